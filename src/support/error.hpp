@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cerrno>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+#include <system_error>
+
+namespace anyshmem::detail {
+
+template <class... Parts>
+std::string concat(const Parts&... parts) {
+  std::ostringstream text;
+  (text << ... << parts);
+  return text.str();
+}
+
+/// The one failure type. Its text gives the cause in one line; the entry point that catches it
+/// adds the PE and the call.
+class Error : public std::runtime_error {
+ public:
+  template <class... Parts>
+  explicit Error(const Parts&... parts) : std::runtime_error(concat(parts...)) {}
+};
+
+/// Passes a system call's result through, or throws what was tried and what errno says.
+template <class Result, class... Parts>
+Result check_system(Result result, const Parts&... tried) {
+  if (result >= 0) return result;
+  const int cause = errno;
+  throw Error(tried..., ": ", std::generic_category().message(cause));
+}
+
+}  // namespace anyshmem::detail
