@@ -1,0 +1,62 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <type_traits>
+#include <vector>
+
+#include "bootstrap/job_id.hpp"
+#include "bootstrap/launch.hpp"
+#include "support/error.hpp"
+
+namespace anyshmem::detail {
+
+using Seconds = std::chrono::duration<double>;
+
+/// The most PEs that can meet by an id.
+inline constexpr int kMaxBootstrapPes = 65536;
+
+/// An Error that is another PE's doing: it died, left or never came.
+class PeerLost : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The least that a job needs to set itself up. One thread uses it at a time.
+class Bootstrap {
+ public:
+  Bootstrap() = default;
+  Bootstrap(const Bootstrap&) = delete;
+  Bootstrap& operator=(const Bootstrap&) = delete;
+  virtual ~Bootstrap() = default;
+
+  [[nodiscard]] virtual int rank() const = 0;
+  [[nodiscard]] virtual int size() const = 0;
+
+  /// Collective. Puts each PE's `bytes` bytes into `all`, in rank order. No PE returns before all
+  /// have called, even with no bytes.
+  virtual void allgather(const void* mine, void* all, std::size_t bytes) = 0;
+
+  template <class T>
+  std::vector<T> allgather(const T& mine) {
+    static_assert(std::is_trivially_copyable_v<T> && !std::is_same_v<T, bool>);
+    std::vector<T> all(static_cast<std::size_t>(size()));
+    allgather(&mine, all.data(), sizeof(T));
+    return all;
+  }
+
+  void barrier() { allgather(char{}); }
+};
+
+std::unique_ptr<Bootstrap> bootstrap_alone();
+
+/// Returns when all `size` PEs have come with this id. `timeout` bounds that wait and each
+/// allgather, after which PeerLost names the missing PEs.
+std::unique_ptr<Bootstrap> bootstrap_by_id(const JobId& id, int rank, int size, Seconds timeout);
+
+/// For the launches that need no MPI: a single process, or anyshmem-run. Works any number of times
+/// in a process. For the others it throws an Error that says what they need.
+std::unique_ptr<Bootstrap> bootstrap_by_launcher(const Launch& launch, Seconds timeout);
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace anyshmem::detail {
+
+/// Where a job's PEs meet, and the secret that admits them. The same type as rocshmem_uniqueid_t.
+using JobId = std::array<std::uint8_t, 128>;
+
+/// Makes an id that any process may use, whether or not the maker joins.
+///
+/// With no `interface` the id serves this machine: nothing listens until the first PE arrives, the
+/// maker may exit, and the id can start one job after another. With one (a name such as "eth0", or
+/// an address), a thread of the maker listens there for one job, and the maker has to outlive that
+/// job's last Bootstrap::allgather.
+JobId make_job_id(const std::string& interface = {});
+
+/// An id for this machine as text: the value of ANYSHMEM_JOB.
+std::string new_local_job_id();
+
+std::string job_id_to_text(const JobId& id);
+/// Throws unless the text came from job_id_to_text. The Error never shows the text.
+JobId job_id_from_text(std::string_view text);
+
+}  // namespace anyshmem::detail

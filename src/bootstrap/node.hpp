@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bootstrap/bootstrap.hpp"
+#include "support/descriptor.hpp"
+
+namespace anyshmem::detail {
+
+/// How a peer on this machine ended; each peer ends once. The calls come from Node's thread, maybe
+/// before Node's constructor returns, and a cause comes before the exits that it led to. They may
+/// announce or end the process, but must not throw or fetch. Any may be left empty.
+struct NodeEvents {
+  std::function<void(int pe)> died{};  ///< It went without a word.
+  std::function<void(int pe, const std::string& text)> failed{};
+  std::function<void(int pe, int status)> exit_requested{};
+  std::function<void(int pe)> said_goodbye{};
+};
+
+/// What one PE hands to another.
+struct Parcel {
+  Descriptor fd;  ///< Empty if none was offered.
+  std::vector<std::byte> bytes;
+};
+
+/// This PE's authenticated links to the others on its machine. All methods are thread-safe.
+class Node {
+ public:
+  static constexpr std::size_t kMaxParcelBytes = 4096;
+
+  /// Collective over the whole job. `timeout` bounds the set-up and each fetch.
+  Node(Bootstrap& bootstrap, NodeEvents events, Seconds timeout);
+  /// Peers take this for a death, unless a goodbye or an announcement came first.
+  ~Node();
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+
+  /// Machines count from 0 in the order of their lowest PEs. A network namespace is a machine.
+  [[nodiscard]] int machine_of(int pe) const;
+  [[nodiscard]] int machine_count() const;
+  /// The PEs on this machine in rising order, this one included.
+  [[nodiscard]] const std::vector<int>& local_pes() const;
+
+  /// Lets peers fetch a duplicate of `fd` (-1 for none) and a copy of `bytes`, until the key is
+  /// withdrawn or offered anew. The caller keeps its own `fd`.
+  void offer(std::uint64_t key, int fd, std::span<const std::byte> bytes = {});
+  void withdraw(std::uint64_t key);
+  /// Waits until `pe`, which may be this PE, offers `key`. Throws PeerLost if that takes too long,
+  /// if `pe` is gone, or if the key is not on offer and some peer has died or failed.
+  Parcel fetch(int pe, std::uint64_t key);
+
+  /// These three never block. Peers hear only the first that a PE calls.
+  void announce_failure(std::string_view text) noexcept;
+  void announce_exit(int status) noexcept;
+  void say_goodbye() noexcept;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace anyshmem::detail {
+
+enum class Backend : std::uint8_t { kAuto, kIpc, kRo };
+enum class TransportKind : std::uint8_t { kMpi, kMpiRma };
+enum class MpiPlugin : std::uint8_t { kAuto, kOpenMpi, kMpich };
+
+/// What the environment asks for. The table in table.cpp names and explains each field.
+struct Settings {
+  std::optional<std::uint64_t> heap_size;
+  Backend backend = Backend::kAuto;
+  TransportKind transport = TransportKind::kMpi;
+  int pes_per_node = 0;  ///< 0: a node is a machine.
+  bool host_heap = false;
+  bool system_scope = false;
+  double stall_report_s = 60;  ///< 0: never.
+  double timeout_s = 0;        ///< 0: never.
+  double init_timeout_s = 120;
+  bool return_on_error = false;
+  std::optional<std::uint64_t> chaos_seed;
+  std::string trace_file;  ///< Empty: no trace.
+  std::uint64_t trace_bytes = std::uint64_t{16} << 20;
+  int wave_size = 32;
+  int cpu_resident_groups = 0;        ///< 0: the cpu device chooses.
+  std::uint64_t cpu_stack_bytes = 0;  ///< 0: the cpu device chooses.
+  std::string interface;              ///< Empty: a unique id works on this machine only.
+  std::string mpirun = "mpirun";
+  MpiPlugin mpi_plugin = MpiPlugin::kAuto;
+  std::optional<int> gpu;
+  bool print_version = false;
+  bool print_info = false;
+  bool debug = false;
+};
+
+/// Variables by name.
+using Environment = std::map<std::string, std::string, std::less<>>;
+Environment process_environment();
+
+/// Throws an Error that names the variable, its value and what is allowed.
+Settings read_settings(const Environment& environment = process_environment());
+
+/// One line for each ANYSHMEM_* variable that means nothing, with the nearest name that does.
+std::vector<std::string> unknown_setting_warnings(
+    const Environment& environment = process_environment());
+
+/// Every setting with its values, default, meaning and present value, for anyshmem-info and
+/// SHMEM_INFO. Bad values are shown as they are.
+std::string describe_settings(const Environment& environment = process_environment());
+
+/// The table in docs/settings.md.
+std::string settings_markdown();
+
+/// A size for messages, as "512 MiB" or "1.5 GiB".
+std::string format_bytes(std::uint64_t bytes);
+
+}  // namespace anyshmem::detail
