@@ -1,0 +1,23 @@
+// Where a function can run, for compilers with and without a device side.
+#pragma once
+
+#if defined(__CUDACC__) || defined(__HIP__)
+#define ANYSHMEM_BOTH __attribute__((host)) __attribute__((device))
+#define ANYSHMEM_DEVICE __attribute__((device))
+#else
+#define ANYSHMEM_BOTH
+#define ANYSHMEM_DEVICE
+#endif
+
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#define ANYSHMEM_INLINE ANYSHMEM_BOTH inline __attribute__((always_inline))
+#define ANYSHMEM_UNROLL _Pragma("unroll")
+#define ANYSHMEM_NO_UNROLL _Pragma("unroll 1")
+#else
+#define ANYSHMEM_INLINE ANYSHMEM_BOTH inline
+#define ANYSHMEM_UNROLL
+#define ANYSHMEM_NO_UNROLL
+#endif
+
+/// For slow paths: one copy per translation unit, away from the caller's registers.
+#define ANYSHMEM_OUTLINE ANYSHMEM_BOTH inline __attribute__((noinline))
