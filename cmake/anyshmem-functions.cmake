@@ -1,0 +1,60 @@
+# How CMake projects, this one included, build HIP source for a device.
+include_guard(GLOBAL)
+
+# anyshmem_hip_sources(<target> <device> [NO_REWRITE] <source>...)
+#
+# Adds HIP sources to a target. To CMake they are C++ and get all of the target's flags; anyshmem-c++
+# stands in front of the compiler and hands them to nvcc, hipcc or the cpu device's rewriter. The
+# target's other sources go to the host compiler as before. NO_REWRITE promises that the sources have
+# neither <<<...>>> nor extern __shared__, so that the cpu device can compile them as they are.
+function(anyshmem_hip_sources target device)
+  cmake_parse_arguments(PARSE_ARGV 2 arg NO_REWRITE "" "")
+  if(NOT TARGET anyshmem_device_${device} AND NOT TARGET anyshmem::${device})
+    message(FATAL_ERROR "anyshmem_hip_sources: anyshmem has no device '${device}' here")
+  endif()
+
+  foreach(source ${arg_UNPARSED_ARGUMENTS})
+    cmake_path(ABSOLUTE_PATH source NORMALIZE)
+    target_sources(${target} PRIVATE ${source})
+    set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES
+                                LANGUAGE CXX SKIP_PRECOMPILE_HEADERS ON CXX_SCAN_FOR_MODULES OFF)
+    set_property(SOURCE ${source} TARGET_DIRECTORY ${target}
+                 APPEND PROPERTY COMPILE_DEFINITIONS ANYSHMEM_HIP_SOURCE)
+  endforeach()
+
+  if(TARGET anyshmem_device_${device})
+    set(usage anyshmem_device_${device})
+  else()
+    set(usage anyshmem::device_${device})
+  endif()
+  # Unlike target_link_libraries, this suits callers of both its plain and its keyword form.
+  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES ${usage})
+
+  get_target_property(launcher ${target} CXX_COMPILER_LAUNCHER)
+  if((device STREQUAL cpu AND arg_NO_REWRITE) OR "--in-front-of" IN_LIST launcher)
+    return()
+  endif()
+  set(command $<TARGET_FILE:anyshmem::c++> --device=${device})
+  if(launcher)
+    list(TRANSFORM launcher PREPEND --launcher=)
+    list(APPEND command ${launcher})
+  endif()
+  if(NOT device STREQUAL cpu)
+    string(TOUPPER ${device} upper)
+    list(TRANSFORM ANYSHMEM_${upper}_ARCH PREPEND --gpu= OUTPUT_VARIABLE architectures)
+    list(APPEND command --compiler=${ANYSHMEM_${device}_COMPILER} ${architectures})
+  endif()
+  set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER ${command} --in-front-of)
+  if(TARGET anyshmem-c++)
+    add_dependencies(${target} anyshmem-c++)
+  endif()
+endfunction()
+
+# anyshmem_add_program(<name> <device> [NO_REWRITE] <source>...)
+#
+# Makes the executable <name>-<device> from HIP sources, linked to that device's library.
+function(anyshmem_add_program name device)
+  add_executable(${name}-${device})
+  anyshmem_hip_sources(${name}-${device} ${device} ${ARGN})
+  target_link_libraries(${name}-${device} PRIVATE anyshmem::${device})
+endfunction()

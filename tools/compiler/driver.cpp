@@ -1,0 +1,122 @@
+#include "compiler/driver.hpp"
+
+#include <cstdio>
+#include <fstream>
+
+#include "rewrite/rewrite.hpp"
+
+namespace anyshmem::tools {
+namespace {
+
+namespace fs = std::filesystem;
+using Goal = Arguments::Goal;
+using Kind = Argument::Kind;
+
+void rewrite_file(const fs::path& path) {
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  std::ofstream file(path);
+  if (!(file << detail::rewrite_hip(text.str())).flush()) throw Error("cannot write ", path);
+}
+
+/// Sources are compiled one by one, since nvcc would apply "-x cu" to objects and libraries too.
+class Driver {
+ public:
+  Driver(const WrapperOptions& options, const Arguments& arguments, const Toolchain& toolchain)
+      : options_(options), arguments_(arguments), toolchain_(toolchain) {}
+
+  int build() { return arguments_.goal == Goal::kProgram ? build_program() : build_each(); }
+
+ private:
+  int build_program() {
+    link_flags(toolchain_.device());  // A missing library should not cost a compilation.
+    Words words;
+    for (const Argument& argument : arguments_.list) {
+      if (argument.kind == Kind::kSource) {
+        const std::string object = scratch_file(argument.words.front(), ".o");
+        if (const int status = compile(argument.words.front(), "-c", object)) return status;
+        words.push_back(object);
+      } else if (argument.kind != Kind::kDependency) {
+        words += argument.words;
+      }
+    }
+    return step(toolchain_.link(words + output_flags(arguments_.output)));
+  }
+
+  int build_each() {
+    const Words sources = arguments_.of({Kind::kSource});
+    const Words others = arguments_.of({Kind::kOtherInput});
+    if (!arguments_.output.empty() && sources.size() + (others.empty() ? 0 : 1) > 1) {
+      throw Error("-o with ", arguments_.goal_flag, " takes one source, not several");
+    }
+    for (const std::string& source : sources) {
+      std::string output = arguments_.output;
+      if (output.empty() && (arguments_.goal_flag == "-c" || arguments_.goal == Goal::kAssembly)) {
+        output = fs::path(source).stem() += arguments_.goal == Goal::kObject ? ".o" : ".s";
+      }
+      if (const int status = compile(source, arguments_.goal_flag, output)) return status;
+    }
+    if (others.empty()) return 0;
+    return step(Words{toolchain_.compiler(), arguments_.goal_flag} +
+                arguments_.of({Kind::kGeneral, Kind::kPreprocessor, Kind::kDependency}) +
+                include_flags(toolchain_.device()) + others + output_flags(arguments_.output));
+  }
+
+  int compile(const std::string& source, const std::string& goal_flag, const std::string& output) {
+    if (source != "-" && !fs::exists(source)) throw Error("no such file: '", source, "'");
+    const Words flags =
+        arguments_.of({Kind::kGeneral, Kind::kPreprocessor}) + dependency_flags(source);
+    const Words goal = Words{goal_flag} + output_flags(output);
+    if (toolchain_.device() != Device::kCpu || arguments_.goal == Goal::kPreprocessed) {
+      return step(options_.launcher + toolchain_.compile(flags + goal, source));
+    }
+
+    // Rewriting after the preprocessor reaches launches in headers and macros too.
+    const std::string unit = scratch_file(source, ".ii");
+    const Words preprocess = {"-E", "-DANYSHMEM_REWRITING", "-o", unit};
+    if (const int status = step(toolchain_.compile(flags + preprocess, source))) return status;
+    if (!options_.show) rewrite_file(unit);
+    return step(options_.launcher + Words{toolchain_.compiler()} + toolchain_.defaults() +
+                arguments_.of({Kind::kGeneral}) + goal + Words{unit});
+  }
+
+  /// The compiler would name the dependency file and its target after our scratch files.
+  [[nodiscard]] Words dependency_flags(const std::string& source) const {
+    Words flags = arguments_.of({Kind::kDependency});
+    if (!arguments_.has({"-MD", "-MMD"})) return flags;
+    fs::path target = arguments_.output;
+    if (target.empty()) target = fs::path(source).stem() += ".o";
+    if (!arguments_.has({"-MT", "-MQ"})) flags += {"-MT", target};
+    if (!arguments_.has({"-MF"})) flags += {"-MF", target.replace_extension(".d")};
+    return flags;
+  }
+
+  static Words output_flags(const std::string& output) {
+    return output.empty() ? Words{} : Words{"-o", output};
+  }
+
+  std::string scratch_file(const std::string& source, const char* suffix) {
+    return scratch_.path() / concat(scratch_files_++, '-', fs::path(source).stem().string(), suffix);
+  }
+
+  [[nodiscard]] int step(const Words& command) const {
+    if (!options_.show) return run(command);
+    std::puts(quote(command).c_str());
+    return 0;
+  }
+
+  const WrapperOptions& options_;
+  const Arguments& arguments_;
+  const Toolchain& toolchain_;
+  TemporaryFolder scratch_;
+  int scratch_files_ = 0;
+};
+
+}  // namespace
+
+int build_hip(const WrapperOptions& options, const Arguments& arguments,
+              const Toolchain& toolchain) {
+  return Driver(options, arguments, toolchain).build();
+}
+
+}  // namespace anyshmem::tools

@@ -1,0 +1,56 @@
+// anyshmem-c++
+#include <algorithm>
+#include <cstdio>
+
+#include "compiler/driver.hpp"
+
+namespace anyshmem::tools {
+namespace {
+
+constexpr const char* kHelp = R"(Usage: anyshmem-c++ [options] <compiler arguments>
+
+Compiles HIP source (.cpp, .cc, .cu, .hip) for one device and links it to anyshmem.
+
+  --device=cpu|cuda|hip  default: the GPU that is present, else cpu
+  --gpu=ARCH             such as sm_90 or gfx90a; may be repeated
+                         default: the GPU that is present, else sm_90 or gfx90a
+  --compiler=PROGRAM     default: the c++, nvcc or hipcc that built the library
+  --launcher=PROGRAM     put in front of the compiler, such as ccache
+  --show                 print the commands instead of running them
+  --help                 print this
+
+Other arguments are as for g++. Those of nvcc and hipcc work on their devices.
+
+Example: anyshmem-c++ -O2 app.hip -o app && anyshmem-run -n 4 ./app
+)";
+
+int compile_main(const Words& given) {
+  Words words = given;
+  const WrapperOptions options = take_wrapper_options(words);
+  if (options.help) {
+    std::fputs(kHelp, stdout);
+    return 0;
+  }
+  if (words.empty()) throw Error("no input files; see --help");
+
+  std::string host_compiler;
+  if (options.in_front) {
+    // CMake sends us all of a target's sources; anyshmem_hip_sources marks those that are HIP.
+    if (std::count(words.begin(), words.end(), "-DANYSHMEM_HIP_SOURCE") == 0) {
+      exec(options.launcher + words);
+    }
+    host_compiler = words.front();
+    words.erase(words.begin());
+  }
+  const Arguments arguments(words);
+  const Toolchain toolchain(options, arguments, host_compiler);
+  if (!arguments.has_inputs()) exec(Words{toolchain.compiler()} + words);  // Such as --version.
+  return build_hip(options, arguments, toolchain);
+}
+
+}  // namespace
+}  // namespace anyshmem::tools
+
+int main(int argc, char** argv) {
+  return anyshmem::tools::run_main("anyshmem-c++", anyshmem::tools::compile_main, argc, argv);
+}

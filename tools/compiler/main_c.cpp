@@ -1,0 +1,52 @@
+// anyshmem-cc
+#include <cstdio>
+
+#include "compiler/arguments.hpp"
+
+namespace anyshmem::tools {
+namespace {
+
+constexpr const char* kHelpC = R"(Usage: anyshmem-cc [options] <compiler arguments>
+
+Compiles a C program that uses <shmem.h> and links it to anyshmem. Works as CC.
+
+  --device=cpu|cuda|hip  the library to link; default: cpu, if it is installed
+  --compiler=PROGRAM     default: the C compiler that built the library
+  --launcher=PROGRAM     put in front of the compiler, such as ccache
+  --show                 print the command instead of running it
+  --help                 print this
+
+Example: anyshmem-cc -O2 app.c -o app && anyshmem-run -n 4 ./app
+)";
+
+int compile_c_main(const Words& given) {
+  Words words = given;
+  const WrapperOptions options = take_wrapper_options(words);
+  if (options.help) {
+    std::fputs(kHelpC, stdout);
+    return 0;
+  }
+  if (words.empty()) throw Error("no input files; see --help");
+
+  // A C program has no kernels, so a GPU would only cost it a context.
+  const Device device =
+      options.device.value_or(is_installed(Device::kCpu) ? Device::kCpu : default_device());
+  const Arguments arguments(words);
+  Words command = options.launcher;
+  command.push_back(options.compiler.empty() ? find_c_compiler() : options.compiler);
+  command += words;
+  if (arguments.has_inputs()) {
+    command.push_back(include_flags(device).front());
+    if (arguments.goal == Arguments::Goal::kProgram) command += link_flags(device);
+  }
+  if (!options.show) exec(command);
+  std::puts(quote(command).c_str());
+  return 0;
+}
+
+}  // namespace
+}  // namespace anyshmem::tools
+
+int main(int argc, char** argv) {
+  return anyshmem::tools::run_main("anyshmem-cc", anyshmem::tools::compile_c_main, argc, argv);
+}

@@ -1,0 +1,33 @@
+// The command lines of each device's compiler.
+#pragma once
+
+#include "compiler/arguments.hpp"
+
+namespace anyshmem::tools {
+
+class Toolchain {
+ public:
+  /// `host_compiler` may be empty. It builds for the cpu device, and the host code for nvcc.
+  Toolchain(const WrapperOptions& options, const Arguments& arguments,
+            const std::string& host_compiler);
+
+  [[nodiscard]] Device device() const { return device_; }
+  [[nodiscard]] const std::string& compiler() const { return compiler_; }
+
+  /// The command that treats `source` as HIP. The flags are in gcc's dialect, or the compiler's own.
+  [[nodiscard]] Words compile(const Words& flags, const std::string& source) const;
+
+  /// The command that links the inputs among `words` to the device's library.
+  [[nodiscard]] Words link(const Words& words) const;
+
+  /// What the compiler needs in every step that sees code.
+  [[nodiscard]] const Words& defaults() const { return defaults_; }
+
+ private:
+  Device device_;
+  std::string compiler_;
+  Words defaults_;
+  bool device_link_;
+};
+
+}  // namespace anyshmem::tools
