@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <fstream>
 
-#include "rewrite/rewrite.hpp"
+#include "rewrite.hpp"
 
 namespace anyshmem::tools {
 namespace {
@@ -96,7 +96,8 @@ class Driver {
   }
 
   std::string scratch_file(const std::string& source, const char* suffix) {
-    return scratch_.path() / concat(scratch_files_++, '-', fs::path(source).stem().string(), suffix);
+    return scratch_.path() /
+           concat(scratch_files_++, '-', fs::path(source).stem().string(), suffix);
   }
 
   [[nodiscard]] int step(const Words& command) const {

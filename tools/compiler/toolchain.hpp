@@ -14,7 +14,8 @@ class Toolchain {
   [[nodiscard]] Device device() const { return device_; }
   [[nodiscard]] const std::string& compiler() const { return compiler_; }
 
-  /// The command that treats `source` as HIP. The flags are in gcc's dialect, or the compiler's own.
+  /// The command that treats `source` as HIP. The flags are in gcc's dialect, or the compiler's
+  /// own.
   [[nodiscard]] Words compile(const Words& flags, const std::string& source) const;
 
   /// The command that links the inputs among `words` to the device's library.

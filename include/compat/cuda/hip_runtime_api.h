@@ -1,0 +1,132 @@
+// The host calls of HIP's runtime, on CUDA. A plain C++ compiler can read this header too.
+#pragma once
+
+#include <cstddef>
+#include <cstdio>
+#include <cstdlib>
+#include <initializer_list>
+
+#include "driver.h"
+#include "names.h"
+
+#ifndef __HIP_PLATFORM_NVIDIA__
+#define __HIP_PLATFORM_NVIDIA__
+#endif
+
+/// CUDA numbers its attributes from 1, so this one cannot be mistaken for any of them.
+inline constexpr auto hipDeviceAttributeWallClockRate = static_cast<cudaDeviceAttr>(0);
+
+inline constexpr unsigned hipDeviceMallocDefault = 0;
+inline constexpr unsigned hipDeviceMallocFinegrained = 1;
+inline constexpr unsigned hipDeviceMallocUncached = 3;
+
+/// CUDA's properties, and those of HIP's that CUDA lacks.
+struct hipDeviceProp_t : cudaDeviceProp {
+  char gcnArchName[256];
+#if CUDART_VERSION >= 13000
+  int clockRate;
+  int memoryClockRate;
+#endif
+};
+
+namespace anyshmem::detail::cuda {
+
+/// Lowers a count of the device's multiprocessors to those that MPS lets this process use.
+inline void limit_to_share(int device, int* multiprocessors) {
+  int current = -1;
+  if (std::getenv("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE") == nullptr ||
+      cudaGetDevice(&current) != cudaSuccess || current != device) {
+    return;
+  }
+  constexpr int kSmCount = 0;  // CU_EXEC_AFFINITY_TYPE_SM_COUNT
+  struct {
+    int type;
+    int count;
+  } affinity = {};
+  if (call_driver_in_context("cuCtxGetExecAffinity", &affinity, kSmCount) == cudaSuccess &&
+      affinity.count > 0 && affinity.count < *multiprocessors) {
+    *multiprocessors = affinity.count;
+  }
+}
+
+}  // namespace anyshmem::detail::cuda
+
+inline hipError_t hipInit(unsigned /*flags*/) {
+  int devices = 0;
+  return cudaGetDeviceCount(&devices);
+}
+
+inline hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device) {
+  if (attribute == hipDeviceAttributeWallClockRate) {
+    *value = 1000000;  // In kHz.
+    return hipSuccess;
+  }
+  const hipError_t error = cudaDeviceGetAttribute(value, attribute, device);
+  if (error == hipSuccess && attribute == hipDeviceAttributeMultiprocessorCount) {
+    anyshmem::detail::cuda::limit_to_share(device, value);
+  }
+  return error;
+}
+
+inline hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
+  if (const hipError_t error = cudaGetDeviceProperties(properties, device)) return error;
+  std::snprintf(properties->gcnArchName, sizeof properties->gcnArchName, "sm_%d%d",
+                properties->major, properties->minor);
+  for (const hipError_t error :
+       {cudaDeviceGetAttribute(&properties->clockRate, cudaDevAttrClockRate, device),
+        cudaDeviceGetAttribute(&properties->memoryClockRate, cudaDevAttrMemoryClockRate, device),
+        hipDeviceGetAttribute(&properties->multiProcessorCount,
+                              hipDeviceAttributeMultiprocessorCount, device)}) {
+    if (error != hipSuccess) return error;
+  }
+  return hipSuccess;
+}
+
+template <class T>
+hipError_t hipHostMalloc(T** pointer, std::size_t bytes, unsigned flags = hipHostMallocDefault) {
+  return cudaHostAlloc(reinterpret_cast<void**>(pointer), bytes, flags);
+}
+
+/// An NVIDIA GPU has one kind of memory, whose coherence depends on the scope of each access.
+inline hipError_t hipExtMallocWithFlags(void** pointer, std::size_t bytes, unsigned /*flags*/) {
+  return cudaMalloc(pointer, bytes);
+}
+
+inline hipError_t hipMemcpyWithStream(void* dest, const void* source, std::size_t bytes,
+                                      hipMemcpyKind kind, hipStream_t stream) {
+  if (const hipError_t error = cudaMemcpyAsync(dest, source, bytes, kind, stream)) return error;
+  return cudaStreamSynchronize(stream);
+}
+
+inline hipError_t hipMemcpyHtoD(void* dest, const void* source, std::size_t bytes) {
+  return cudaMemcpy(dest, source, bytes, cudaMemcpyHostToDevice);
+}
+
+inline hipError_t hipMemcpyDtoH(void* dest, const void* source, std::size_t bytes) {
+  return cudaMemcpy(dest, source, bytes, cudaMemcpyDeviceToHost);
+}
+
+inline hipError_t hipMemcpyDtoD(void* dest, const void* source, std::size_t bytes) {
+  return cudaMemcpy(dest, source, bytes, cudaMemcpyDeviceToDevice);
+}
+
+#ifdef __CUDACC__
+template <class Kernel>
+hipError_t hipOccupancyMaxPotentialBlockSize(int* grid, int* block, Kernel kernel,
+                                             std::size_t shared_bytes = 0, int block_limit = 0) {
+  int device = 0;
+  int multiprocessors = 0;
+  int each = 0;
+  hipError_t error =
+      cudaOccupancyMaxPotentialBlockSize(grid, block, kernel, shared_bytes, block_limit);
+  if (error == hipSuccess) error = cudaGetDevice(&device);
+  if (error == hipSuccess) {
+    error = hipDeviceGetAttribute(&multiprocessors, hipDeviceAttributeMultiprocessorCount, device);
+  }
+  if (error == hipSuccess) {
+    error = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, *block, shared_bytes);
+  }
+  if (error == hipSuccess) *grid = each * multiprocessors;
+  return error;
+}
+#endif
