@@ -1,0 +1,20 @@
+// HIP's kernel language and runtime on the cpu device.
+#pragma once
+
+// Programs rely on HIP's header for these, in the global namespace.
+// NOLINTBEGIN(modernize-deprecated-headers)
+#include <assert.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+// NOLINTEND(modernize-deprecated-headers)
+
+#include "detail/atomics.hpp"
+#include "detail/launch.hpp"
+#include "detail/math.hpp"
+#include "detail/qualifiers.hpp"
+#include "detail/thread.hpp"
+#include "detail/vector_types.hpp"
+#include "detail/wave.hpp"
+#include "hip_runtime_api.h"
