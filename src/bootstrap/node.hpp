@@ -52,8 +52,8 @@ class Node {
   /// withdrawn or offered anew. The caller keeps its own `fd`.
   void offer(std::uint64_t key, int fd, std::span<const std::byte> bytes = {});
   void withdraw(std::uint64_t key);
-  /// Waits until `pe`, which may be this PE, offers `key`. Throws PeerLost if that takes too long,
-  /// if `pe` is gone, or if the key is not on offer and some peer has died or failed.
+  /// Waits until `pe` offers `key`; this PE's own key must be on offer already. Throws PeerLost if
+  /// the wait is too long, if `pe` is gone, or if some PE died or failed before the offer was made.
   Parcel fetch(int pe, std::uint64_t key);
 
   /// These three never block. Peers hear only the first that a PE calls.

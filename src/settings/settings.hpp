@@ -39,6 +39,8 @@ struct Settings {
   bool print_version = false;
   bool print_info = false;
   bool debug = false;
+
+  bool operator==(const Settings&) const = default;
 };
 
 /// Variables by name.

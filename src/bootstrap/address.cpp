@@ -1,0 +1,67 @@
+#include "bootstrap/address.hpp"
+
+#include <ifaddrs.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <sys/un.h>
+
+#include <array>
+#include <cstddef>
+#include <cstring>
+#include <memory>
+
+#include "settings/values.hpp"
+#include "support/error.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+std::string numeric_host(const Address& address) {
+  std::array<char, NI_MAXHOST> host{};
+  const int result = ::getnameinfo(address.get(), address.length, host.data(), host.size(), nullptr,
+                                   0, NI_NUMERICHOST);
+  return result == 0 ? host.data() : "an unknown address";
+}
+
+}  // namespace
+
+Address Address::abstract(std::string_view name) {
+  sockaddr_un local{};
+  local.sun_family = AF_UNIX;
+  const std::size_t copied = name.copy(&local.sun_path[1], sizeof local.sun_path - 1);
+  Address address;
+  std::memcpy(&address.storage, &local, sizeof local);
+  address.length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + copied);
+  return address;
+}
+
+Address Address::of_interface(const std::string& interface) {
+  ifaddrs* first = nullptr;
+  check_system(::getifaddrs(&first), "cannot list the network interfaces");
+  const std::unique_ptr<ifaddrs, decltype(&::freeifaddrs)> owner(first, ::freeifaddrs);
+  std::string choices;
+  for (const int family : {AF_INET, AF_INET6}) {
+    for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+      if (entry->ifa_addr == nullptr || entry->ifa_addr->sa_family != family) continue;
+      Address address;
+      address.length = family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6);
+      std::memcpy(&address.storage, entry->ifa_addr, address.length);
+      const std::string host = numeric_host(address);
+      if (host.starts_with("fe80:")) continue;  // Link-local: it means nothing to other machines.
+      if (interface == entry->ifa_name || interface == host) return address;
+      choices += concat(choices.empty() ? "" : ", ", entry->ifa_name, " (", host, ")");
+    }
+  }
+  throw Error("ANYSHMEM_INTERFACE is ", printable(interface),
+              ", but must be one of this machine's interfaces or addresses: ", choices);
+}
+
+std::string Address::text() const {
+  if (is_local()) return "a local socket";
+  // The port has the same place in both families.
+  sockaddr_in internet{};
+  std::memcpy(&internet, &storage, sizeof internet);
+  return concat(numeric_host(*this), " port ", ntohs(internet.sin_port));
+}
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <deque>
+#include <vector>
+
+#include "bootstrap/socket.hpp"
+#include "bootstrap/wire.hpp"
+
+namespace anyshmem::detail {
+
+/// A listener that lets in only this user's connections that open with the secret. It never waits
+/// for one, so that a silent stranger delays nobody; all others it drops without an answer.
+class Door {
+ public:
+  struct Guest {
+    Socket socket;
+    Hello hello;
+  };
+
+  Door(Socket listener, const Secret& secret) : listener_(std::move(listener)), secret_(secret) {}
+
+  /// Adds what to poll for before the next `admit`.
+  void watch(std::vector<pollfd>& watched) const;
+  /// Those who have proved themselves since the last call.
+  std::vector<Guest> admit();
+
+ private:
+  struct Stranger {
+    Socket socket;
+    std::array<std::byte, sizeof(Hello)> said{};
+    std::size_t count = 0;
+  };
+
+  /// Whether the stranger has more to say.
+  bool hear(Stranger& stranger, std::vector<Guest>& guests) const;
+
+  Socket listener_;
+  Secret secret_;
+  std::deque<Stranger> strangers_;
+};
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,189 @@
+#include "bootstrap/hub.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "bootstrap/bootstrap.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+/// How long a job that cannot start stays open, so that the PEs still on their way hear why.
+constexpr std::chrono::milliseconds kLinger(500);
+
+PeerLost left(int rank) { return PeerLost("PE ", rank, " died or left during init"); }
+
+}  // namespace
+
+Hub::Hub(Socket listener, const Secret& secret, int own_rank)
+    : door_(std::in_place, std::move(listener), secret), own_rank_(own_rank) {
+  worker_.start([this] { run(); });
+}
+
+void Hub::run() {
+  try {
+    if (gather_members()) {
+      // Before anyone hears back: a PE that inits again at once must find the address free.
+      door_.reset();
+      answer(Frame::Kind::kData, {});
+      while (gather_round()) {
+        std::vector<std::byte> all;
+        for (Member& member : members_) {
+          all.insert(all.end(), member.data.begin(), member.data.end());
+          member.data.clear();
+          member.received = 0;
+        }
+        answer(Frame::Kind::kData, all);
+      }
+    }
+  } catch (const PeerLost& error) {
+    refuse(Frame::Kind::kPeerLost, error.what());
+  } catch (const std::exception& error) {
+    refuse(Frame::Kind::kMistake, error.what());
+  }
+  door_.reset();
+  members_.clear();
+  misfits_.clear();
+  finished_ = true;
+}
+
+bool Hub::gather_members() {
+  while (members_.empty() || std::cmp_less(arrivals_, members_.size())) {
+    if (Clock::now() >= deadline_) break;
+    std::vector<pollfd> watched = watch_members();
+    door_->watch(watched);
+    if (!wait(watched)) return false;
+    for (int rank = 0; std::cmp_less(rank, members_.size()); ++rank) {
+      if (watched[rank].revents == 0) continue;
+      // It has nothing to say until it is answered, so this is the end of its connection.
+      members_[rank].socket = {};
+      fail_soon(std::make_exception_ptr(left(rank)));
+    }
+    for (Door::Guest& guest : door_->admit()) seat(std::move(guest));
+  }
+  if (failure_) std::rethrow_exception(failure_);
+
+  std::vector<int> missing;
+  for (int rank = 0; std::cmp_less(rank, members_.size()); ++rank) {
+    if (!members_[rank].joined) missing.push_back(rank);
+  }
+  if (missing.empty()) return true;
+  throw PeerLost(name_pes(missing), " did not arrive at init within ", timeout_.count(),
+                 " s (ANYSHMEM_INIT_TIMEOUT); the job has ", members_.size(), " PEs");
+}
+
+void Hub::seat(Door::Guest guest) {
+  const Hello& hello = guest.hello;
+  if (arrivals_++ == 0) {
+    members_.resize(hello.size);
+    first_rank_ = hello.rank;
+  }
+  const Seconds patience = std::chrono::milliseconds(hello.timeout_ms);
+  timeout_ = std::min(timeout_, patience);
+  deadline_ = std::min(deadline_, deadline_after(patience));
+
+  if (std::cmp_not_equal(hello.size, members_.size())) {
+    fail_soon(std::make_exception_ptr(Error("the PEs disagree on the job's size: PE ", first_rank_,
+                                            " says ", members_.size(), ", PE ", hello.rank,
+                                            " says ", hello.size)));
+  } else if (members_[hello.rank].joined) {
+    fail_soon(std::make_exception_ptr(Error("two processes claim to be PE ", hello.rank,
+                                            "; each needs its own rank, and each job its own id")));
+  } else {
+    members_[hello.rank].joined = true;
+    members_[hello.rank].socket = std::move(guest.socket);
+    return;
+  }
+  --arrivals_;
+  misfits_.push_back(std::move(guest.socket));
+}
+
+void Hub::fail_soon(std::exception_ptr failure) {
+  if (!failure_) failure_ = std::move(failure);
+  deadline_ = std::min(deadline_, deadline_after(kLinger));
+}
+
+bool Hub::gather_round() {
+  deadline_ = kNoDeadline;
+  while (!std::ranges::all_of(members_, &Member::has_spoken)) {
+    if (Clock::now() >= deadline_) {
+      std::vector<int> missing;
+      for (int rank = 0; std::cmp_less(rank, members_.size()); ++rank) {
+        if (!members_[rank].has_spoken()) missing.push_back(rank);
+      }
+      throw PeerLost(name_pes(missing), " did not reach the next step of init within ",
+                     timeout_.count(), " s (ANYSHMEM_INIT_TIMEOUT)");
+    }
+    std::vector<pollfd> watched = watch_members();
+    if (!wait(watched)) return false;
+    for (int rank = 0; std::cmp_less(rank, members_.size()); ++rank) {
+      if (watched[rank].revents == 0) continue;
+      deadline_ = std::min(deadline_, deadline_after(timeout_));
+      listen_to(rank);
+    }
+  }
+  for (int rank = 1; std::cmp_less(rank, members_.size()); ++rank) {
+    if (members_[rank].data.size() == members_[0].data.size()) continue;
+    throw Error("the PEs are at different steps of init: PE 0 sent ", members_[0].data.size(),
+                " bytes, PE ", rank, " sent ", members_[rank].data.size());
+  }
+  return true;
+}
+
+// A PE that is done with the hub leaves the same way as one that dies. The others then have word
+// of it waiting, which they read only if they ask for another round.
+void Hub::listen_to(int rank) {
+  Member& member = members_[rank];
+  if (member.has_spoken()) throw left(rank);
+  const auto received = member.socket.receive_some(
+      member.received < sizeof(Frame)
+          ? writable_bytes_of(member.frame).subspan(member.received)
+          : std::span(member.data).subspan(member.received - sizeof(Frame)));
+  if (received.closed) throw left(rank);
+  member.received += received.bytes;
+  if (member.received != sizeof(Frame)) return;
+  if (member.frame.bytes > Frame::kMaxBytes / members_.size()) {
+    throw Error("PE ", rank, " sent ", member.frame.bytes, " bytes, too many for a step of init");
+  }
+  member.data.resize(member.frame.bytes);
+}
+
+void Hub::answer(Frame::Kind kind, std::span<const std::byte> data) {
+  const Frame frame{kind, own_rank_, data.size()};
+  std::vector<std::byte> message(sizeof frame + data.size());
+  std::ranges::copy(data, std::ranges::copy(bytes_of(frame), message.begin()).out);
+  const Deadline deadline = deadline_after(timeout_);
+  // A PE that cannot be told is missed in the next round.
+  const auto tell = [&](const Socket& socket) {
+    if (socket) std::ignore = socket.send(message, deadline);
+  };
+  // Once it has heard, this process's own PE may exit and take the hub along: it comes last.
+  const bool own_is_seated = own_rank_ >= 0 && std::cmp_less(own_rank_, members_.size());
+  for (int rank = 0; std::cmp_less(rank, members_.size()); ++rank) {
+    if (rank != own_rank_) tell(members_[rank].socket);
+  }
+  std::ranges::for_each(misfits_, tell);
+  if (own_is_seated) tell(members_[own_rank_].socket);
+}
+
+void Hub::refuse(Frame::Kind kind, const std::string& cause) {
+  door_.reset();
+  answer(kind, std::as_bytes(std::span(cause)));
+}
+
+/// False if the hub is to stop.
+bool Hub::wait(std::vector<pollfd>& watched) {
+  watched.push_back(worker_.bell());
+  wait_for(watched, deadline_);
+  return watched.back().revents == 0 || worker_.keep_going();
+}
+
+std::vector<pollfd> Hub::watch_members() const {
+  std::vector<pollfd> watched;
+  watched.reserve(members_.size());
+  for (const Member& member : members_) watched.push_back(member.socket.readable());
+  return watched;
+}
+
+}  // namespace anyshmem::detail

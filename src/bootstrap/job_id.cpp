@@ -1,0 +1,60 @@
+#include "bootstrap/job_id.hpp"
+
+#include <charconv>
+#include <cstring>
+#include <list>
+#include <mutex>
+#include <utility>
+
+#include "bootstrap/hub.hpp"
+#include "bootstrap/wire.hpp"
+#include "support/error.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+/// Starts a hub that lasts until its job is done with it, or this process ends.
+Address open_hub(const std::string& interface, const Secret& secret) {
+  static std::mutex mutex;
+  static std::list<Hub> hubs;
+  Socket listener = Socket::listen(Address::of_interface(interface), SOCK_STREAM);
+  if (!listener) throw Error("no TCP port is free on ", interface);
+  const Address address = listener.address();
+  const std::scoped_lock lock(mutex);
+  hubs.remove_if([](const Hub& hub) { return hub.finished(); });
+  hubs.emplace_back(std::move(listener), secret, -1);
+  return address;
+}
+
+}  // namespace
+
+JobId make_job_id(const std::string& interface) {
+  Invitation invitation;
+  invitation.machine = machine_fingerprint();
+  fill_random(invitation.name);
+  fill_random(invitation.secret);
+  if (!interface.empty()) {
+    const Address address = open_hub(interface, invitation.secret);
+    std::memcpy(invitation.tcp_address.data(), &address.storage, invitation.tcp_address.size());
+    invitation.tcp_length = address.length;
+  }
+  return encode_invitation(invitation);
+}
+
+std::string new_local_job_id() { return job_id_to_text(make_job_id()); }
+
+std::string job_id_to_text(const JobId& id) { return hexadecimal(id); }
+
+JobId job_id_from_text(std::string_view text) {
+  JobId id{};
+  bool valid = text.size() == 2 * id.size();
+  for (std::size_t i = 0; valid && i < id.size(); ++i) {
+    const char* const digits = &text[2 * i];
+    valid = std::from_chars(digits, digits + 2, id[i], 16).ptr == digits + 2;
+  }
+  if (!valid) throw Error("ANYSHMEM_JOB is not a job id; leave it to anyshmem-run to set");
+  decode_invitation(id);
+  return id;
+}
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,101 @@
+#include "bootstrap/mesh.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "bootstrap/door.hpp"
+#include "bootstrap/wire.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+/// How to reach a PE. Only the job sees it, so its secret serves with any kind of Bootstrap.
+struct Card {
+  std::uint64_t machine = machine_fingerprint();
+  SocketName name{};
+  Secret secret{};
+};
+
+/// False if the peer is gone. Leaves the link as it is if the peer's queue is full.
+bool call(Link& link, const Card& card, const Bootstrap& bootstrap, Deadline deadline) {
+  auto [socket, outcome] = Socket::connect(local_address(card.name), SOCK_SEQPACKET, deadline);
+  if (!socket) return outcome != Outcome::kClosed;
+  const Hello hello{.rank = bootstrap.rank(), .size = bootstrap.size(), .secret = card.secret};
+  link.outgoing = std::move(socket);
+  return link.outgoing.send(bytes_of(hello), deadline) == Outcome::kDone;
+}
+
+bool has_hung_up(const Socket& socket) {
+  pollfd watched = socket.readable();
+  return wait_for({&watched, 1}, Clock::now());
+}
+
+void link_up(std::vector<Link>& links, Door& door, const std::vector<Card>& cards,
+             const Bootstrap& bootstrap, Seconds timeout) {
+  const Deadline deadline = deadline_after(timeout);
+  while (true) {
+    std::vector<int> gone;
+    std::vector<int> hung_up;
+    for (Link& link : links) {
+      if (!link.outgoing && !call(link, cards[link.pe], bootstrap, deadline)) {
+        gone.push_back(link.pe);
+      } else if (link.outgoing && !link.incoming && has_hung_up(link.outgoing)) {
+        hung_up.push_back(link.pe);
+      }
+    }
+    // Only now, because a peer that called us and has already left is no failure of the set-up.
+    for (Door::Guest& guest : door.admit()) {
+      const auto link = std::ranges::find(links, guest.hello.rank, &Link::pe);
+      if (link == links.end() || link->incoming) continue;
+      link->incoming = std::move(guest.socket);
+      std::erase(hung_up, link->pe);
+    }
+    gone.insert(gone.end(), hung_up.begin(), hung_up.end());
+    if (!gone.empty()) throw PeerLost(name_pes(gone), " died or left during init");
+
+    std::vector<int> missing;
+    std::vector<pollfd> watched;
+    Deadline next_look = deadline;
+    for (const Link& link : links) {
+      if (link.outgoing && link.incoming) continue;
+      missing.push_back(link.pe);
+      watched.push_back(link.outgoing.readable());
+      if (!link.outgoing) next_look = deadline_after(std::chrono::milliseconds(1));
+    }
+    if (missing.empty()) return;
+    if (Clock::now() >= deadline) {
+      throw PeerLost(name_pes(missing), " did not connect within ", timeout.count(),
+                     " s (ANYSHMEM_INIT_TIMEOUT)");
+    }
+    door.watch(watched);
+    wait_for(watched, next_look);
+  }
+}
+
+}  // namespace
+
+Mesh connect_mesh(Bootstrap& bootstrap, Seconds timeout) {
+  if (bootstrap.size() == 1) return {{0}, {}};
+
+  Card mine;
+  fill_random(mine.name);
+  fill_random(mine.secret);
+  Socket listener = Socket::listen(local_address(mine.name), SOCK_SEQPACKET);
+  if (!listener) throw Error("a freshly drawn socket name is taken");
+  Door door(std::move(listener), mine.secret);
+  const std::vector<Card> cards = bootstrap.allgather(mine);
+
+  Mesh mesh;
+  std::map<std::uint64_t, int> numbers;
+  for (int pe = 0; pe < bootstrap.size(); ++pe) {
+    const std::uint64_t machine = cards[pe].machine;
+    mesh.machine_of.push_back(
+        numbers.try_emplace(machine, static_cast<int>(numbers.size())).first->second);
+    if (machine == mine.machine && pe != bootstrap.rank()) mesh.links.push_back({pe});
+  }
+  link_up(mesh.links, door, cards, bootstrap, timeout);
+  return mesh;
+}
+
+}  // namespace anyshmem::detail

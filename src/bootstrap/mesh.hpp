@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "bootstrap/bootstrap.hpp"
+#include "bootstrap/socket.hpp"
+
+namespace anyshmem::detail {
+
+/// Two packet sockets to one peer. Each side speaks first only on the one that it opened, so the
+/// thread that asks can read its own answer.
+struct Link {
+  int pe = 0;
+  Socket outgoing{};
+  Socket incoming{};
+};
+
+struct Mesh {
+  std::vector<int> machine_of;  ///< By PE.
+  std::vector<Link> links;      ///< To the other PEs on this machine, in rising order.
+};
+
+/// Collective. Nothing listens any more when it returns.
+Mesh connect_mesh(Bootstrap& bootstrap, Seconds timeout);
+
+}  // namespace anyshmem::detail

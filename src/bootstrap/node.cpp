@@ -1,0 +1,238 @@
+#include "bootstrap/node.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <tuple>
+#include <utility>
+
+#include "bootstrap/mesh.hpp"
+#include "bootstrap/wire.hpp"
+#include "bootstrap/worker.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+using Kind = Message::Kind;
+static_assert(Node::kMaxParcelBytes <= Message::kMaxTailBytes);
+
+Parcel copy_parcel(int fd, std::span<const std::byte> bytes) {
+  Parcel parcel{{}, {bytes.begin(), bytes.end()}};
+  if (fd >= 0) {
+    parcel.fd = Descriptor(
+        check_system(::fcntl(fd, F_DUPFD_CLOEXEC, 0), "cannot duplicate descriptor ", fd));
+  }
+  return parcel;
+}
+
+// A link never holds more than a few packets, so this need not wait. If the peer is gone, its
+// closed socket says so.
+void post(const Socket& socket, const Packet& packet, int attached = -1) {
+  PacketBuffer buffer;
+  std::ignore = socket.send(encode_packet(packet, buffer), Clock::now(), attached);
+}
+
+}  // namespace
+
+class Node::Impl {
+ public:
+  Impl(Bootstrap& bootstrap, NodeEvents events, Seconds timeout)
+      : rank_(bootstrap.rank()),
+        size_(bootstrap.size()),
+        timeout_(timeout),
+        events_(std::move(events)) {
+    Mesh mesh = connect_mesh(bootstrap, timeout);
+    machine_of = std::move(mesh.machine_of);
+    for (int pe = 0; pe < size_; ++pe) {
+      if (machine_of[pe] == machine_of[rank_]) local_pes.push_back(pe);
+    }
+    for (Link& link : mesh.links) peers_[link.pe].link = std::move(link);
+    if (!peers_.empty()) worker_.start([this] { serve(); });
+  }
+
+  void offer(std::uint64_t key, Parcel parcel) {
+    const std::scoped_lock lock(offers_mutex_);
+    offers_[key] = std::move(parcel);
+    worker_.ring();
+  }
+
+  void withdraw(std::uint64_t key) {
+    const std::scoped_lock lock(offers_mutex_);
+    offers_.erase(key);
+  }
+
+  Parcel fetch(int pe, std::uint64_t key) {
+    if (pe == rank_) return fetch_own(key);
+    const auto peer = peers_.find(pe);
+    if (peer == peers_.end()) throw Error("PE ", pe, " is not on this machine");
+    const std::scoped_lock lock(peer->second.fetching);
+    const Socket& socket = peer->second.link.outgoing;
+    post(socket, {{Kind::kFetch, rank_, key}, {}});
+
+    const Deadline deadline = deadline_after(timeout_);
+    for (pollfd watched = socket.readable(); wait_for({&watched, 1}, deadline);) {
+      PacketBuffer buffer;
+      Socket::Received received = socket.receive_some(buffer);
+      if (received.closed) throw PeerLost("PE ", pe, " died or left before it shared its memory");
+      const auto packet = decode_packet(std::span(buffer).first(received.bytes), size_);
+      if (!packet || packet->message.value != key) continue;  // For a fetch that gave up.
+      if (packet->message.kind != Kind::kParcel) {
+        throw PeerLost("PE ", pe, " cannot share its memory, because PE ", packet->message.pe,
+                       " died or failed");
+      }
+      if (received.lost_attachment) {
+        throw Error("no room for a descriptor from PE ", pe, "; raise the limit with ulimit -n");
+      }
+      return {std::move(received.attached), {packet->tail.begin(), packet->tail.end()}};
+    }
+    throw PeerLost("PE ", pe, " did not share its memory within ", timeout_.count(),
+                   " s (ANYSHMEM_INIT_TIMEOUT)");
+  }
+
+  void announce(Kind kind, std::uint64_t value, std::span<const std::byte> tail) {
+    if (announced_.exchange(true)) return;
+    tell_all({{kind, rank_, value}, tail});
+    if (kind != Kind::kGoodbye) blame(rank_);
+  }
+
+  std::vector<int> machine_of;
+  std::vector<int> local_pes;
+
+ private:
+  struct Peer {
+    Link link;
+    std::mutex fetching;
+    // The rest is the thread's alone.
+    std::optional<std::uint64_t> wanted;
+    bool ended = false;
+  };
+
+  Parcel fetch_own(std::uint64_t key) {
+    const std::scoped_lock lock(offers_mutex_);
+    const auto offer = offers_.find(key);
+    if (offer == offers_.end()) throw Error("this PE offers nothing under key ", key);
+    return copy_parcel(offer->second.fd.get(), offer->second.bytes);
+  }
+
+  void tell_all(const Packet& packet) const {
+    for (const auto& [pe, peer] : peers_) post(peer.link.outgoing, packet);
+  }
+
+  /// Whether `pe` is the first cause of the job's failure that this PE knows of.
+  bool blame(int pe) {
+    int nobody = -1;
+    const bool first = culprit_.compare_exchange_strong(nobody, pe);
+    worker_.ring();
+    return first;
+  }
+
+  void serve() {
+    std::vector<pollfd> watched;
+    while (true) {
+      watched.clear();
+      for (const auto& [pe, peer] : peers_) watched.push_back(peer.link.incoming.readable());
+      watched.push_back(worker_.bell());
+      wait_for(watched, kNoDeadline);
+      // Quieted before the offers are read, so that no later one goes unnoticed.
+      if (watched.back().revents != 0 && !worker_.keep_going()) return;
+      auto result = watched.begin();
+      for (auto& [pe, peer] : peers_) {
+        if (result++->revents != 0) listen_to(peer);
+        if (peer.wanted) hand_over(peer, *peer.wanted);
+      }
+    }
+  }
+
+  void listen_to(Peer& peer) {
+    PacketBuffer buffer;
+    const Socket::Received received = peer.link.incoming.receive_some(buffer);
+    if (received.closed) {
+      peer.link.incoming = {};
+      peer.wanted.reset();
+      report({{Kind::kDied, peer.link.pe, 0}, {}});
+    } else if (const auto packet = decode_packet(std::span(buffer).first(received.bytes), size_)) {
+      if (packet->message.kind == Kind::kFetch) {
+        peer.wanted = packet->message.value;
+      } else if (packet->message.kind >= Kind::kDied) {
+        report(*packet);
+      }
+    }
+  }
+
+  void hand_over(Peer& peer, std::uint64_t key) {
+    const std::scoped_lock lock(offers_mutex_);
+    if (const auto offer = offers_.find(key); offer != offers_.end()) {
+      post(peer.link.incoming, {{Kind::kParcel, rank_, key}, offer->second.bytes},
+           offer->second.fd.get());
+    } else if (const int culprit = culprit_; culprit >= 0) {
+      post(peer.link.incoming, {{Kind::kNoParcel, culprit, key}, {}});
+    } else {
+      return;
+    }
+    peer.wanted.reset();
+  }
+
+  void report(const Packet& packet) {
+    const auto [kind, pe, value] = packet.message;
+    const auto peer = peers_.find(pe);
+    if (peer == peers_.end() || std::exchange(peer->second.ended, true)) return;
+    // The callback may end this process. With the first bad news passed on beforehand, a peer that
+    // sees us go has already read the cause, on the same socket.
+    if (kind != Kind::kGoodbye && blame(pe)) tell_all(packet);
+
+    if (kind == Kind::kDied && events_.died) events_.died(pe);
+    if (kind == Kind::kFailed && events_.failed) {
+      events_.failed(pe, {reinterpret_cast<const char*>(packet.tail.data()), packet.tail.size()});
+    }
+    if (kind == Kind::kExit && events_.exit_requested) {
+      events_.exit_requested(pe, static_cast<int>(value));
+    }
+    if (kind == Kind::kGoodbye && events_.said_goodbye) events_.said_goodbye(pe);
+  }
+
+  int rank_;
+  int size_;
+  Seconds timeout_;
+  NodeEvents events_;
+  std::map<int, Peer> peers_;
+  std::mutex offers_mutex_;
+  std::map<std::uint64_t, Parcel> offers_;
+  std::atomic<bool> announced_ = false;
+  std::atomic<int> culprit_ = -1;
+  Worker worker_;  // Last, so that the thread ends before the rest goes.
+};
+
+Node::Node(Bootstrap& bootstrap, NodeEvents events, Seconds timeout)
+    : impl_(std::make_unique<Impl>(bootstrap, std::move(events), timeout)) {}
+
+Node::~Node() = default;
+
+int Node::machine_of(int pe) const { return impl_->machine_of.at(pe); }
+int Node::machine_count() const { return std::ranges::max(impl_->machine_of) + 1; }
+const std::vector<int>& Node::local_pes() const { return impl_->local_pes; }
+
+void Node::offer(std::uint64_t key, int fd, std::span<const std::byte> bytes) {
+  if (bytes.size() > kMaxParcelBytes) {
+    throw Error("a parcel holds up to ", kMaxParcelBytes, " bytes, not ", bytes.size());
+  }
+  impl_->offer(key, copy_parcel(fd, bytes));
+}
+
+void Node::withdraw(std::uint64_t key) { impl_->withdraw(key); }
+Parcel Node::fetch(int pe, std::uint64_t key) { return impl_->fetch(pe, key); }
+
+void Node::announce_failure(std::string_view text) noexcept {
+  impl_->announce(Kind::kFailed, 0, std::as_bytes(std::span(text)));
+}
+
+void Node::announce_exit(int status) noexcept {
+  impl_->announce(Kind::kExit, static_cast<std::uint64_t>(status), {});
+}
+
+void Node::say_goodbye() noexcept { impl_->announce(Kind::kGoodbye, 0, {}); }
+
+}  // namespace anyshmem::detail

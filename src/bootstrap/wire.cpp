@@ -1,0 +1,147 @@
+#include "bootstrap/wire.hpp"
+
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <fstream>
+#include <type_traits>
+
+#include "bootstrap/bootstrap.hpp"
+#include "support/error.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+static_assert(std::has_unique_object_representations_v<Invitation> &&
+              std::has_unique_object_representations_v<Hello> &&
+              std::has_unique_object_representations_v<Frame> &&
+              std::has_unique_object_representations_v<Message>);
+
+/// FNV-1a: it tells accidents apart and guards no secret.
+std::uint64_t digest(std::span<const std::byte> bytes) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const std::byte byte : bytes) {
+    hash = (hash ^ std::to_integer<std::uint64_t>(byte)) * 0x100000001b3;
+  }
+  return hash;
+}
+
+std::uint64_t checksum_of(const Invitation& invitation) {
+  return digest(std::as_bytes(std::span(&invitation, 1)).first(offsetof(Invitation, checksum)));
+}
+
+bool same_secret(const Secret& one, const Secret& other) {
+  // Volatile, so that the compiler cannot stop at the first difference.
+  volatile unsigned difference = 0;
+  for (std::size_t i = 0; i < one.size(); ++i) {
+    difference = difference | static_cast<unsigned>(one[i] ^ other[i]);
+  }
+  return difference == 0;
+}
+
+}  // namespace
+
+void fill_random(std::span<std::uint8_t> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::getrandom(bytes.data(), bytes.size(), 0);
+    if (count < 0 && errno == EINTR) continue;
+    bytes = bytes.subspan(static_cast<std::size_t>(check_system(count, "cannot get random bytes")));
+  }
+}
+
+std::string hexadecimal(std::span<const std::uint8_t> bytes) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string text;
+  for (const std::uint8_t byte : bytes) text += {kDigits[byte / 16], kDigits[byte % 16]};
+  return text;
+}
+
+Address local_address(const SocketName& name) {
+  return Address::abstract("anyshmem-" + hexadecimal(name));
+}
+
+std::uint64_t machine_fingerprint() {
+  utsname system{};
+  check_system(::uname(&system), "cannot read the host name");
+  // Where /proc is hidden these two stay empty, and the host name has to do.
+  std::string boot;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  struct stat network {};
+  if (::stat("/proc/thread-self/ns/net", &network) < 0) network.st_ino = 0;
+  const std::string identity = concat(system.nodename, ' ', boot, ' ', network.st_ino);
+  return digest(std::as_bytes(std::span(identity)));
+}
+
+Address Invitation::address() const {
+  if (tcp_length == 0) return local_address(name);
+  Address address;
+  std::memcpy(&address.storage, tcp_address.data(), tcp_address.size());
+  address.length = tcp_length;
+  return address;
+}
+
+JobId encode_invitation(Invitation invitation) {
+  invitation.checksum = checksum_of(invitation);
+  return std::bit_cast<JobId>(invitation);
+}
+
+Invitation decode_invitation(const JobId& id) {
+  const auto invitation = std::bit_cast<Invitation>(id);
+  if (invitation.protocol >> 8 != kProtocol >> 8) {
+    throw Error(
+        "the unique id did not come from rocshmem_get_uniqueid; make it in one process and "
+        "copy all its 128 bytes to the others");
+  }
+  if (invitation.protocol != kProtocol) {
+    throw Error("the unique id comes from another version of anyshmem");
+  }
+  if (invitation.checksum != checksum_of(invitation) ||
+      invitation.tcp_length > invitation.tcp_address.size()) {
+    throw Error("the unique id is damaged; copy all its 128 bytes, zero bytes included");
+  }
+  return invitation;
+}
+
+std::optional<Hello> decode_hello(std::span<const std::byte> bytes, const Secret& secret) {
+  Hello hello;
+  if (bytes.size() != sizeof hello) return std::nullopt;
+  std::memcpy(&hello, bytes.data(), sizeof hello);
+  if (!same_secret(hello.secret, secret) || hello.protocol != kProtocol || hello.rank < 0 ||
+      hello.rank >= hello.size || hello.size > kMaxBootstrapPes) {
+    return std::nullopt;
+  }
+  return hello;
+}
+
+std::span<const std::byte> encode_packet(const Packet& packet, PacketBuffer& buffer) {
+  const auto tail = packet.tail.first(std::min(packet.tail.size(), Message::kMaxTailBytes));
+  std::memcpy(buffer.data(), &packet.message, sizeof(Message));
+  std::ranges::copy(tail, buffer.begin() + sizeof(Message));
+  return std::span(buffer).first(sizeof(Message) + tail.size());
+}
+
+std::optional<Packet> decode_packet(std::span<const std::byte> bytes, int size) {
+  Message message;
+  if (bytes.size() < sizeof message || bytes.size() > sizeof(PacketBuffer)) return std::nullopt;
+  std::memcpy(&message, bytes.data(), sizeof message);
+  if (message.kind > Message::Kind::kGoodbye || message.pe < 0 || message.pe >= size) {
+    return std::nullopt;
+  }
+  return Packet{message, bytes.subspan(sizeof message)};
+}
+
+std::string name_pes(const std::vector<int>& pes) {
+  constexpr std::size_t kMostNamed = 16;
+  std::string text;
+  for (std::size_t i = 0; i < std::min(pes.size(), kMostNamed); ++i) {
+    text += concat(i == 0 ? "PE " : ", PE ", pes[i]);
+  }
+  if (pes.size() > kMostNamed) text += concat(" and ", pes.size() - kMostNamed, " more");
+  return text;
+}
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,107 @@
+#pragma once
+
+// What PEs say to each other at start-up, and the checks on it. Structures have no padding and go
+// out as they lie in memory: PEs of different byte order disagree on kProtocol and never meet.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "bootstrap/address.hpp"
+#include "bootstrap/job_id.hpp"
+
+namespace anyshmem::detail {
+
+/// The low byte is the version: raise it with any change to this file's structures.
+inline constexpr std::uint32_t kProtocol = 0x414e5901;
+
+using Secret = std::array<std::uint8_t, 32>;
+/// Any user can list socket names, so they share no bits with secrets.
+using SocketName = std::array<std::uint8_t, 16>;
+
+void fill_random(std::span<std::uint8_t> bytes);
+std::string hexadecimal(std::span<const std::uint8_t> bytes);
+Address local_address(const SocketName& name);
+
+/// Equal in processes that reach each other's abstract sockets.
+std::uint64_t machine_fingerprint();
+
+/// The inside of a JobId.
+struct Invitation {
+  std::uint32_t protocol = kProtocol;
+  std::uint32_t tcp_length = 0;  ///< 0 if the job meets at `name` on `machine`.
+  std::array<std::uint8_t, 32> tcp_address{};
+  std::uint64_t machine = 0;
+  SocketName name{};
+  Secret secret{};
+  std::array<std::uint8_t, 24> unused{};
+  std::uint64_t checksum = 0;
+
+  [[nodiscard]] Address address() const;
+};
+
+JobId encode_invitation(Invitation invitation);
+/// Throws unless the id came whole from encode_invitation.
+Invitation decode_invitation(const JobId& id);
+
+/// The first bytes on every connection.
+struct Hello {
+  std::uint32_t protocol = kProtocol;
+  std::int32_t rank = 0;
+  std::int32_t size = 0;
+  std::uint32_t timeout_ms = 0;
+  Secret secret{};
+};
+
+/// Nothing unless it is well formed and knows the secret. The time taken tells nothing of the
+/// secret.
+std::optional<Hello> decode_hello(std::span<const std::byte> bytes, const Secret& secret);
+
+/// Precedes `bytes` bytes between a PE and the hub.
+struct Frame {
+  enum class Kind : std::uint32_t { kData, kMistake, kPeerLost };  // NOLINT(performance-enum-size)
+  static constexpr std::uint64_t kMaxBytes = std::uint64_t{1} << 31;
+
+  Kind kind = Kind::kData;
+  std::int32_t hub_rank = -1;  ///< From the hub: the PE whose process it runs in, if any.
+  std::uint64_t bytes = 0;
+};
+
+/// One packet between two PEs of a machine, followed by a failure's text or a parcel's bytes.
+struct Message {
+  enum class Kind : std::uint32_t {  // NOLINT(performance-enum-size): fills the structure.
+    kFetch,
+    kParcel,
+    kNoParcel,
+    kDied,
+    kFailed,
+    kExit,
+    kGoodbye
+  };
+  static constexpr std::size_t kMaxTailBytes = 4096;
+
+  Kind kind = Kind::kFetch;
+  std::int32_t pe = 0;      ///< Whom it is about, since bad news is passed on.
+  std::uint64_t value = 0;  ///< A parcel's key, or an exit status.
+};
+
+using PacketBuffer = std::array<std::byte, sizeof(Message) + Message::kMaxTailBytes>;
+
+struct Packet {
+  Message message;
+  std::span<const std::byte> tail;
+};
+
+/// Cuts a tail that is too long. The result lies in `buffer`.
+std::span<const std::byte> encode_packet(const Packet& packet, PacketBuffer& buffer);
+/// Nothing unless it is well formed for a job of `size` PEs. The tail lies in `bytes`.
+std::optional<Packet> decode_packet(std::span<const std::byte> bytes, int size);
+
+/// "PE 2, PE 5", cut short if there are many.
+std::string name_pes(const std::vector<int>& pes);
+
+}  // namespace anyshmem::detail

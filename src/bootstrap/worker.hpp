@@ -1,0 +1,38 @@
+#pragma once
+
+#include <poll.h>
+#include <sys/types.h>
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <thread>
+
+#include "support/descriptor.hpp"
+
+namespace anyshmem::detail {
+
+/// Owns a thread that lives in poll() and takes none of the program's signals.
+class Worker {
+ public:
+  Worker();
+  ~Worker() { stop(); }
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+
+  /// `body` polls `bell()` with whatever else it waits for, and asks `keep_going()` when it rings.
+  void start(std::function<void()> body);
+  [[nodiscard]] pollfd bell() const { return {bell_.get(), POLLIN, 0}; }
+  bool keep_going();
+
+  void ring() const;
+  void stop();
+
+ private:
+  Descriptor bell_;
+  std::atomic<bool> stopping_ = false;
+  pid_t process_;
+  std::unique_ptr<std::thread> thread_;
+};
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,189 @@
+#include "settings/table.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "settings/values.hpp"
+#include "support/error.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+constexpr std::uint64_t kKiB = 1024;
+constexpr std::uint64_t kMiB = kKiB * kKiB;
+constexpr std::uint64_t kGiB = kKiB * kMiB;
+constexpr std::uint64_t kPiB = kMiB * kGiB;
+
+bool is_off(std::string_view text) {
+  const std::string word = lower_case(text);
+  return word == "0" || word == "off" || word == "no" || word == "false" || word == "none" ||
+         word == "never";
+}
+
+template <class T>
+Reader choice(T Settings::*field, std::vector<std::pair<std::string_view, T>> options) {
+  std::string allowed;
+  for (const auto& option : options) {
+    if (!allowed.empty()) allowed += &option == &options.back() ? " or " : ", ";
+    allowed += option.first;
+  }
+  return {allowed, [=](std::string_view text, Settings& settings) {
+            const auto found = std::ranges::find(options, lower_case(text),
+                                                 &std::pair<std::string_view, T>::first);
+            if (found != options.end()) settings.*field = found->second;
+            return found != options.end();
+          }};
+}
+
+template <class T>
+Reader count(T Settings::*field, unsigned least, unsigned most) {
+  return {concat("a whole number from ", least, " to ", most),
+          [=](std::string_view text, Settings& settings) {
+            const auto number = parse_unsigned(text);
+            if (!number || *number < least || *number > most) return false;
+            settings.*field = static_cast<int>(*number);
+            return true;
+          }};
+}
+
+template <class T>
+Reader size(T Settings::*field, std::uint64_t least, std::uint64_t most) {
+  return {concat("a size from ", format_bytes(least), " to ", format_bytes(most),
+                 ", such as 65536, 512K or 1.5 MiB"),
+          [=](std::string_view text, Settings& settings) {
+            const auto bytes = parse_bytes(text);
+            if (!bytes || *bytes < least || *bytes > most) return false;
+            settings.*field = *bytes;
+            return true;
+          }};
+}
+
+enum class Never : std::uint8_t { kAllowed, kRefused };
+
+Reader duration(double Settings::*field, Never never) {
+  // Far beyond any job, yet no clock overflows when it is counted in nanoseconds.
+  constexpr double kLongest = 1e9;
+  return {concat("a time such as 30, 0.5s, 200ms or 2min",
+                 never == Never::kAllowed ? ", or 0 for never" : ", above 0"),
+          [=](std::string_view text, Settings& settings) {
+            const auto seconds = is_off(text) ? 0.0 : parse_seconds(text);
+            if (!seconds || (*seconds == 0 && never == Never::kRefused)) return false;
+            settings.*field = std::min(*seconds, kLongest);
+            return true;
+          }};
+}
+
+Reader text(std::string Settings::*field, std::string allowed) {
+  return {std::move(allowed), [=](std::string_view value, Settings& settings) {
+            settings.*field = value;
+            return true;
+          }};
+}
+
+// OpenSHMEM lets any value switch these on; but nobody who writes 0 means that.
+Reader flag(bool Settings::*field) {
+  return {"anything but 0, off, no or false", [=](std::string_view text, Settings& settings) {
+            settings.*field = !is_off(text);
+            return true;
+          }};
+}
+
+Reader seed(std::optional<std::uint64_t> Settings::*field) {
+  return {"a whole number below 2^64", [=](std::string_view text, Settings& settings) {
+            settings.*field = parse_unsigned(text);
+            return (settings.*field).has_value();
+          }};
+}
+
+Reader unused_count() {
+  return {"a whole number", [](std::string_view text, Settings& /*settings*/) {
+            return parse_unsigned(text).has_value();
+          }};
+}
+
+}  // namespace
+
+std::vector<Setting> settings_table() {
+  using S = Settings;
+  // clang-format off
+  return {
+    {{"ROCSHMEM_HEAP_SIZE", "SHMEM_SYMMETRIC_SIZE", "SMA_SYMMETRIC_SIZE"},
+     size(&S::heap_size, 1, kPiB), "",
+     "Caps each PE's heap. Without it, the heap grows for as long as memory lasts."},
+    {{"ANYSHMEM_HEAP"},
+     choice(&S::host_heap, {{"device", false}, {"host", true}}), "device",
+     "Where the heap lies. Choose host if the program dereferences heap pointers on the host."},
+    {{"ANYSHMEM_GPU"},
+     count(&S::gpu, 0, 1023), "",
+     "The GPU that this PE uses. anyshmem-run sets it for each PE."},
+    {{"ANYSHMEM_SCOPE"},
+     choice(&S::system_scope, {{"auto", false}, {"system", true}}), "auto",
+     "With system, kernels use system-wide fences even where all PEs share one GPU."},
+
+    {{"ROCSHMEM_BACKEND"},
+     choice(&S::backend, {{"auto", Backend::kAuto}, {"ipc", Backend::kIpc}, {"ro", Backend::kRo}}),
+     "auto",
+     "With ro, every other PE is reached through the proxy; ipc forbids the proxy; auto chooses "
+     "for each peer."},
+    {{"ANYSHMEM_PES_PER_NODE"},
+     count(&S::pes_per_node, 1, 65536), "",
+     "Treats each run of this many PEs as a node, to try mixed paths on one machine."},
+    {{"ANYSHMEM_TRANSPORT"},
+     choice(&S::transport, {{"mpi", TransportKind::kMpi}, {"mpi-rma", TransportKind::kMpiRma}}),
+     "mpi",
+     "What the proxy uses: batched messages, or MPI windows."},
+    {{"ANYSHMEM_MPI"},
+     choice(&S::mpi_plugin, {{"auto", MpiPlugin::kAuto}, {"openmpi", MpiPlugin::kOpenMpi},
+                             {"mpich", MpiPlugin::kMpich}}), "auto",
+     "Which MPI plug-in to load."},
+    {{"ANYSHMEM_MPIRUN"},
+     text(&S::mpirun, "a program"), "mpirun",
+     "What anyshmem-run starts a job with when the job needs the proxy."},
+    {{"ANYSHMEM_INTERFACE"},
+     text(&S::interface, "a network interface, or an address of this machine"), "",
+     "Where a new unique id listens for other machines. Without it, an id serves one machine and "
+     "opens no port."},
+
+    {{"ANYSHMEM_STALL_REPORT"},
+     duration(&S::stall_report_s, Never::kAllowed), "60",
+     "A wait that lasts this long reports itself and goes on."},
+    {{"ANYSHMEM_TIMEOUT"},
+     duration(&S::timeout_s, Never::kAllowed), "0",
+     "A wait that lasts this long reports itself and fails."},
+    {{"ANYSHMEM_INIT_TIMEOUT"},
+     duration(&S::init_timeout_s, Never::kRefused), "120",
+     "How long init waits for the other PEs before it names the missing ones and fails."},
+    {{"ANYSHMEM_ON_ERROR"},
+     choice(&S::return_on_error, {{"exit", false}, {"return", true}}), "exit",
+     "With return, a failed call returns and anyshmem::last_error() gives the cause."},
+    {{"ANYSHMEM_CHAOS"},
+     seed(&S::chaos_seed), "",
+     "Delays and reorders operations as far as the semantics allow, with this seed."},
+    {{"ANYSHMEM_TRACE"},
+     text(&S::trace_file, "a file name"), "",
+     "Writes a timeline of the job that Perfetto opens."},
+    {{"ANYSHMEM_TRACE_BUFFER"},
+     size(&S::trace_bytes, kKiB, 4 * kGiB), "16M",
+     "Each PE's room for trace events. The trace says how many did not fit."},
+
+    {{"ANYSHMEM_WAVE_SIZE"},
+     choice(&S::wave_size, {{"32", 32}, {"64", 64}}), "32",
+     "Lanes in a wave of the cpu device."},
+    {{"ANYSHMEM_CPU_RESIDENT_GROUPS"},
+     count(&S::cpu_resident_groups, 1, 4096), "",
+     "How many work-groups the cpu device runs at once, each on a thread of its own."},
+    {{"ANYSHMEM_CPU_STACK"},
+     size(&S::cpu_stack_bytes, 16 * kKiB, kGiB), "",
+     "The stack of each kernel thread on the cpu device."},
+
+    {{"SHMEM_VERSION", "SMA_VERSION"}, flag(&S::print_version), "0", "Prints the version at init."},
+    {{"SHMEM_INFO", "SMA_INFO"}, flag(&S::print_info), "0", "Prints the settings at init."},
+    {{"SHMEM_DEBUG", "SMA_DEBUG"}, flag(&S::debug), "0", "Prints debugging messages."},
+    {{"ROCSHMEM_MAX_NUM_CONTEXTS", "ROCSHMEM_MAX_NUM_HOST_CONTEXTS", "ROCSHMEM_MAX_NUM_TEAMS"},
+     unused_count(), "",
+     "Accepted for rocSHMEM's sake. They lower no limit."},
+  };
+  // clang-format on
+}
+
+}  // namespace anyshmem::detail
