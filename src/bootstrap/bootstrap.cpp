@@ -87,7 +87,10 @@ class ThroughHub final : public Bootstrap {
     std::ignore = socket_.send(request, deadline);
     Frame frame;
     receive(writable_bytes_of(frame), deadline);
-    hub_rank_ = frame.hub_rank;
+    if (frame.kind == Frame::Kind::kGreeting) {
+      hub_rank_ = frame.hub_rank;
+      receive(writable_bytes_of(frame), deadline);
+    }
     if (frame.kind == Frame::Kind::kData && frame.bytes == answer.size()) {
       receive(answer, deadline);
       return;

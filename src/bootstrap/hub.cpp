@@ -75,28 +75,31 @@ bool Hub::gather_members() {
 
 void Hub::seat(Door::Guest guest) {
   const Hello& hello = guest.hello;
-  if (arrivals_++ == 0) {
-    members_.resize(hello.size);
-    first_rank_ = hello.rank;
-  }
   const Seconds patience = std::chrono::milliseconds(hello.timeout_ms);
   timeout_ = std::min(timeout_, patience);
   deadline_ = std::min(deadline_, deadline_after(patience));
-
-  if (std::cmp_not_equal(hello.size, members_.size())) {
-    fail_soon(std::make_exception_ptr(Error("the PEs disagree on the job's size: PE ", first_rank_,
-                                            " says ", members_.size(), ", PE ", hello.rank,
-                                            " says ", hello.size)));
-  } else if (members_[hello.rank].joined) {
-    fail_soon(std::make_exception_ptr(Error("two processes claim to be PE ", hello.rank,
-                                            "; each needs its own rank, and each job its own id")));
-  } else {
-    members_[hello.rank].joined = true;
+  const Frame greeting{Frame::Kind::kGreeting, own_rank_};
+  std::ignore = guest.socket.send(bytes_of(greeting), deadline_);  // A loss shows in the next poll.
+  try {
+    if (members_.empty()) {
+      make_room_for_descriptors(hello.size);
+      members_.resize(hello.size);
+      first_rank_ = hello.rank;
+    }
+    if (std::cmp_not_equal(hello.size, members_.size())) {
+      throw Error("the PEs disagree on the job's size: PE ", first_rank_, " says ", members_.size(),
+                  ", PE ", hello.rank, " says ", hello.size);
+    }
+    if (std::exchange(members_[hello.rank].joined, true)) {
+      throw Error("two processes claim to be PE ", hello.rank,
+                  "; each needs its own rank, and each job its own id");
+    }
     members_[hello.rank].socket = std::move(guest.socket);
-    return;
+    ++arrivals_;
+  } catch (const Error&) {
+    misfits_.push_back(std::move(guest.socket));
+    fail_soon(std::current_exception());
   }
-  --arrivals_;
-  misfits_.push_back(std::move(guest.socket));
 }
 
 void Hub::fail_soon(std::exception_ptr failure) {

@@ -94,6 +94,7 @@ Mesh connect_mesh(Bootstrap& bootstrap, Seconds timeout) {
         numbers.try_emplace(machine, static_cast<int>(numbers.size())).first->second);
     if (machine == mine.machine && pe != bootstrap.rank()) mesh.links.push_back({pe});
   }
+  make_room_for_descriptors(3 * mesh.links.size());  // The third is for the hub, if it is here.
   link_up(mesh.links, door, cards, bootstrap, timeout);
   return mesh;
 }

@@ -4,6 +4,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <pthread.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
@@ -80,6 +81,19 @@ bool wait_for(std::span<pollfd> watched, Deadline deadline) {
     if (ready < 0 && errno != EINTR) throw_errno("cannot wait for a socket");
     if (ready == 0 && Clock::now() >= deadline) return false;
   }
+}
+
+void make_room_for_descriptors(std::size_t count) {
+  constexpr rlim_t kForTheProgram = 512;
+  rlimit limit{};
+  check_system(::getrlimit(RLIMIT_NOFILE, &limit), "cannot read the limit on descriptors");
+  if (limit.rlim_max < count) {
+    throw Error("a job of this size needs ", count, " descriptors in a process, but ulimit -Hn is ",
+                limit.rlim_max);
+  }
+  if (limit.rlim_cur >= count + kForTheProgram) return;
+  limit.rlim_cur = std::min(limit.rlim_max, count + kForTheProgram);
+  check_system(::setrlimit(RLIMIT_NOFILE, &limit), "cannot raise the limit on descriptors");
 }
 
 template <class Open>

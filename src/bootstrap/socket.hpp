@@ -23,6 +23,9 @@ Deadline deadline_after(std::chrono::duration<double> time);
 /// poll() that outlasts signals. False if the deadline came first.
 bool wait_for(std::span<pollfd> watched, Deadline deadline);
 
+/// Raises this process's limit on descriptors if `count` more would crowd it, or throws.
+void make_room_for_descriptors(std::size_t count);
+
 enum class Outcome : std::uint8_t { kDone, kClosed, kTimedOut };
 
 /// Owns a non-blocking socket that only this process holds: a forked child's copy is cut at once.

@@ -63,7 +63,12 @@ std::optional<Hello> decode_hello(std::span<const std::byte> bytes, const Secret
 
 /// Precedes `bytes` bytes between a PE and the hub.
 struct Frame {
-  enum class Kind : std::uint32_t { kData, kMistake, kPeerLost };  // NOLINT(performance-enum-size)
+  enum class Kind : std::uint32_t {  // NOLINT(performance-enum-size): fills the structure.
+    kData,
+    kGreeting,  ///< Lets a PE name the hub's process, should that die before all have come.
+    kMistake,
+    kPeerLost
+  };
   static constexpr std::uint64_t kMaxBytes = std::uint64_t{1} << 31;
 
   Kind kind = Kind::kData;
