@@ -1,6 +1,5 @@
 #include "bootstrap/job_id.hpp"
 
-#include <charconv>
 #include <cstring>
 #include <list>
 #include <mutex>
@@ -47,12 +46,9 @@ std::string job_id_to_text(const JobId& id) { return hexadecimal(id); }
 
 JobId job_id_from_text(std::string_view text) {
   JobId id{};
-  bool valid = text.size() == 2 * id.size();
-  for (std::size_t i = 0; valid && i < id.size(); ++i) {
-    const char* const digits = &text[2 * i];
-    valid = std::from_chars(digits, digits + 2, id[i], 16).ptr == digits + 2;
+  if (!parse_hexadecimal(text, id)) {
+    throw Error("ANYSHMEM_JOB is not a job id; leave it to anyshmem-run to set");
   }
-  if (!valid) throw Error("ANYSHMEM_JOB is not a job id; leave it to anyshmem-run to set");
   decode_invitation(id);
   return id;
 }

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <charconv>
 #include <cstring>
 #include <fstream>
 #include <type_traits>
@@ -58,6 +59,15 @@ std::string hexadecimal(std::span<const std::uint8_t> bytes) {
   std::string text;
   for (const std::uint8_t byte : bytes) text += {kDigits[byte / 16], kDigits[byte % 16]};
   return text;
+}
+
+bool parse_hexadecimal(std::string_view text, std::span<std::uint8_t> bytes) {
+  if (text.size() != 2 * bytes.size()) return false;
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    const char* const digits = &text[2 * i];
+    if (std::from_chars(digits, digits + 2, bytes[i], 16).ptr != digits + 2) return false;
+  }
+  return true;
 }
 
 Address local_address(const SocketName& name) {

@@ -9,6 +9,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "bootstrap/address.hpp"
@@ -25,6 +26,8 @@ using SocketName = std::array<std::uint8_t, 16>;
 
 void fill_random(std::span<std::uint8_t> bytes);
 std::string hexadecimal(std::span<const std::uint8_t> bytes);
+/// False unless the text fills `bytes` exactly.
+bool parse_hexadecimal(std::string_view text, std::span<std::uint8_t> bytes);
 Address local_address(const SocketName& name);
 
 /// Equal in processes that reach each other's abstract sockets.

@@ -76,6 +76,7 @@ std::optional<std::uint64_t> parse_unsigned(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
   const bool hexadecimal = text.starts_with("0x") || text.starts_with("0X");
   if (hexadecimal) text.remove_prefix(2);
+  if (text.ends_with(".0")) text.remove_suffix(2);  // As a script prints the result of a division.
   std::uint64_t number = 0;
   const char* const end = text.data() + text.size();
   const auto [rest, error] = std::from_chars(text.data(), end, number, hexadecimal ? 16 : 10);

@@ -1,0 +1,262 @@
+#include "bootstrap/bootstrap.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <array>
+#include <latch>
+
+#include "bootstrap/hub.hpp"
+#include "bootstrap/socket.hpp"
+#include "bootstrap/wire.hpp"
+#include "job.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+using testing::IsSubstring;
+
+std::unique_ptr<Bootstrap> join(const JobId& id, int rank, int size) {
+  return bootstrap_by_id(id, rank, size, kPatience);
+}
+
+void expect_working(Bootstrap& bootstrap, int salt = 0) {
+  const std::vector<int> all = bootstrap.allgather(bootstrap.rank() + salt);
+  for (int pe = 0; pe < bootstrap.size(); ++pe) EXPECT_EQ(all.at(pe), pe + salt);
+}
+
+Socket dial(const JobId& id) {
+  return Socket::connect(decode_invitation(id).address(), SOCK_STREAM, deadline_after(kPatience))
+      .first;
+}
+
+TEST(Launch, TheInnermostLauncherCounts) {
+  Environment environment{{"SLURM_PROCID", "1"}, {"SLURM_NTASKS", "9"}, {"SLURM_LOCALID", "0"}};
+  const auto after = [&](const Environment& more) {
+    for (const auto& [name, value] : more) environment[name] = value;
+    const Launch launch = detect_launch(environment);
+    return concat(launcher_name(launch.kind), ' ', launch.rank, '/', launch.size, ' ',
+                  launch.local_rank);
+  };
+  EXPECT_EQ(after({}), "no launcher 0/1 0");
+  EXPECT_EQ(after({{"SLURM_STEP_NUM_TASKS", "2"}, {"PMI_RANK", "1"}, {"PMI_SIZE", "2"}}),
+            "srun 1/2 0");
+  EXPECT_EQ(after({{"PMI_RANK", "2"}, {"PMI_SIZE", "3"}, {"MPI_LOCALRANKID", "1"}}),
+            "MPICH's mpirun 2/3 1");
+  EXPECT_EQ(after({{"OMPI_COMM_WORLD_RANK", "3"},
+                   {"OMPI_COMM_WORLD_SIZE", "4"},
+                   {"OMPI_COMM_WORLD_LOCAL_RANK", "2"}}),
+            "Open MPI's mpirun 3/4 2");
+  EXPECT_EQ(after({{"TORCHELASTIC_RUN_ID", "none"},
+                   {"RANK", "4"},
+                   {"WORLD_SIZE", "5"},
+                   {"LOCAL_RANK", "3"}}),
+            "torchrun 4/5 3");
+  EXPECT_EQ(after({{"ANYSHMEM_JOB", "x"}, {"ANYSHMEM_PE", "5"}, {"ANYSHMEM_N_PES", "6"}}),
+            "anyshmem-run 5/6 5");
+}
+
+TEST(Launch, BadVariablesAreNamed) {
+  EXPECT_EQ(error_of([] {
+              detect_launch({{"PMI_SIZE", "2"}, {"PMI_RANK", "2"}});
+            }),
+            "PMI_RANK is \"2\", but must be a whole number from 0 to 1");
+  EXPECT_EQ(error_of([] {
+              detect_launch({{"ANYSHMEM_JOB", "x"}});
+            }),
+            "ANYSHMEM_JOB is set, as under anyshmem-run, but ANYSHMEM_N_PES is not");
+  EXPECT_PRED_FORMAT2(IsSubstring, "ANYSHMEM_JOB is not a job id", error_of([] {
+                        bootstrap_by_launcher({Launcher::kAnyshmemRun, 0, 2, 0, "x"}, kPatience);
+                      }));
+  EXPECT_PRED_FORMAT2(IsSubstring, "under torchrun, the 2 PEs need a unique id", error_of([] {
+                        bootstrap_by_launcher({Launcher::kTorchrun, 0, 2, 0, ""}, kPatience);
+                      }));
+}
+
+TEST(Bootstrap, GathersAnySizeLocallyAndOverTcp) {
+  for (const char* interface : {"", "lo", "127.0.0.1"}) {
+    for (const int size : {1, 2, 7}) {
+      const JobId id = make_job_id(interface);
+      run_threads(size, [&](int rank) {
+        const auto bootstrap = join(id, rank, size);
+        for (const std::size_t bytes : {0, 1, 16, 300'001}) {
+          const std::string mine(bytes, static_cast<char>('a' + rank));
+          std::string all(bytes * size, ' ');
+          bootstrap->allgather(mine.data(), all.data(), bytes);
+          std::string expected;
+          for (int pe = 0; pe < size; ++pe) expected.append(bytes, static_cast<char>('a' + pe));
+          EXPECT_TRUE(all == expected) << size << " PEs, " << bytes << " bytes";
+        }
+      });
+    }
+  }
+}
+
+TEST(Bootstrap, TwoJobsInitAgainAndAgainSideBySide) {
+  const std::array jobs{new_local_job_id(), new_local_job_id()};
+  run_threads(6, [&](int index) {
+    const Launch launch{Launcher::kAnyshmemRun, index % 3, 3, index % 3, jobs.at(index / 3)};
+    for (int cycle = 0; cycle < 50; ++cycle) {
+      expect_working(*bootstrap_by_launcher(launch, kPatience), (cycle * 100) + (index / 3 * 10));
+    }
+  });
+}
+
+TEST(Bootstrap, NamesThePesThatNeverArrive) {
+  const JobId id = make_job_id();
+  run_threads(
+      2, [&](int index) { bootstrap_by_id(id, 1 + (2 * index), 4, Seconds(1)); },
+      "lost: PE 0, PE 2 did not arrive at init within 1 s");
+}
+
+TEST(Bootstrap, NamesAPeThatStallsOrLeavesBetweenSteps) {
+  const JobId id = make_job_id();
+  std::latch reported(1);
+  run_threads(2, [&](int rank) {
+    const auto bootstrap = bootstrap_by_id(id, rank, 2, Seconds(1));
+    if (rank == 1) return reported.wait();
+    EXPECT_PRED_FORMAT2(IsSubstring, "lost: PE 1 did not reach the next step",
+                        error_of([&] { bootstrap->barrier(); }));
+    reported.count_down();
+  });
+  run_threads(3, [&](int rank) {
+    const auto bootstrap = join(id, rank, 3);
+    if (rank == 2) return;
+    EXPECT_EQ(error_of([&] { bootstrap->barrier(); }), "lost: PE 2 died or left during init");
+  });
+}
+
+TEST(Bootstrap, NamesWhatThePesDisagreeOn) {
+  const JobId id = make_job_id();
+  run_threads(
+      2, [&](int /*index*/) { join(id, 1, 2); }, "two processes claim to be PE 1");
+  run_threads(
+      2, [&](int rank) { join(id, rank, 2 + rank); }, "PE 1 says 3");
+  run_threads(
+      2,
+      [&](int rank) {
+        std::array<char, 8> bytes{};
+        join(id, rank, 2)->allgather(bytes.data(), bytes.data(), 1 + rank);
+      },
+      "PE 0 sent 1 bytes, PE 1 sent 2");
+}
+
+TEST(Bootstrap, RefusesBadArgumentsAtOnce) {
+  const JobId id = make_job_id();
+  EXPECT_EQ(error_of([&] { join(id, 2, 2); }), "rank 2 is outside a job of 2 PEs");
+  EXPECT_EQ(error_of([&] { join(id, 0, 0); }), "a job has from 1 to 65536 PEs, not 0");
+  EXPECT_PRED_FORMAT2(IsSubstring, "did not come from", error_of([] { join({}, 0, 2); }));
+  for (std::size_t i = 0; i < id.size(); ++i) {
+    JobId damaged = id;
+    damaged.at(i) ^= 1;
+    EXPECT_PRED_FORMAT2(IsSubstring, "the unique id", error_of([&] { join(damaged, 0, 2); }));
+  }
+  Invitation foreign = decode_invitation(id);
+  ++foreign.machine;
+  EXPECT_PRED_FORMAT2(IsSubstring, "set ANYSHMEM_INTERFACE",
+                      error_of([&] { join(encode_invitation(foreign), 0, 2); }));
+  EXPECT_PRED_FORMAT2(IsSubstring, "lo (127.0.0.1)", error_of([] { make_job_id("no-such"); }));
+}
+
+TEST(Access, NothingListensBeforeThePesComeOrAfterTheyHaveMet) {
+  EXPECT_FALSE(dial(make_job_id()));
+  for (const char* interface : {"", "lo"}) {
+    const JobId id = make_job_id(interface);
+    run_threads(2, [&](int rank) {
+      const auto bootstrap = join(id, rank, 2);
+      if (rank == 0) {
+        EXPECT_FALSE(dial(id));
+      }
+      bootstrap->barrier();
+    });
+  }
+}
+
+TEST(Access, StrangersNeitherJoinNorStallInit) {
+  for (const char* interface : {"", "lo"}) {
+    const JobId id = make_job_id(interface);
+    const Invitation invitation = decode_invitation(id);
+    std::optional<Hub> hub;
+    if (invitation.tcp_length == 0) {
+      hub.emplace(Socket::listen(invitation.address(), SOCK_STREAM), invitation.secret, -1);
+    }
+    const Deadline deadline = deadline_after(kPatience);
+    std::vector<Socket> silent(300);
+    std::ranges::generate(silent, [&] { return dial(id); });
+    const Hello valid{kProtocol, 1, 2, 30'000, invitation.secret};
+    ASSERT_EQ(silent.back().send(bytes_of(valid).first(20), deadline), Outcome::kDone);
+
+    std::vector<Hello> wrong(5, valid);
+    wrong[0].secret.front() ^= 1;
+    wrong[1].secret.back() ^= 1;
+    wrong[2].protocol = 0;
+    wrong[3].rank = -1;
+    wrong[4].size = 1 << 30;
+    for (const Hello& hello : wrong) {
+      const Socket stranger = dial(id);
+      ASSERT_EQ(stranger.send(bytes_of(hello), deadline), Outcome::kDone);
+      char answer = 0;
+      EXPECT_EQ(stranger.receive(writable_bytes_of(answer), deadline), Outcome::kClosed);
+    }
+    run_threads(2, [&](int rank) { expect_working(*join(id, rank, 2)); });
+  }
+}
+
+TEST(Access, AnotherUserIsRefusedEvenWithTheId) {
+  const JobId id = make_job_id();
+  const Invitation invitation = decode_invitation(id);
+  Door door(Socket::listen(invitation.address(), SOCK_STREAM), invitation.secret);
+  constexpr uid_t kNobody = 65534;
+  if (::geteuid() != 0 || Process([] { ::_exit(::setuid(kNobody) == 0 ? 0 : 1); }).wait() != 0) {
+    GTEST_SKIP() << "cannot become another user";
+  }
+  // Unlike a PE, this does not look at who listens.
+  const auto say_hello = [&] {
+    const Descriptor raw(::socket(AF_UNIX, SOCK_STREAM, 0));
+    const Address address = invitation.address();
+    const Hello hello{kProtocol, 1, 2, 30'000, invitation.secret};
+    ASSERT_EQ(::connect(raw.get(), address.get(), address.length), 0);
+    ASSERT_EQ(::write(raw.get(), &hello, sizeof hello), static_cast<ssize_t>(sizeof hello));
+  };
+  Process other([&] {
+    ASSERT_EQ(::setuid(kNobody), 0);
+    EXPECT_PRED_FORMAT2(IsSubstring, "belongs to another user", error_of([&] { join(id, 1, 2); }));
+    say_hello();
+  });
+  ASSERT_EQ(other.wait(), 0);
+  EXPECT_EQ(door.admit().size(), 0U);
+  say_hello();
+  EXPECT_EQ(door.admit().size(), 1U);
+}
+
+TEST(Death, BeforeAllHaveArrivedIsNamedWhetherOrNotThePeHeldTheHub) {
+  const JobId id = make_job_id();
+  const Invitation invitation = decode_invitation(id);
+  const Deadline deadline = deadline_after(kPatience);
+  // PE 1 by hand, to know when it is in.
+  const auto arrive = [&] {
+    Socket socket;
+    while (!(socket = dial(id))) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    Frame greeting;
+    const Hello hello{kProtocol, 1, 3, 30'000, invitation.secret};
+    EXPECT_EQ(socket.send(bytes_of(hello), deadline), Outcome::kDone);
+    EXPECT_EQ(socket.receive(writable_bytes_of(greeting), deadline), Outcome::kDone);
+  };
+  Process survivor(
+      [&] { EXPECT_EQ(error_of([&] { join(id, 0, 3); }), "lost: PE 1 died or left during init"); });
+  arrive();
+  EXPECT_EQ(survivor.wait(), 0);
+
+  // A hub of PE 2's that greets and is gone.
+  const Socket listener = Socket::listen(invitation.address(), SOCK_STREAM);
+  const std::jthread hub([&] {
+    pollfd watched = listener.readable();
+    ASSERT_TRUE(wait_for({&watched, 1}, deadline));
+    EXPECT_EQ(listener.accept().send(bytes_of(Frame{Frame::Kind::kGreeting, 2}), deadline),
+              Outcome::kDone);
+  });
+  EXPECT_EQ(error_of([&] { join(id, 0, 3); }), "lost: PE 2 died or left during init");
+}
+
+}  // namespace
+}  // namespace anyshmem::detail

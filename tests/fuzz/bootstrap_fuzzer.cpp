@@ -1,0 +1,78 @@
+// The first byte picks one of the parsers that see bytes from outside the process.
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <sstream>
+
+#include "bootstrap/launch.hpp"
+#include "bootstrap/wire.hpp"
+#include "require.hpp"
+#include "settings/values.hpp"
+#include "support/error.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+using Input = std::span<const std::uint8_t>;
+
+void id_text(Input input) {
+  const std::string text(input.begin(), input.end());
+  std::vector<std::uint8_t> bytes(text.size() / 2);
+  if (parse_hexadecimal(text, bytes)) {
+    require(hexadecimal(bytes) == lower_case(text), "text survives the round trip");
+  }
+}
+
+// The checksum is made right, or no input would get past it.
+void id(Input input) {
+  Invitation invitation;
+  if (input.size() < sizeof invitation) return;
+  std::memcpy(&invitation, input.data(), sizeof invitation);
+  const Address address = decode_invitation(encode_invitation(invitation)).address();
+  require(address.length <= sizeof address.storage && !address.text().empty(), "the address fits");
+}
+
+void hello(Input input) {
+  const Secret secret{1};
+  if (const auto hello = decode_hello(std::as_bytes(input), secret)) {
+    require(hello->secret == secret, "only the secret admits");
+    require(hello->rank >= 0 && hello->rank < hello->size, "the rank is in the job");
+  }
+}
+
+void packet(Input input) {
+  constexpr int kSize = 4;
+  if (const auto packet = decode_packet(std::as_bytes(input), kSize)) {
+    PacketBuffer buffer;
+    require(packet->message.pe >= 0 && packet->message.pe < kSize, "the PE is in the job");
+    require(std::ranges::equal(encode_packet(*packet, buffer), std::as_bytes(input)),
+            "a packet survives the round trip");
+  }
+}
+
+void launch(Input input) {
+  std::istringstream lines(std::string(input.begin(), input.end()));
+  Environment environment;
+  for (const char* name : {"PMI_SIZE", "PMI_RANK", "MPI_LOCALRANKID"}) {
+    std::getline(lines, environment[name]);
+  }
+  const Launch launch = detect_launch(environment);
+  require(launch.rank >= 0 && launch.rank < launch.size && launch.local_rank < launch.size,
+          "the ranks are in the job");
+}
+
+}  // namespace
+}  // namespace anyshmem::detail
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace anyshmem::detail;
+  constexpr std::array kParsers{id_text, id, hello, packet, launch};
+  if (size == 0) return 0;
+  try {
+    kParsers.at(data[0] % kParsers.size())({data + 1, size - 1});
+  } catch (const Error& error) {
+    require(std::strchr(error.what(), '\n') == nullptr, "a refusal is one line");
+  }
+  return 0;
+}
