@@ -71,6 +71,10 @@ std::string find_c_compiler() {
   return first_program({build::kCCompiler, "cc", "gcc", "clang"}).value_or("cc");
 }
 
+std::optional<std::string> find_mps_control() {
+  return first_program({"nvidia-cuda-mps-control", "/usr/local/nvidia/bin/nvidia-cuda-mps-control"});
+}
+
 Words include_flags(Device device) {
   const fs::path headers = beside_bin(build::kBinToInclude, "include");
   Words flags = {"-I" + headers.string()};

@@ -29,6 +29,7 @@ Device default_device();
 /// The compiler that built the library if it is still there, else the usual one on PATH.
 std::optional<std::string> find_compiler(Device device);
 std::string find_c_compiler();
+std::optional<std::string> find_mps_control();
 
 /// The flags that find our headers, and for cpu and cuda our <hip/hip_runtime.h>.
 Words include_flags(Device device);

@@ -44,6 +44,13 @@ std::string quote(const Words& words) {
   return line;
 }
 
+Words split(const std::string& text) {
+  Words words;
+  std::istringstream stream(text);
+  for (std::string word; stream >> word;) words.push_back(word);
+  return words;
+}
+
 std::optional<std::string> find_program(const std::string& name) {
   if (name.find('/') != std::string::npos) {
     return is_executable(name) ? std::optional(name) : std::nullopt;

@@ -24,6 +24,9 @@ inline Words operator+(Words words, const Words& more) { return words += more; }
 /// The words as a shell would need them typed.
 std::string quote(const Words& words);
 
+/// The words between white space.
+Words split(const std::string& text);
+
 /// Looks for an executable file as a shell does: on PATH, unless the name has a slash.
 std::optional<std::string> find_program(const std::string& name);
 

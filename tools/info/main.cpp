@@ -1,0 +1,138 @@
+// anyshmem-info
+#include <dlfcn.h>
+#include <sys/resource.h>
+
+#include <iomanip>
+#include <iostream>
+#include <thread>
+
+#include "common/build_config.hpp"
+#include "common/gpus.hpp"
+#include "settings/settings.hpp"
+
+namespace anyshmem::tools {
+namespace {
+
+constexpr const char* kHelp = R"(Usage: anyshmem-info [option]
+
+Prints the devices, the transports, the settings with their defaults, and what is wrong
+with this machine. The status is 1 if a setting is bad.
+
+  --device    print only the device that anyshmem-c++ chooses here
+  --settings  print only the settings
+  --version   print only the version
+  --help      print this
+)";
+
+void row(const std::string& name, const std::string& text) {
+  std::cout << "  " << std::left << std::setw(8) << name << ' ' << text << '\n';
+}
+
+void show_gpus(Device device, Words& problems) {
+  const Gpus gpus = list_gpus(device);
+  for (std::size_t i = 0; i < gpus.found.size(); ++i) row("", concat("GPU ", i, ": ", gpus.found[i]));
+  if (gpus.found.empty()) {
+    row("", gpus.problem);
+    if (hardware_present(device)) {
+      problems.push_back(concat("the ", name_of(device), " device cannot run: ", gpus.problem));
+    }
+  } else if (!is_installed(device)) {
+    problems.push_back(concat("there is a GPU, but the ", name_of(device), " device was not built"));
+  } else if (device == Device::kCuda && !find_mps_control()) {
+    problems.emplace_back("there is no nvidia-cuda-mps-control, so PEs that share a GPU take turns");
+  }
+}
+
+void show_devices(Words& problems) {
+  std::cout << "Devices\n";
+  for (const Device device : kDevices) {
+    const std::optional<std::string> compiler = find_compiler(device);
+    row(name_of(device), concat(is_installed(device) ? "built" : "not built",
+                                device == default_device() ? ", the default" : "", "; ",
+                                compiler ? "compiler " + *compiler : "no compiler"));
+    if (!compiler && device == default_device()) {
+      problems.push_back(concat("there is no compiler for the ", name_of(device), " device"));
+    }
+    if (device == Device::kCpu) {
+      row("", concat(std::thread::hardware_concurrency(), " cores"));
+    } else {
+      show_gpus(device, problems);
+    }
+  }
+}
+
+void show_transports(const detail::Settings& settings) {
+  std::cout << "\nTransports\n";
+  row("direct", "loads and stores, between the PEs of one machine");
+  bool any = false;
+  for (const char* mpi : {"openmpi", "mpich"}) {
+    const std::filesystem::path plugin = library_folder() / concat("libanyshmem_mpi_", mpi, ".so");
+    if (!exists(plugin)) continue;
+    any = true;
+    // It stays loaded: MPI libraries do not all survive dlclose.
+    const bool loads = ::dlopen(plugin.c_str(), RTLD_LAZY | RTLD_LOCAL) != nullptr;
+    row(mpi, loads ? "mpi and mpi-rma, through " + plugin.string()
+                   : concat("cannot be loaded: ", ::dlerror()));
+  }
+  if (!any) row("mpi", "not built, so a job is limited to one machine");
+  const Words mpirun = split(settings.mpirun);
+  row("mpirun", find_program(mpirun.empty() ? "" : mpirun.front()).value_or("not found"));
+}
+
+void check_limits(Words& problems) {
+  rlimit limit = {};
+  if (::getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
+    problems.push_back(concat("ulimit -v allows ", detail::format_bytes(limit.rlim_cur),
+                              " of addresses, and a PE reserves addresses for every heap"));
+  }
+  if (::getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < 1024) {
+    problems.push_back(concat("ulimit -n allows only ", limit.rlim_cur,
+                              " open files, and a PE keeps some for each peer"));
+  }
+}
+
+int show_all() {
+  Words problems = detail::unknown_setting_warnings();
+  detail::Settings settings;
+  int status = 0;
+  try {
+    settings = detail::read_settings();
+  } catch (const Error& error) {
+    problems.emplace_back(error.what());
+    status = 1;
+  }
+  std::cout << "anyshmem " << build::kVersion << " in " << library_folder().parent_path().string()
+            << "\n\n";
+  show_devices(problems);
+  show_transports(settings);
+  check_limits(problems);
+  std::cout << "\nSettings\n" << detail::describe_settings() << "\nProblems\n";
+  if (problems.empty()) problems = {"none found"};
+  for (const std::string& problem : problems) std::cout << "  " << problem << '\n';
+  return status;
+}
+
+int info_main(const Words& words) {
+  if (words.empty()) return show_all();
+  const std::string& option = words.front();
+  if (words.size() > 1) throw Error("give one option at most; see --help");
+  if (option == "--help" || option == "-h") {
+    std::cout << kHelp;
+  } else if (option == "--version") {
+    std::cout << "anyshmem " << build::kVersion << '\n';
+  } else if (option == "--device") {
+    std::cout << name_of(default_device()) << '\n';
+  } else if (option == "--settings") {
+    std::cout << detail::describe_settings();
+  } else {
+    throw Error("unknown option '", option, "'; see --help");
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace anyshmem::tools
+
+int main(int argc, char** argv) {
+  return anyshmem::tools::run_main("anyshmem-info", anyshmem::tools::info_main, argc, argv);
+}

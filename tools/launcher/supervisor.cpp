@@ -1,0 +1,158 @@
+#include "launcher/supervisor.hpp"
+
+#include <unistd.h>
+
+#include <map>
+
+#include "bootstrap/job_id.hpp"
+#include "launcher/mpirun.hpp"
+#include "launcher/mps.hpp"
+#include "launcher/verdict.hpp"
+
+namespace anyshmem::tools {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// After a failure the other PEs get this long to say what they saw, and to end by themselves.
+constexpr auto kTimeToNotice = 1500ms;
+/// For an MPS server that was told to quit.
+constexpr auto kMpsShutdown = 10s;
+
+class Supervisor {
+ public:
+  Supervisor(const Plan& plan, const Signals& signals, const std::filesystem::path& folder)
+      : plan_(plan), signals_(signals), folder_(folder) {}
+
+  int run() {
+    if (plan_.mps_control) mps_.emplace(signals_, *plan_.mps_control, folder_);
+    if (plan_.mps_share != 0) {
+      suggest_variable("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", concat(plan_.mps_share));
+    }
+    if (plan_.mpirun.empty()) {
+      start_pes();
+    } else {
+      start(kMpirun, [&] { exec_mpirun(plan_, folder_); });
+    }
+
+    while (!running_.empty()) answer(signals_.wait(deadline_));
+    verdict_.close();
+
+    // What the PEs started and left behind goes first, since MPS waits for its clients.
+    const bool had_mps = mps_.has_value();
+    if (had_mps) signal_session(SIGTERM);
+    mps_.reset();
+    end_children(signals_, had_mps ? kMpsShutdown : 0s, plan_.grace());
+    return verdict_.status() != 0 ? verdict_.status() : mpirun_status_;
+  }
+
+ private:
+  static constexpr int kMpirun = -1;
+  enum class Phase { kRunning, kFailed, kAsked, kMpsStopped, kKilled };
+
+  void start_pes() {
+    set_variable("ANYSHMEM_N_PES", concat(plan_.pes));
+    set_variable("ANYSHMEM_JOB", detail::new_local_job_id());
+    for (int pe = 0; pe < plan_.pes; ++pe) {
+      start(pe, [&] {
+        set_variable("ANYSHMEM_PE", concat(pe));
+        if (plan_.gpus != 0) set_variable("ANYSHMEM_GPU", concat(pe % plan_.gpus));
+        if (pe != 0) silence(STDIN_FILENO);
+        exec(plan_.command);
+      });
+    }
+  }
+
+  /// Each PE is a process group, so that signals also reach a program that a script started.
+  void start(int pe, const std::function<void()>& become) {
+    const pid_t child = fork_child([&] {
+      ::setpgid(0, 0);
+      signals_.restore();
+      become();
+      return 1;
+    });
+    ::setpgid(child, child);  // Either side may come first.
+    running_[child] = pe;
+  }
+
+  void answer(int signal) {
+    switch (signal) {
+      case 0: return escalate();
+      case SIGCHLD: return collect();
+      case SIGTSTP: return signal_all(SIGSTOP);
+      case SIGCONT:
+      case SIGUSR1:
+      case SIGUSR2: return signal_all(signal);
+      default:
+        verdict_.interrupted(signal);
+        if (phase_ < Phase::kAsked) escalate();
+    }
+  }
+
+  void collect() {
+    while (const std::optional<Ended> ended = reap()) {
+      const auto entry = running_.extract(ended->pid);
+      if (entry.empty()) continue;
+      if (entry.mapped() == kMpirun) {
+        read_rank_notes(folder_, verdict_);
+        mpirun_status_ = shell_status(ended->wait_status);
+        continue;
+      }
+      verdict_.pe_ended(entry.mapped(), ended->wait_status);
+      if (ended->wait_status != 0 && phase_ == Phase::kRunning && !plan_.survivors_go_on) {
+        enter(Phase::kFailed, kTimeToNotice);
+      }
+    }
+  }
+
+  /// Takes the next, harsher step towards ending the PEs.
+  void escalate() {
+    if (phase_ < Phase::kAsked) {
+      verdict_.close();
+      signal_all(SIGTERM);
+      signal_all(SIGCONT);
+      enter(Phase::kAsked, plan_.grace());
+    } else if (mps_) {
+      mps_.reset();
+      enter(Phase::kMpsStopped, kMpsShutdown);
+    } else if (phase_ != Phase::kKilled) {
+      for (const auto& [child, pe] : running_) {
+        say(concat(pe == kMpirun ? "mpirun" : concat("PE ", pe), " ignored SIGTERM; killing it"));
+      }
+      signal_all(SIGKILL);
+      enter(Phase::kKilled, plan_.grace());
+    } else {
+      running_.clear();  // end_children reports what even SIGKILL cannot end.
+    }
+  }
+
+  void enter(Phase phase, Clock::duration length) {
+    phase_ = phase;
+    deadline_ = Clock::now() + length;
+  }
+
+  void signal_all(int signal) const {
+    for (const auto& [child, pe] : running_) ::kill(-child, signal);
+  }
+
+  const Plan& plan_;
+  const Signals& signals_;
+  const std::filesystem::path& folder_;
+  std::optional<MpsServer> mps_;
+  std::map<pid_t, int> running_;
+  Verdict verdict_;
+  int mpirun_status_ = 0;
+  Phase phase_ = Phase::kRunning;
+  Clock::time_point deadline_ = Clock::time_point::max();
+};
+
+}  // namespace
+
+int supervise(const Plan& plan, const Signals& signals, const std::filesystem::path& folder) {
+  // In a session of its own, the job hears of Ctrl-C only from us, and still reads the terminal.
+  check_system(::setsid(), "starting a session");
+  adopt_orphans();
+  return Supervisor(plan, signals, folder).run();
+}
+
+}  // namespace anyshmem::tools
