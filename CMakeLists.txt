@@ -49,7 +49,7 @@ endif()
 
 # Each part is a folder with a CMakeLists.txt of its own.
 set(parts src/settings src/bootstrap src/transport src/proxy)
-if(cpu IN_LIST ANYSHMEM_DEVICES)
+if("cpu" IN_LIST ANYSHMEM_DEVICES)
   list(APPEND parts src/platform/cpu/emulator)
 endif()
 list(APPEND parts tools/rewrite tools src src/shmem python)
@@ -62,6 +62,7 @@ foreach(part ${parts})
   endif()
 endforeach()
 include(cmake/libraries.cmake)
+include(cmake/install.cmake)
 
 if(BUILD_TESTING)
   file(GLOB suites CONFIGURE_DEPENDS tests/*/CMakeLists.txt)

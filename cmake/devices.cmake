@@ -33,7 +33,7 @@ foreach(device ${ANYSHMEM_DEVICES})
   target_compile_features(${target} INTERFACE cxx_std_17)
   target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                                  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  if(device STREQUAL hip)
+  if(device STREQUAL "hip")
     # Searched last, so it only supplies headers that an old HIP lacks.
     target_compile_options(${target} INTERFACE
                            $<BUILD_INTERFACE:-idirafter${PROJECT_SOURCE_DIR}/include/compat>)
@@ -41,7 +41,7 @@ foreach(device ${ANYSHMEM_DEVICES})
     target_include_directories(${target} INTERFACE
                                $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/compat>)
   endif()
-  if(NOT device STREQUAL cpu)
+  if(NOT device STREQUAL "cpu")
     anyshmem_find_toolchain(${device})
     if(NOT TARGET anyshmem::${device}_runtime)
       message(FATAL_ERROR "ANYSHMEM_DEVICES names ${device}, but its compiler or runtime was not "
@@ -52,3 +52,4 @@ foreach(device ${ANYSHMEM_DEVICES})
     target_link_libraries(${target} INTERFACE anyshmem::${device}_runtime)
   endif()
 endforeach()
+anyshmem_choose_default_device()

@@ -1,19 +1,29 @@
 configure_file(common/build_config.hpp.in common/build_config.hpp)
 
-add_library(anyshmem_tools STATIC common/installation.cpp common/process.cpp)
+add_library(anyshmem_tools STATIC common/gpus.cpp common/installation.cpp common/process.cpp)
 target_include_directories(anyshmem_tools PUBLIC . ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(anyshmem_tools PUBLIC anyshmem_internal ${CMAKE_DL_LIBS})
 
-add_executable(anyshmem-c++ compiler/arguments.cpp compiler/driver.cpp compiler/main.cpp
-                            compiler/toolchain.cpp)
-add_executable(anyshmem::c++ ALIAS anyshmem-c++)
-target_link_libraries(anyshmem-c++ PRIVATE anyshmem_tools anyshmem_rewrite)
+function(anyshmem_add_command name)
+  add_executable(anyshmem-${name} ${ARGN})
+  add_executable(anyshmem::${name} ALIAS anyshmem-${name})
+  target_link_libraries(anyshmem-${name} PRIVATE anyshmem_tools)
+endfunction()
 
-add_executable(anyshmem-cc compiler/arguments.cpp compiler/main_c.cpp)
-target_link_libraries(anyshmem-cc PRIVATE anyshmem_tools)
+anyshmem_add_command(c++ compiler/arguments.cpp compiler/driver.cpp compiler/main.cpp compiler/toolchain.cpp)
+target_link_libraries(anyshmem-c++ PRIVATE anyshmem_rewrite)
 
-# These commands spend their time waiting for others, and every build of a kernel waits for them.
-foreach(target anyshmem_tools anyshmem-c++ anyshmem-cc)
+anyshmem_add_command(cc compiler/arguments.cpp compiler/main_c.cpp)
+
+anyshmem_add_command(run launcher/children.cpp launcher/main.cpp launcher/mpirun.cpp launcher/mps.cpp
+                launcher/options.cpp launcher/plan.cpp launcher/supervisor.cpp)
+target_link_libraries(anyshmem-run PRIVATE anyshmem_bootstrap anyshmem_settings)
+
+anyshmem_add_command(info info/main.cpp)
+target_link_libraries(anyshmem-info PRIVATE anyshmem_settings)
+
+# These commands spend their time waiting for others, so they are built for a short build.
+foreach(target anyshmem_tools anyshmem-c++ anyshmem-cc anyshmem-run anyshmem-info)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON)
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O0>)
 endforeach()

@@ -1,14 +1,32 @@
-foreach(command c++ cc)
-  add_test(NAME tools.${command}.help COMMAND anyshmem-${command} --help)
-  set_tests_properties(tools.${command}.help PROPERTIES
-                       PASS_REGULAR_EXPRESSION "^Usage: anyshmem-" TIMEOUT 10)
+include(${PROJECT_SOURCE_DIR}/cmake/shell-tests.cmake)
+
+add_library(fake_driver MODULE fake_driver.c)
+set(fake_folder ${CMAKE_CURRENT_BINARY_DIR}/fake_driver)
+set_target_properties(fake_driver PROPERTIES
+  OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${fake_folder})
+
+anyshmem_add_shell_tests(launcher launcher.sh SKIP mpirun ENVIRONMENT FAKE_DRIVER=${fake_folder})
+foreach(mpi openmpi mpich)
+  find_program(ANYSHMEM_TEST_MPIRUN_${mpi} mpirun.${mpi})
+  if(ANYSHMEM_TEST_MPIRUN_${mpi})
+    anyshmem_add_shell_tests(launcher.${mpi} launcher.sh ONLY mpirun PROPERTIES LABELS mpi
+      ENVIRONMENT FAKE_DRIVER=${fake_folder} MPIRUN=${ANYSHMEM_TEST_MPIRUN_${mpi}})
+  endif()
 endforeach()
 
+# Programs built by hand would lack the sanitizer's runtime.
+if(TARGET anyshmem_cpu AND NOT ANYSHMEM_SANITIZE)
+  anyshmem_add_shell_tests(compiler compiler.sh)
+endif()
+
 foreach(device ${ANYSHMEM_DEVICES})
-  if(NOT device STREQUAL cpu)
-    add_executable(hip_names-${device})
-    anyshmem_hip_sources(hip_names-${device} ${device} hip_names.hip)
-    add_test(NAME tools.hip_names.${device} COMMAND hip_names-${device})
-    set_tests_properties(tools.hip_names.${device} PROPERTIES LABELS gpu TIMEOUT 60)
+  if(NOT TARGET anyshmem_${device})
+    continue()
+  endif()
+  anyshmem_add_program(hip_names ${device} hip_names.hip)
+  add_test(NAME tools.hip_names.${device} COMMAND anyshmem-run -n 2 $<TARGET_FILE:hip_names-${device}>)
+  set_tests_properties(tools.hip_names.${device} PROPERTIES TIMEOUT 60)
+  if(NOT device STREQUAL "cpu")
+    set_tests_properties(tools.hip_names.${device} PROPERTIES LABELS gpu)
   endif()
 endforeach()

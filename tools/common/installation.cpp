@@ -72,7 +72,8 @@ std::string find_c_compiler() {
 }
 
 std::optional<std::string> find_mps_control() {
-  return first_program({"nvidia-cuda-mps-control", "/usr/local/nvidia/bin/nvidia-cuda-mps-control"});
+  return first_program(
+      {"nvidia-cuda-mps-control", "/usr/local/nvidia/bin/nvidia-cuda-mps-control"});
 }
 
 Words include_flags(Device device) {

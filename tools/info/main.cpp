@@ -30,16 +30,19 @@ void row(const std::string& name, const std::string& text) {
 
 void show_gpus(Device device, Words& problems) {
   const Gpus gpus = list_gpus(device);
-  for (std::size_t i = 0; i < gpus.found.size(); ++i) row("", concat("GPU ", i, ": ", gpus.found[i]));
+  for (std::size_t i = 0; i < gpus.found.size(); ++i)
+    row("", concat("GPU ", i, ": ", gpus.found[i]));
   if (gpus.found.empty()) {
     row("", gpus.problem);
     if (hardware_present(device)) {
       problems.push_back(concat("the ", name_of(device), " device cannot run: ", gpus.problem));
     }
   } else if (!is_installed(device)) {
-    problems.push_back(concat("there is a GPU, but the ", name_of(device), " device was not built"));
+    problems.push_back(
+        concat("there is a GPU, but the ", name_of(device), " device was not built"));
   } else if (device == Device::kCuda && !find_mps_control()) {
-    problems.emplace_back("there is no nvidia-cuda-mps-control, so PEs that share a GPU take turns");
+    problems.emplace_back(
+        "there is no nvidia-cuda-mps-control, so PEs that share a GPU take turns");
   }
 }
 

@@ -34,7 +34,8 @@ int launch_main(const Words& words) {
   if (!words.empty() && words.front() == kAsRank) return run_rank(words);
   const RunOptions options(words);
   if (options.help || options.version) {
-    std::fputs(options.help ? kRunHelp : concat("anyshmem ", build::kVersion, '\n').c_str(), stdout);
+    std::fputs(options.help ? kRunHelp : concat("anyshmem ", build::kVersion, '\n').c_str(),
+               stdout);
     return 0;
   }
   const Plan plan(options);

@@ -73,7 +73,8 @@ Plan::Plan(const RunOptions& options) : pes(options.pes), command(options.comman
   if (std::getenv("CUDA_MPS_PIPE_DIRECTORY") == nullptr) {  // Else the user has a server.
     mps_control = find_mps_control();
     if (!mps_control) {
-      say("warning: PEs share a GPU, but there is no nvidia-cuda-mps-control; they will take turns");
+      say("warning: PEs share a GPU, but there is no nvidia-cuda-mps-control; they will take "
+          "turns");
       return;
     }
   }

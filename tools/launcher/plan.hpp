@@ -12,8 +12,11 @@ struct Plan {
   /// Throws if a setting is bad, or if the job needs an mpirun that is not there.
   explicit Plan(const RunOptions& options);
 
-  /// From SIGTERM to SIGKILL. Killing a client whose kernels run can hang MPS, so there it is longer.
-  [[nodiscard]] std::chrono::seconds grace() const { return std::chrono::seconds(mps_share != 0 ? 20 : 3); }
+  /// From SIGTERM to SIGKILL. Killing a client whose kernels run can hang MPS, so there it is
+  /// longer.
+  [[nodiscard]] std::chrono::seconds grace() const {
+    return std::chrono::seconds(mps_share != 0 ? 20 : 3);
+  }
 
   int pes;
   Words command;

@@ -6,5 +6,5 @@
 #elif defined(ANYSHMEM_DEVICE_HIP) || defined(__HIP__) || defined(__HIP_PLATFORM_AMD__)
 #include_next <hip/hip_runtime_api.h>
 #else
-#include "../cpu/hip_runtime.h"
+#include "../cpu/hip_runtime_api.h"
 #endif

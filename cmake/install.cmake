@@ -1,0 +1,75 @@
+# What an install holds. Nothing in it names the prefix, so it can be moved.
+include(CMakePackageConfigHelpers)
+set(templates ${CMAKE_CURRENT_LIST_DIR}/package)
+set(generated ${PROJECT_BINARY_DIR}/package)
+set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/anyshmem)
+
+# Headers. <hip/...> goes to the top, so that one -I is enough; on AMD it passes on to HIP's own.
+install(DIRECTORY include/ TYPE INCLUDE PATTERN compat EXCLUDE)
+install(DIRECTORY include/compat/amd include/compat/cpu include/compat/cuda
+        DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/anyshmem/compat)
+file(GLOB choosers RELATIVE ${PROJECT_SOURCE_DIR}/include/compat include/compat/hip/*.h)
+foreach(header ${choosers})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/compat/${header})
+  file(READ include/compat/${header} text)
+  string(REPLACE "\"../" "\"../anyshmem/compat/" text "${text}")
+  file(CONFIGURE OUTPUT ${generated}/${header} CONTENT "${text}" @ONLY)
+  install(FILES ${generated}/${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/hip)
+endforeach()
+install(FILES LICENSE TYPE DOC)
+
+# Commands and plug-ins
+foreach(command c++ cc run info)
+  set_property(TARGET anyshmem-${command} PROPERTY EXPORT_NAME ${command})
+  install(TARGETS anyshmem-${command} EXPORT anyshmem-commands)
+endforeach()
+install(EXPORT anyshmem-commands NAMESPACE anyshmem:: DESTINATION ${config_folder})
+foreach(mpi openmpi mpich)
+  if(TARGET anyshmem_mpi_${mpi})
+    install(TARGETS anyshmem_mpi_${mpi} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+  endif()
+endforeach()
+
+# Libraries. Each device is exported alone, so that using one needs no other's toolkit.
+file(RELATIVE_PATH pc_to_include
+     ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+foreach(device ${ANYSHMEM_DEVICES})
+  if(NOT TARGET anyshmem_${device})
+    continue()
+  endif()
+  set_property(TARGET anyshmem_device_${device} PROPERTY EXPORT_NAME device_${device})
+  install(TARGETS anyshmem_${device} anyshmem_device_${device} EXPORT anyshmem-${device})
+  install(EXPORT anyshmem-${device} NAMESPACE anyshmem:: DESTINATION ${config_folder})
+
+  string(TOUPPER " -DANYSHMEM_DEVICE_${device}" definition)
+  if(device STREQUAL "cpu")
+    set(definition " -pthread")
+  endif()
+  configure_file(${templates}/anyshmem.pc.in ${generated}/anyshmem-${device}.pc @ONLY)
+  install(FILES ${generated}/anyshmem-${device}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endforeach()
+list(GET ANYSHMEM_DEVICES 0 first_device)
+install(FILES ${generated}/anyshmem-${first_device}.pc RENAME anyshmem.pc
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+# find_package(anyshmem) and find_package(rocshmem)
+write_basic_package_version_file(${generated}/anyshmem-config-version.cmake
+                                 COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(${generated}/rocshmem-config-version.cmake
+                                 VERSION 3.2.1 COMPATIBILITY AnyNewerVersion)
+install(FILES ${templates}/anyshmem-config.cmake ${generated}/anyshmem-config-version.cmake
+              cmake/anyshmem-functions.cmake cmake/anyshmem-toolchains.cmake
+        DESTINATION ${config_folder})
+install(FILES ${templates}/rocshmem-config.cmake ${generated}/rocshmem-config-version.cmake
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/rocshmem)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_PACKAGE_CONTACT "The anyshmem developers")
+  set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6, libstdc++6")
+  set(CPACK_PROJECT_CONFIG_FILE ${templates}/cpack-options.cmake)
+  include(CPack)
+endif()
