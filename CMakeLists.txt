@@ -41,6 +41,8 @@ target_link_libraries(anyshmem_internal INTERFACE Threads::Threads)
 
 if(BUILD_TESTING)
   enable_testing()
+  # What the tests labelled "sanitize" need. The sanitizer presets build nothing else.
+  add_custom_target(sanitize_tests)
   find_package(GTest)
   if(NOT GTest_FOUND)
     message(STATUS "anyshmem: no GoogleTest, so the suites that need it are left out")
