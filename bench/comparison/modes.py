@@ -1,0 +1,129 @@
+"""The three comparisons. Each builds its programs, runs them and yields tables as they are done."""
+
+import os
+from argparse import Namespace
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+from . import targets
+from .builds import BENCH, CORES, Command, Nvshmem, build_ours, call
+from .jobs import Job, note, run_bench, run_once
+from .results import Run
+from .table import Table, compare
+
+Outcome = Iterator[tuple[list[Run], list[Table]]]
+
+OPEN_MPI = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",  # A proxy thread needs a core of its own.
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+}
+TCP_ON_LOOPBACK = {
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "tcp,self",
+    "OMPI_MCA_btl_tcp_if_include": "lo",
+    "OMPI_MCA_osc": "pt2pt",
+}
+
+
+def launcher(options: Namespace, pes: int) -> Command:
+    return [options.build / "bin/anyshmem-run", "-n", str(pes)]
+
+
+def describe(run: Run) -> str:
+    share = run.setup.get("mps_share", "none")
+    text = f"{run.setup.get('card', 'no card')}, {run.setup.get('multiprocessors', 0)}"
+    return text + " multiprocessors a PE" + ("" if share == "none" else f", {share}% under MPS")
+
+
+def add_compile_row(run: Run, seconds: float) -> None:
+    run.rows.append({"name": "compile", "bytes": 0, "unit": "s", "median": seconds, "verified": True})
+
+
+def beside_nvshmem(options: Namespace) -> Outcome:
+    nvshmem = Nvshmem.find(options.nvshmem, options.arch)
+    with ThreadPoolExecutor() as pool:
+        programs = ["anyshmem-bench", *(["jacobi", "moe"] if options.examples else [])]
+        peers = [pool.submit(nvshmem.build, name, options.cache) for name in programs]
+        if not options.peer_only:
+            build_ours(options.build, "cuda", ["anyshmem-bench-cuda", "anyshmem-c++"])
+        peer_program, *_ = built = [peer.result() for peer in peers]
+        if options.peer_only:
+            note("\n".join(map(str, built)))
+            return
+
+        cases = [name for name in options.only if name != "compile"]
+        compiling: Future[tuple[float, float]] | None = None
+        if not options.only or "compile" in options.only:
+            compiling = pool.submit(nvshmem.compile_seconds, options.build / "bin/anyshmem-c++")
+            if 2 * max(options.pes) > CORES:  # Otherwise it has a core to itself meanwhile.
+                compiling.result()
+
+        for pes in options.pes:
+            ours, system, peer = Run("anyshmem"), Run("anyshmem, system scope"), Run("nvshmem")
+            program = options.build / "bin/anyshmem-bench-cuda"
+            start = launcher(options, pes)
+            sizes = ["--sweep"] if options.sweep else []
+            if cases or not options.only:
+                ours = run_bench(Job(ours.label, start, program), cases, sizes, options.timeout)
+                job = Job(peer.label, start, peer_program, nvshmem.environment())
+                peer = run_bench(job, cases, sizes, options.timeout)
+            if again := [name for name in targets.LATENCY_CASES if ours.row(name)]:
+                job = Job(system.label, start, program, {"ANYSHMEM_SCOPE": "system"})
+                system = run_bench(job, again, ["--max-bytes", "1M"], options.timeout)
+            if compiling and pes == options.pes[0]:
+                for run, seconds in zip((ours, peer), compiling.result(), strict=True):
+                    add_compile_row(run, seconds)
+            title = f"{pes} PEs beside NVSHMEM: {describe(ours)}"
+            yield [ours, system, peer], [compare(title, targets.NVSHMEM, ours, peer, system)]
+
+
+def beside_mpi(options: Namespace) -> Outcome:
+    options.cache.mkdir(parents=True, exist_ok=True)
+    plain = options.cache / "mpi-rows"
+    call(["mpicc", "-O2", BENCH / "host/mpi_rows.c", "-o", plain])
+    build_ours(options.build, options.device, ["all"])  # With the MPI plug-ins, whatever they are.
+    environment = OPEN_MPI | TCP_ON_LOOPBACK
+
+    peer = run_once(Job("plain MPI", ["mpirun", "-n", "2"], plain, environment), options.timeout)
+    specs = targets.proxy(on_gpu=options.device != "cpu")
+    program = options.build / f"bin/anyshmem-bench-{options.device}"
+    job = Job("anyshmem", launcher(options, 2), program, environment | {"ROCSHMEM_BACKEND": "ro"})
+    ours = run_bench(job, [spec.name for spec in specs], ["--max-bytes", "16M"], options.timeout)
+    title = f"The proxy beside plain MPI, TCP on loopback: {describe(ours)}"
+    yield [ours, peer], [compare(title, specs, ours, peer)]
+
+
+def beside_oshmem(options: Namespace) -> Outcome:
+    options.cache.mkdir(parents=True, exist_ok=True)
+    build_ours(options.build, "cpu", ["all"])
+    source = BENCH / "host/shmem_rows.c"
+    ours: dict[str, Path] = {
+        "shmem.h": options.cache / "shmem-rows-anyshmem",
+        "rocSHMEM host calls": options.cache / "shmem-rows-rocshmem",
+    }
+    theirs = options.cache / "shmem-rows-oshmem"
+    cxx = [options.build / "bin/anyshmem-c++", "--device=cpu", f"-I{BENCH / 'host/on_rocshmem'}"]
+    commands: list[Command] = [
+        ["oshcc", "-O2", source, "-o", theirs],
+        [options.build / "bin/anyshmem-cc", "-O2", source, "-o", ours["shmem.h"]],
+        [*cxx, "-O2", BENCH / "host/on_rocshmem/rows.cpp", "-o", ours["rocSHMEM host calls"]],
+    ]
+    with ThreadPoolExecutor(CORES) as pool:
+        list(pool.map(call, commands))
+
+    cores = sorted(os.sched_getaffinity(0))[: options.cores]
+    confined = ["taskset", "-c", ",".join(map(str, cores))]
+    for pes in options.pes:
+        # Open MPI counts the machine's cores, not those that taskset leaves it.
+        crowded = {"OMPI_MCA_mpi_yield_when_idle": "1"} if pes > len(cores) else {}
+        oshrun = [*confined, "oshrun", "-np", str(pes), "--mca", "memory", "^patcher"]
+        peer = run_once(Job("OSHMEM", oshrun, theirs, OPEN_MPI | crowded), options.timeout)
+        start = [*confined, *launcher(options, pes)]
+        runs = [run_once(Job(name, start, path), options.timeout) for name, path in ours.items()]
+        where = f"beside Open MPI's OSHMEM: {pes} PEs on {len(cores)} cores"
+        tables = [compare(f"{run.label} {where}", targets.host(pes), run, peer) for run in runs]
+        yield [*runs, peer], tables

@@ -1,0 +1,74 @@
+"""Reads the JSON that the benchmarks and compare.py write."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+FORMAT = 1
+Json = dict[str, Any]
+
+
+class BenchError(Exception):
+    """A failure that one line explains."""
+
+
+@dataclass
+class Run:
+    """The rows of one program on one number of PEs."""
+
+    label: str
+    setup: Json = field(default_factory=dict)
+    rows: list[Json] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)
+    """Why a case has no rows, or not all of them."""
+
+    def row(self, name: str, size: int | None = None) -> Json | None:
+        """The row of that case and size; with no size, its last row."""
+        rows = [r for r in self.rows if r["name"] == name and size in (None, r["bytes"])]
+        return rows[-1] if rows else None
+
+    def value(self, name: str, size: int | None = None) -> float | None:
+        """The median of that row, unless it is missing or its data was wrong."""
+        row = self.row(name, size)
+        return float(row["median"]) if row and row["verified"] else None
+
+    def take_line(self, line: str) -> bool:
+        """Adds a line of a benchmark's output, and says whether it was part of the results."""
+        text = line.strip().removeprefix(",")
+        if text.startswith('{"format"'):
+            self.setup = Run.from_json(json.loads(text + "]}")).setup
+        elif text.startswith('{"name"') and text.endswith("}"):
+            self.rows.append(json.loads(text))
+        else:
+            return text == "]}"
+        return True
+
+    def to_json(self) -> Json:
+        own = {"label": self.label, "rows": self.rows, "failures": self.failures}
+        return {"format": FORMAT, **self.setup, **own}
+
+    @staticmethod
+    def from_json(document: Json) -> "Run":
+        check_format(document)
+        setup = {k: v for k, v in document.items() if k not in ("label", "rows", "failures")}
+        label = document.get("label") or document["library"]
+        return Run(label, setup, document["rows"], document.get("failures", {}))
+
+
+def check_format(document: object) -> None:
+    found = document.get("format") if isinstance(document, dict) else None
+    if found != FORMAT:
+        raise BenchError(f"these scripts read results of format {FORMAT}, not {found}")
+
+
+def load(path: Path) -> list[Run]:
+    """The runs in a file from `anyshmem-bench --json` or from compare.py."""
+    try:
+        document = json.loads(path.read_text())
+        check_format(document)
+        return [Run.from_json(run) for run in document.get("runs", [document])]
+    except (OSError, ValueError, BenchError) as error:
+        raise BenchError(f"{path}: {error}") from error
+    except KeyError as error:
+        raise BenchError(f"{path}: the field {error} is missing") from error

@@ -1,0 +1,122 @@
+// Collectives of all PEs, back to back on the same buffers. An alltoall's size is per pair.
+
+#include <algorithm>
+
+#include "case.hpp"
+#include "workspace.hpp"
+
+namespace bench {
+namespace {
+
+using namespace rocshmem;
+
+enum class Collective { kBarrier, kSum, kAlltoall, kBroadcast };
+enum class Caller { kGroup, kStream, kHost };
+
+constexpr int kThreads = 256;
+
+template <Collective kCollective>
+__global__ void __launch_bounds__(kThreads)
+    repeat_in_kernel(float* dest, const float* source, int count, int iterations) {
+  [[maybe_unused]] const rocshmem_ctx_t ctx = ROCSHMEM_CTX_DEFAULT;
+  for (int i = 0; i < iterations; ++i) {
+    if constexpr (kCollective == Collective::kBarrier) {
+      rocshmem_barrier_all_wg();
+    } else if constexpr (kCollective == Collective::kSum) {
+      rocshmem_ctx_float_sum_reduce_wg(ctx, ROCSHMEM_TEAM_WORLD, dest, source, count);
+    } else if constexpr (kCollective == Collective::kAlltoall) {
+      rocshmem_ctx_float_alltoall_wg(ctx, ROCSHMEM_TEAM_WORLD, dest, source, count);
+    } else {
+      rocshmem_ctx_float_broadcast_wg(ctx, ROCSHMEM_TEAM_WORLD, dest, source, count, 0);
+    }
+  }
+}
+
+void enqueue(Collective collective, float* dest, const float* source, std::size_t bytes,
+             hipStream_t stream) {
+  const rocshmem_team_t team = ROCSHMEM_TEAM_WORLD;
+  switch (collective) {
+    case Collective::kBarrier: rocshmem_barrier_all_on_stream(stream); break;
+    case Collective::kSum:
+      rocshmem_float_sum_reduce_on_stream(team, dest, source, bytes / sizeof(float), stream);
+      break;
+    case Collective::kAlltoall:
+      rocshmem_alltoallmem_on_stream(team, dest, source, bytes, stream);
+      break;
+    case Collective::kBroadcast:
+      rocshmem_broadcastmem_on_stream(team, dest, source, bytes, 0, stream);
+      break;
+  }
+}
+
+template <Collective kCollective, Caller kCaller>
+double run(Workspace& space, std::size_t bytes, int iterations) {
+  if constexpr (kCaller == Caller::kHost) {
+    return Workspace::time_host([&] {
+      for (int i = 0; i < iterations; ++i) rocshmem_barrier_all();
+    });
+  } else {
+    auto* dest = reinterpret_cast<float*>(space.dest());
+    const auto* source = reinterpret_cast<const float*>(space.source());
+    return space.time_stream([&] {
+      if constexpr (kCaller == Caller::kGroup) {
+        repeat_in_kernel<kCollective><<<1, kThreads, 0, space.stream()>>>(
+            dest, source, static_cast<int>(bytes / sizeof(float)), iterations);
+      } else {
+        for (int i = 0; i < iterations; ++i) {
+          enqueue(kCollective, dest, source, bytes, space.stream());
+        }
+      }
+    });
+  }
+}
+
+bool verify(Collective collective, Workspace& space, std::size_t bytes) {
+  switch (collective) {
+    case Collective::kBarrier: return true;  // It moves no data.
+    case Collective::kSum: return space.dest_holds({bytes, 0, space.pes});
+    case Collective::kBroadcast: return space.dest_holds({bytes, 0});
+    case Collective::kAlltoall: break;
+  }
+  for (int pe = 0; pe < space.pes; ++pe) {
+    if (!space.dest_holds({bytes, pe, 1, pe * bytes, space.pe * bytes})) return false;
+  }
+  return true;
+}
+
+template <Collective kCollective, Caller kCaller>
+Trial prepare(Workspace& space, std::size_t bytes) {
+  const std::size_t buffer = kCollective == Collective::kAlltoall ? bytes * space.pes : bytes;
+  const int sources = kCollective == Collective::kBroadcast ? 1 : space.pes;
+  space.prepare(buffer);
+  return {
+      kCaller == Caller::kGroup ? Grid{1, kThreads} : Grid{}, buffer * (sources + space.pes),
+      [=, &space](int iterations) { return run<kCollective, kCaller>(space, bytes, iterations); },
+      [=, &space] { return verify(kCollective, space, bytes); }};
+}
+
+template <Collective kCollective, Caller kCaller>
+Case make(const char* name, const char* description, const std::vector<std::size_t>& headline) {
+  const Sizes sizes = kCollective == Collective::kBarrier ? Sizes::kHeadlineOnly : Sizes::kSweep;
+  return {name, description, Unit::kMicroseconds, sizes, headline, prepare<kCollective, kCaller>};
+}
+
+}  // namespace
+
+std::vector<Case> collective_cases() {
+  using C = Collective;
+  return {
+      make<C::kBarrier, Caller::kGroup>("barrier_wg", "barrier by one work-group", {0}),
+      make<C::kSum, Caller::kGroup>("sum_wg", "float sum by one work-group", {32, kMiB}),
+      make<C::kAlltoall, Caller::kGroup>("alltoall_wg", "alltoall by one work-group", {32, kMiB}),
+      make<C::kBroadcast, Caller::kGroup>("broadcast_wg", "broadcast by one work-group", {kMiB}),
+      make<C::kBarrier, Caller::kStream>("barrier_stream", "barrier on a stream", {0}),
+      make<C::kSum, Caller::kStream>("sum_stream", "float sum on a stream", {16 * kMiB}),
+      make<C::kAlltoall, Caller::kStream>("alltoall_stream", "alltoall on a stream", {16 * kMiB}),
+      make<C::kBroadcast, Caller::kStream>("broadcast_stream", "broadcast on a stream",
+                                           {16 * kMiB}),
+      make<C::kBarrier, Caller::kHost>("barrier_host", "barrier on the host", {0}),
+  };
+}
+
+}  // namespace bench
