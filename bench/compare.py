@@ -49,6 +49,7 @@ def parse_options() -> argparse.Namespace:
     add("--only", type=lambda text: text.split(","), default=[], help="cases, and 'compile'")
     add("--nvshmem", type=Path, help="folder with NVSHMEM's include and lib")
     add("--arch", default="sm_90", help="architecture to build the peer for (default: sm_90)")
+    add("--peer", type=Path, help="use this build of the benchmark on NVSHMEM as it is")
     add("--peer-only", action="store_true", help="only fill the cache; needs no GPU")
     add("--examples", action="store_true", help="also build jacobi and moe on NVSHMEM")
 

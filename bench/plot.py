@@ -39,7 +39,7 @@ def panels_of(runs: list[Run], figure: Callable[[Json], float]) -> Panels:
     return panels
 
 
-def size_label(size: float, _position: int = 0) -> str:
+def size_label(size: float, _position: float = 0) -> str:
     for unit, suffix in ((1 << 20, "MiB"), (1 << 10, "KiB")):
         if size >= unit:
             return f"{size / unit:g} {suffix}"

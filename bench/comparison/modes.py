@@ -40,20 +40,24 @@ def describe(run: Run) -> str:
 
 
 def add_compile_row(run: Run, seconds: float) -> None:
-    run.rows.append({"name": "compile", "bytes": 0, "unit": "s", "median": seconds, "verified": True})
+    run.rows.append(
+        {"name": "compile", "bytes": 0, "unit": "s", "median": seconds, "verified": True}
+    )
 
 
 def beside_nvshmem(options: Namespace) -> Outcome:
     nvshmem = Nvshmem.find(options.nvshmem, options.arch)
     with ThreadPoolExecutor() as pool:
-        programs = ["anyshmem-bench", *(["jacobi", "moe"] if options.examples else [])]
+        programs = [] if options.peer else ["anyshmem-bench"]
+        programs += ["jacobi", "moe"] if options.examples else []
         peers = [pool.submit(nvshmem.build, name, options.cache) for name in programs]
         if not options.peer_only:
             build_ours(options.build, "cuda", ["anyshmem-bench-cuda", "anyshmem-c++"])
-        peer_program, *_ = built = [peer.result() for peer in peers]
+        built = [peer.result() for peer in peers]
         if options.peer_only:
             note("\n".join(map(str, built)))
             return
+        peer_program = options.peer.resolve() if options.peer else built[0]
 
         cases = [name for name in options.only if name != "compile"]
         compiling: Future[tuple[float, float]] | None = None

@@ -139,7 +139,9 @@ def proxy(on_gpu: bool) -> list[Spec]:
     return [
         Spec("put-with-signal round trip", "put_signal", 8, round_trip, peer_name="ping_pong"),
         Spec("the first after idle", "put_signal_idle", 8, peer_name="ping_pong_idle"),
-        Spec("scattered puts; peer: batched messages", "p_rate", None, rate, peer_name="batched_puts"),
+        Spec(
+            "scattered puts; peer: batched messages", "p_rate", None, rate, peer_name="batched_puts"
+        ),
         Spec("scattered puts; peer: MPI_Put", "p_rate", peer_name="window_puts"),
         Spec("16 MiB put, host", "put_host", 16 * MIB, at_least(0.85), peer_name="send"),
         Spec("16 MiB put, work-group", "put_wg", 16 * MIB, at_least(0.85), peer_name="send"),

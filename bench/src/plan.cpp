@@ -95,7 +95,8 @@ Plan read_plan(int argc, char** argv, std::size_t default_max_bytes) {
 
   example::Options options(
       "Measures bandwidths, latencies, collectives and two applications, and checks their data.\n"
-      "Usage: anyshmem-run -n 2 anyshmem-bench [options]");
+      "Usage: [anyshmem-run -n N] anyshmem-bench [--device=cpu|cuda|hip] [options]\n"
+      "By default it runs 2 PEs on the GPU that is present, else on the cpu device.");
   options.add("--only", "CASE,...", "run only these cases",
               [&](const std::string& names) { add_names(names, cases, selection); });
   options.flag("--sweep", selection.sweep, "add sizes from 8 B to 64 MiB to the headline sizes");

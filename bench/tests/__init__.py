@@ -1,0 +1,1 @@
+"""Tests of compare.py, plot.py and the anyshmem-bench command."""

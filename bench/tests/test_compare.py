@@ -1,0 +1,68 @@
+"""A comparison outlives its programs' failures, and judges figures by their targets."""
+
+import sys
+import unittest
+from pathlib import Path
+
+from comparison import targets
+from comparison.jobs import Job, run_bench
+from comparison.results import Run
+from comparison.table import Line, compare
+
+
+def run_with(*rows: tuple[str, int, float], verified: bool = True) -> Run:
+    keys = ("name", "bytes", "median")
+    records = [dict(zip(keys, row, strict=True), unit="", verified=verified) for row in rows]
+    return Run("run", {"pes": 2}, records)
+
+
+def line_of(name: str, ours: Run, peer: Run) -> Line:
+    lines = compare("", targets.NVSHMEM, ours, peer).lines
+    return next(line for line in lines if line.name == name)
+
+
+class Failures(unittest.TestCase):
+    def test_the_cases_after_a_hang_or_a_crash_still_run(self) -> None:
+        job = Job("unreliable", [sys.executable], Path(__file__).with_name("unreliable_bench.py"))
+        run = run_bench(job, [], [], patience=3)
+        self.assertEqual(
+            [(row["name"], row["bytes"]) for row in run.rows],
+            [("first", 8), ("first", 64), ("hangs", 8), ("last", 8), ("last", 64)],
+        )
+        self.assertEqual(
+            run.failures, {"hangs": "timed out at 64 B", "crashes": "exit status 3 at 8 B"}
+        )
+
+    def test_a_failed_row_is_shown_and_misses_its_target(self) -> None:
+        ours = Run("ours", failures={"put_signal": "timed out"})
+        table = compare("", targets.NVSHMEM, ours, run_with(("put_signal", 8, 2)))
+        self.assertEqual([line.met for line in table.lines], [False])
+        self.assertIn("ours: timed out", table.markdown())
+
+    def test_wrong_data_has_no_figure(self) -> None:
+        ours = run_with(("put_signal", 8, 1), verified=False)
+        line = line_of("put_signal", ours, run_with(("put_signal", 8, 2)))
+        self.assertEqual((line.ours, line.met, line.trouble), (None, False, "run: wrong data"))
+
+
+class Verdicts(unittest.TestCase):
+    def test_a_time_is_judged_by_its_ratio(self) -> None:
+        peer = run_with(("put_signal", 8, 2))
+        for ours, met in ((1.7, True), (1.9, False)):
+            line = line_of("put_signal", run_with(("put_signal", 8, ours)), peer)
+            self.assertEqual((line.ratio, line.met), (ours / 2, met))
+
+    def test_there_is_no_verdict_without_the_peer(self) -> None:
+        self.assertIsNone(line_of("put_signal", run_with(("put_signal", 8, 1)), Run("peer")).met)
+
+    def test_a_bandwidth_near_memcpy_meets_any_ratio(self) -> None:
+        peer = run_with(("put_132", targets.GRID, 900))
+        for rate, met in ((960, True), (940, False)):
+            ours = run_with(("memcpy", targets.GRID, 1000), ("put_132", targets.GRID, rate))
+            self.assertEqual(line_of("put_132", ours, peer).met, met)
+
+    def test_an_unaligned_put_must_also_keep_up_with_an_aligned_one(self) -> None:
+        name = "put_132_unaligned"
+        for rate, met in ((860, True), (840, False)):
+            ours = run_with(("put_132", targets.GRID, 1000), (name, targets.GRID, rate))
+            self.assertEqual(line_of(name, ours, run_with((name, targets.GRID, 90))).met, met)
