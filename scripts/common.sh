@@ -44,3 +44,23 @@ present_device() {
     echo cpu
   fi
 }
+
+# files_matching <git pathspec>...: the project's files, committed or not, one to a line.
+files_matching() {
+  local file
+  git ls-files --cached --others --exclude-standard -- "$@" | while read -r file; do
+    [[ ! -e $file ]] || echo "$file"
+  done
+}
+
+# Puts the pinned Python tools on PATH, from an environment of their own.
+use_python_tools() {
+  local tools=$PWD/.cache/python-tools
+  if ! cmp -s scripts/requirements.txt "$tools/requirements.txt"; then
+    python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
+    python3 -m venv "$tools"
+    "$tools/bin/pip" install --quiet --disable-pip-version-check -r scripts/requirements.txt
+    cp scripts/requirements.txt "$tools"
+  fi
+  PATH=$tools/bin:$PATH
+}

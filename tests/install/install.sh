@@ -1,0 +1,104 @@
+#!/bin/bash
+# Each way of building against anyshmem, from outside the checkout. Programs for the cpu device are
+# run; those for a GPU are run if it is present.
+here=$(cd "$(dirname "$0")" && pwd)
+# shellcheck source=tests/tools/cases.sh
+source "$here/../tools/cases.sh"
+
+# Installs in one place, moves the install to $prefix, and copies the projects here.
+install_and_move() {
+  succeeds cmake --install "$BUILD" --prefix "$PWD/first"
+  prefix=$PWD/moved
+  mv first "$prefix"
+  PATH=$prefix/bin:$PATH
+  cp -r "$here"/* .
+}
+
+# build_project <folder> [cmake options]
+build_project() {
+  succeeds cmake -S "$@" -B build -G Ninja -DCMAKE_PREFIX_PATH="${prefix:-}"
+  succeeds cmake --build build -j 2 --target "${target:-all}"
+}
+
+passes_ring() {
+  succeeds anyshmem-run -n 2 "$1"
+  expect_lines "PE 0 got 1" "PE 1 got 0"
+}
+passes_ring_if_present() {
+  [[ -x $2 ]] || fail "$2 was not built"
+  [[ $1 != cpu && $1 != "$(anyshmem-info --device)" ]] || passes_ring "$2"
+}
+
+test_is_relocatable_and_exports_only_the_interface() {
+  install_and_move
+  ! grep -rIlF -e "$SOURCE" -e "$BUILD" -e "$PWD/first" "$prefix" || fail "these name a fixed path"
+  readelf -d "$prefix"/bin/* "$prefix"/lib/*.so >output
+  expect_no_output "PATH.*($SOURCE|$BUILD)"
+  for device in $DEVICES; do
+    expect_output "soname: \[libanyshmem_$device\.so\.[0-9]"
+  done
+  for device in $DEVICES; do
+    nm -DC --defined-only "$prefix/lib/libanyshmem_$device.so" | cut -d ' ' -f 3- >symbols
+    grep -q anyshmem symbols || fail "the library exports nothing"
+    ! grep -E '^(std|boost|__gnu_cxx)::|^cuda|anyshmem::detail::(Bootstrap|Allocator|Proxy)' symbols ||
+      fail "the $device library exports these"
+  done
+}
+
+test_cpack_and_the_wrapper() {
+  succeeds cpack --config "$BUILD/CPackConfig.cmake" -G TGZ -B packed
+  mkdir unpacked
+  tar -xf packed/anyshmem-*.tar.gz -C unpacked --strip-components 1
+  PATH=$PWD/unpacked/bin:$PATH
+  for device in $DEVICES; do
+    succeeds anyshmem-c++ --device="$device" "$here/ring.cpp" -o ring
+    readelf -d ring | grep -qF "$PWD/unpacked/lib" || fail "the program uses another install"
+    passes_ring_if_present "$device" ./ring
+  done
+}
+
+test_find_package() {
+  install_and_move
+  build_project find_package
+  for device in $DEVICES; do passes_ring_if_present "$device" "build/ring-$device"; done
+}
+
+test_find_package_rocshmem() {
+  install_and_move
+  build_project rocshmem
+  passes_ring_if_present "$(anyshmem-info --device)" build/ring
+}
+
+test_cpu_pkg_config() {
+  install_and_move
+  read -ra flags < <(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs anyshmem-cpu)
+  succeeds c++ -std=c++17 -Wall -Wextra -Werror -DNO_CHEVRONS ring.cpp "${flags[@]}" -o ring
+  passes_ring ./ring
+}
+
+test_cpu_fetch_content() {
+  cp -r "$here"/* .
+  mkdir repository
+  cp -r "$SOURCE"/{CMakeLists.txt,LICENSE,cmake,include,src,tools} repository
+  git -C repository init -q -b main
+  git -C repository add .
+  git -C repository -c user.name=test -c user.email=test@example.invalid commit -qm test
+  target=ring-cpu build_project fetch_content -DREPOSITORY="file://$PWD/repository" \
+    -DANYSHMEM_DEVICES=cpu
+  PATH=$PWD/build/_deps/anyshmem-build/bin:$PATH
+  passes_ring build/ring-cpu
+}
+
+test_cpu_shmem_wrapper_as_cc() {
+  install_and_move
+  CC=anyshmem-cc build_project plain_c
+  passes_ring build/ring
+}
+
+test_cuda_plain_nvcc() {
+  install_and_move
+  succeeds "$NVCC" -x cu ring.cpp -I"$prefix/include" -L"$prefix/lib" -lanyshmem_cuda -o ring
+  LD_LIBRARY_PATH=$prefix/lib:${LD_LIBRARY_PATH:-} passes_ring_if_present cuda ./ring
+}
+
+run_case "$@"
