@@ -40,7 +40,8 @@ enum class Scope { kWave, kGroup };
 /// thread of the scope has ended or waits at another barrier. It releases the callers either way.
 ANYSHMEM_EXPORT bool agree(Scope scope, std::uint64_t fingerprint);
 
-/// Lets the work-group's other threads run. Does nothing outside a kernel.
+/// Lets the work-group's other threads run. It also tells pause() that a wait is over, so that the
+/// next one starts by spinning again; outside a kernel that is all it does.
 ANYSHMEM_EXPORT void yield();
 
 /// Yields from a loop that polls memory. While the whole work-group only polls, its OS thread

@@ -28,7 +28,7 @@ struct Geometry {
 /// Takes ownership of `closure`; <memory> would double the time to compile this header.
 ANYSHMEM_EXPORT hipError_t launch(Closure* closure, const Geometry& geometry, hipStream_t stream);
 
-/// Makes a closure from hipLaunchKernel's untyped arguments.
+/// Makes a closure from hipLaunchKernel's untyped arguments, or null if they are missing.
 using Binder = Closure* (*)(const void* kernel, void** arguments);
 ANYSHMEM_EXPORT void register_kernel(const void* kernel, Binder binder);
 
@@ -64,6 +64,7 @@ Closure* enclose(Kernel kernel, Arguments... arguments) {
 template <class... Parameters, std::size_t... I>
 Closure* enclose_untyped(void (*kernel)(Parameters...), [[maybe_unused]] void** arguments,
                          std::index_sequence<I...> /*positions*/) {
+  if (sizeof...(I) != 0 && arguments == nullptr) return nullptr;
   return enclose(kernel, *static_cast<std::remove_reference_t<Parameters>*>(arguments[I])...);
 }
 

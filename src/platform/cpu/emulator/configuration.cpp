@@ -1,0 +1,55 @@
+#include "configuration.hpp"
+
+#include <compat/cpu/detail/thread.hpp>
+
+#include <cstdlib>
+
+#include "failure.hpp"
+#include "settings/settings.hpp"
+#include "support/error.hpp"
+
+namespace anyshmem::detail::cpu {
+namespace {
+
+constexpr unsigned kDefaultResidentGroups = 16;
+constexpr std::size_t kDefaultStackBytes = std::size_t{256} << 10;
+
+/// Runs while the library loads, too early to refuse a value. The first HIP call does that.
+int wave_size_at_load() noexcept {
+  const char* text = std::getenv("ANYSHMEM_WAVE_SIZE");
+  return text != nullptr && std::strtol(text, nullptr, 10) == 64 ? 64 : 32;
+}
+
+Configuration read_configuration() {
+  // The other settings are for init to judge.
+  Environment environment = process_environment();
+  std::erase_if(environment, [](const auto& variable) {
+    return variable.first != "ANYSHMEM_WAVE_SIZE" && !variable.first.starts_with("ANYSHMEM_CPU_");
+  });
+  try {
+    const Settings settings = read_settings(environment);
+    const auto resident = static_cast<unsigned>(settings.cpu_resident_groups);
+    return {resident != 0 ? resident : kDefaultResidentGroups,
+            settings.cpu_stack_bytes != 0 ? settings.cpu_stack_bytes : kDefaultStackBytes};
+  } catch (const Error& error) {
+    fail(error.what());
+  }
+}
+
+}  // namespace
+
+unsigned Configuration::multiprocessors() const {
+  // Few, so that grids sized by this count stay cheap, and each holds several groups like a GPU's.
+  unsigned count = 4;
+  while (resident_groups % count != 0) --count;
+  return count;
+}
+
+const Configuration& configuration() {
+  static const Configuration instance = read_configuration();
+  return instance;
+}
+
+}  // namespace anyshmem::detail::cpu
+
+const int anyshmem_cpu::warpSize = anyshmem::detail::cpu::wave_size_at_load();

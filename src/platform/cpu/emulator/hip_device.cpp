@@ -1,0 +1,146 @@
+// HIP's calls that describe the device and report errors.
+#include <algorithm>
+
+#include "hip_call.hpp"
+
+hipError_t& anyshmem::detail::cpu::last_error() {
+  static thread_local hipError_t error = hipSuccess;
+  return error;
+}
+
+inline namespace anyshmem_cpu {
+
+using namespace anyshmem::detail::cpu;  // NOLINT(google-build-using-namespace)
+
+namespace {
+
+constexpr int kClockKilohertz = 1'000'000;
+
+void require_device(int device) { require(device == 0, hipErrorInvalidDevice); }
+
+hipDeviceProp_t describe() {
+  hipDeviceProp_t p{};
+  std::ranges::copy("anyshmem cpu device", p.name);
+  std::ranges::copy("cpu", p.gcnArchName);
+  std::size_t free_bytes = 0;
+  require(hipMemGetInfo(&free_bytes, &p.totalGlobalMem) == hipSuccess, hipErrorUnknown);
+  p.totalConstMem = p.totalGlobalMem;
+  p.warpSize = warpSize;
+  p.regsPerBlock = 65536;
+  p.clockRate = kClockKilohertz;
+  p.major = 9;
+
+  p.multiProcessorCount = static_cast<int>(configuration().multiprocessors());
+  p.maxBlocksPerMultiProcessor =
+      static_cast<int>(configuration().resident_groups) / p.multiProcessorCount;
+  p.maxThreadsPerBlock = kMaxGroupSize;
+  p.maxThreadsPerMultiProcessor = p.maxThreadsPerBlock * p.maxBlocksPerMultiProcessor;
+  std::ranges::fill(p.maxThreadsDim, kMaxGroupSize);
+  std::ranges::fill(p.maxGridSize, kMaxGridHeight);
+  p.maxGridSize[0] = kMaxGridWidth;
+  p.sharedMemPerBlock = p.sharedMemPerBlockOptin = kMaxSharedBytes;
+  p.maxSharedMemoryPerMultiProcessor = kMaxSharedBytes;
+
+  p.integrated = p.canMapHostMemory = p.unifiedAddressing = 1;
+  p.managedMemory = p.concurrentManagedAccess = p.concurrentKernels = p.cooperativeLaunch = 1;
+  return p;
+}
+
+int attribute_of(const hipDeviceProp_t& p, hipDeviceAttribute_t attribute) {
+  switch (attribute) {
+    case hipDeviceAttributeCanMapHostMemory: return p.canMapHostMemory;
+    case hipDeviceAttributeClockRate:
+    case hipDeviceAttributeWallClockRate: return p.clockRate;
+    case hipDeviceAttributeComputeCapabilityMajor: return p.major;
+    case hipDeviceAttributeComputeCapabilityMinor: return p.minor;
+    case hipDeviceAttributeConcurrentKernels: return p.concurrentKernels;
+    case hipDeviceAttributeConcurrentManagedAccess: return p.concurrentManagedAccess;
+    case hipDeviceAttributeCooperativeLaunch: return p.cooperativeLaunch;
+    case hipDeviceAttributeIntegrated: return p.integrated;
+    case hipDeviceAttributeL2CacheSize: return p.l2CacheSize;
+    case hipDeviceAttributeManagedMemory: return p.managedMemory;
+    case hipDeviceAttributeMaxBlockDimX: return p.maxThreadsDim[0];
+    case hipDeviceAttributeMaxBlockDimY: return p.maxThreadsDim[1];
+    case hipDeviceAttributeMaxBlockDimZ: return p.maxThreadsDim[2];
+    case hipDeviceAttributeMaxGridDimX: return p.maxGridSize[0];
+    case hipDeviceAttributeMaxGridDimY: return p.maxGridSize[1];
+    case hipDeviceAttributeMaxGridDimZ: return p.maxGridSize[2];
+    case hipDeviceAttributeMaxSharedMemoryPerBlock:
+    case hipDeviceAttributeMaxSharedMemoryPerMultiprocessor: return kMaxSharedBytes;
+    case hipDeviceAttributeMaxThreadsPerBlock: return p.maxThreadsPerBlock;
+    case hipDeviceAttributeMaxThreadsPerMultiProcessor: return p.maxThreadsPerMultiProcessor;
+    case hipDeviceAttributeMultiprocessorCount: return p.multiProcessorCount;
+    case hipDeviceAttributePciBusId: return p.pciBusID;
+    case hipDeviceAttributePciDeviceId: return p.pciDeviceID;
+    case hipDeviceAttributeUnifiedAddressing: return p.unifiedAddressing;
+    case hipDeviceAttributeWarpSize: return p.warpSize;
+  }
+  throw Refusal{hipErrorInvalidValue};
+}
+
+}  // namespace
+
+hipError_t hipGetLastError() { return std::exchange(last_error(), hipSuccess); }
+hipError_t hipPeekAtLastError() { return last_error(); }
+
+const char* hipGetErrorName(hipError_t error) {
+#define ANYSHMEM_CASE(name, value, text) \
+  case name: return #name;
+  switch (error) { ANYSHMEM_HIP_ERRORS(ANYSHMEM_CASE) }
+#undef ANYSHMEM_CASE
+  return hipGetErrorName(hipErrorUnknown);
+}
+
+const char* hipGetErrorString(hipError_t error) {
+#define ANYSHMEM_CASE(name, value, text) \
+  case name: return text;
+  switch (error) { ANYSHMEM_HIP_ERRORS(ANYSHMEM_CASE) }
+#undef ANYSHMEM_CASE
+  return hipGetErrorString(hipErrorUnknown);
+}
+
+hipError_t hipInit(unsigned flags) {
+  return hip_call([&] { require(flags == 0); });
+}
+
+hipError_t hipGetDeviceCount(int* count) {
+  return hip_call([&] { out(count) = 1; });
+}
+
+hipError_t hipGetDevice(int* device) {
+  return hip_call([&] { out(device) = 0; });
+}
+
+hipError_t hipSetDevice(int device) {
+  return hip_call([&] { require_device(device); });
+}
+
+hipError_t hipSetDeviceFlags(unsigned /*flags*/) { return hipInit(0); }
+
+hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
+  return hip_call([&] {
+    require_device(device);
+    out(properties) = describe();
+  });
+}
+
+hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device) {
+  return hip_call([&] {
+    require_device(device);
+    out(value) = attribute_of(describe(), attribute);
+  });
+}
+
+hipError_t hipDeviceCanAccessPeer(int* can_access, int device, int peer) {
+  return hip_call([&] {
+    require_device(device);
+    require_device(peer);
+    out(can_access) = 0;  // A device is not its own peer.
+  });
+}
+
+hipError_t hipDeviceEnablePeerAccess(int /*peer*/, unsigned /*flags*/) {
+  return last_error() = hipErrorInvalidDevice;
+}
+
+}  // namespace anyshmem_cpu

@@ -1,0 +1,78 @@
+// The exported calls of a kernel's thread. Outside a kernel the caller is a work-group of one.
+#include <anyshmem/device/cpu_kernel.hpp>
+
+#include <chrono>
+
+#include "failure.hpp"
+#include "support/error.hpp"
+#include "work_group.hpp"
+
+namespace anyshmem::detail::cpu {
+namespace {
+
+constinit thread_local Backoff host_backoff;
+
+WorkGroup* group() { return WorkGroup::running(); }
+
+WorkGroup& group_for(const char* what) {
+  if (!in_kernel()) fail(concat(what, " is used outside a kernel"));
+  return *group();
+}
+
+}  // namespace
+
+bool in_kernel() { return group() != nullptr; }
+unsigned thread_rank() { return in_kernel() ? group()->thread_rank() : 0; }
+unsigned lane() { return in_kernel() ? group()->lane() : 0; }
+unsigned group_size() { return in_kernel() ? group()->size() : 1; }
+std::uint64_t group_rank() { return in_kernel() ? group()->rank() : 0; }
+std::uint64_t group_count() { return in_kernel() ? group()->grid().group_count() : 1; }
+std::uint64_t resident_groups() { return configuration().resident_groups; }
+unsigned wave_size() { return static_cast<unsigned>(warpSize); }
+bool is_cooperative() { return in_kernel() && group()->grid().cooperative(); }
+
+Votes vote_in_group(bool yes) { return in_kernel() ? group()->vote(yes) : Votes{yes ? 1U : 0U, 1}; }
+
+Exchanged exchange(Lanes lanes, std::uint64_t value, unsigned source) {
+  if (in_kernel()) return group()->exchange(lanes, value, source);
+  return {value, value != 0 ? 1U : 0U, 1};
+}
+
+void sync_group() { vote_in_group(false); }
+void sync_wave() { exchange({}, 0, 0); }
+void sync_grid() { group_for("a grid sync").sync_grid(); }
+
+std::uint64_t wave_broadcast(std::uint64_t value, unsigned lane) {
+  return exchange({}, value, lane).value;
+}
+
+bool agree(Scope scope, std::uint64_t fingerprint) {
+  return !in_kernel() || group()->agree(scope, fingerprint);
+}
+
+void yield() { in_kernel() ? group()->yield() : host_backoff.reset(); }
+void pause() { in_kernel() ? group()->pause() : host_backoff.wait(); }
+
+void poll() {
+  if (in_kernel()) group()->poll();
+}
+
+void exit_thread() { group_for("exit_thread").exit_thread(); }
+
+void* dynamic_shared_memory() {
+  // A host thread gets here too, since it initializes all of a file's thread_local variables at
+  // once, those that stand for `extern __shared__` arrays among them.
+  static std::max_align_t unused;
+  return in_kernel() ? group()->dynamic_shared_memory() : &unused;
+}
+
+std::int64_t nanoseconds() {
+  poll();  // Reading the clock in a loop is how a kernel delays itself.
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+void trap(const char* cause) {
+  fail(concat(in_kernel() ? group()->describe_thread() : "a host thread", " ", cause));
+}
+
+}  // namespace anyshmem::detail::cpu

@@ -1,0 +1,90 @@
+#include "queue.hpp"
+
+#include <pthread.h>
+
+#include <thread>
+
+#include "failure.hpp"
+
+namespace anyshmem::detail::cpu {
+
+struct Queue::State {
+  struct Task {
+    Work work;
+    std::vector<Point> after;
+  };
+
+  void serve() {
+    ::pthread_setname_np(::pthread_self(), "hip stream");
+    std::unique_lock lock(mutex);
+    for (;;) {
+      pushed.wait(lock, [&] { return closed || !tasks.empty(); });
+      if (tasks.empty()) return;
+      {
+        const Task task = std::move(tasks.front());
+        tasks.pop_front();
+        lock.unlock();
+        run(task);
+      }
+      lock.lock();
+      if (++done >= awaited) {
+        awaited = UINT64_MAX;
+        advanced.notify_all();
+      }
+    }
+  }
+
+  static void run(const Task& task) {
+    for (const Point& point : task.after) point.wait();
+    try {
+      if (task.work) task.work();
+    } catch (const std::exception& error) {
+      fail(error.what());
+    }
+  }
+
+  std::mutex mutex;
+  std::condition_variable pushed;
+  std::condition_variable advanced;
+  std::deque<Task> tasks;
+  std::uint64_t count = 0;
+  std::atomic<std::uint64_t> done = 0;
+  std::uint64_t awaited = UINT64_MAX;  ///< The nearest point that a thread sleeps on.
+  bool closed = false;
+};
+
+bool Queue::Point::reached() const { return !state_ || state_->done >= count_; }
+
+void Queue::Point::wait() const {
+  if (reached()) return;
+  std::unique_lock lock(state_->mutex);
+  while (!reached()) {
+    state_->awaited = std::min(state_->awaited, count_);
+    state_->advanced.wait(lock);
+  }
+}
+
+Queue::Queue() : state_(std::make_shared<State>()) {}
+
+Queue::~Queue() {
+  const std::lock_guard lock(state_->mutex);
+  state_->closed = true;
+  state_->pushed.notify_one();
+}
+
+Queue::Point Queue::push(Work work, std::vector<Point> after) {
+  std::unique_lock lock(state_->mutex);
+  if (state_->count == 0) std::thread([state = state_] { state->serve(); }).detach();
+  state_->tasks.push_back({std::move(work), std::move(after)});
+  Point point(state_, ++state_->count);
+  lock.unlock();
+  state_->pushed.notify_one();
+  return point;
+}
+
+Queue::Point Queue::end() const {
+  const std::lock_guard lock(state_->mutex);
+  return {state_, state_->count};
+}
+
+}  // namespace anyshmem::detail::cpu
