@@ -60,10 +60,10 @@ void poll() {
 void exit_thread() { group_for("exit_thread").exit_thread(); }
 
 void* dynamic_shared_memory() {
-  // A host thread gets here too, since it initializes all of a file's thread_local variables at
-  // once, those that stand for `extern __shared__` arrays among them.
-  static std::max_align_t unused;
-  return in_kernel() ? group()->dynamic_shared_memory() : &unused;
+  // Not a part of the work-group: any thread may get here as it initializes a file's thread_local
+  // variables, among which are those that stand for `extern __shared__` arrays.
+  static thread_local const Stack memory(kMaxSharedBytes);
+  return memory.bottom();
 }
 
 std::int64_t nanoseconds() {

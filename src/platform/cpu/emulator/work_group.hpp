@@ -39,7 +39,6 @@ class WorkGroup {
   [[nodiscard]] unsigned size() const { return size_; }
   [[nodiscard]] unsigned thread_rank() const { return current_; }
   [[nodiscard]] unsigned lane() const { return current_ & (wave_size_ - 1); }
-  [[nodiscard]] void* dynamic_shared_memory() const { return shared_.bottom(); }
   [[nodiscard]] std::string describe_thread() const;
 
   void yield();
@@ -116,7 +115,6 @@ class WorkGroup {
   const unsigned wave_size_ = wave_size();
   const unsigned wave_shift_ = wave_size_ == 64 ? 6 : 5;
   uint3& thread_index_ = threadIdx;
-  Stack shared_{kMaxSharedBytes};
   Stack signal_stack_{std::size_t{64} << 10};
   stack_t former_signal_stack_{};
 
