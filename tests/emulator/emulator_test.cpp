@@ -1,0 +1,5 @@
+#include "failure_tests.hpp"
+#include "kernel_tests.hpp"
+#include "launch_tests.hpp"
+#include "number_tests.hpp"
+#include "runtime_tests.hpp"

@@ -1,0 +1,79 @@
+// Faults say what happened and end the process; none hangs it.
+#pragma once
+
+#include "support.hpp"
+
+namespace emulator_test {
+
+class FailureDeathTest : public testing::Test {
+ protected:
+  FailureDeathTest() { GTEST_FLAG_SET(death_test_style, "threadsafe"); }
+
+  static void expect_exit(void (*program)(), int status, const char* message) {
+    EXPECT_EXIT(program(), testing::ExitedWithCode(status), message);
+  }
+};
+
+TEST_F(FailureDeathTest, ADeadlockedWorkGroupReportsItself) {
+  expect_exit([] { run(1, 8, [] { threadIdx.x < 3 ? __syncwarp() : __syncthreads(); }); }, 1,
+              "^anyshmem: PE 0: work-group 0 is deadlocked: thread 0 .* 0xff.* 5 of 8 threads");
+}
+
+TEST_F(FailureDeathTest, AMaskMustHoldTheCaller) {
+  expect_exit([] { run(1, 2, [] { __syncwarp(1U); }); }, 1, "thread 1 of work-group 0 .* mask");
+}
+
+inline __global__ void sync_unless_first() {
+  if (blockIdx.x != 0) cg::this_grid().sync();
+}
+
+TEST_F(FailureDeathTest, AGridSyncThatCannotEndIsReported) {
+  expect_exit([] { run(2, 2, sync_unless_first); }, 1, "needs hipLaunchCooperativeKernel");
+  expect_exit(
+      [] {
+        hipLaunchCooperativeKernel(sync_unless_first, 2, 2, nullptr);
+        hipDeviceSynchronize();
+      },
+      1, "another work-group has ended");
+}
+
+inline __device__ __noinline__ int recurse(int depth) {
+  volatile char frame[1024] = {};
+  return depth == 0 ? 0 : recurse(depth - 1) + frame[depth % 1024];
+}
+
+TEST_F(FailureDeathTest, AStackOverflowNamesItsCure) {
+  EXPECT_DEATH(run(1, 2, [] { VERIFY(recurse(1000) == 0); }), "raise ANYSHMEM_CPU_STACK");
+  expect_exit(
+      [] {
+        setenv("ANYSHMEM_CPU_STACK", "4M", 1);
+        run(1, 2, [] { VERIFY(recurse(1000) == 0); });
+        std::exit(0);
+      },
+      0, "");
+}
+
+TEST_F(FailureDeathTest, ABadSettingIsRefusedByName) {
+  expect_exit(
+      [] {
+        setenv("ANYSHMEM_CPU_RESIDENT_GROUPS", "many", 1);
+        hipSetDevice(0);
+      },
+      1, "ANYSHMEM_CPU_RESIDENT_GROUPS");
+}
+
+TEST_F(FailureDeathTest, ExitDoesNotWaitForKernels) {
+  expect_exit(
+      [] {
+        static int never = 0;
+        await<<<4, 4>>>(&never, 1);
+        std::exit(3);
+      },
+      3, "");
+}
+
+TEST_F(FailureDeathTest, AKernelMayCallExit) {
+  expect_exit([] { run(1, 4, [] { __syncthreads(), std::exit(4); }); }, 4, "");
+}
+
+}  // namespace emulator_test
