@@ -37,7 +37,12 @@ Worker::Worker()
 void Worker::start(std::function<void()> body) {
   const SignalsBlocked blocked;
   try {
-    thread_ = std::make_unique<std::thread>(std::move(body));
+    thread_ = std::make_unique<std::thread>([this, body = std::move(body)] {
+      body();
+      // A process may exit at any time, and to the thread sanitizer a thread that has ended but is
+      // not yet joined is a leak.
+      for (pollfd ringing = bell(); keep_going();) ::poll(&ringing, 1, -1);
+    });
   } catch (const std::system_error& error) {
     throw Error("cannot start a thread: ", error.what());
   }

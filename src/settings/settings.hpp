@@ -30,9 +30,9 @@ struct Settings {
   std::string trace_file;  ///< Empty: no trace.
   std::uint64_t trace_bytes = std::uint64_t{16} << 20;
   int wave_size = 32;
-  int cpu_resident_groups = 0;        ///< 0: the cpu device chooses.
-  std::uint64_t cpu_stack_bytes = 0;  ///< 0: the cpu device chooses.
-  std::string interface;              ///< Empty: a unique id works on this machine only.
+  int cpu_resident_groups = 16;
+  std::uint64_t cpu_stack_bytes = std::uint64_t{256} << 10;
+  std::string interface;  ///< Empty: a unique id works on this machine only.
   std::string mpirun = "mpirun";
   MpiPlugin mpi_plugin = MpiPlugin::kAuto;
   std::optional<int> gpu;

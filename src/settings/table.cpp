@@ -170,10 +170,10 @@ std::vector<Setting> settings_table() {
      choice(&S::wave_size, {{"32", 32}, {"64", 64}}), "32",
      "Lanes in a wave of the cpu device."},
     {{"ANYSHMEM_CPU_RESIDENT_GROUPS"},
-     count(&S::cpu_resident_groups, 1, 4096), "",
+     count(&S::cpu_resident_groups, 1, 4096), "16",
      "How many work-groups the cpu device runs at once, each on a thread of its own."},
     {{"ANYSHMEM_CPU_STACK"},
-     size(&S::cpu_stack_bytes, 16 * kKiB, kGiB), "",
+     size(&S::cpu_stack_bytes, 16 * kKiB, kGiB), "256K",
      "The stack of each kernel thread on the cpu device."},
 
     {{"SHMEM_VERSION", "SMA_VERSION"}, flag(&S::print_version), "0", "Prints the version at init."},

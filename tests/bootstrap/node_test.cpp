@@ -226,7 +226,7 @@ TEST(Death, IsBlamedOnTheFirstThoughTheOthersFollowAtOnce) {
 }
 
 TEST(Death, AtARandomMomentOfRepeatedInitsHangsNobody) {
-  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp): a failure should repeat.
+  std::mt19937 random(1);
   for (int round = 0; round < 6; ++round) {
     const JobId id = make_job_id();
     std::list<Process> processes;

@@ -171,11 +171,9 @@ TEST(Settings, TheDescriptionShowsWhatIsSetButNotTheJobsSecret) {
 }
 
 TEST(Settings, ComeFromTheProcessByDefault) {
-  // NOLINTBEGIN(concurrency-mt-unsafe): there is one thread.
   ASSERT_EQ(::setenv("ANYSHMEM_TRACE", "a=b", 1), 0);
   EXPECT_EQ(read_settings().trace_file, "a=b");
   ASSERT_EQ(::unsetenv("ANYSHMEM_TRACE"), 0);
-  // NOLINTEND(concurrency-mt-unsafe)
 }
 
 TEST(Settings, TheManualHoldsTheTable) {
