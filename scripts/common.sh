@@ -34,6 +34,11 @@ missing_build_tools() {
   command -v ninja >/dev/null || echo ninja-build
 }
 
+# What the tests need besides the build tools.
+# shellcheck disable=SC2034
+test_packages=(libboost-context-dev libgtest-dev libgmock-dev pkgconf git iproute2
+  libopenmpi-dev openmpi-bin libmpich-dev mpich)
+
 # Prints the device to run on: that of a GPU whose compiler is here, else cpu.
 present_device() {
   if [[ -e /dev/nvidiactl ]] && PATH=$PATH:/usr/local/cuda/bin command -v nvcc >/dev/null; then

@@ -17,7 +17,7 @@ int main() {
 #ifdef NO_CHEVRONS
   hipLaunchKernelGGL(pass, 1, 1, 0, nullptr, slot);
 #else
-  pass<<<1, 1>>>(slot);
+  pass<<<1, 1> > >(slot);
 #endif
   if (hipDeviceSynchronize() != hipSuccess) return 1;
   rocshmem_barrier_all();

@@ -6,7 +6,7 @@ int cuInit(unsigned flags) { return (int)flags; }
 
 int cuDeviceGetCount(int* count) {
   const char* gpus = getenv("FAKE_GPUS");
-  *count = gpus != NULL ? atoi(gpus) : 0;
+  *count = gpus != NULL ? (int)strtol(gpus, NULL, 10) : 0;
   return 0;
 }
 
