@@ -11,10 +11,12 @@
 
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
 #define ANYSHMEM_INLINE ANYSHMEM_BOTH inline __attribute__((always_inline))
+#define ANYSHMEM_DEVICE_INLINE ANYSHMEM_DEVICE inline __attribute__((always_inline))
 #define ANYSHMEM_UNROLL _Pragma("unroll")
 #define ANYSHMEM_NO_UNROLL _Pragma("unroll 1")
 #else
 #define ANYSHMEM_INLINE ANYSHMEM_BOTH inline
+#define ANYSHMEM_DEVICE_INLINE ANYSHMEM_DEVICE inline
 #define ANYSHMEM_UNROLL
 #define ANYSHMEM_NO_UNROLL
 #endif

@@ -31,7 +31,8 @@ enum class Verb : std::uint8_t {
   kRead,    ///< Replies with `bytes` bytes.
   kPut,     ///< Copies `b` bytes from the local address `a`. Replies once the source is free.
   kGet,     ///< Copies `b` bytes to the local address `a`. Replies once they are there.
-  kAtomic,  ///< `op` on `bytes` bytes, with operand `a` and expected value `b`. Replies the old value.
+  kAtomic,  ///< `op` on `bytes` bytes, with operand `a` and expected value `b`. Replies the old
+            ///< value.
   kFence,   ///< At each PE, earlier writes, puts and atomics take effect before later ones.
   kQuiet,   ///< Replies once every earlier command is complete, here and at its target.
 };

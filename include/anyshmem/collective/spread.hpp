@@ -1,0 +1,242 @@
+// The collectives that only move data: broadcast, fcollect and alltoall.
+//
+// Small ones are a single round. In large ones each member pulls what it needs between two
+// synchronizations, so no source is read before its owner has entered, nor after it has left.
+#pragma once
+
+#include <anyshmem/collective/sync.hpp>
+#include <anyshmem/collective/tuning.hpp>
+
+namespace anyshmem::detail {
+
+struct Spread {
+  Collective kind;
+  void* dest;
+  const void* source;
+  std::size_t bytes;  ///< From each sender to each receiver.
+  int root = 0;
+  bool spares_root = false;  ///< An active set's broadcast leaves the root's `dest` alone.
+
+  [[nodiscard]] ANYSHMEM_BOTH bool is_broadcast() const { return kind == Collective::kBroadcast; }
+  [[nodiscard]] ANYSHMEM_BOTH std::size_t source_bytes(std::size_t size) const {
+    return kind == Collective::kAlltoall ? size * bytes : bytes;
+  }
+  [[nodiscard]] ANYSHMEM_BOTH std::size_t dest_bytes(std::size_t size) const {
+    return is_broadcast() ? bytes : size * bytes;
+  }
+  [[nodiscard]] ANYSHMEM_BOTH const std::byte* source_for(std::size_t receiver) const {
+    return static_cast<const std::byte*>(source) +
+           (kind == Collective::kAlltoall ? receiver * bytes : 0);
+  }
+  [[nodiscard]] ANYSHMEM_BOTH std::byte* dest_for(std::size_t sender) const {
+    return static_cast<std::byte*>(dest) + (is_broadcast() ? 0 : sender * bytes);
+  }
+  [[nodiscard]] ANYSHMEM_BOTH bool writes_dest(int rank) const {
+    return !spares_root || rank != root;
+  }
+  [[nodiscard]] ANYSHMEM_BOTH Signature signature() const {
+    return {kind, std::uint32_t(root), bytes};
+  }
+};
+
+/// Starts to copy from a member's symmetric memory. settle() completes it.
+template <class G>
+ANYSHMEM_INLINE void pull(G group, Call call, const Team& team, int rank, void* to,
+                          const void* symmetric, std::size_t bytes) {
+  const Member& member = team.members()[rank];
+  move_from(group, call, to, {address_of(symmetric), member.distance, member.record.pe}, bytes,
+            Completion::kAtQuiet);
+}
+
+/// The middle of a large collective. Members start with different peers, to share out the load.
+template <class G>
+ANYSHMEM_INLINE void pull_all(G group, Call call, const Team& team, const Spread& spread) {
+  const int rank = team.rank;
+  const int size = team.size;
+  const int senders = !spread.is_broadcast() ? size : spread.writes_dest(rank) ? 1 : 0;
+  ANYSHMEM_NO_UNROLL
+  for (int k = 0; k < senders; ++k) {
+    const int sender = spread.is_broadcast() ? spread.root : (rank + k) % size;
+    if (sender == rank && spread.dest_for(sender) == spread.source_for(rank)) continue;
+    pull(group, call, team, sender, spread.dest_for(sender), spread.source_for(rank), spread.bytes);
+  }
+}
+
+/// An array cut into one slice per member. The last ones may be short or empty.
+struct Slices {
+  std::size_t total;
+  std::size_t each;
+
+  ANYSHMEM_BOTH static Slices of(std::size_t total, const Team& team) {
+    const std::size_t unit = team.n_nodes == 1 ? kSliceInNode : kSliceAcrossNodes;
+    return {total, ((total + unit - 1) / unit + team.size - 1) / team.size * unit};
+  }
+  [[nodiscard]] ANYSHMEM_BOTH std::size_t offset(int rank) const {
+    return smaller(total, rank * each);
+  }
+  [[nodiscard]] ANYSHMEM_BOTH std::size_t bytes(int rank) const {
+    return offset(rank + 1) - offset(rank);
+  }
+};
+
+/// Each member has its slice of `dest` and gets all the others. A slice crosses the network once
+/// per node: one member of the node fetches it, and its neighbours take it from there.
+template <class G>
+ANYSHMEM_INLINE void share_slices(Rounds<G>& rounds, std::byte* dest, Slices slices) {
+  const Team& team = rounds.team;
+  const int neighbours = team.node_size(team.node);
+  const int passes = !rounds.one_node && team.size > team.n_nodes ? 2 : 1;
+  ANYSHMEM_NO_UNROLL
+  for (int pass = 0; pass <= passes; ++pass) {
+    settle(rounds);
+    for (int k = 1; k < team.size && pass < passes; ++k) {
+      const int owner = (team.rank + k) % team.size;
+      const int fetcher = team.rank_in(team.node, owner % neighbours);
+      const bool first_hand = team.members()[owner].distance != kUnmapped || fetcher == team.rank;
+      if (first_hand != (pass == 0)) continue;
+      std::byte* slice = dest + slices.offset(owner);
+      pull(rounds.group, rounds.call, team, first_hand ? owner : fetcher, slice, slice,
+           slices.bytes(owner));
+    }
+  }
+}
+
+/// Up to 4 bytes at any address.
+ANYSHMEM_INLINE std::uint32_t load_piece(const std::byte* from, unsigned bytes) {
+  if (bytes >= 4 && address_of(from) % 4 == 0) return load_plain<std::uint32_t>(from);
+  std::uint32_t piece = 0;
+  for (unsigned k = 0; k < 4 && k < bytes; ++k) piece |= std::uint32_t(from[k]) << 8 * k;
+  return piece;
+}
+
+ANYSHMEM_INLINE void store_piece(std::byte* to, std::uint32_t piece, unsigned bytes) {
+  if (bytes >= 4 && address_of(to) % 4 == 0) return store_plain(to, piece);
+  for (unsigned k = 0; k < 4 && k < bytes; ++k) to[k] = std::byte(piece >> 8 * k);
+}
+
+template <class G>
+ANYSHMEM_INLINE void spread_small_in_node(Rounds<G>& rounds, const Spread& spread) {
+  const G group = rounds.group;
+  const int rank = rounds.team.rank;
+  const auto bytes = unsigned(spread.bytes);
+  const unsigned words = (bytes + 3) / 4;
+  const unsigned all = words * rounds.size;
+  const unsigned sent = !spread.is_broadcast() || rank == spread.root ? all : 0;
+  const unsigned received = spread.is_broadcast() ? words : all;
+
+  rounds.begin();
+  ANYSHMEM_NO_UNROLL
+  for (unsigned i = group.rank(); i < sent; i += group.size()) {
+    const unsigned peer = i / words;
+    const unsigned at = i % words * 4;
+    rounds.send(rounds.record(peer), rank, kHeaderWords + at / 4,
+                load_piece(spread.source_for(peer) + at, bytes - at));
+  }
+  rounds.template greet_all<false>();
+  group.sync();  // The source has been read, should `dest` overlap it.
+  if (kChecked) rounds.template hear_all<false>();  // A mismatch shows before it can hang us.
+  ANYSHMEM_NO_UNROLL
+  for (unsigned i = group.rank(); i < received; i += group.size()) {
+    const unsigned peer = spread.is_broadcast() ? spread.root : i / words;
+    const unsigned at = i % words * 4;
+    const std::uint32_t piece = rounds.receive(peer, peer, kHeaderWords + at / 4);
+    if (spread.writes_dest(rank)) store_piece(spread.dest_for(peer) + at, piece, bytes - at);
+  }
+  // Unchecked code can spare the headers a trip to memory where data came from everyone.
+  if (!kChecked && (spread.is_broadcast() || words == 0)) rounds.template hear_all<false>();
+  rounds.end();
+}
+
+/// Everyone ORs what it contributes into a zeroed result.
+template <class G>
+ANYSHMEM_INLINE void spread_small_across_nodes(Rounds<G>& rounds, const Spread& spread) {
+  const G group = rounds.group;
+  const int rank = rounds.team.rank;
+  const std::size_t total = spread.dest_bytes(rounds.size);
+  const auto words = unsigned((total + 3) / 4);
+  std::byte* scratch = scratch_of(group, rounds.team).data;
+  auto* result = reinterpret_cast<std::uint32_t*>(scratch);
+
+  for (unsigned i = group.rank(); i < words; i += group.size()) result[i] = 0;
+  group.sync();
+  if (!spread.is_broadcast() || rank == spread.root) {
+    copy<Source::kOwn>(group, scratch + (spread.is_broadcast() ? 0 : rank * spread.bytes),
+                       spread.source, spread.bytes);
+  }
+  group.sync();
+  reduce_across_nodes(rounds, result, words, Reduction::kOr);
+  if (spread.writes_dest(rank)) copy<Source::kOwn>(group, spread.dest, scratch, total);
+  group.sync();
+}
+
+template <class G>
+ANYSHMEM_OUTLINE void spread_across_nodes(Rounds<G> rounds, Spread spread) {
+  const G group = rounds.group;
+  const Team& team = rounds.team;
+  const std::size_t total = spread.dest_bytes(rounds.size);
+  const bool same_for_all = spread.kind != Collective::kAlltoall;
+  if (same_for_all && total <= small_words(team) * 4) {
+    spread_small_across_nodes(rounds, spread);
+    return;
+  }
+  sync(rounds);
+  if (!same_for_all || spread.spares_root) {
+    pull_all(group, rounds.call, team, spread);
+    settle(rounds);
+    return;
+  }
+  // A broadcast starts as a scatter, so that the root sends each byte about once.
+  const Slices slices =
+      spread.is_broadcast() ? Slices::of(total, team) : Slices{total, spread.bytes};
+  const std::size_t offset = slices.offset(team.rank);
+  pull(group, rounds.call, team, spread.is_broadcast() ? spread.root : team.rank,
+       spread.dest_for(0) + offset, spread.source_for(0) + (spread.is_broadcast() ? offset : 0),
+       slices.bytes(team.rank));
+  share_slices(rounds, spread.dest_for(0), slices);
+}
+
+ANYSHMEM_INLINE bool check_spread(Call call, const Team& team, const Spread& spread) {
+  return require(call, spread.root >= 0 && spread.root < team.size,
+                 {Cause::kBadRoot, std::uint64_t(std::int64_t{spread.root}),
+                  std::uint64_t(team.size)}) &&
+         (!kChecked || spread.bytes == 0 || bytes_of(call, spread.bytes, team.size) != 0) &&
+         check_heap(call, spread.source, spread.source_bytes(team.size)) &&
+         check_heap(call, spread.dest, spread.dest_bytes(team.size));
+}
+
+/// Runs `small` on the buffers, or on copies of them if the group cannot reach the heap.
+template <class G, class Small>
+ANYSHMEM_INLINE void with_reachable(const Rounds<G>& rounds, void* dest, std::size_t dest_bytes,
+                                    const void* source, std::size_t source_bytes, Small small) {
+  const G group = rounds.group;
+  const Scratch scratch = reaches_heap(group) ? Scratch{} : scratch_of(group, rounds.team);
+  std::byte* result = scratch.data + scratch.bytes / 2;
+  if (!reaches_heap(group)) copy<Source::kOwn>(group, scratch.data, source, source_bytes);
+  small(reaches_heap(group) ? dest : result, reaches_heap(group) ? source : scratch.data);
+  if (!reaches_heap(group)) copy<Source::kOwn>(group, dest, result, dest_bytes);
+}
+
+template <class G>
+ANYSHMEM_INLINE void spread(G group, Call call, TeamHandle handle, Spread spread) {
+  Team* team = enter_team(group, call, handle, address_of(spread.dest), address_of(spread.source),
+                          spread.bytes, spread.root);
+  if (team == nullptr || !check_spread(call, *team, spread)) return;
+  Rounds<G> rounds(group, call, *team, spread.signature());
+  if (!rounds.one_node) {
+    spread_across_nodes(rounds, spread);
+  } else if (spread.bytes <= small_words(*team) * 4) {
+    with_reachable(
+        rounds, spread.dest, spread.writes_dest(team->rank) ? spread.dest_bytes(rounds.size) : 0,
+        spread.source, spread.source_bytes(rounds.size), [&](void* dest, const void* source) {
+          spread.dest = dest;
+          spread.source = source;
+          spread_small_in_node(rounds, spread);
+        });
+  } else {
+    sync(rounds);
+    pull_all(group, call, *team, spread);
+    settle(rounds);
+  }
+}
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,37 @@
+// Every threshold at which a collective changes its algorithm. A choice may depend only on the team
+// and the arguments, since the members must agree on it whatever groups they call with.
+#pragma once
+
+#include <cstddef>
+
+namespace anyshmem::detail {
+
+/// Small collectives send their data with the flag inside, in one round with no fence; larger ones
+/// need two fenced rounds around their copies. Polling costs a trip to memory for each word, so on
+/// a GPU one round wins while a PE's words number about two per thread of a work-group of 256.
+inline constexpr unsigned kSmallWordsOnDevice = 512;
+
+/// A host thread takes the words one by one, and its rounds are cheap.
+inline constexpr unsigned kSmallWordsOnHost = 128;
+
+/// Across nodes each word is a command, but it saves several network latencies. Per message.
+inline constexpr unsigned kSmallWordsAcrossNodes = 128;
+
+/// However large the team, a few numbers per member still count as small.
+inline constexpr unsigned kMinSmallWords = 8;
+
+/// Slices of a large collective are multiples of this: whole cache lines within a node, and across
+/// nodes enough to be worth a message.
+inline constexpr std::size_t kSliceInNode = 128;
+inline constexpr std::size_t kSliceAcrossNodes = 4096;
+
+/// Where a kernel gathers the operands that it cannot load. Each fill costs a network round trip,
+/// so the world gets plenty; other teams get less, since there may be thousands.
+inline constexpr std::size_t kWorldScratchBytes = 1 << 20;
+inline constexpr std::size_t kTeamScratchBytes = 64 << 10;
+inline constexpr std::size_t kHostScratchBytes = 4 << 20;
+
+/// On a stream, one work-group copies this much in the time that two more launches take.
+inline constexpr std::size_t kOneGroupBytes = 128 << 10;
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,165 @@
+// From a call's handles and PE numbers to the job, the team and the target, checking on the way.
+// A check that fails reports a fault and returns false, and the operation then does nothing.
+#pragma once
+
+#include <anyshmem/core/access.hpp>
+#include <anyshmem/core/side.hpp>
+
+namespace anyshmem::detail {
+
+#if defined(ANYSHMEM_CHECK)
+inline constexpr bool kChecked = true;
+#else
+inline constexpr bool kChecked = !device::kIsGpu;
+#endif
+
+ANYSHMEM_INLINE const Job* job_of(Call call) {
+  const std::uint64_t record = std::uint64_t(call.context) & kRecordBits;
+  if (!device::kIsGpu || state().job != nullptr || record == 0) return state().job;
+  return pointer_to<Team>(record)->job;
+}
+
+ANYSHMEM_INLINE bool require(Call call, bool holds, const Problem& problem) {
+  if (!kChecked || holds) return true;
+  report_fault(job_of(call), call.name, problem);
+  return false;
+}
+
+ANYSHMEM_INLINE bool is_allocated(const Allocations& table, std::uint64_t begin,
+                                  std::uint64_t bytes) {
+  for (;;) {
+    const std::uint64_t version = device::load_acquire(&table.version);
+    std::uint64_t low = 0;
+    for (std::uint64_t high = device::load_relaxed(&table.count); low < high;) {
+      const std::uint64_t middle = (low + high) / 2;
+      if (device::load_relaxed(&table.live[middle].begin) <= begin) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    const std::uint64_t end = low == 0 ? 0 : device::load_acquire(&table.live[low - 1].end);
+    if (begin < end && bytes <= end - begin) return true;
+    // Only a refusal must be sure that no malloc or free was moving the entries.
+    if (version % 2 == 0 && device::load_acquire(&table.version) == version) return false;
+  }
+}
+
+/// Symmetric memory, of a job that is running.
+ANYSHMEM_INLINE bool check_heap(Call call, const void* pointer, std::uint64_t bytes) {
+  if (!kChecked || bytes == 0) return true;
+  return require(call, is_allocated(*job_of(call)->allocations, address_of(pointer), bytes),
+                 {Cause::kBadAddress, address_of(pointer), bytes});
+}
+
+ANYSHMEM_INLINE bool check_word(Call call, const void* pointer, unsigned width) {
+  return require(call, address_of(pointer) % width == 0,
+                 {Cause::kMisaligned, address_of(pointer), width});
+}
+
+/// The local side of a transfer may be any memory, but where it starts in the heap it must fit.
+ANYSHMEM_INLINE bool check_buffer(Call call, const void* pointer, std::uint64_t bytes) {
+  if (!kChecked || bytes == 0) return true;
+  const Allocations& table = *job_of(call)->allocations;
+  const bool in_heap = address_of(pointer) - table.heap.begin < table.heap.end - table.heap.begin;
+  return in_heap ? check_heap(call, pointer, bytes)
+                 : require(call, pointer != nullptr, {Cause::kNullPointer, bytes});
+}
+
+/// Negative counts arrive here as huge ones.
+ANYSHMEM_INLINE std::size_t bytes_of(Call call, std::size_t count, std::size_t each) {
+  const bool fits =
+      require(call, count < (std::size_t{1} << 62) / each, {Cause::kBadCount, count, each});
+  return fits ? count * each : 0;
+}
+
+template <class G>
+ANYSHMEM_INLINE bool check_context(G group, Call call) {
+  if (!kChecked) return true;
+  if (!require(call, job_of(call) != nullptr, {Cause::kNotInitialized})) return false;
+  if (call.context == Context::kDefault) return true;
+  const auto handle = std::uint64_t(call.context);
+  const Team* team = record_of(group, handle);
+  return require(
+      call,
+      team != nullptr && team->handle != TeamHandle::kInvalid && is_known(group, call.context),
+      {Cause::kBadContext, handle});
+}
+
+/// Opens a call: synchronizes the group, so that the call covers what all of it wrote before.
+template <class G, class... Arguments>
+ANYSHMEM_INLINE bool enter(G group, Call call, Arguments... arguments) {
+  if constexpr (kChecked) {
+    std::uint64_t fingerprint = std::uint64_t(call.context);
+    ((fingerprint = (fingerprint ^ std::uint64_t(arguments)) * 0x9e3779b97f4a7c15 + 1), ...);
+    return require(call, group.agrees(fingerprint), {Cause::kDivergent, std::is_same_v<G, Wave>}) &&
+           check_context(group, call);
+  } else {
+    group.sync();
+    return true;
+  }
+}
+
+/// Null for a handle that names no team. Only checked code notices one that was destroyed.
+template <class G>
+ANYSHMEM_INLINE Team* find_team(G group, Call call, TeamHandle handle) {
+  if (device::kIsGpu && handle == TeamHandle::kWorld && state().world != nullptr) {
+    return state().world;
+  }
+  const Job* job = job_of(call);
+  if (handle == TeamHandle::kInvalid || job == nullptr) return nullptr;
+  if (handle == TeamHandle::kWorld) return record_of(group, address_of(job->world));
+  if (handle == TeamHandle::kShared) return record_of(group, address_of(job->shared));
+  Team* team = record_of(group, std::uint64_t(handle));
+  return !kChecked || (team != nullptr && team->handle == handle) ? team : nullptr;
+}
+
+template <class G>
+ANYSHMEM_INLINE Team* require_team(G group, Call call, TeamHandle handle) {
+  Team* team = find_team(group, call, handle);
+  require(call, team != nullptr, {Cause::kBadTeam, std::uint64_t(handle)});
+  return team;
+}
+
+/// Turns a PE of the context's team into one of the world, or into -1.
+template <class G>
+ANYSHMEM_INLINE int world_pe(G group, Call call, int pe) {
+  const auto handle = std::uint64_t(call.context);
+  const Team* team = (handle & kWorldNumbering) != 0 ? nullptr : record_of(group, handle);
+  if constexpr (kChecked) {
+    const int size = team != nullptr ? team->size : job_of(call)->n_pes;
+    if (!require(call, pe >= 0 && pe < size,
+                 {Cause::kBadPe, std::uint64_t(std::int64_t{pe}), std::uint64_t(size)})) {
+      return -1;
+    }
+  }
+  return (handle & kWorldNumbering) != 0 ? pe : team->members()[pe].record.pe;
+}
+
+/// A symmetric address, as it is in one PE.
+struct Place {
+  std::uintptr_t address;
+  std::int64_t distance;
+  int pe;  ///< In the world; -1 if a check failed.
+
+  [[nodiscard]] ANYSHMEM_BOTH bool valid() const { return !kChecked || pe >= 0; }
+  [[nodiscard]] ANYSHMEM_BOTH bool is_direct() const { return distance != kUnmapped; }
+  template <class T = std::byte>
+  [[nodiscard]] ANYSHMEM_BOTH T* direct() const {
+    return pointer_to<T>(address + distance);
+  }
+  [[nodiscard]] ANYSHMEM_BOTH Target remote(Call call) const {
+    return {nullptr, address - address_of(job_of(call)->window), pe};
+  }
+};
+
+template <class G>
+ANYSHMEM_INLINE Place locate(G group, Call call, const void* symmetric, std::size_t bytes, int pe) {
+  pe = world_pe(group, call, pe);
+  if (kChecked && (pe < 0 || !check_heap(call, symmetric, bytes))) return {0, kUnmapped, -1};
+  const std::int64_t distance =
+      unsigned(pe) < state().n_near ? state().distances[pe] : job_of(call)->distances[pe];
+  return {address_of(symmetric), distance, pe};
+}
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,177 @@
+// Copying between two mapped addresses, by a group. No synchronization: the waist adds that.
+#pragma once
+
+#include <anyshmem/core/group.hpp>
+
+namespace anyshmem::detail {
+
+/// A get must see what a peer has written since the last one; a put reads the caller's own data.
+enum class Source { kOwn, kPeer };
+
+// A lone wave or work-group is bound by latency, so its speed is the number of loads in flight.
+// These counts keep the loops under the 64 registers that a work-group of 1024 threads may use.
+inline constexpr unsigned kVectorsInFlight = 8;
+inline constexpr unsigned kShiftedInFlight = 4;
+
+/// Up to here, lining up on vectors costs more than it saves.
+inline constexpr std::size_t kShortCopyBytes = 64;
+
+/// Calls `use` with the widest integer that divides `alignment`. Moving data in such words tears
+/// no element, which matters because somebody may be waiting on it.
+template <class Use>
+ANYSHMEM_INLINE void with_widest_word(unsigned alignment, Use use) {
+  if (alignment % 8 == 0) {
+    use(std::uint64_t{});
+  } else if (alignment % 4 == 0) {
+    use(std::uint32_t{});
+  } else if (alignment % 2 == 0) {
+    use(std::uint16_t{});
+  } else {
+    use(std::uint8_t{});
+  }
+}
+
+template <Source kSource, class G>
+ANYSHMEM_INLINE void copy_short(G group, std::byte* to, const std::byte* from, unsigned bytes) {
+  with_widest_word(unsigned(address_of(to) | address_of(from)) | bytes, [=](auto word) {
+    using Word = decltype(word);
+    ANYSHMEM_NO_UNROLL
+    for (unsigned at = group.rank() * sizeof(Word); at < bytes; at += group.size() * sizeof(Word)) {
+      store_plain(to + at, kSource == Source::kOwn
+                               ? load_plain<Word>(from + at)
+                               : device::load_relaxed(reinterpret_cast<const Word*>(from + at)));
+    }
+  });
+}
+
+/// Deals `count` items out to the group. Each thread calls `load` for kInFlight of them before it
+/// hands the first result to `store`.
+template <unsigned kInFlight, class G, class Load, class Store>
+ANYSHMEM_INLINE void pipeline(G group, std::size_t count, Load load, Store store) {
+  const unsigned stride = group.size();
+  std::size_t first = group.rank();
+  decltype(load(first)) held[kInFlight];
+  ANYSHMEM_NO_UNROLL
+  for (; first + (kInFlight - 1) * stride < count; first += kInFlight * stride) {
+    ANYSHMEM_UNROLL
+    for (unsigned k = 0; k < kInFlight; ++k) held[k] = load(first + k * stride);
+    ANYSHMEM_UNROLL
+    for (unsigned k = 0; k < kInFlight; ++k) store(first + k * stride, held[k]);
+  }
+  if (first >= count) return;
+  const auto left = unsigned(count - first);
+  ANYSHMEM_UNROLL
+  for (unsigned k = 0; k < kInFlight - 1; ++k) {
+    if (k * stride < left) held[k] = load(first + k * stride);
+  }
+  ANYSHMEM_UNROLL
+  for (unsigned k = 0; k < kInFlight - 1; ++k) {
+    if (k * stride < left) store(first + k * stride, held[k]);
+  }
+}
+
+template <class G>
+ANYSHMEM_INLINE void copy_vectors(G group, std::byte* to, const std::byte* from,
+                                  std::size_t count) {
+  pipeline<kVectorsInFlight>(
+      group, count,
+      [=](std::size_t i) { return device::load_fresh(reinterpret_cast<const Vector*>(from) + i); },
+      [=](std::size_t i, const Vector& vector) { store_plain(to + i * sizeof(Vector), vector); });
+}
+
+struct VectorPair {
+  Vector low;
+  Vector high;
+};
+
+/// The 16 bytes that start `shift` bytes into the pair. Registers cannot be indexed, so whole words
+/// move by two conditional steps.
+ANYSHMEM_INLINE Vector funnel(const VectorPair& pair, unsigned shift) {
+  std::uint32_t words[8];
+  ANYSHMEM_UNROLL
+  for (unsigned k = 0; k < 4; ++k) {
+    words[k] = pair.low.words[k];
+    words[k + 4] = pair.high.words[k];
+  }
+  ANYSHMEM_UNROLL
+  for (unsigned k = 0; k < 6; ++k) words[k] = (shift & 8) != 0 ? words[k + 2] : words[k];
+  ANYSHMEM_UNROLL
+  for (unsigned k = 0; k < 5; ++k) words[k] = (shift & 4) != 0 ? words[k + 1] : words[k];
+  Vector result;
+  ANYSHMEM_UNROLL
+  for (unsigned k = 0; k < 4; ++k) {
+    result.words[k] = (std::uint64_t{words[k + 1]} << 32 | words[k]) >> (shift % 4 * 8);
+  }
+  return result;
+}
+
+/// Aligns the stores, and assembles each from the two aligned loads that it straddles.
+template <Source kSource, class G>
+ANYSHMEM_OUTLINE void copy_unaligned(G group, std::byte* to, const std::byte* from,
+                                     std::size_t bytes) {
+  const auto shift = unsigned(address_of(from) - address_of(to)) % 16;
+  // A vector of margin at both ends keeps the straddling loads inside the source.
+  const unsigned margin = shift == 0 ? 0 : sizeof(Vector);
+  const unsigned head = unsigned(-address_of(to)) % 16 + margin;
+  const std::size_t count = (bytes - head - margin) / sizeof(Vector);
+  const std::size_t tail_at = head + count * sizeof(Vector);
+  if (shift == 0) {
+    copy_vectors(group, to + head, from + head, count);
+  } else {
+    const auto* aligned = reinterpret_cast<const Vector*>(from + head - shift);
+    pipeline<kShiftedInFlight>(
+        group, count,
+        [=](std::size_t i) {
+          return VectorPair{device::load_fresh(aligned + i), device::load_fresh(aligned + i + 1)};
+        },
+        [=](std::size_t i, const VectorPair& pair) {
+          store_plain(to + head + i * sizeof(Vector), funnel(pair, shift));
+        });
+  }
+  copy_short<kSource>(group, to, from, head);
+  copy_short<kSource>(group, to + tail_at, from + tail_at, unsigned(bytes - tail_at));
+}
+
+/// The copy of a GPU: every thread takes a share.
+template <Source kSource, class G>
+ANYSHMEM_INLINE void copy_shared_out(G group, std::byte* to, const std::byte* from,
+                                     std::size_t bytes) {
+  if ((address_of(to) | address_of(from) | bytes) % 16 == 0) {
+    copy_vectors(group, to, from, bytes / sizeof(Vector));
+  } else if (bytes <= kShortCopyBytes) {
+    copy_short<kSource>(group, to, from, unsigned(bytes));
+  } else {
+    copy_unaligned<kSource>(group, to, from, bytes);
+  }
+  asm volatile("" ::: "memory");  // Another processor is watching: no store may be put off.
+}
+
+/// The copy of a CPU, where a group shares one core.
+ANYSHMEM_INLINE void copy_alone(std::byte* to, const std::byte* from, std::size_t bytes) {
+  const auto move = [=](auto word) {
+    using Word = decltype(word);
+    device::store_relaxed(reinterpret_cast<Word*>(to),
+                          device::load_relaxed(reinterpret_cast<const Word*>(from)));
+  };
+  const std::uintptr_t alignment = address_of(to) | address_of(from);
+  if (bytes == 8 && alignment % 8 == 0) {
+    move(std::uint64_t{});
+  } else if (bytes == 4 && alignment % 4 == 0) {
+    move(std::uint32_t{});
+  } else if (bytes != 0) {
+    __builtin_memmove(to, from, bytes);
+  }
+}
+
+template <Source kSource, class G>
+ANYSHMEM_INLINE void copy(G group, void* to, const void* from, std::size_t bytes) {
+  auto* to_bytes = static_cast<std::byte*>(to);
+  const auto* from_bytes = static_cast<const std::byte*>(from);
+  if constexpr (device::kIsGpu) {
+    copy_shared_out<kSource>(group, to_bytes, from_bytes, bytes);
+  } else if (group.rank() == 0) {
+    copy_alone(to_bytes, from_bytes, bytes);
+  }
+}
+
+}  // namespace anyshmem::detail

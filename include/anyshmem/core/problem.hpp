@@ -1,0 +1,128 @@
+// How code that cannot print says what is wrong. The host turns these into sentences.
+#pragma once
+
+#include <anyshmem/core/state.hpp>
+#include <anyshmem/device/device.hpp>
+
+namespace anyshmem::detail {
+
+/// The comments name a Problem's a, b, c and d.
+enum class Cause : std::uint32_t {
+  kWaitStalled,        ///< address; wanted; seen; comparison, width and kind of number, a byte each
+  kCollectiveStalled,  ///< team record; epoch; the PE waited for
+  kProxyStalled,       ///< PE, or -1 for all; verb
+  kNotInitialized,
+  kBadPe,          ///< PE; team size
+  kBadRoot,        ///< root; team size
+  kBadCount,       ///< count; element size
+  kBadAddress,     ///< address; bytes
+  kNullPointer,    ///< bytes
+  kMisaligned,     ///< address; width
+  kBadComparison,  ///< comparison
+  kBadSignalOp,    ///< operation
+  kBadTeam,        ///< handle
+  kBadContext,     ///< handle
+  kDivergent,      ///< 1 for a wave, 0 for a work-group
+  kMismatch,       ///< our header, with theirs in the high half; our size; theirs; their PE
+  kUnequalPair,    ///< their PE; the bytes that they send; the bytes that we expect
+};
+
+struct Problem {
+  Cause cause;
+  std::uint64_t a = 0;
+  std::uint64_t b = 0;
+  std::uint64_t c = 0;
+  std::uint64_t d = 0;
+};
+
+enum class Number : std::uint8_t { kUnsigned, kSigned, kFloat };
+
+/// A Problem, with where it arose.
+struct Report {
+  static constexpr unsigned kNameBytes = 64;
+  static constexpr unsigned kMaxAbsent = 16;
+
+  Problem problem;
+  char call[kNameBytes];
+  std::uint64_t group;
+  std::uint64_t groups;  ///< 0 on the host.
+  std::uint32_t threads;
+  std::uint32_t n_absent;
+  int absent[kMaxAbsent];  ///< The first of the PEs of this node that a collective waits for.
+  std::uint64_t ticket;    ///< Written last.
+};
+
+/// The host's view of kernels in trouble, in pinned memory.
+struct Watch {
+  static constexpr unsigned kStalls = 16;
+  enum Order : std::uint32_t { kRun, kStopWaiting, kExit };
+
+  alignas(128) std::uint32_t order;   ///< From the host.
+  std::uint32_t stalls_read;          ///< From the host: stall tickets below this are dealt with.
+  alignas(128) std::uint32_t stalls;  ///< How many threads have stalled, reported or not.
+  Report stall[kStalls];
+  Report fault;  ///< The first one.
+};
+
+/// What waiting threads share, in the GPU's memory, so that only one at a time looks across the
+/// bus.
+struct Vigil {
+  std::uint32_t lock;
+  std::uint32_t order;
+  std::uint32_t stalls;
+  std::uint32_t stalls_read;
+  std::uint32_t faults;
+  std::uint32_t batches_claimed;
+};
+
+/// A wait's progress through its slow path.
+struct Patience {
+  enum Verdict : std::uint16_t { kGoOn, kReport, kTimeOut, kGiveUp };
+
+  std::uint64_t since = 0;
+  std::uint16_t reported = 0;
+  Verdict verdict = kGoOn;
+
+  /// Returns how long the wait has been slow.
+  ANYSHMEM_BOTH std::uint64_t judge(const Job& job) {
+    const std::uint64_t now = device::now_ns();
+    if (since == 0) since = now;
+    const std::uint64_t waited = now - since;
+    verdict = kGoOn;
+    if (waited > job.timeout_ns) {
+      verdict = kTimeOut;
+    } else if (waited > job.report_ns && reported == 0) {
+      verdict = kReport;
+      reported = 1;
+    }
+    return waited;
+  }
+};
+
+/// Fills in all but the position and the ticket.
+ANYSHMEM_INLINE void describe(Report& report, const char* call, const Problem& problem) {
+  report.problem = problem;
+  unsigned length = 0;
+  ANYSHMEM_NO_UNROLL
+  for (; length + 1 < Report::kNameBytes && call[length] != 0; ++length) {
+    report.call[length] = call[length];
+  }
+  report.call[length] = 0;
+
+  unsigned n_absent = 0;
+  if (problem.cause == Cause::kCollectiveStalled) {
+    const Team& team = *pointer_to<Team>(problem.a);
+    ANYSHMEM_NO_UNROLL
+    for (int rank = 0; rank < team.size; ++rank) {
+      const Target peer = team.members()[rank].record;
+      if (peer.direct == nullptr || rank == team.rank) continue;
+      const auto entered = device::load_relaxed(&reinterpret_cast<Team*>(peer.direct)->entered);
+      if (std::int32_t(entered - std::uint32_t(problem.b)) >= 0) continue;
+      if (n_absent < Report::kMaxAbsent) report.absent[n_absent] = peer.pe;
+      ++n_absent;
+    }
+  }
+  report.n_absent = n_absent;
+}
+
+}  // namespace anyshmem::detail

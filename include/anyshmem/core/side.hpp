@@ -1,0 +1,15 @@
+// Chooses how this compiler pass reaches the runtime: from a GPU through shared memory, from a CPU
+// by calling it. Each header gives:
+//   state()           the State
+//   idle(job, p)      one step of a wait that has become slow
+//   attend(job)       what a loop of failing tests owes the runtime
+//   report_stall(), report_fault(), wake_proxy()
+#pragma once
+
+#include <anyshmem/core/module.hpp>
+
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#include <anyshmem/core/side_gpu.hpp>
+#else
+#include <anyshmem/core/side_cpu.hpp>
+#endif

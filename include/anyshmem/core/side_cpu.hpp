@@ -1,0 +1,23 @@
+// The runtime as host threads and the cpu device's kernels reach it. On a host thread a failure
+// throws, and the library's entry point catches it; in a kernel the call returns.
+#pragma once
+
+#include <anyshmem/core/problem.hpp>
+#include <anyshmem/export.hpp>
+
+namespace anyshmem::detail {
+
+extern ANYSHMEM_EXPORT State host_state;
+
+ANYSHMEM_INLINE const State& state() { return host_state; }
+
+/// Tries of a wait before it counts as slow. Few, since the peer may need this core.
+inline constexpr unsigned kEagerTries = 16;
+
+ANYSHMEM_EXPORT Patience idle(const Job* job, Patience patience);
+ANYSHMEM_EXPORT void attend(const Job* job);
+ANYSHMEM_EXPORT void report_stall(const Job* job, const char* call, Problem problem);
+ANYSHMEM_EXPORT void report_fault(const Job* job, const char* call, Problem problem);
+ANYSHMEM_EXPORT void wake_proxy();
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,143 @@
+// What the runtime tells the code that communicates: the job, its teams, and their handles.
+#pragma once
+
+#include <anyshmem/core/command.hpp>
+#include <anyshmem/device/word.hpp>
+
+namespace anyshmem::detail {
+
+/// A context is the address of its team's record with a serial number in the spare bits. It needs
+/// no memory of its own, so there is no pool to run out of.
+enum class Context : std::uint64_t { kInvalid = 0, kDefault = 1 };
+
+/// Apart from these three, the address of the team's record under a generation count.
+enum class TeamHandle : std::uint64_t { kInvalid = 0, kWorld = 1, kShared = 2 };
+
+inline constexpr std::uint64_t kRecordBits = 0x0000'ffff'ffff'ff00;
+inline constexpr unsigned kSerialShift = 48;
+
+/// Set in a context whose PE numbers are the world's, to save looking them up.
+inline constexpr std::uint64_t kWorldNumbering = 1;
+
+/// The public call being served.
+struct Call {
+  const char* name;
+  Context context = Context::kDefault;
+};
+
+/// A peer's window lies at some distance from ours. This one says that it is not mapped here.
+inline constexpr std::int64_t kUnmapped = 1;
+
+/// A place in some PE, ready for either path.
+struct Target {
+  std::byte* direct;     ///< Null if only the proxy can reach it.
+  std::uint64_t offset;  ///< For the proxy.
+  int pe;                ///< In the world.
+
+  ANYSHMEM_BOTH Target operator+(std::uint64_t bytes) const {
+    return {direct != nullptr ? direct + bytes : nullptr, offset + bytes, pe};
+  }
+};
+
+struct Job;
+
+struct Member {
+  Target record;          ///< The member's own Team.
+  std::int64_t distance;  ///< To its heap, or kUnmapped.
+};
+
+/// A team, as one member sees it. Each member keeps two, so that collectives of the host and of
+/// kernels can overlap. The tables behind it lie at the same offsets for every member.
+struct alignas(256) Team {
+  std::uint32_t epoch;  ///< Of the next round. Every collective is one or more rounds.
+  int size;
+  int rank;
+  int n_nodes;  ///< A node is a set of PEs that map each other's memory.
+  std::uint32_t slot_words;
+  std::uint32_t inbox_at;
+  std::uint32_t entered;  ///< The last round begun. Read only to name who is missing from a stall.
+  int node;
+  int local_rank;
+  std::uint32_t directory_at;
+  std::uint32_t scratch_at;
+  std::uint32_t scratch_bytes;
+  TeamHandle handle;  ///< kInvalid once destroyed.
+  const Job* job;
+  std::uint64_t set_key;   ///< Active sets find each other's records by walking this list,
+  std::uint64_t next_set;  ///< which starts at the world's and is linked by offsets.
+
+  template <class T>
+  ANYSHMEM_BOTH T* at(std::uint64_t offset) const {
+    return pointer_to<T>(address_of(this) + offset);
+  }
+  [[nodiscard]] ANYSHMEM_BOTH Member* members() const { return at<Member>(sizeof(Team)); }
+  /// All ranks, ordered by node.
+  [[nodiscard]] ANYSHMEM_BOTH int* by_node() const {
+    return at<int>(sizeof(Team) + size * sizeof(Member));
+  }
+  /// Where each node starts in by_node(), and then where the last one ends.
+  [[nodiscard]] ANYSHMEM_BOTH int* node_start() const { return by_node() + size; }
+  [[nodiscard]] ANYSHMEM_BOTH int node_size(int n) const {
+    return node_start()[n + 1] - node_start()[n];
+  }
+  [[nodiscard]] ANYSHMEM_BOTH int rank_in(int n, int local) const {
+    return by_node()[node_start()[n] + local];
+  }
+};
+
+struct Allocations;
+struct Mailbox;
+struct Watch;
+struct Vigil;
+
+/// Fixed from init to finalize. Kernels and the host each have a copy in their own memory.
+struct Job {
+  int my_pe;
+  int n_pes;
+  bool one_gpu;     ///< Every PE that maps our heap is on our GPU, and the heap is in its memory.
+  bool all_direct;  ///< Nothing goes through the proxy.
+  std::byte* window;
+  const std::int64_t* distances;  ///< To each PE, as puts, gets and atomics should go.
+  const std::int64_t* mapped;     ///< The same, but never diverted by chaos mode.
+  Team* world;
+  Team* shared;
+  Ring* ring;
+  RingTail* tail;
+  std::uint32_t* contexts_made;
+  const Allocations* allocations;
+  Mailbox* mailbox;  ///< These three serve kernels on a GPU.
+  Watch* watch;
+  Vigil* vigil;
+  std::uint64_t report_ns;
+  std::uint64_t timeout_ns;
+};
+
+inline constexpr unsigned kNearPes = 64;
+
+/// The hottest fields of the Job, which a GPU reads from constant memory. All zero is valid: a
+/// module that nobody filled in finds the Job through its context, and uses the widest fences.
+struct State {
+  const Job* job;
+  Team* world;
+  int my_pe;
+  int n_pes;
+  unsigned n_near;
+  bool one_gpu;
+  bool all_direct;
+  std::int64_t distances[kNearPes];
+};
+
+/// The live allocations in address order, for argument checks. It is in host memory.
+struct Allocations {
+  static constexpr std::uint64_t kCapacity = 1 << 14;
+  struct Extent {
+    std::uint64_t begin;
+    std::uint64_t end;
+  };
+  Extent heap;            ///< The addresses reserved for it.
+  std::uint64_t version;  ///< Odd while the host changes the table.
+  std::uint64_t count;    ///< With too many to list, one extent covers them all.
+  Extent live[kCapacity];
+};
+
+}  // namespace anyshmem::detail

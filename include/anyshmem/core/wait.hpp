@@ -1,0 +1,146 @@
+// Waiting for, and testing, values in this PE's symmetric memory.
+#pragma once
+
+#include <anyshmem/core/spin.hpp>
+
+namespace anyshmem::detail {
+
+enum Comparison : int { kEqual, kNotEqual, kGreater, kGreaterEqual, kLess, kLessEqual };
+
+enum class Quorum { kAll, kAny, kSome };
+enum class Manner { kTest, kWait };
+
+inline constexpr std::size_t kNoIndex = ~std::size_t{0};
+
+template <class T>
+struct Condition {
+  const T* variables;
+  std::size_t count;
+  const int* left_out;  ///< Null, or nonzero for each variable to ignore.
+  int comparison;
+  T value;
+  const T* values;  ///< Null, or one for each variable, instead of `value`.
+  std::size_t* indices;
+};
+
+template <class T>
+ANYSHMEM_INLINE bool compare(T seen, int comparison, T wanted) {
+  switch (comparison) {
+    case kEqual: return seen == wanted;
+    case kNotEqual: return seen != wanted;
+    case kGreater: return seen > wanted;
+    case kGreaterEqual: return seen >= wanted;
+    case kLess: return seen < wanted;
+    default: return seen <= wanted;
+  }
+}
+
+template <class G, class T>
+ANYSHMEM_INLINE T peek_as(G group, const T* variable) {
+  return bit_cast<T>(peek(group, reinterpret_cast<const Bits<T>*>(variable)));
+}
+
+template <class T>
+ANYSHMEM_INLINE Problem stalled_on(const T* variable, int comparison, T wanted, T seen) {
+  constexpr Number kNumber = std::is_floating_point_v<T> ? Number::kFloat
+                             : std::is_signed_v<T>       ? Number::kSigned
+                                                         : Number::kUnsigned;
+  return {Cause::kWaitStalled, address_of(variable), bit_cast<Bits<T>>(wanted),
+          bit_cast<Bits<T>>(seen), unsigned(comparison) | sizeof(T) << 8 | unsigned(kNumber) << 16};
+}
+
+template <class G, class T>
+ANYSHMEM_INLINE bool check_wait(G group, Call call, const T* variables, std::size_t count,
+                                int comparison) {
+  return check_context(group, call) &&
+         require(call, comparison >= kEqual && comparison <= kLessEqual,
+                 {Cause::kBadComparison, std::uint64_t(std::int64_t{comparison})}) &&
+         check_word(call, variables, sizeof(T)) &&
+         check_heap(call, variables, bytes_of(call, count, sizeof(T)));
+}
+
+/// Returns the value that satisfied the comparison.
+template <class G, class T>
+ANYSHMEM_INLINE T wait_until(G group, Call call, const T* variable, int comparison, T wanted) {
+  T seen{};
+  if (!check_wait(group, call, variable, 1, comparison)) return seen;
+  spin(
+      call, [&] { return compare(seen = peek_as(group, variable), comparison, wanted); },
+      [&] { return stalled_on(variable, comparison, wanted, seen); });
+  return seen;
+}
+
+template <class G, class T>
+ANYSHMEM_INLINE int test(G group, Call call, const T* variable, int comparison, T wanted) {
+  if (!check_wait(group, call, variable, 1, comparison)) return 0;
+  if (compare(peek_as(group, variable), comparison, wanted)) return 1;
+  attend(job_of(call));
+  return 0;
+}
+
+template <class G>
+ANYSHMEM_INLINE std::uint64_t signal_fetch(G group, Call call, const std::uint64_t* signal) {
+  if (!enter(group, call, address_of(signal)) || !check_wait(group, call, signal, 1, kEqual)) {
+    return 0;
+  }
+  std::uint64_t seen = 0;
+  if (group.rank() == 0) {
+    attend(job_of(call));
+    seen = peek(group, signal);
+  }
+  group.sync();  // Extends the acquire to the whole group.
+  return group.broadcast(seen);
+}
+
+/// Returns, for kAll, whether all hold; for kAny, an index or kNoIndex; for kSome, how many hold.
+template <class G, class T>
+ANYSHMEM_INLINE std::size_t await(G group, Call call, Manner manner, Quorum quorum,
+                                  const Condition<T>& condition) {
+  const std::size_t count = condition.count;
+  const std::size_t nothing = quorum == Quorum::kAny ? kNoIndex : 0;
+  if (!check_wait(group, call, condition.variables, count, condition.comparison)) return nothing;
+
+  const auto wanted = [&](std::size_t i) {
+    return condition.values != nullptr ? condition.values[i] : condition.value;
+  };
+  // kAny starts anywhere, so that no index can hide another for ever. kAll never looks back.
+  std::size_t start = quorum == Quorum::kAny && count > 1
+                          ? std::size_t(device::cycles() * 0x9e3779b97f4a7c15 >> 32) % count
+                          : 0;
+  std::size_t result = nothing;
+  std::size_t pending = kNoIndex;
+  const auto settled = [&] {
+    pending = kNoIndex;
+    for (std::size_t step = quorum == Quorum::kAll ? start : 0; step < count; ++step) {
+      const std::size_t i = quorum == Quorum::kAny && start + step >= count ? start + step - count
+                            : quorum == Quorum::kAny                        ? start + step
+                                                                            : step;
+      if (condition.left_out != nullptr && condition.left_out[i] != 0) continue;
+      if (!compare(peek_as(group, condition.variables + i), condition.comparison, wanted(i))) {
+        pending = smaller(pending, i);
+        if (quorum != Quorum::kAll) continue;
+        start = i;
+        return false;
+      }
+      if (quorum == Quorum::kSome) condition.indices[result++] = i;
+      if (quorum == Quorum::kAny) {
+        result = i;
+        return true;
+      }
+    }
+    if (quorum == Quorum::kAll) result = 1;
+    return result != nothing || pending == kNoIndex;
+  };
+
+  if (manner == Manner::kWait) {
+    spin(call, settled, [&] {
+      const T* variable = condition.variables + pending;
+      return stalled_on(variable, condition.comparison, wanted(pending), peek_as(group, variable));
+    });
+  } else if (!settled()) {
+    attend(job_of(call));
+  }
+  return result;
+}
+
+}  // namespace anyshmem::detail
