@@ -19,6 +19,18 @@ TEST_F(FailureDeathTest, ADeadlockedWorkGroupReportsItself) {
               "^anyshmem: PE 0: work-group 0 is deadlocked: thread 0 .* 0xff.* 5 of 8 threads");
 }
 
+TEST_F(FailureDeathTest, AGuessAtWhereLanesRejoinDrawsAWarning) {
+  expect_exit(
+      [] {
+        run(1, 2, [] {
+          if (threadIdx.x == 0) __ballot(1);
+          __ballot(1);
+        });
+        std::exit(0);
+      },
+      0, "warning: .* without a mask on lines");
+}
+
 TEST_F(FailureDeathTest, AMaskMustHoldTheCaller) {
   expect_exit([] { run(1, 2, [] { __syncwarp(1U); }); }, 1, "thread 1 of work-group 0 .* mask");
 }

@@ -1,6 +1,10 @@
 // Streams, events, graphs and memory. A kernel that waits for a gate holds its stream still.
 #pragma once
 
+#include <unistd.h>
+
+#include <thread>
+
 #include "support.hpp"
 
 namespace emulator_test {
@@ -48,6 +52,32 @@ TEST_F(Runtime, TheNullStreamOrdersBlockingStreamsOnly) {
   int result = 0;
   EXPECT_OK(hipMemcpy(&result, &digits_, sizeof(int), hipMemcpyDeviceToHost));
   EXPECT_EQ(result, 1234);
+}
+
+TEST_F(Runtime, StreamsWriteAndAwaitWords) {
+  const Stream a;
+  const Stream b;
+  EXPECT_OK(hipStreamWaitValue32(a, &gate_, 2, hipStreamWaitValueEq, 0xf));
+  append<<<1, 1, 0, a>>>(&digits_, 2);
+  append<<<1, 1, 0, b>>>(&digits_, 1);
+  EXPECT_OK(hipStreamSynchronize(b));
+  EXPECT_OK(hipStreamWriteValue32(b, &gate_, 0x12, 0));
+  EXPECT_OK(hipStreamSynchronize(a));
+  EXPECT_EQ(digits_, 12);
+}
+
+TEST_F(Runtime, HostThreadsLaunchAtOnce) {
+  std::vector<std::thread> threads;
+  for (int i = 0; i < 4; ++i) {
+    threads.emplace_back([] {
+      int count = 0;
+      for (int launch = 0; launch < 50; ++launch) {
+        run_body<<<3, 2, 0, hipStreamPerThread>>>([] { __syncthreads(); }, &count);
+      }
+      VERIFY(hipStreamSynchronize(hipStreamPerThread) == hipSuccess && count == 300);
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
 }
 
 TEST_F(Runtime, WorkOutlivesItsStream) {
@@ -105,6 +135,9 @@ TEST_F(Runtime, AGraphReplaysItsBranchesConcurrently) {
   hipGraphExec_t executable = nullptr;
   EXPECT_OK(hipStreamEndCapture(origin, &graph));
   EXPECT_OK(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+  std::size_t nodes = 0;
+  EXPECT_OK(hipGraphGetNodes(graph, nullptr, &nodes));
+  EXPECT_EQ(nodes, 5U);
   EXPECT_OK(hipGraphDestroy(graph));
   EXPECT_OK(hipDeviceSynchronize());
   EXPECT_EQ(digits_, 0);
@@ -175,6 +208,8 @@ TEST_F(Runtime, CopiesRowsWithAPitch) {
   char dest[] = "......";
   EXPECT_OK(hipMemcpy2D(dest, 3, "ab--cd", 4, 2, 2, hipMemcpyDefault));
   EXPECT_STREQ(dest, "ab.cd.");
+  EXPECT_OK(hipMemset2D(dest, 3, 'x', 1, 2));
+  EXPECT_STREQ(dest, "xb.xd.");
 }
 
 inline __constant__ int constants[3];

@@ -107,13 +107,14 @@ TEST(Cast, OfAKernelRecordsItsType) {
   EXPECT_TRUE(contains(rewrite_hip("hipLaunchKernel((void*)any, g);"), "remember(any))"));
 }
 
-TEST(SpinLoop, YieldsOnlyIfItHasNoBody) {
+TEST(SpinLoop, YieldsIfItHasNoBodyOrReadsAVolatile) {
   const auto yields = [](const std::string& loop) {
     return contains(rewrite_hip("__anyshmem_device__ void f() { " + loop + " }"), "spin()");
   };
   EXPECT_TRUE(yields("while (*flag == 0);"));
   EXPECT_TRUE(yields("while ((v = *flag) != 1) {}"));
   EXPECT_TRUE(yields("do { v = *flag; } while (v <= 0);"));
+  EXPECT_TRUE(yields("while (*(volatile int*)flag == 0) ++tries;"));
   EXPECT_FALSE(yields("while (i < n) ++i;"));
   EXPECT_FALSE(yields("do { f(); } while (0);"));
   EXPECT_FALSE(yields("while (int v = next());"));

@@ -155,11 +155,13 @@ class Rewriter {
     }
   }
 
-  /// A loop with no body waits for another thread, which may be a fiber that needs its turn.
+  /// A loop with no body, or on a volatile read, waits for a thread that may need its turn first.
   void spin_loop(Index at) {
     const auto close = tokens_[at + 1] == "(" ? tokens_.partner(at + 1) : std::nullopt;
     if (!close || (*close == at + 3 && tokens_.is_any(at + 2, {"0", "false"}))) return;
-    if (tokens_[*close + 1] != ";" && !tokens_.spell(*close + 1, {"{", "}"})) return;
+    bool spins = tokens_[*close + 1] == ";" || tokens_.spell(*close + 1, {"{", "}"});
+    for (Index word = at; word < *close; ++word) spins |= tokens_[word] == "volatile";
+    if (!spins) return;
     // A condition that declares a variable cannot be an operand.
     const auto equals = tokens_.find(at + 2, {"="});
     if (equals && tokens_.is_word(*equals - 1) && tokens_[*equals + 1] != "=") return;

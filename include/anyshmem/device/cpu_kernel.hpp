@@ -48,6 +48,10 @@ ANYSHMEM_EXPORT void yield();
 /// spins, then gives up the core, then sleeps. A host thread that calls this backs off alike.
 ANYSHMEM_EXPORT void pause();
 
+/// Yields after a step that changed nothing, and so may be a poll. Unlike pause() it never sleeps,
+/// since such a step can as well be part of real work.
+ANYSHMEM_EXPORT void poll();
+
 /// Ends the calling thread of a kernel without unwinding it. Barriers no longer wait for it.
 [[noreturn]] ANYSHMEM_EXPORT void exit_thread();
 

@@ -20,5 +20,4 @@ struct Brain16 {
 
 }  // namespace anyshmem::detail::cpu
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
 ANYSHMEM_FLOAT16(__hip_bfloat16, bfloat16, anyshmem::detail::cpu::Brain16)

@@ -3,7 +3,6 @@
 
 #include "hip_runtime.h"
 
-// NOLINTBEGIN(readability-identifier-naming, readability-convert-member-functions-to-static)
 namespace cooperative_groups {
 
 class thread_group {
@@ -140,4 +139,3 @@ inline unsigned group_size(const thread_group& group) { return group.size(); }
 inline unsigned thread_rank(const thread_group& group) { return group.thread_rank(); }
 
 }  // namespace cooperative_groups
-// NOLINTEND(readability-identifier-naming, readability-convert-member-functions-to-static)

@@ -38,8 +38,6 @@ struct Binary16 {
 
 }  // namespace anyshmem::detail::cpu
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 ANYSHMEM_FLOAT16(__half, half, anyshmem::detail::cpu::Binary16)
 using half = __half;
 using half2 = __half2;
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

@@ -2,13 +2,11 @@
 #pragma once
 
 // Programs rely on HIP's header for these, in the global namespace.
-// NOLINTBEGIN(modernize-deprecated-headers)
 #include <assert.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-// NOLINTEND(modernize-deprecated-headers)
 
 #include "detail/atomics.hpp"
 #include "detail/launch.hpp"

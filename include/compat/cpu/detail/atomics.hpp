@@ -65,7 +65,6 @@ T wrapping_difference(T a, T b) {
 
 }  // namespace anyshmem::detail::cpu
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 #define ANYSHMEM_ATOMIC(name, result)                                                       \
   template <class T>                                                                        \
   T name(volatile T* address, anyshmem::detail::cpu::Operand<T> value) {                    \
@@ -115,4 +114,3 @@ ANYSHMEM_ATOMIC(unsafeAtomicAdd, old + value)
 #define __hip_atomic_fetch_xor(address, value, order, scope) atomicXor(address, value)
 #define __hip_atomic_fetch_min(address, value, order, scope) atomicMin(address, value)
 #define __hip_atomic_fetch_max(address, value, order, scope) atomicMax(address, value)
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

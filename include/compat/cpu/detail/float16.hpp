@@ -6,7 +6,6 @@
 
 #include "math.hpp"
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming, google-*)
 namespace anyshmem::detail::cpu {
 
 /// Rounds to odd, so that rounding the result to 16 bits equals rounding `value` itself.
@@ -144,4 +143,3 @@ float __high2float(T pair) {
   inline float2 __##name##22float2(T##2 pair) { return {pair.x, pair.y}; }                         \
   inline T __low2##name(T##2 pair) { return pair.x; }                                              \
   inline T __high2##name(T##2 pair) { return pair.y; }
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming, google-*)

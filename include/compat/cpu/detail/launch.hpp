@@ -147,7 +147,6 @@ auto configure(Resolve resolve, CallByName call, dim3 grid, dim3 block,
 
 }  // namespace anyshmem::detail::cpu
 
-// NOLINTBEGIN(readability-identifier-naming, bugprone-macro-parentheses)
 #define HIP_KERNEL_NAME(...) __VA_ARGS__
 #define HIP_DYNAMIC_SHARED(type, name) \
   type* name = static_cast<type*>(::anyshmem::detail::cpu::dynamic_shared_memory());
@@ -159,4 +158,3 @@ auto configure(Resolve resolve, CallByName call, dim3 grid, dim3 block,
       },                                                                                \
       [&](auto&... anyshmem_arguments) { kernel(anyshmem_arguments...); }, grid, block, \
       shared_bytes, stream)(__VA_ARGS__)
-// NOLINTEND(readability-identifier-naming, bugprone-macro-parentheses)

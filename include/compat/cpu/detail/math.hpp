@@ -1,7 +1,7 @@
 // The math and bit intrinsics that the C library lacks.
 #pragma once
 
-#include <math.h>  // NOLINT(modernize-deprecated-headers): kernels call these unqualified.
+#include <math.h>  // Kernels call these unqualified.
 
 #include <cstdint>
 #include <cstring>
@@ -38,7 +38,6 @@ T reverse_bits(T bits) {
 
 }  // namespace anyshmem::detail::cpu
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming, google-runtime-int)
 // Less specialized than std::min and std::max, so `using namespace std` causes no ambiguity.
 template <class A, class B, class T = anyshmem::detail::cpu::CommonNumber<A, B>>
 constexpr T min(A a, B b) {
@@ -123,4 +122,3 @@ inline double __dsqrt_rn(double x) { return sqrt(x); }
 #define __cosf cosf
 #define __tanf tanf
 #define __sincosf sincosf
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming, google-runtime-int)

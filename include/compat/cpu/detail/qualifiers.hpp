@@ -1,7 +1,6 @@
 // HIP's keywords. Under ANYSHMEM_REWRITING some become markers, which the rewriter then removes.
 #pragma once
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 #ifdef ANYSHMEM_REWRITING
 #define __global__ __anyshmem_global__
 #define __device__ __anyshmem_device__
@@ -20,4 +19,3 @@
 #define __forceinline__ inline
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

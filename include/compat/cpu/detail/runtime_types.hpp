@@ -3,7 +3,6 @@
 
 #include <cstddef>
 
-// NOLINTBEGIN(readability-identifier-naming, modernize-avoid-c-arrays, performance-enum-size)
 #define ANYSHMEM_HIP_ERRORS(X)                                                             \
   X(hipSuccess, 0, "no error")                                                             \
   X(hipErrorInvalidValue, 1, "invalid argument")                                           \
@@ -13,15 +12,19 @@
   X(hipErrorInvalidSymbol, 13, "invalid device symbol")                                    \
   X(hipErrorInvalidDevicePointer, 17, "invalid device pointer")                            \
   X(hipErrorInvalidMemcpyDirection, 21, "invalid copy direction")                          \
+  X(hipErrorInsufficientDriver, 35, "the driver is too old")                               \
   X(hipErrorInvalidDeviceFunction, 98, "invalid device function")                          \
   X(hipErrorNoDevice, 100, "no device")                                                    \
   X(hipErrorInvalidDevice, 101, "invalid device ordinal")                                  \
   X(hipErrorInvalidHandle, 400, "invalid resource handle")                                 \
   X(hipErrorIllegalState, 401, "the resource is not in a state for this call")             \
+  X(hipErrorNotFound, 500, "not found")                                                    \
   X(hipErrorNotReady, 600, "not ready")                                                    \
   X(hipErrorIllegalAddress, 700, "illegal memory access")                                  \
   X(hipErrorLaunchOutOfResources, 701, "too many resources requested for launch")          \
   X(hipErrorPeerAccessAlreadyEnabled, 704, "peer access is already enabled")               \
+  X(hipErrorPeerAccessNotEnabled, 705, "peer access is not enabled")                       \
+  X(hipErrorAssert, 710, "an assertion failed in a kernel")                                \
   X(hipErrorHostMemoryAlreadyRegistered, 712, "the memory is already registered")          \
   X(hipErrorHostMemoryNotRegistered, 713, "the memory is not registered")                  \
   X(hipErrorLaunchFailure, 719, "launch failure")                                          \
@@ -72,6 +75,8 @@ inline constexpr unsigned hipDeviceMallocDefault = 0, hipDeviceMallocFinegrained
 inline constexpr unsigned hipDeviceScheduleAuto = 0, hipDeviceScheduleSpin = 1,
                           hipDeviceScheduleYield = 2, hipDeviceScheduleBlockingSync = 4,
                           hipDeviceMapHost = 8;
+inline constexpr unsigned hipStreamWaitValueGte = 0, hipStreamWaitValueEq = 1,
+                          hipStreamWaitValueAnd = 2, hipStreamWaitValueNor = 3;
 inline constexpr int hipCpuDeviceId = -1;
 
 enum hipMemcpyKind {
@@ -101,6 +106,8 @@ enum hipStreamCaptureStatus {
   hipStreamCaptureStatusInvalidated,
 };
 
+enum hipLimit_t { hipLimitStackSize, hipLimitPrintfFifoSize, hipLimitMallocHeapSize };
+
 enum hipFuncAttribute {
   hipFuncAttributeMaxDynamicSharedMemorySize = 8,
   hipFuncAttributePreferredSharedMemoryCarveout,
@@ -123,10 +130,13 @@ enum hipDeviceAttribute_t {
   hipDeviceAttributeMaxGridDimX,
   hipDeviceAttributeMaxGridDimY,
   hipDeviceAttributeMaxGridDimZ,
+  hipDeviceAttributeMaxRegistersPerBlock,
   hipDeviceAttributeMaxSharedMemoryPerBlock,
   hipDeviceAttributeMaxSharedMemoryPerMultiprocessor,
   hipDeviceAttributeMaxThreadsPerBlock,
   hipDeviceAttributeMaxThreadsPerMultiProcessor,
+  hipDeviceAttributeMemoryBusWidth,
+  hipDeviceAttributeMemoryClockRate,
   hipDeviceAttributeMultiprocessorCount,
   hipDeviceAttributePciBusId,
   hipDeviceAttributePciDeviceId,
@@ -155,4 +165,3 @@ struct hipPointerAttribute_t {
   void* hostPointer;
   int isManaged;
 };
-// NOLINTEND(readability-identifier-naming, modernize-avoid-c-arrays, performance-enum-size)

@@ -22,10 +22,6 @@ ANYSHMEM_EXPORT Votes vote_in_group(bool yes);
 ANYSHMEM_EXPORT bool is_cooperative();
 ANYSHMEM_EXPORT void sync_grid();
 
-/// Yields after a step that changed nothing, and so may be a poll. Unlike pause() it never sleeps,
-/// since such a step can as well be part of real work.
-ANYSHMEM_EXPORT void poll();
-
 ANYSHMEM_EXPORT std::int64_t nanoseconds();
 
 /// Reports where the calling thread stands and ends the process.
@@ -40,8 +36,6 @@ void user_fence() {
 }
 
 }  // namespace anyshmem::detail::cpu
-
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming, google-runtime-int)
 
 // Variables, not macros, because programs use these names for their own too. The namespace keeps
 // the symbols apart from those of a real HIP runtime in the same process.
@@ -92,4 +86,3 @@ template <class T>
 T __ldg(const T* address) {
   return *address;
 }
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming, google-runtime-int)

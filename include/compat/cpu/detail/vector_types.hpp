@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <type_traits>
 
-// NOLINTBEGIN(readability-identifier-naming, bugprone-macro-parentheses, google-*)
 template <class T, unsigned N>
 struct HIP_vector_type;
 
@@ -117,4 +116,3 @@ struct dim3 {
 
   std::uint32_t x, y, z;
 };
-// NOLINTEND(readability-identifier-naming, bugprone-macro-parentheses, google-*)

@@ -104,7 +104,6 @@ T reduce_lanes(Lanes lanes, T value, Combine combine) {
 
 }  // namespace anyshmem::detail::cpu
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming, google-runtime-int)
 #define ANYSHMEM_SHUFFLE(name, source)                                                   \
   template <class T>                                                                     \
   T name(T value, unsigned operand, unsigned width = anyshmem::detail::cpu::wave_size(), \
@@ -166,9 +165,9 @@ unsigned long long __match_any_sync(Mask mask, T value) {
 
 inline unsigned long long __activemask(int line = __builtin_LINE()) { return __ballot(1, line); }
 inline unsigned __lane_id() { return anyshmem::detail::cpu::lane(); }
+inline void __builtin_amdgcn_wave_barrier(int line = __builtin_LINE()) { __activemask(line); }
 inline void __syncwarp() { anyshmem::detail::cpu::sync_wave(); }
 template <class Mask>
 void __syncwarp(Mask mask) {
   __ballot_sync(mask, 1);
 }
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming, google-runtime-int)

@@ -9,6 +9,6 @@ endif()
 
 add_library(anyshmem_emulator OBJECT
   barriers.cpp configuration.cpp failure.cpp fiber.cpp grid.cpp kernel_calls.cpp queue.cpp streams.cpp
-  work_group.cpp hip_device.cpp hip_launch.cpp hip_memory.cpp hip_streams.cpp)
+  work_group.cpp hip_copies.cpp hip_device.cpp hip_launch.cpp hip_memory.cpp hip_streams.cpp)
 target_include_directories(anyshmem_emulator SYSTEM PRIVATE ${ANYSHMEM_BOOST_INCLUDE_DIR})
 target_link_libraries(anyshmem_emulator PUBLIC anyshmem_internal PRIVATE ${ANYSHMEM_BOOST_CONTEXT})

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdint>
 #include <thread>
 
 namespace anyshmem::detail::cpu {
@@ -24,12 +25,11 @@ class Backoff {
   }
 
   /// For steps that may be real work: offers the core now and then, and never sleeps.
-  void share_core() {
-    using namespace std::chrono_literals;
+  void share_core(std::chrono::microseconds interval) {
     if (++rounds_ % kSpins != 0) return;
     const auto now = Clock::now();
     if (rounds_ == kSpins) since_ = now;
-    if (now - since_ < 20us) return;
+    if (now - since_ < interval) return;
     std::this_thread::yield();
     reset();
   }

@@ -16,6 +16,16 @@ void for_each_bit(std::uint64_t bits, Visit visit) {
   for (; bits != 0; bits &= bits - 1) visit(static_cast<unsigned>(std::countr_zero(bits)));
 }
 
+/// Where a GPU would rejoin the lanes depends on control flow that cannot be seen from here.
+void warn_of_divergence(int first_line, int other_line) {
+  static std::atomic_flag warned;
+  if (warned.test_and_set()) return;
+  report(concat(
+      "warning: lanes of one wave wait at shuffles or votes without a mask on lines ", first_line,
+      " and ", other_line,
+      "; the lower line goes first, which may not be a GPU's order, so use the _sync forms there"));
+}
+
 }  // namespace
 
 Votes WorkGroup::vote(bool yes) {
@@ -106,14 +116,17 @@ void WorkGroup::try_exchange(Wave& wave, Lanes lanes) {
 void WorkGroup::settle(Wave& wave) {
   if (wave.waiting != wave.live || (wave.exchanging | wave.agreeing) == 0) return;
   int earliest = INT_MAX;
+  int latest = 0;
   std::uint64_t lanes = 0;
   for_each_bit(wave.exchanging, [&](unsigned lane) {
     const int line = threads_[wave.first + lane].lanes.line;
+    latest = std::max(latest, line);
     if (line == 0 || line > earliest) return;
     if (std::exchange(earliest, line) != line) lanes = 0;
     lanes |= std::uint64_t{1} << lane;
   });
   if (lanes != 0) {
+    if (latest != earliest) warn_of_divergence(earliest, latest);
     release_exchange(wave, lanes);
   } else if (wave.agreeing != 0) {
     release_agreement(wave);

@@ -8,7 +8,6 @@
 
 // Weak, so that the library follows a sanitized program without being built for it.
 extern "C" {
-// NOLINTBEGIN(readability-identifier-naming)
 #define ANYSHMEM_WEAK __attribute__((weak, visibility("default")))
 ANYSHMEM_WEAK void __sanitizer_start_switch_fiber(void** state, const void* bottom, size_t size);
 ANYSHMEM_WEAK void __sanitizer_finish_switch_fiber(void* state, const void** bottom, size_t* size);
@@ -17,7 +16,6 @@ ANYSHMEM_WEAK void* __tsan_get_current_fiber();
 ANYSHMEM_WEAK void* __tsan_create_fiber(unsigned flags);
 ANYSHMEM_WEAK void __tsan_destroy_fiber(void* fiber);
 ANYSHMEM_WEAK void __tsan_switch_to_fiber(void* fiber, unsigned flags);
-// NOLINTEND(readability-identifier-naming)
 }
 
 namespace anyshmem::detail::cpu {

@@ -1,5 +1,6 @@
 // HIP's calls that describe the device and report errors.
 #include <algorithm>
+#include <string_view>
 
 #include "hip_call.hpp"
 
@@ -10,7 +11,7 @@ hipError_t& anyshmem::detail::cpu::last_error() {
 
 inline namespace anyshmem_cpu {
 
-using namespace anyshmem::detail::cpu;  // NOLINT(google-build-using-namespace)
+using namespace anyshmem::detail::cpu;
 
 namespace {
 
@@ -46,6 +47,17 @@ hipDeviceProp_t describe() {
   return p;
 }
 
+void copy_text(std::string_view text, char* dest, int capacity) {
+  require(dest != nullptr && capacity > 0);
+  dest[text.copy(dest, static_cast<std::size_t>(capacity) - 1)] = '\0';
+}
+
+std::size_t limit_of(hipLimit_t limit) {
+  require(limit <= hipLimitMallocHeapSize);
+  // A kernel's printf and malloc are the host's.
+  return limit == hipLimitStackSize ? configuration().stack_bytes : describe().totalGlobalMem;
+}
+
 int attribute_of(const hipDeviceProp_t& p, hipDeviceAttribute_t attribute) {
   switch (attribute) {
     case hipDeviceAttributeCanMapHostMemory: return p.canMapHostMemory;
@@ -65,10 +77,13 @@ int attribute_of(const hipDeviceProp_t& p, hipDeviceAttribute_t attribute) {
     case hipDeviceAttributeMaxGridDimX: return p.maxGridSize[0];
     case hipDeviceAttributeMaxGridDimY: return p.maxGridSize[1];
     case hipDeviceAttributeMaxGridDimZ: return p.maxGridSize[2];
+    case hipDeviceAttributeMaxRegistersPerBlock: return p.regsPerBlock;
     case hipDeviceAttributeMaxSharedMemoryPerBlock:
     case hipDeviceAttributeMaxSharedMemoryPerMultiprocessor: return kMaxSharedBytes;
     case hipDeviceAttributeMaxThreadsPerBlock: return p.maxThreadsPerBlock;
     case hipDeviceAttributeMaxThreadsPerMultiProcessor: return p.maxThreadsPerMultiProcessor;
+    case hipDeviceAttributeMemoryBusWidth: return p.memoryBusWidth;
+    case hipDeviceAttributeMemoryClockRate: return p.memoryClockRate;
     case hipDeviceAttributeMultiprocessorCount: return p.multiProcessorCount;
     case hipDeviceAttributePciBusId: return p.pciBusID;
     case hipDeviceAttributePciDeviceId: return p.pciDeviceID;
@@ -129,6 +144,28 @@ hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int
     require_device(device);
     out(value) = attribute_of(describe(), attribute);
   });
+}
+
+hipError_t hipDeviceGetName(char* name, int capacity, hipDevice_t device) {
+  return hip_call([&] {
+    require_device(device);
+    copy_text(describe().name, name, capacity);
+  });
+}
+
+hipError_t hipDeviceGetPCIBusId(char* id, int capacity, int device) {
+  return hip_call([&] {
+    require_device(device);
+    copy_text("0000:00:00.0", id, capacity);
+  });
+}
+
+hipError_t hipDeviceGetLimit(std::size_t* value, hipLimit_t limit) {
+  return hip_call([&] { out(value) = limit_of(limit); });
+}
+
+hipError_t hipDeviceSetLimit(hipLimit_t limit, std::size_t value) {
+  return hip_call([&] { require(value <= limit_of(limit)); });
 }
 
 hipError_t hipDeviceCanAccessPeer(int* can_access, int device, int peer) {

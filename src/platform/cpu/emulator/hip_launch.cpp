@@ -77,7 +77,7 @@ hipError_t launch(Closure* closure, const Geometry& geometry, hipStream_t stream
 
 inline namespace anyshmem_cpu {
 
-using namespace anyshmem::detail::cpu;  // NOLINT(google-build-using-namespace)
+using namespace anyshmem::detail::cpu;
 
 hipError_t hipLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
                            std::size_t shared_bytes, hipStream_t stream) {

@@ -2,11 +2,12 @@
 #include <algorithm>
 #include <thread>
 
+#include "backoff.hpp"
 #include "streams.hpp"
 
 inline namespace anyshmem_cpu {
 
-using namespace anyshmem::detail::cpu;  // NOLINT(google-build-using-namespace)
+using namespace anyshmem::detail::cpu;
 
 namespace {
 
@@ -27,6 +28,39 @@ hipError_t query(Question is_ready) {
   if (ready) return status;
   std::this_thread::yield();
   return hipErrorNotReady;
+}
+
+template <class Word>
+Word* checked_word(void* address) {
+  require(address != nullptr && reinterpret_cast<std::uintptr_t>(address) % sizeof(Word) == 0);
+  return static_cast<Word*>(address);
+}
+
+template <class Word>
+hipError_t write_value(hipStream_t stream, void* address, Word value) {
+  return hip_call([&] {
+    Word* const word = checked_word<Word>(address);
+    submit(stream, [=] { __atomic_store_n(word, value, __ATOMIC_RELEASE); });
+  });
+}
+
+template <class Word>
+hipError_t wait_value(hipStream_t stream, void* address, Word value, unsigned test, Word mask) {
+  return hip_call([&] {
+    require(test <= hipStreamWaitValueNor);
+    const auto holds = [=, word = checked_word<Word>(address)] {
+      const Word seen = __atomic_load_n(word, __ATOMIC_ACQUIRE) & mask;
+      switch (test) {
+        case hipStreamWaitValueGte: return seen >= value;
+        case hipStreamWaitValueEq: return seen == value;
+        case hipStreamWaitValueAnd: return (seen & value) != 0;
+        default: return (~(seen | value) & mask) != 0;
+      }
+    };
+    submit(stream, [holds] {
+      for (Backoff backoff; !holds();) backoff.wait();
+    });
+  });
 }
 
 Event snapshot(hipEvent_t handle) {
@@ -97,6 +131,26 @@ hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t callback
   });
 }
 
+hipError_t hipStreamWriteValue32(hipStream_t stream, void* address, std::uint32_t value,
+                                 unsigned /*flags*/) {
+  return write_value(stream, address, value);
+}
+
+hipError_t hipStreamWaitValue32(hipStream_t stream, void* address, std::uint32_t value,
+                                unsigned flags, std::uint32_t mask) {
+  return wait_value(stream, address, value, flags, mask);
+}
+
+hipError_t hipStreamWriteValue64(hipStream_t stream, void* address, std::uint64_t value,
+                                 unsigned /*flags*/) {
+  return write_value(stream, address, value);
+}
+
+hipError_t hipStreamWaitValue64(hipStream_t stream, void* address, std::uint64_t value,
+                                unsigned flags, std::uint64_t mask) {
+  return wait_value(stream, address, value, flags, mask);
+}
+
 hipError_t hipLaunchHostFunc(hipStream_t stream, hipHostFn_t function, void* data) {
   return hip_call([&] {
     require(function != nullptr);
@@ -161,6 +215,21 @@ hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus* stat
     if (!captured.active()) return;
     *status = captured.capture->invalidated ? hipStreamCaptureStatusInvalidated
                                             : hipStreamCaptureStatusActive;
+  });
+}
+
+hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode* mode) {
+  static thread_local hipStreamCaptureMode current = hipStreamCaptureModeGlobal;
+  return hip_call([&] { std::swap(out(mode), current); });
+}
+
+hipError_t hipGraphGetNodes(hipGraph_t graph, hipGraphNode_t* nodes, std::size_t* count) {
+  return locked_call([&](Streams& all) {
+    auto& own = all.graphs[graph].nodes;
+    for (std::size_t i = 0; nodes != nullptr && i < out(count); ++i) {
+      nodes[i] = i < own.size() ? reinterpret_cast<hipGraphNode_t>(&own[i]) : nullptr;
+    }
+    out(count) = nodes == nullptr ? own.size() : std::min(*count, own.size());
   });
 }
 

@@ -1,6 +1,8 @@
 #include "work_group.hpp"
 
+#include <chrono>
 #include <memory>
+#include <utility>
 
 #include "failure.hpp"
 #include "support/error.hpp"
@@ -14,6 +16,12 @@ __thread dim3 gridDim;
 
 namespace anyshmem::detail::cpu {
 namespace {
+
+// How long a work-group keeps its core before it offers it. Even one that seems to work may be
+// waiting, in a loop around a call that always yields.
+constexpr std::chrono::microseconds kTurnWhilePolling(20);
+constexpr std::chrono::microseconds kTurnWhileWorking(500);
+constexpr unsigned kPollsPerPause = 4;
 
 struct sigaction former_fault_action;
 
@@ -64,6 +72,7 @@ void WorkGroup::on_fault(int signal, siginfo_t* info, void* context) {
 
 void WorkGroup::join(Grid& grid) {
   grid_ = &grid;
+  busy_.reset();
   gridDim = grid.geometry().grid;
   blockDim = grid.geometry().block;
   size_ = static_cast<unsigned>(volume(blockDim));
@@ -169,23 +178,30 @@ void WorkGroup::note_progress() {
 
 void WorkGroup::yield() {
   note_progress();
-  busy_.reset();
+  busy_.share_core(kTurnWhileWorking);
   take_turn();
 }
 
 void WorkGroup::poll() {
-  note_progress();
-  busy_.share_core();
+  // A thread that has just paused is probably testing the condition of the same loop.
+  unsigned& allowance = threads_[current_].polls_in_wait;
+  if (allowance == 0) {
+    note_progress();
+  } else {
+    --allowance;
+  }
+  busy_.share_core(kTurnWhilePolling);
   take_turn();
 }
 
 void WorkGroup::pause() {
+  threads_[current_].polls_in_wait = kPollsPerPause;
   if (++pauses_in_a_row_ > runnable()) {
     pauses_in_a_row_ = 0;
     idle_.wait();
   }
-  // A loop that polls between barriers never looks idle, and must share the core all the same.
-  busy_.share_core();
+  // A loop that pauses between barriers never looks idle, and must share the core all the same.
+  busy_.share_core(kTurnWhilePolling);
   take_turn();
 }
 

@@ -56,6 +56,7 @@ class WorkGroup {
   struct Thread {
     Fiber* fiber;
     uint3 index;
+    unsigned polls_in_wait;
     // What it brought to the barrier where it waits, and what it takes away.
     Lanes lanes;
     std::uint64_t value;

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "hip_call.hpp"
+
+namespace anyshmem::detail::cpu {
+
+/// The memory that HIP calls allocated or registered.
+class Regions {
+ public:
+  struct Region {
+    std::size_t bytes;
+    hipMemoryType type;
+    std::shared_ptr<void> storage;  ///< Null for registered memory.
+  };
+
+  void add(const void* start, Region region) {
+    const std::lock_guard lock(mutex_);
+    require(regions_.emplace(start, std::move(region)).second, hipErrorHostMemoryAlreadyRegistered);
+  }
+
+  template <class Test>
+  Region take(const void* start, Test is_right_kind, hipError_t otherwise = hipErrorInvalidValue) {
+    const std::lock_guard lock(mutex_);
+    const auto found = regions_.find(start);
+    require(found != regions_.end() && is_right_kind(found->second), otherwise);
+    return std::move(regions_.extract(found).mapped());
+  }
+
+  /// Refuses a range that starts in an allocation and runs past its end.
+  hipMemoryType type_of(const void* start, std::size_t bytes = 0) {
+    const std::lock_guard lock(mutex_);
+    auto found = regions_.upper_bound(start);
+    if (found == regions_.begin()) return hipMemoryTypeUnregistered;
+    const auto& [base, region] = *--found;
+    const std::size_t offset =
+        reinterpret_cast<std::uintptr_t>(start) - reinterpret_cast<std::uintptr_t>(base);
+    if (offset >= region.bytes) return hipMemoryTypeUnregistered;
+    require(bytes <= region.bytes - offset || !region.storage);
+    return region.type;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<const void*, Region> regions_;
+};
+
+inline Regions& regions() {
+  static auto* const instance = new Regions;  // Static destructors may free memory.
+  return *instance;
+}
+
+}  // namespace anyshmem::detail::cpu
