@@ -35,22 +35,18 @@ ANYSHMEM_INLINE void combine_units(G group, const Arrays& out, const Arrays& in,
   struct alignas(kLanes > 1 ? sizeof(Vector) : alignof(T)) Unit {
     T lanes[kLanes];
   };
-  // On a CPU the group shares a core, and one thread does it all with the best use of the cache.
-  if (!device::kIsGpu && group.rank() != 0) return;
-  const unsigned stride = device::kIsGpu ? group.size() : 1;
-  ANYSHMEM_NO_UNROLL
-  for (std::size_t unit = group.rank(); unit < units; unit += kInFlight * stride) {
-    const auto left = unsigned(smaller<std::size_t>(units - unit, kInFlight * stride));
+  constexpr unsigned kStride = kRow<G>;
+  deal<kInFlight>(group, units, [&](std::size_t unit, unsigned left) {
     const std::size_t at = first * sizeof(T) + unit * sizeof(Unit);
     Accumulator<T> totals[kInFlight][kLanes] = {};
     ANYSHMEM_NO_UNROLL
     for (int k = 0; k < in.count; ++k) {
       const Unit* from = reinterpret_cast<const Unit*>(in[k] + at);
-      Unit held[kInFlight];
+      Unit held[kInFlight] = {};
       ANYSHMEM_UNROLL
       for (unsigned u = 0; u < kInFlight; ++u) {
-        // Ordinary loads: the round before them has acquired. Past the end, repeat the first.
-        held[u] = load_plain<Unit>(from + (u * stride < left ? u * stride : 0));
+        // Ordinary loads: the round before them has acquired.
+        if (u * kStride < left) held[u] = load_plain<Unit>(from + u * kStride);
       }
       const auto merge = [&](auto operation) {
         ANYSHMEM_UNROLL
@@ -75,19 +71,24 @@ ANYSHMEM_INLINE void combine_units(G group, const Arrays& out, const Arrays& in,
       Unit* to = reinterpret_cast<Unit*>(out[k] + at);
       ANYSHMEM_UNROLL
       for (unsigned u = 0; u < kInFlight; ++u) {
-        if (u * stride < left) store_plain(to + u * stride, results[u]);
+        if (u * kStride < left) store_plain(to + u * kStride, results[u]);
       }
     }
-  }
+  });
 }
 
 template <class T, class G>
 ANYSHMEM_OUTLINE void combine(G group, Arrays out, Arrays in, std::size_t count, Reduction op) {
-  constexpr unsigned kLanes = sizeof(T) < sizeof(Vector) ? sizeof(Vector) / sizeof(T) : 1;
-  constexpr unsigned kInFlight = sizeof(T) < 4 ? 2 : 4;  // 16 registers of totals.
-  const std::size_t vectors = (out.address | in.address) % 16 == 0 ? count / kLanes : 0;
-  combine_units<T, kLanes, kInFlight>(group, out, in, 0, vectors, op);
-  combine_units<T, 1, 1>(group, out, in, vectors * kLanes, count - vectors * kLanes, op);
+  if constexpr (!device::kIsGpu && !std::is_same_v<G, Thread>) {
+    // On a CPU the group shares a core, and one thread makes better use of its cache.
+    if (group.rank() == 0) combine<T>(Thread{}, out, in, count, op);
+  } else {
+    constexpr unsigned kLanes = sizeof(T) < sizeof(Vector) ? sizeof(Vector) / sizeof(T) : 1;
+    constexpr unsigned kInFlight = sizeof(T) < 4 ? 2 : 4;  // 16 registers of totals.
+    const std::size_t vectors = (out.address | in.address) % 16 == 0 ? count / kLanes : 0;
+    combine_units<T, kLanes, kInFlight>(group, out, in, 0, vectors, op);
+    combine_units<T, 1, 1>(group, out, in, vectors * kLanes, count - vectors * kLanes, op);
+  }
 }
 
 /// The same for operands that must be fetched: array `from` of members `member(0..count)`.
@@ -97,8 +98,10 @@ ANYSHMEM_INLINE void combine_fetched(const Rounds<G>& rounds, std::byte* to, con
   const G group = rounds.group;
   const Scratch scratch = scratch_of(group, rounds.team);
   const std::size_t chunk = scratch.bytes / count / kSliceInNode * kSliceInNode;
+  ANYSHMEM_NO_UNROLL
   for (std::size_t at = 0; at < bytes; at += chunk) {
     const std::size_t length = smaller(chunk, bytes - at);
+    ANYSHMEM_NO_UNROLL
     for (int k = 0; k < count; ++k) {
       pull(group, rounds.call, rounds.team, member(k), scratch.data + k * chunk, from + at, length);
     }
@@ -106,7 +109,7 @@ ANYSHMEM_INLINE void combine_fetched(const Rounds<G>& rounds, std::byte* to, con
     std::byte* result = reaches_heap(group) ? to + at : scratch.data;
     combine<T>(group, Arrays::only(result), {nullptr, address_of(scratch.data), chunk, count},
                length / sizeof(T), op);
-    if (!reaches_heap(group)) copy<Source::kOwn>(group, to + at, result, length);
+    if (!reaches_heap(group)) copy_here(rounds, to + at, result, length);
     group.sync();
   }
 }

@@ -42,7 +42,7 @@ ANYSHMEM_INLINE void reduce_small_in_node(Rounds<G>& rounds, const Reduce<T>& re
   rounds.begin();
   ANYSHMEM_NO_UNROLL
   for (unsigned i = group.rank(); i < count * rounds.size; i += group.size()) {
-    send_value(rounds, rounds.record(i / count), rank, i % count,
+    send_value(rounds, rounds.neighbour(i / count), rank, i % count,
                reduce.source_for(i / count)[i % count]);
   }
   rounds.template greet_all<false>();
@@ -58,11 +58,13 @@ ANYSHMEM_INLINE void reduce_small_in_node(Rounds<G>& rounds, const Reduce<T>& re
     Accumulator<T> total{};
     ANYSHMEM_NO_UNROLL
     for (unsigned first = 0; first < rounds.size; first += kPeers) {
-      Pieces<T> operands[kPeers];
-      rounds.template receive_all<kPeers>(first, word, operands);
+      std::uint32_t words[kPeers * kPieces];
+      rounds.template receive_words<false, kPeers * kPieces>(words, [&](unsigned k) {
+        return rounds.offset_of(smaller(first + k / kPieces, rounds.size - 1), word + k % kPieces);
+      });
       ANYSHMEM_UNROLL
       for (unsigned k = 0; k < kPeers; ++k) {
-        const Accumulator<T> operand = widen(operands[k].value());
+        const Accumulator<T> operand = widen(load_plain<Pieces<T>>(words + k * kPieces).value());
         if (first + k < rounds.size) {
           total = first + k == 0 ? operand : operate(reduce.op, total, operand);
         }
@@ -80,8 +82,10 @@ ANYSHMEM_INLINE void reduce_small_across_nodes(Rounds<G>& rounds, const Reduce<T
   const Scratch scratch = scratch_of(group, rounds.team);
   auto* totals = reinterpret_cast<Accumulator<T>*>(scratch.data + scratch.bytes / 4 * 3);
   const auto count = unsigned(reduce.count);
+  ANYSHMEM_NO_UNROLL
   for (unsigned i = group.rank(); i < count; i += group.size()) totals[i] = widen(reduce.source[i]);
   reduce_across_nodes(rounds, totals, count, reduce.op);
+  ANYSHMEM_NO_UNROLL
   for (unsigned i = group.rank(); i < count; i += group.size()) {
     reduce.dest[i] = narrow<T>(totals[i]);
   }
@@ -125,6 +129,7 @@ ANYSHMEM_INLINE void reduce_by_fetching(Rounds<G>& rounds, const Reduce<T>& redu
   const bool by_node = std::is_same_v<T, Accumulator<T>> && !reduce.scatters() &&
                        reaches_heap(group) && team.size > team.n_nodes;
   if (by_node) {
+    ANYSHMEM_NO_UNROLL
     for (int owner = team.local_rank; owner < team.size; owner += team.node_size(team.node)) {
       const std::size_t at = slices.offset(owner);
       combine<T>(group, Arrays::only(dest + at), Arrays::in_node(team, source + at),
@@ -147,9 +152,9 @@ ANYSHMEM_INLINE void reduce_by_fetching(Rounds<G>& rounds, const Reduce<T>& redu
   }
 }
 
-/// Across nodes, or from a host thread on a GPU's heap.
+/// All but the small ones within a node.
 template <class G, class T>
-ANYSHMEM_OUTLINE void reduce_indirectly(Rounds<G> rounds, Reduce<T> reduce) {
+ANYSHMEM_OUTLINE void reduce_in_phases(Rounds<G> rounds, Reduce<T> reduce) {
   if (reduce.is_small(rounds.team) && !reduce.scatters()) {
     with_reachable(rounds, reduce.dest, reduce.bytes(), reduce.source, reduce.bytes(),
                    [&](void* dest, const void* source) {
@@ -157,9 +162,19 @@ ANYSHMEM_OUTLINE void reduce_indirectly(Rounds<G> rounds, Reduce<T> reduce) {
                      reduce.source = static_cast<const T*>(source);
                      reduce_small_across_nodes(rounds, reduce);
                    });
+    return;
+  }
+  const Team& team = rounds.team;
+  sync(rounds);
+  if (rounds.one_node && reaches_heap(rounds.group)) {
+    reduce_own_slice(rounds.group, team, reduce);
+    settle(rounds);
   } else {
-    sync(rounds);
     reduce_by_fetching(rounds, reduce);
+  }
+  if (reduce.scatters() && scatter_result(team, reduce) != reduce.dest) {
+    copy_here(rounds, reduce.dest, scatter_result(team, reduce), reduce.bytes());
+    rounds.group.sync();
   }
 }
 
@@ -186,18 +201,8 @@ ANYSHMEM_INLINE int reduce(G group, Call call, TeamHandle handle, Reduce<T> redu
                      reduce.source = static_cast<const T*>(source);
                      reduce_small_in_node(rounds, reduce);
                    });
-    return 0;
-  }
-  if (rounds.one_node && reaches_heap(group)) {
-    sync(rounds);
-    reduce_own_slice(group, *team, reduce);
-    settle(rounds);
   } else {
-    reduce_indirectly(rounds, reduce);
-  }
-  if (reduce.scatters() && scatter_result(*team, reduce) != reduce.dest) {
-    copy<Source::kOwn>(group, reduce.dest, scatter_result(*team, reduce), reduce.bytes());
-    group.sync();
+    reduce_in_phases(rounds, reduce);
   }
   return 0;
 }

@@ -80,6 +80,7 @@ template <class G>
 ANYSHMEM_OUTLINE void scrub(G group, Team* team, std::uint32_t epoch) {
   auto* inbox = team->at<std::uint64_t>(team->inbox_at);
   const unsigned words = (team->directory_at - team->inbox_at) / 8;
+  ANYSHMEM_NO_UNROLL
   for (unsigned i = group.rank(); i < words; i += group.size()) {
     if (i / team->slot_words % 2 == epoch % 2) {
       device::store_relaxed(inbox + i, std::uint64_t{epoch} << 32);
@@ -87,6 +88,27 @@ ANYSHMEM_OUTLINE void scrub(G group, Team* team, std::uint32_t epoch) {
   }
   device::fence(false);  // Before anything that lets a peer write these words again.
   group.sync();
+}
+
+/// The slow path of a receive. After a failure it returns whatever is there.
+ANYSHMEM_OUTLINE std::uint64_t await_word(const char* name, const Team* team,
+                                          const std::uint64_t* word, std::uint32_t epoch) {
+  SlowWait wait{team->job, name, {Cause::kCollectiveStalled, address_of(team), epoch}, 0, false};
+  for (;;) {
+    const std::uint64_t seen = device::load_acquire(word);
+    if (seen >> 32 == wait.problem.b || !idle(&wait)) return seen;
+  }
+}
+
+/// Sends a word to a member by either path.
+ANYSHMEM_OUTLINE void send_word(const char* name, const Team* team, int rank, unsigned offset,
+                                std::uint64_t word) {
+  const Target to = team->members()[rank].record + offset;
+  if (to.direct != nullptr) {
+    device::store_relaxed(reinterpret_cast<std::uint64_t*>(to.direct), word);
+  } else {
+    proxied_write({name, Context(address_of(team))}, to, {{word, 0}}, 8);
+  }
 }
 
 /// The rounds of one collective call. The group must have synchronized just before.
@@ -121,56 +143,59 @@ class Rounds {
     if (group.rank() == 0) device::store_relaxed(&team.epoch, epoch_);
   }
 
-  /// Catches up with a round that a copy has run.
-  ANYSHMEM_INLINE void skip() { ++epoch_; }
+  /// A peer is the mapped record of a member of this node, or the rank of any member.
+  [[nodiscard]] ANYSHMEM_INLINE std::byte* neighbour(int rank) const {
+    return team.members()[rank].record.direct;
+  }
 
   /// Relaxed: the word carries its own data, and orders nothing else.
-  ANYSHMEM_INLINE void send(Target record, unsigned slot, unsigned word, std::uint32_t data) const {
-    const Target to = record + offset_of(slot, word);
+  template <class Peer>
+  ANYSHMEM_INLINE void send(Peer peer, unsigned slot, unsigned word, std::uint32_t data) const {
     const std::uint64_t stamped = std::uint64_t{epoch_} << 32 | data;
-    if (to.direct != nullptr) {
-      device::store_relaxed(reinterpret_cast<std::uint64_t*>(to.direct), stamped);
+    if constexpr (std::is_pointer_v<Peer>) {
+      device::store_relaxed(reinterpret_cast<std::uint64_t*>(peer + offset_of(slot, word)),
+                            stamped);
     } else {
-      proxied_write(call, to, {{stamped, 0}}, 8);
+      send_word(call.name, &team, peer, offset_of(slot, word), stamped);
+    }
+  }
+
+  /// Fills `data` from the words that `offset(k)` names, with all the loads in flight together.
+  template <bool kAcquire, unsigned kCount, class Offset>
+  ANYSHMEM_INLINE void receive_words(std::uint32_t* data, Offset offset) const {
+    ANYSHMEM_NO_UNROLL
+    for (unsigned tries = 0;; ++tries) {
+      std::uint64_t seen[kCount];
+      ANYSHMEM_UNROLL
+      for (unsigned k = 0; k < kCount; ++k) {
+        const auto* from = team.at<std::uint64_t>(offset(k));
+        seen[k] = kAcquire ? device::load_acquire(from) : device::load_relaxed(from);
+      }
+      unsigned missing = 0;  // No word has this offset.
+      ANYSHMEM_UNROLL
+      for (unsigned k = 0; k < kCount; ++k) {
+        data[k] = std::uint32_t(seen[k]);
+        if (seen[k] >> 32 != epoch_) missing = offset(k);
+      }
+      if (missing == 0) return;
+      if (tries < kEagerTries) {
+        device::relax();
+      } else if (await_word(call.name, &team, team.at<std::uint64_t>(missing), epoch_) >> 32 !=
+                 epoch_) {
+        return;
+      }
     }
   }
 
   template <bool kAcquire = false>
-  [[nodiscard]] ANYSHMEM_INLINE std::uint32_t receive(int sender, unsigned slot,
-                                                      unsigned word) const {
-    const auto* from = team.at<std::uint64_t>(offset_of(slot, word));
-    std::uint64_t seen = 0;
-    spin(
-        call,
-        [&] {
-          seen = kAcquire ? device::load_acquire(from) : device::load_relaxed(from);
-          return seen >> 32 == epoch_;
-        },
-        [&] { return stalled_on(sender); });
-    return std::uint32_t(seen);
+  [[nodiscard]] ANYSHMEM_INLINE std::uint32_t receive(unsigned slot, unsigned word) const {
+    std::uint32_t data = 0;
+    receive_words<kAcquire, 1>(&data, [&](unsigned /*k*/) { return offset_of(slot, word); });
+    return data;
   }
 
-  /// Within one node: the same words from kSenders members, starting at `first`, with all the loads
-  /// in flight together. Past the last member it repeats that one.
-  template <unsigned kSenders, class T>
-  ANYSHMEM_INLINE void receive_all(unsigned first, unsigned word, Pieces<T>* values) const {
-    constexpr unsigned kEach = Pieces<T>::kCount;
-    const auto arrived = [&] {
-      std::uint64_t seen[kSenders * kEach];
-      ANYSHMEM_UNROLL
-      for (unsigned k = 0; k < kSenders * kEach; ++k) {
-        const unsigned slot = smaller(first + k / kEach, size - 1);
-        seen[k] = device::load_relaxed(team.at<std::uint64_t>(offset_of(slot, word + k % kEach)));
-      }
-      bool all = true;
-      ANYSHMEM_UNROLL
-      for (unsigned k = 0; k < kSenders * kEach; ++k) {
-        values[k / kEach].words[k % kEach] = std::uint32_t(seen[k]);
-        all = all && seen[k] >> 32 == epoch_;
-      }
-      return all;
-    };
-    spin(call, arrived, [&] { return stalled_on(first); });
+  [[nodiscard]] ANYSHMEM_INLINE unsigned offset_of(unsigned slot, unsigned word) const {
+    return inbox_at_ + ((slot * 2 + epoch_ % 2) * slot_words_ + word) * 8;
   }
 
   [[nodiscard]] ANYSHMEM_INLINE Target record(int rank) const {
@@ -178,7 +203,8 @@ class Rounds {
   }
 
   /// Sends the header of a message. After a fence, it releases to the peer's hear().
-  ANYSHMEM_INLINE void greet(Target peer, unsigned slot) const {
+  template <class Peer>
+  ANYSHMEM_INLINE void greet(Peer peer, unsigned slot) const {
     const bool sized = kChecked && signature_.size != 0;
     send(peer, slot, 0, signature_.header() | (sized ? Signature::kSizeFollows : 0));
     if (sized) {
@@ -189,13 +215,13 @@ class Rounds {
 
   template <bool kAcquire>
   ANYSHMEM_INLINE void hear(int sender, unsigned slot) const {
-    const std::uint32_t word = receive<kAcquire>(sender, slot, 0);
+    const std::uint32_t word = receive<kAcquire>(slot, 0);
     if constexpr (kChecked) {
       const std::uint32_t header = word & ~Signature::kSizeFollows;
       std::uint64_t their_size = header == signature_.header() ? signature_.size : 0;
       if (word != header) {
-        their_size = receive(sender, slot, 1);
-        their_size |= std::uint64_t{receive(sender, slot, 2)} << 32;
+        their_size = receive(slot, 1);
+        their_size |= std::uint64_t{receive(slot, 2)} << 32;
       }
       require(call, header == signature_.header() && their_size == signature_.size,
               {Cause::kMismatch, std::uint64_t{header} << 32 | signature_.header(), signature_.size,
@@ -208,12 +234,13 @@ class Rounds {
   ANYSHMEM_INLINE void greet_all() const {
     if (group.rank() >= size) return;
     const int rank = team.rank;
-    Target peer = record(group.rank());  // Loaded while the fence drains.
+    std::byte* peer = neighbour(group.rank());  // Loaded while the fence drains.
     if (kRelease) device::fence(state().one_gpu);
+    ANYSHMEM_NO_UNROLL
     for (unsigned next = group.rank() + group.size();; next += group.size()) {
       greet(peer, rank);
       if (next >= size) break;
-      peer = record(next);
+      peer = neighbour(next);
     }
   }
 
@@ -226,22 +253,14 @@ class Rounds {
   }
 
  private:
-  [[nodiscard]] ANYSHMEM_INLINE Problem stalled_on(int sender) const {
-    return {Cause::kCollectiveStalled, address_of(&team), epoch_, std::uint64_t(record(sender).pe)};
-  }
-
-  [[nodiscard]] ANYSHMEM_INLINE unsigned offset_of(unsigned slot, unsigned word) const {
-    return inbox_at_ + ((slot * 2 + epoch_ % 2) * slot_words_ + word) * 8;
-  }
-
   Signature signature_;
   std::uint32_t slot_words_;
   std::uint32_t inbox_at_;
   std::uint32_t epoch_;
 };
 
-template <class G, class T>
-ANYSHMEM_INLINE void send_value(const Rounds<G>& rounds, Target peer, unsigned slot, unsigned index,
+template <class G, class Peer, class T>
+ANYSHMEM_INLINE void send_value(const Rounds<G>& rounds, Peer peer, unsigned slot, unsigned index,
                                 const T& value) {
   const auto pieces = Pieces<T>::of(value);
   ANYSHMEM_UNROLL
@@ -251,13 +270,11 @@ ANYSHMEM_INLINE void send_value(const Rounds<G>& rounds, Target peer, unsigned s
 }
 
 template <class T, class G>
-ANYSHMEM_INLINE T receive_value(const Rounds<G>& rounds, int sender, unsigned slot,
-                                unsigned index) {
+ANYSHMEM_INLINE T receive_value(const Rounds<G>& rounds, unsigned slot, unsigned index) {
   Pieces<T> pieces;
-  ANYSHMEM_UNROLL
-  for (unsigned k = 0; k < Pieces<T>::kCount; ++k) {
-    pieces.words[k] = rounds.receive(sender, slot, kHeaderWords + index * Pieces<T>::kCount + k);
-  }
+  rounds.template receive_words<false, Pieces<T>::kCount>(pieces.words, [&](unsigned k) {
+    return rounds.offset_of(slot, kHeaderWords + index * Pieces<T>::kCount + k);
+  });
   return pieces.value();
 }
 

@@ -41,11 +41,18 @@ struct Spread {
 
 /// Starts to copy from a member's symmetric memory. settle() completes it.
 template <class G>
-ANYSHMEM_INLINE void pull(G group, Call call, const Team& team, int rank, void* to,
-                          const void* symmetric, std::size_t bytes) {
+ANYSHMEM_OUTLINE void pull(G group, Call call, const Team& team, int rank, void* to,
+                           const void* symmetric, std::size_t bytes) {
   const Member& member = team.members()[rank];
   move_from(group, call, to, {address_of(symmetric), member.distance, member.record.pe}, bytes,
             Completion::kAtQuiet);
+}
+
+/// A copy within this PE, off the fast path.
+template <class G>
+ANYSHMEM_INLINE void copy_here(const Rounds<G>& rounds, void* to, const void* from,
+                               std::size_t bytes) {
+  pull(rounds.group, rounds.call, rounds.team, rounds.team.rank, to, from, bytes);
 }
 
 /// The middle of a large collective. Members start with different peers, to share out the load.
@@ -82,13 +89,14 @@ struct Slices {
 /// Each member has its slice of `dest` and gets all the others. A slice crosses the network once
 /// per node: one member of the node fetches it, and its neighbours take it from there.
 template <class G>
-ANYSHMEM_INLINE void share_slices(Rounds<G>& rounds, std::byte* dest, Slices slices) {
+ANYSHMEM_OUTLINE void share_slices(Rounds<G>& rounds, std::byte* dest, Slices slices) {
   const Team& team = rounds.team;
   const int neighbours = team.node_size(team.node);
   const int passes = !rounds.one_node && team.size > team.n_nodes ? 2 : 1;
   ANYSHMEM_NO_UNROLL
   for (int pass = 0; pass <= passes; ++pass) {
     settle(rounds);
+    ANYSHMEM_NO_UNROLL
     for (int k = 1; k < team.size && pass < passes; ++k) {
       const int owner = (team.rank + k) % team.size;
       const int fetcher = team.rank_in(team.node, owner % neighbours);
@@ -129,7 +137,7 @@ ANYSHMEM_INLINE void spread_small_in_node(Rounds<G>& rounds, const Spread& sprea
   for (unsigned i = group.rank(); i < sent; i += group.size()) {
     const unsigned peer = i / words;
     const unsigned at = i % words * 4;
-    rounds.send(rounds.record(peer), rank, kHeaderWords + at / 4,
+    rounds.send(rounds.neighbour(peer), rank, kHeaderWords + at / 4,
                 load_piece(spread.source_for(peer) + at, bytes - at));
   }
   rounds.template greet_all<false>();
@@ -139,7 +147,7 @@ ANYSHMEM_INLINE void spread_small_in_node(Rounds<G>& rounds, const Spread& sprea
   for (unsigned i = group.rank(); i < received; i += group.size()) {
     const unsigned peer = spread.is_broadcast() ? spread.root : i / words;
     const unsigned at = i % words * 4;
-    const std::uint32_t piece = rounds.receive(peer, peer, kHeaderWords + at / 4);
+    const std::uint32_t piece = rounds.receive(peer, kHeaderWords + at / 4);
     if (spread.writes_dest(rank)) store_piece(spread.dest_for(peer) + at, piece, bytes - at);
   }
   // Unchecked code can spare the headers a trip to memory where data came from everyone.
@@ -157,30 +165,32 @@ ANYSHMEM_INLINE void spread_small_across_nodes(Rounds<G>& rounds, const Spread& 
   std::byte* scratch = scratch_of(group, rounds.team).data;
   auto* result = reinterpret_cast<std::uint32_t*>(scratch);
 
+  ANYSHMEM_NO_UNROLL
   for (unsigned i = group.rank(); i < words; i += group.size()) result[i] = 0;
   group.sync();
   if (!spread.is_broadcast() || rank == spread.root) {
-    copy<Source::kOwn>(group, scratch + (spread.is_broadcast() ? 0 : rank * spread.bytes),
-                       spread.source, spread.bytes);
+    copy_here(rounds, scratch + (spread.is_broadcast() ? 0 : rank * spread.bytes), spread.source,
+              spread.bytes);
   }
   group.sync();
   reduce_across_nodes(rounds, result, words, Reduction::kOr);
-  if (spread.writes_dest(rank)) copy<Source::kOwn>(group, spread.dest, scratch, total);
+  if (spread.writes_dest(rank)) copy_here(rounds, spread.dest, scratch, total);
   group.sync();
 }
 
+/// All but the small ones within a node.
 template <class G>
-ANYSHMEM_OUTLINE void spread_across_nodes(Rounds<G> rounds, Spread spread) {
+ANYSHMEM_OUTLINE void spread_in_phases(Rounds<G> rounds, Spread spread) {
   const G group = rounds.group;
   const Team& team = rounds.team;
   const std::size_t total = spread.dest_bytes(rounds.size);
-  const bool same_for_all = spread.kind != Collective::kAlltoall;
-  if (same_for_all && total <= small_words(team) * 4) {
+  const bool by_node = !rounds.one_node && spread.kind != Collective::kAlltoall;
+  if (by_node && total <= small_words(team) * 4) {
     spread_small_across_nodes(rounds, spread);
     return;
   }
   sync(rounds);
-  if (!same_for_all || spread.spares_root) {
+  if (!by_node || spread.spares_root) {
     pull_all(group, rounds.call, team, spread);
     settle(rounds);
     return;
@@ -211,9 +221,9 @@ ANYSHMEM_INLINE void with_reachable(const Rounds<G>& rounds, void* dest, std::si
   const G group = rounds.group;
   const Scratch scratch = reaches_heap(group) ? Scratch{} : scratch_of(group, rounds.team);
   std::byte* result = scratch.data + scratch.bytes / 2;
-  if (!reaches_heap(group)) copy<Source::kOwn>(group, scratch.data, source, source_bytes);
+  if (!reaches_heap(group)) copy_here(rounds, scratch.data, source, source_bytes);
   small(reaches_heap(group) ? dest : result, reaches_heap(group) ? source : scratch.data);
-  if (!reaches_heap(group)) copy<Source::kOwn>(group, dest, result, dest_bytes);
+  if (!reaches_heap(group)) copy_here(rounds, dest, result, dest_bytes);
 }
 
 template <class G>
@@ -222,9 +232,7 @@ ANYSHMEM_INLINE void spread(G group, Call call, TeamHandle handle, Spread spread
                           spread.bytes, spread.root);
   if (team == nullptr || !check_spread(call, *team, spread)) return;
   Rounds<G> rounds(group, call, *team, spread.signature());
-  if (!rounds.one_node) {
-    spread_across_nodes(rounds, spread);
-  } else if (spread.bytes <= small_words(*team) * 4) {
+  if (rounds.one_node && spread.bytes <= small_words(*team) * 4) {
     with_reachable(
         rounds, spread.dest, spread.writes_dest(team->rank) ? spread.dest_bytes(rounds.size) : 0,
         spread.source, spread.source_bytes(rounds.size), [&](void* dest, const void* source) {
@@ -233,9 +241,7 @@ ANYSHMEM_INLINE void spread(G group, Call call, TeamHandle handle, Spread spread
           spread_small_in_node(rounds, spread);
         });
   } else {
-    sync(rounds);
-    pull_all(group, call, *team, spread);
-    settle(rounds);
+    spread_in_phases(rounds, spread);
   }
 }
 

@@ -6,95 +6,98 @@
 
 namespace anyshmem::detail {
 
-/// Reduces `values` over a team of several nodes, and synchronizes it. Each node's first member
-/// collects its node, the leaders double up, and each hands the result down. Thread 0 passes every
+/// One member's route through a round that spans nodes. Each node's first member collects its node,
+/// the leaders double up, and each hands the result down. A leader beyond the largest power of two
+/// counts as a child of another.
+struct Hop {
+  enum Action { kSend, kReplace, kAppend, kPrepend, kDone };
+  Action action;
+  int peer;
+  unsigned slot;
+};
+
+ANYSHMEM_OUTLINE Hop route(const Team* team, int index) {
+  // Slots: one per step, one for the extra leader, one per member of the node.
+  const int steps = int(doubling_steps(team->n_nodes));
+  const int node = team->node;
+  const int extra = node ^ (1 << steps);
+  const bool leads = team->local_rank == 0;
+  const bool doubles = leads && node < extra;
+  const int followers = leads ? team->node_size(node) - 1 : 0;
+  const int children = followers + (doubles && extra < team->n_nodes ? 1 : 0);
+  const int exchanges = doubles ? steps : 1;
+
+  const int step = (index - children) / 2;
+  if (index >= children && step < exchanges) {
+    const int other = doubles ? node ^ (1 << step) : leads ? extra : node;
+    // Both ends of an exchange put the lower node's value first, to get the same bits.
+    const Hop::Action merge = !doubles       ? Hop::kReplace
+                              : node < other ? Hop::kAppend
+                                             : Hop::kPrepend;
+    return {(index - children) % 2 == 0 ? Hop::kSend : merge, team->rank_in(other, 0),
+            unsigned(doubles ? step : steps + team->local_rank)};
+  }
+  const int child = index < children ? index : 2 * (children + exchanges) - 1 - index;
+  if (child < 0) return {Hop::kDone, 0, 0};
+  return {index < children ? Hop::kAppend : Hop::kSend,
+          child < followers ? team->rank_in(node, child + 1) : team->rank_in(extra, 0),
+          unsigned(child < followers ? steps + child + 1 : steps)};
+}
+
+/// Reduces `values` over a team of several nodes, and synchronizes it. Thread 0 passes every
 /// header, so its acquires and fences form one chain; the others keep to their own elements.
 template <class G, class T>
-ANYSHMEM_OUTLINE void reduce_across_nodes(Rounds<G>& rounds, T* values, unsigned count,
-                                          Reduction op) {
+ANYSHMEM_INLINE void reduce_across_nodes(Rounds<G>& rounds, T* values, unsigned count,
+                                         Reduction op) {
   const G group = rounds.group;
-  const Team& team = rounds.team;
-  const auto send = [&](int peer, unsigned slot) {
-    if (group.rank() == 0) {
-      device::fence(false);
-      rounds.greet(rounds.record(peer), slot);
-    }
-    for (unsigned i = group.rank(); i < count; i += group.size()) {
-      send_value(rounds, rounds.record(peer), slot, i, values[i]);
-    }
-  };
-  // Both ends of an exchange put the lower node's value first, to get the same bits.
-  enum Merge { kReplace, kOursFirst, kTheirsFirst };
-  const auto receive = [&](int peer, unsigned slot, Merge merge) {
-    if (group.rank() == 0) rounds.template hear<true>(peer, slot);
-    for (unsigned i = group.rank(); i < count; i += group.size()) {
-      const T theirs = receive_value<T>(rounds, peer, slot, i);
-      const T ours = values[i];
-      values[i] = merge == kReplace ? theirs
-                                    : operate(op, merge == kOursFirst ? ours : theirs,
-                                              merge == kOursFirst ? theirs : ours);
-    }
-  };
-
-  // Slots: one per step, one for the node beyond the power of two, one per member of the node.
-  const unsigned steps = doubling_steps(team.n_nodes);
-  const unsigned fold_slot = steps;
-  const unsigned local_slots = steps + 1;
-  const int node = team.node;
-  const int doubling = 1 << steps;
-  const int folded = node ^ doubling;
-
-  // Everyone runs the same outline, with each part at most once in the code.
-  const bool leads = team.local_rank == 0;
-  const bool doubles = leads && node < doubling;
-  const int followers = leads ? team.node_size(node) - 1 : 0;
-  const int children = followers + (doubles && folded < team.n_nodes ? 1 : 0);
-  const auto child = [&](int k) {
-    return k < followers ? team.rank_in(node, k + 1) : team.rank_in(folded, 0);
-  };
-
   rounds.begin();
-  for (int k = 0; k < children; ++k) {
-    receive(child(k), k < followers ? local_slots + k + 1 : fold_slot, kOursFirst);
-  }
-  for (unsigned step = 0; step < (doubles ? steps : 1); ++step) {
-    const int other = doubles ? node ^ (1 << step) : leads ? folded : node;
-    const unsigned slot = doubles ? step : leads ? fold_slot : local_slots + team.local_rank;
-    send(team.rank_in(other, 0), slot);
-    receive(team.rank_in(other, 0), slot,
-            !doubles       ? kReplace
-            : node < other ? kOursFirst
-                           : kTheirsFirst);
-  }
-  for (int k = children - 1; k >= 0; --k) {
-    send(child(k), k < followers ? local_slots + k + 1 : fold_slot);
+  ANYSHMEM_NO_UNROLL
+  for (int index = 0; group.rank() == 0 || group.rank() < count; ++index) {
+    const Hop hop = route(&rounds.team, index);
+    if (hop.action == Hop::kDone) break;
+    if (group.rank() == 0 && hop.action == Hop::kSend) {
+      device::fence(false);
+      rounds.greet(hop.peer, hop.slot);
+    } else if (group.rank() == 0) {
+      rounds.template hear<true>(hop.peer, hop.slot);
+    }
+    ANYSHMEM_NO_UNROLL
+    for (unsigned i = group.rank(); i < count; i += group.size()) {
+      if (hop.action == Hop::kSend) {
+        send_value(rounds, hop.peer, hop.slot, i, values[i]);
+        continue;
+      }
+      const T theirs = receive_value<T>(rounds, hop.slot, i);
+      const bool appends = hop.action == Hop::kAppend;
+      values[i] = hop.action == Hop::kReplace
+                      ? theirs
+                      : operate(op, appends ? values[i] : theirs, appends ? theirs : values[i]);
+    }
   }
   rounds.end();
 }
 
-/// Works on a copy, so that the caller's Rounds can stay in registers.
 template <class G>
-ANYSHMEM_OUTLINE void sync_across_nodes(Rounds<G> rounds) {
-  reduce_across_nodes(rounds, static_cast<std::uint32_t*>(nullptr), 0, Reduction::kOr);
+ANYSHMEM_INLINE void sync_in_node(Rounds<G>& rounds) {
+  rounds.begin();
+  rounds.template greet_all<true>();
+  rounds.template hear_all<true>();
+  rounds.end();
 }
 
 /// One round, after which every member sees what any member stored before it.
 template <class G>
-ANYSHMEM_INLINE void sync(Rounds<G>& rounds) {
+ANYSHMEM_OUTLINE void sync(Rounds<G>& rounds) {
   if (rounds.one_node) {
-    rounds.begin();
-    rounds.template greet_all<true>();
-    rounds.template hear_all<true>();
-    rounds.end();
+    sync_in_node(rounds);
   } else {
-    sync_across_nodes(rounds);
-    rounds.skip();
+    reduce_across_nodes(rounds, static_cast<std::uint32_t*>(nullptr), 0, Reduction::kOr);
   }
 }
 
 /// Completes what the group has handed to the proxy.
 template <class G>
-ANYSHMEM_INLINE void drain(G group, Call call) {
+ANYSHMEM_OUTLINE void drain(G group, Call call) {
   group.sync();
   if (group.rank() == 0) proxied_order(call, Verb::kQuiet);
   group.sync();
@@ -128,7 +131,12 @@ ANYSHMEM_INLINE void synchronize(G group, Call call, TeamHandle handle, Collecti
     drain(group, call);
   }
   Rounds<G> rounds(group, call, *team, {kind});
-  sync(rounds);
+  if (rounds.one_node) {
+    sync_in_node(rounds);
+  } else {
+    Rounds<G> on_stack = rounds;  // So that the usual case keeps them in registers.
+    sync(on_stack);
+  }
 }
 
 }  // namespace anyshmem::detail

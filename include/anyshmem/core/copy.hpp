@@ -44,39 +44,53 @@ ANYSHMEM_INLINE void copy_short(G group, std::byte* to, const std::byte* from, u
   });
 }
 
-/// Deals `count` items out to the group. Each thread calls `load` for kInFlight of them before it
-/// hands the first result to `store`.
-template <unsigned kInFlight, class G, class Load, class Store>
-ANYSHMEM_INLINE void pipeline(G group, std::size_t count, Load load, Store store) {
-  const unsigned stride = group.size();
-  std::size_t first = group.rank();
-  decltype(load(first)) held[kInFlight];
+/// How many neighbouring threads take neighbouring items.
+template <class G>
+inline constexpr unsigned kRow = std::is_base_of_v<Thread, G> ? 1 : 32;
+
+/// Deals `count` items out to the group, kInFlight to a thread at a time. Calls `work(first,
+/// left)`, whose items are `first + k * kRow<G>` for each k < kInFlight with `k * kRow<G> < left`.
+/// Rows of a fixed length turn those into immediate offsets, which need no registers.
+template <unsigned kInFlight, class G, class Work>
+ANYSHMEM_INLINE void deal(G group, std::size_t count, Work work) {
+  constexpr unsigned kTile = kRow<G> * kInFlight;
+  // Threads beyond the last whole row rest; a group shorter than a row takes several turns.
+  const unsigned lanes = group.size() < kRow<G> ? kRow<G> : group.size() / kRow<G> * kRow<G>;
   ANYSHMEM_NO_UNROLL
-  for (; first + (kInFlight - 1) * stride < count; first += kInFlight * stride) {
+  for (unsigned lane = group.rank(); lane < lanes; lane += group.size()) {
+    ANYSHMEM_NO_UNROLL
+    for (std::size_t first = lane / kRow<G> * kTile + lane % kRow<G>; first < count;
+         first += lanes * kInFlight) {
+      work(first, unsigned(smaller<std::size_t>(count - first, kTile)));
+    }
+  }
+}
+
+/// Stores `finish(load(from + i))` in vector i of `to`, with all of a thread's loads made first.
+template <unsigned kInFlight, class G, class Load, class Finish>
+ANYSHMEM_INLINE void pipeline(G group, std::byte* to, const std::byte* from, std::size_t count,
+                              Load load, Finish finish) {
+  deal<kInFlight>(group, count, [=](std::size_t first, unsigned left) {
+    const Vector* source = reinterpret_cast<const Vector*>(from) + first;
+    Vector* dest = reinterpret_cast<Vector*>(to) + first;
+    decltype(load(source)) held[kInFlight];
     ANYSHMEM_UNROLL
-    for (unsigned k = 0; k < kInFlight; ++k) held[k] = load(first + k * stride);
+    for (unsigned k = 0; k < kInFlight; ++k) {
+      if (k * kRow<G> < left) held[k] = load(source + k * kRow<G>);
+    }
     ANYSHMEM_UNROLL
-    for (unsigned k = 0; k < kInFlight; ++k) store(first + k * stride, held[k]);
-  }
-  if (first >= count) return;
-  const auto left = unsigned(count - first);
-  ANYSHMEM_UNROLL
-  for (unsigned k = 0; k < kInFlight - 1; ++k) {
-    if (k * stride < left) held[k] = load(first + k * stride);
-  }
-  ANYSHMEM_UNROLL
-  for (unsigned k = 0; k < kInFlight - 1; ++k) {
-    if (k * stride < left) store(first + k * stride, held[k]);
-  }
+    for (unsigned k = 0; k < kInFlight; ++k) {
+      if (k * kRow<G> < left) store_plain(dest + k * kRow<G>, finish(held[k]));
+    }
+  });
 }
 
 template <class G>
 ANYSHMEM_INLINE void copy_vectors(G group, std::byte* to, const std::byte* from,
                                   std::size_t count) {
   pipeline<kVectorsInFlight>(
-      group, count,
-      [=](std::size_t i) { return device::load_fresh(reinterpret_cast<const Vector*>(from) + i); },
-      [=](std::size_t i, const Vector& vector) { store_plain(to + i * sizeof(Vector), vector); });
+      group, to, from, count, [](const Vector* at) { return device::load_fresh(at); },
+      [](const Vector& vector) { return vector; });
 }
 
 struct VectorPair {
@@ -115,21 +129,18 @@ ANYSHMEM_OUTLINE void copy_unaligned(G group, std::byte* to, const std::byte* fr
   const unsigned head = unsigned(-address_of(to)) % 16 + margin;
   const std::size_t count = (bytes - head - margin) / sizeof(Vector);
   const std::size_t tail_at = head + count * sizeof(Vector);
-  if (shift == 0) {
-    copy_vectors(group, to + head, from + head, count);
-  } else {
-    const auto* aligned = reinterpret_cast<const Vector*>(from + head - shift);
-    pipeline<kShiftedInFlight>(
-        group, count,
-        [=](std::size_t i) {
-          return VectorPair{device::load_fresh(aligned + i), device::load_fresh(aligned + i + 1)};
-        },
-        [=](std::size_t i, const VectorPair& pair) {
-          store_plain(to + head + i * sizeof(Vector), funnel(pair, shift));
-        });
-  }
   copy_short<kSource>(group, to, from, head);
   copy_short<kSource>(group, to + tail_at, from + tail_at, unsigned(bytes - tail_at));
+  if (shift == 0) {
+    copy_vectors(group, to + head, from + head, count);
+    return;
+  }
+  pipeline<kShiftedInFlight>(
+      group, to + head, from + head - shift, count,
+      [](const Vector* at) {
+        return VectorPair{device::load_fresh(at), device::load_fresh(at + 1)};
+      },
+      [=](const VectorPair& pair) { return funnel(pair, shift); });
 }
 
 /// The copy of a GPU: every thread takes a share.

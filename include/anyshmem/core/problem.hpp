@@ -9,7 +9,7 @@ namespace anyshmem::detail {
 /// The comments name a Problem's a, b, c and d.
 enum class Cause : std::uint32_t {
   kWaitStalled,        ///< address; wanted; seen; comparison, width and kind of number, a byte each
-  kCollectiveStalled,  ///< team record; epoch; the PE waited for
+  kCollectiveStalled,  ///< team record; epoch
   kProxyStalled,       ///< PE, or -1 for all; verb
   kNotInitialized,
   kBadPe,          ///< PE; team size
@@ -75,33 +75,34 @@ struct Vigil {
   std::uint32_t batches_claimed;
 };
 
-/// A wait's progress through its slow path.
-struct Patience {
-  enum Verdict : std::uint16_t { kGoOn, kReport, kTimeOut, kGiveUp };
+/// A wait that has become slow. It lives on the stack, where it costs a kernel no registers.
+struct SlowWait {
+  const Job* job;
+  const char* call;
+  Problem problem;
+  std::uint64_t since;  ///< 0 at first.
+  bool reported;
 
-  std::uint64_t since = 0;
-  std::uint16_t reported = 0;
-  Verdict verdict = kGoOn;
+  enum Verdict { kGoOn, kReport, kTimeOut };
 
-  /// Returns how long the wait has been slow.
-  ANYSHMEM_BOTH std::uint64_t judge(const Job& job) {
+  ANYSHMEM_BOTH std::uint64_t waited_ns() {
     const std::uint64_t now = device::now_ns();
     if (since == 0) since = now;
-    const std::uint64_t waited = now - since;
-    verdict = kGoOn;
-    if (waited > job.timeout_ns) {
-      verdict = kTimeOut;
-    } else if (waited > job.report_ns && reported == 0) {
-      verdict = kReport;
-      reported = 1;
-    }
-    return waited;
+    return now - since;
+  }
+
+  ANYSHMEM_BOTH Verdict judge(std::uint64_t waited) {
+    if (waited > job->timeout_ns) return kTimeOut;
+    if (waited <= job->report_ns || reported) return kGoOn;
+    reported = true;
+    return kReport;
   }
 };
 
 /// Fills in all but the position and the ticket.
 ANYSHMEM_INLINE void describe(Report& report, const char* call, const Problem& problem) {
   report.problem = problem;
+  asm volatile("" ::: "memory");  // One part at a time takes fewer registers.
   unsigned length = 0;
   ANYSHMEM_NO_UNROLL
   for (; length + 1 < Report::kNameBytes && call[length] != 0; ++length) {

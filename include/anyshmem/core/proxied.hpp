@@ -16,49 +16,66 @@ struct Payload {
   std::uint64_t words[2];
 };
 
-/// Returns the reply, if the command asks for one.
-ANYSHMEM_OUTLINE Payload submit(Call call, Command command) {
-  const Job& job = *job_of(call);
-  Ring& ring = *job.ring;
-  RingTail& tail = *job.tail;
-  const auto stalled = [&] {
-    return Problem{Cause::kProxyStalled, std::uint64_t(std::int64_t{command.pe}),
-                   std::uint64_t(command.verb)};
-  };
+/// A command on its way. Like SlowWait, it stays on the stack to spare the caller's registers.
+struct Request {
+  Call call;
+  Command command;
+  std::uint64_t ticket;
+  Payload reply;
+};
 
+ANYSHMEM_OUTLINE void carry_out(Request* request) {
+  const auto job = [=]() -> const Job& { return *job_of(request->call); };
   // The compiler merges the additions of a wave's active lanes into one.
-  const auto ticket = device::atomic(AtomicOp::kAdd, &tail.next_ticket, std::uint64_t{1});
-  const auto has_room = [&] {
+  request->ticket = device::atomic(AtomicOp::kAdd, &job().tail->next_ticket, std::uint64_t{1});
+
+  const auto send = [=] {
+    const std::uint64_t ticket = request->ticket;
+    Ring& ring = *job().ring;
     // Relaxed: the stores below depend on it, and the proxy moves `head` only after its loads.
-    if (ticket < device::load_relaxed(&tail.known_head) + kRingSlots) return true;
-    const std::uint64_t head = device::load_relaxed(&ring.head);
-    device::store_relaxed(&tail.known_head, head);  // Any past value is a valid lower bound.
-    return ticket < head + kRingSlots;
+    if (ticket >= device::load_relaxed(&job().tail->known_head) + kRingSlots) {
+      const std::uint64_t head = device::load_relaxed(&ring.head);
+      device::store_relaxed(&job().tail->known_head, head);  // Any past value is a lower bound.
+      if (ticket >= head + kRingSlots) return false;
+    }
+    const Slot slot = pack(request->command, ticket);
+    std::uint64_t* words = ring.slots[ticket % kRingSlots].words;
+    device::store_pair(words, slot.words[0], slot.words[1]);
+    device::store_pair(words + 2, slot.words[2], slot.words[3]);
+    wake_proxy();
+    return true;
   };
-  if (!spin(call, has_room, stalled)) return {};
-
-  const Slot slot = pack(command, ticket);
-  std::uint64_t* words = ring.slots[ticket % kRingSlots].words;
-  device::store_pair(words, slot.words[0], slot.words[1]);
-  device::store_pair(words + 2, slot.words[2], slot.words[3]);
-  wake_proxy();
-  if (!command.replies) return {};
-
-  Reply& reply = ring.replies[ticket % kReplySlots];
-  Payload payload{};
-  // The slot is given back inside the loop: a lane that has left it may be held up by one that
-  // needs the same slot.
-  const auto answered = [&] {
-    if (device::load_acquire(&reply.owner) != ticket + 1) return false;
-    if (command.verb == Verb::kRead || command.verb == Verb::kAtomic) {
-      payload = {{device::load_relaxed(&reply.value[0]), device::load_relaxed(&reply.value[1])}};
+  const auto take_reply = [=] {
+    Reply& reply = job().ring->replies[request->ticket % kReplySlots];
+    if (device::load_acquire(&reply.owner) != request->ticket + 1) return false;
+    if (request->command.verb == Verb::kRead || request->command.verb == Verb::kAtomic) {
+      request->reply = {
+          {device::load_relaxed(&reply.value[0]), device::load_relaxed(&reply.value[1])}};
       device::fence(true);  // Keeps the loads before the store that lets the proxy overwrite them.
     }
     device::store_relaxed(&reply.owner, std::uint64_t{0});
     return true;
   };
-  spin(call, answered, stalled);
-  return payload;
+  // All the work is inside one loop: where lanes run in step, one that had left it would be held up
+  // by another that waits for its command or for its reply slot.
+  bool sent = false;
+  spin(
+      request->call,
+      [&] {
+        sent = sent || send();
+        return sent && (!request->command.replies || take_reply());
+      },
+      [=] {
+        return Problem{Cause::kProxyStalled, std::uint64_t(std::int64_t{request->command.pe}),
+                       std::uint64_t(request->command.verb)};
+      });
+}
+
+/// Returns the reply, if the command asks for one.
+ANYSHMEM_INLINE Payload submit(Call call, const Command& command) {
+  Request request{call, command, 0, {}};
+  carry_out(&request);
+  return request.reply;
 }
 
 ANYSHMEM_INLINE void proxied_write(Call call, Target to, Payload payload, unsigned bytes) {
@@ -91,53 +108,68 @@ ANYSHMEM_INLINE void proxied_order(Call call, Verb verb) {
   submit(call, {verb, {}, 0, verb == Verb::kQuiet, false, -1, 0, 0, 0});
 }
 
-/// Has the proxy copy to or from `local` itself.
-ANYSHMEM_INLINE void proxied_copy(Call call, Verb verb, Target remote, const void* local,
-                                  std::size_t bytes, Completion completion) {
-  device::fence(false);  // The group's accesses to `local` come before the proxy's.
-  submit(call, {verb,
-                {},
-                0,
-                completion == Completion::kBlocking,
-                false,
-                remote.pe,
-                remote.offset,
-                address_of(local),
-                bytes});
-}
+/// One thread's part in a put or get.
+struct Transfer {
+  Request request;
+  std::byte* local;
+  std::size_t bytes;
+  std::size_t at;
+  unsigned stride;
+};
 
-/// The proxy cannot read a kernel's stack or shared memory, so those travel in commands too.
-template <class G>
-ANYSHMEM_OUTLINE void proxied_put(G group, Call call, Target to, const std::byte* from,
-                                  std::size_t bytes, Completion completion) {
-  const bool is_short = bytes <= smaller<std::size_t>(kInlinePutBytes, 64 * group.size());
-  if (!reaches_buffers(group) || (!is_short && device::proxy_reaches(from))) {
-    if (group.rank() == 0) proxied_copy(call, Verb::kPut, to, from, bytes, completion);
-    return;
-  }
-  for (std::size_t at = group.rank() * kInlineBytes; at < bytes;
-       at += group.size() * kInlineBytes) {
-    const auto length = unsigned(smaller<std::size_t>(kInlineBytes, bytes - at));
-    Payload payload{};
-    copy_short<Source::kOwn>(Thread{}, reinterpret_cast<std::byte*>(&payload), from + at, length);
-    proxied_write(call, to + at, payload, length);
+/// Moves the thread's share through commands (kWrite) or their replies (kRead).
+ANYSHMEM_OUTLINE void carry_inline(Transfer* transfer) {
+  Command& command = transfer->request.command;
+  auto* reply = reinterpret_cast<std::byte*>(&transfer->request.reply);
+  ANYSHMEM_NO_UNROLL
+  for (; transfer->at < transfer->bytes; transfer->at += transfer->stride) {
+    command.bytes = smaller<std::size_t>(kInlineBytes, transfer->bytes - transfer->at);
+    if (command.verb == Verb::kWrite) {
+      copy_short<Source::kOwn>(Thread{}, reply, transfer->local + transfer->at, command.bytes);
+      command.a = transfer->request.reply.words[0];
+      command.b = transfer->request.reply.words[1];
+    }
+    carry_out(&transfer->request);
+    if (command.verb == Verb::kRead) {
+      copy_short<Source::kOwn>(Thread{}, transfer->local + transfer->at, reply, command.bytes);
+    }
+    command.offset += transfer->stride;
   }
 }
 
+/// A kPut or a kGet. The proxy copies the data itself, unless there is little of it, or it is on a
+/// kernel's stack or in its shared memory.
 template <class G>
-ANYSHMEM_OUTLINE void proxied_get(G group, Call call, std::byte* to, Target from, std::size_t bytes,
-                                  Completion completion) {
-  const bool is_short = bytes <= kInlineBytes && completion == Completion::kBlocking;
-  if (!reaches_buffers(group) || (!is_short && device::proxy_reaches(to))) {
-    if (group.rank() == 0) proxied_copy(call, Verb::kGet, from, to, bytes, completion);
-    return;
-  }
-  for (std::size_t at = group.rank() * kInlineBytes; at < bytes;
-       at += group.size() * kInlineBytes) {
-    const auto length = unsigned(smaller<std::size_t>(kInlineBytes, bytes - at));
-    const Payload payload = proxied_read(call, from + at, length);
-    copy_short<Source::kOwn>(Thread{}, to + at, reinterpret_cast<const std::byte*>(&payload),
-                             length);
+ANYSHMEM_INLINE void proxied_transfer(G group, Call call, Verb verb, Target remote,
+                                      const void* local, std::size_t bytes, Completion completion) {
+  const bool blocking = completion == Completion::kBlocking;
+  const bool is_short = verb == Verb::kPut
+                            ? bytes <= smaller<std::size_t>(kInlinePutBytes, 64 * group.size())
+                            : bytes <= kInlineBytes && blocking;
+  const unsigned first = group.rank() * kInlineBytes;
+  Transfer transfer;
+  transfer.request.call = call;
+  if (reaches_buffers(group) && (is_short || !device::proxy_reaches(local))) {
+    const bool reads = verb == Verb::kGet;
+    transfer.request.command = {reads ? Verb::kRead : Verb::kWrite,
+                                {},
+                                0,
+                                reads,
+                                false,
+                                remote.pe,
+                                remote.offset + first,
+                                0,
+                                0};
+    transfer.local = static_cast<std::byte*>(const_cast<void*>(local));
+    transfer.bytes = bytes;
+    transfer.at = first;
+    transfer.stride = group.size() * kInlineBytes;
+    carry_inline(&transfer);
+  } else if (group.rank() == 0) {
+    transfer.request.command = {
+        verb, {}, 0, blocking, false, remote.pe, remote.offset, address_of(local), bytes};
+    device::fence(false);  // The group's accesses to `local` come before the proxy's.
+    carry_out(&transfer.request);
   }
 }
 

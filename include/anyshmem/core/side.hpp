@@ -1,9 +1,9 @@
 // Chooses how this compiler pass reaches the runtime: from a GPU through shared memory, from a CPU
 // by calling it. Each header gives:
 //   state()           the State
-//   idle(job, p)      one step of a wait that has become slow
+//   idle(wait)        one step of a wait that has become slow; false if it should give up
 //   attend(job)       what a loop of failing tests owes the runtime
-//   report_stall(), report_fault(), wake_proxy()
+//   report_fault(), wake_proxy()
 #pragma once
 
 #include <anyshmem/core/module.hpp>

@@ -14,10 +14,9 @@ ANYSHMEM_INLINE const State& state() { return host_state; }
 /// Tries of a wait before it counts as slow. Few, since the peer may need this core.
 inline constexpr unsigned kEagerTries = 16;
 
-ANYSHMEM_EXPORT Patience idle(const Job* job, Patience patience);
+ANYSHMEM_EXPORT bool idle(SlowWait* wait);
 ANYSHMEM_EXPORT void attend(const Job* job);
-ANYSHMEM_EXPORT void report_stall(const Job* job, const char* call, Problem problem);
-ANYSHMEM_EXPORT void report_fault(const Job* job, const char* call, Problem problem);
+ANYSHMEM_EXPORT void report_fault(const Job* job, const char* call, const Problem& problem);
 ANYSHMEM_EXPORT void wake_proxy();
 
 }  // namespace anyshmem::detail

@@ -16,21 +16,22 @@ inline constexpr unsigned kEagerTries = 16;
 /// it, it is put off until that is a small part of the wait.
 inline constexpr std::uint64_t kUnattendedNs = 100'000;
 
-/// Longer batches are left to the library's kernel, unless it has had this long to start.
+/// Longer batches are left to the library's kernel, unless it fails to start within some 50 us.
 inline constexpr unsigned kShortBatch = 4;
-inline constexpr std::uint64_t kKernelStartNs = 50'000;
+inline constexpr unsigned kKernelStartTries = 200;
 
 /// Returns false if another thread is looking. Nobody waits for the lock, and it is given up before
 /// returning, so lanes that run in step cannot block each other.
-ANYSHMEM_INLINE bool look_out(const Job& job) {
-  Vigil& vigil = *job.vigil;
+ANYSHMEM_OUTLINE bool look_out(const Job* job) {
+  Vigil& vigil = *job->vigil;
   if (device::load_relaxed(&vigil.lock) != 0 ||
       device::atomic(AtomicOp::kSwap, &vigil.lock, 1U) != 0) {
     return false;
   }
-  Mailbox& mailbox = *job.mailbox;
-  const std::uint32_t order = device::load_relaxed(&job.watch->order);
-  const std::uint32_t stalls_read = device::load_relaxed(&job.watch->stalls_read);
+  Watch& watch = *job->watch;
+  Mailbox& mailbox = *job->mailbox;
+  const std::uint32_t order = device::load_relaxed(&watch.order);
+  const std::uint32_t stalls_read = device::load_relaxed(&watch.stalls_read);
   const std::uint32_t stalls = device::load_relaxed(&vigil.stalls);
   const std::uint32_t claimed = device::load_relaxed(&vigil.batches_claimed);
   // Pairs with the host's release of a batch. Last, so that the loads above travel with it.
@@ -40,13 +41,12 @@ ANYSHMEM_INLINE bool look_out(const Job& job) {
   if (order != Watch::kRun) device::store_relaxed(&vigil.order, order);
   if (stalls != 0) {
     device::store_relaxed(&vigil.stalls_read, stalls_read);
-    device::store_relaxed(&job.watch->stalls, stalls);
+    device::store_relaxed(&watch.stalls, stalls);
   }
   if (std::uint32_t(posted) == claimed + 1) {
-    const std::uint64_t until =
-        device::now_ns() + (posted >> 32 > kShortBatch ? kKernelStartNs : 0);
-    while (posted >> 32 > kShortBatch && device::now_ns() < until &&
-           device::load_relaxed(&vigil.batches_claimed) == claimed) {
+    ANYSHMEM_NO_UNROLL
+    for (unsigned tries = posted >> 32 > kShortBatch ? kKernelStartTries : 0;
+         tries > 0 && device::load_relaxed(&vigil.batches_claimed) == claimed; --tries) {
     }
     if (claim(vigil, std::uint32_t(posted))) serve(Thread{}, mailbox, posted);
   }
@@ -61,42 +61,47 @@ ANYSHMEM_INLINE bool obey(const Job& job) {
   return order != Watch::kRun;
 }
 
-ANYSHMEM_OUTLINE Patience idle(const Job* job, Patience patience) {
-  const std::uint64_t waited = patience.judge(*job);
-  const bool stop = obey(*job);
-  if (stop) patience.verdict = Patience::kGiveUp;
-  if (stop || !job->all_direct || waited > kUnattendedNs) {
-    // The others leave the memory system to those who work, for a small share of their wait.
-    if (!look_out(*job)) device::nap(unsigned(smaller<std::uint64_t>(waited / 64, 20'000)));
+/// Hands a stall or a fault to the host. Of a crowd of either, only the first few get through.
+ANYSHMEM_OUTLINE void post(const Job* job, const char* call, const Problem* problem,
+                           bool is_fault) {
+  Vigil& vigil = *job->vigil;
+  const std::uint32_t ticket =
+      device::atomic(AtomicOp::kAdd, is_fault ? &vigil.faults : &vigil.stalls, 1U);
+  if (is_fault ? ticket != 0
+               : ticket - device::load_relaxed(&vigil.stalls_read) >= Watch::kStalls) {
+    return;
   }
-  return patience;
-}
-
-ANYSHMEM_OUTLINE void attend_now(const Job* job) {
-  look_out(*job);
-  obey(*job);
-}
-
-/// One call in about 64 pays for a look.
-ANYSHMEM_INLINE void attend(const Job* job) {
-  if ((device::cycles() * 0x9e3779b1U) >> 26 == 0 && job != nullptr) attend_now(job);
-}
-
-ANYSHMEM_INLINE void post(Report& report, std::uint32_t ticket, const char* call,
-                          const Problem& problem) {
-  describe(report, call, problem);
+  Report& report = is_fault ? job->watch->fault : job->watch->stall[ticket % Watch::kStalls];
   report.group = device::group_rank();
   report.groups = device::group_count();
   report.threads = device::group_size();
+  describe(report, call, *problem);
   device::fence(false);  // Pairs with the monitor's acquire of the ticket.
   device::store_relaxed(&report.ticket, std::uint64_t{ticket} + 1);
 }
 
-ANYSHMEM_OUTLINE void report_stall(const Job* job, const char* call, Problem problem) {
-  const std::uint32_t ticket = device::atomic(AtomicOp::kAdd, &job->vigil->stalls, 1U);
-  if (ticket - device::load_relaxed(&job->vigil->stalls_read) < Watch::kStalls) {
-    post(job->watch->stall[ticket % Watch::kStalls], ticket, call, problem);
+ANYSHMEM_OUTLINE bool idle(SlowWait* wait) {
+  if (wait->job == nullptr) return true;  // A module without State can wait, but not tell anyone.
+  const std::uint64_t waited = wait->waited_ns();
+  const SlowWait::Verdict verdict = wait->judge(waited);
+  if (verdict != SlowWait::kGoOn) {
+    post(wait->job, wait->call, &wait->problem, verdict == SlowWait::kTimeOut);
+    return verdict != SlowWait::kTimeOut;
   }
+  const bool stop = obey(*wait->job);
+  if (stop || !wait->job->all_direct || waited > kUnattendedNs) {
+    // The others leave the memory system to those who work, for a small share of their wait.
+    const auto nap_ns = unsigned(smaller<std::uint64_t>(waited / 64, 20'000));
+    if (!look_out(wait->job)) device::nap(nap_ns);
+  }
+  return !stop;
+}
+
+/// One call in about 64 pays for a look.
+ANYSHMEM_INLINE void attend(const Job* job) {
+  if ((device::cycles() * 0x9e3779b1U) >> 26 != 0 || job == nullptr) return;
+  look_out(job);
+  obey(*job);
 }
 
 ANYSHMEM_OUTLINE void report_fault(const Job* job, const char* call, Problem problem) {
@@ -104,10 +109,7 @@ ANYSHMEM_OUTLINE void report_fault(const Job* job, const char* call, Problem pro
     printf("anyshmem: PE ?: %s: called before rocshmem_init or anyshmem::module_init\n", call);
     device::trap();
   }
-  if (device::atomic(AtomicOp::kSwap, &job->vigil->faults, 1U) != 0) return;
-  post(job->watch->fault, 0, call, problem);
-  device::atomic(AtomicOp::kCompareSwap, &job->vigil->order, std::uint32_t{Watch::kStopWaiting},
-                 std::uint32_t{Watch::kRun});
+  post(job, call, &problem, true);
 }
 
 /// The proxy polls a GPU's ring.

@@ -6,10 +6,10 @@
 namespace anyshmem::detail {
 
 /// Calls `ready` until it returns true. Returns false if the job has failed instead. `stalled`
-/// gives the Problem to report; it is called only then, so a quick wait pays nothing for it.
+/// gives the Problem to report; a quick wait never calls it.
 template <class Ready, class Stalled>
 ANYSHMEM_INLINE bool spin(Call call, Ready ready, Stalled stalled) {
-  Patience patience;
+  SlowWait wait;
   ANYSHMEM_NO_UNROLL
   for (unsigned tries = 0; !ready();) {
     if (tries < kEagerTries) {
@@ -17,12 +17,12 @@ ANYSHMEM_INLINE bool spin(Call call, Ready ready, Stalled stalled) {
       device::relax();
       continue;
     }
-    const Job* job = job_of(call);
-    if (job == nullptr) continue;  // A module without State can wait, but not tell anyone.
-    patience = idle(job, patience);
-    if (patience.verdict == Patience::kReport) report_stall(job, call.name, stalled());
-    if (patience.verdict == Patience::kTimeOut) report_fault(job, call.name, stalled());
-    if (patience.verdict >= Patience::kTimeOut) return false;
+    if (tries == kEagerTries) {
+      ++tries;
+      wait = {job_of(call), call.name, {}, 0, false};
+    }
+    wait.problem = stalled();
+    if (!idle(&wait)) return false;
   }
   return true;
 }

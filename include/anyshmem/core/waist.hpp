@@ -46,8 +46,7 @@ ANYSHMEM_INLINE void move_to(G group, Call call, Place to, const void* source, s
   if (to.is_direct()) {
     copy<Source::kOwn>(group, to.direct(), source, bytes);
   } else if (bytes != 0) {
-    proxied_put(group, call, to.remote(call), static_cast<const std::byte*>(source), bytes,
-                completion);
+    proxied_transfer(group, call, Verb::kPut, to.remote(call), source, bytes, completion);
   }
 }
 
@@ -57,7 +56,7 @@ ANYSHMEM_INLINE void move_from(G group, Call call, void* dest, Place from, std::
   if (from.is_direct()) {
     copy<Source::kPeer>(group, dest, from.direct(), bytes);
   } else if (bytes != 0) {
-    proxied_get(group, call, static_cast<std::byte*>(dest), from.remote(call), bytes, completion);
+    proxied_transfer(group, call, Verb::kGet, from.remote(call), dest, bytes, completion);
   }
 }
 

@@ -108,7 +108,8 @@ ANYSHMEM_INLINE std::size_t await(G group, Call call, Manner manner, Quorum quor
                           ? std::size_t(device::cycles() * 0x9e3779b97f4a7c15 >> 32) % count
                           : 0;
   std::size_t result = nothing;
-  std::size_t pending = kNoIndex;
+  std::size_t pending = kNoIndex;  // The first variable that does not hold, and its value.
+  T held{};
   const auto settled = [&] {
     pending = kNoIndex;
     for (std::size_t step = quorum == Quorum::kAll ? start : 0; step < count; ++step) {
@@ -116,7 +117,9 @@ ANYSHMEM_INLINE std::size_t await(G group, Call call, Manner manner, Quorum quor
                             : quorum == Quorum::kAny                        ? start + step
                                                                             : step;
       if (condition.left_out != nullptr && condition.left_out[i] != 0) continue;
-      if (!compare(peek_as(group, condition.variables + i), condition.comparison, wanted(i))) {
+      const T seen = peek_as(group, condition.variables + i);
+      if (!compare(seen, condition.comparison, wanted(i))) {
+        if (i < pending) held = seen;
         pending = smaller(pending, i);
         if (quorum != Quorum::kAll) continue;
         start = i;
@@ -134,8 +137,7 @@ ANYSHMEM_INLINE std::size_t await(G group, Call call, Manner manner, Quorum quor
 
   if (manner == Manner::kWait) {
     spin(call, settled, [&] {
-      const T* variable = condition.variables + pending;
-      return stalled_on(variable, condition.comparison, wanted(pending), peek_as(group, variable));
+      return stalled_on(condition.variables + pending, condition.comparison, wanted(pending), held);
     });
   } else if (!settled()) {
     attend(job_of(call));
