@@ -127,13 +127,15 @@ static __global__ void __launch_bounds__(kMaxThreads, 2)
       const std::size_t row = start + static_cast<std::size_t>(i < quads ? 1 : rows) * pitch;
       relax<1>(from + row, to + row, (i < quads ? i : i - quads) * 4, 1, layout.size, pitch);
     }
-    // A neighbour is done with the halo that this overwrites: it read it for the edge that we
-    // received last.
-    for (const Neighbour& other : neighbours) {
+    __syncthreads();
+    // The last two waves send an edge each, while the others go on. A neighbour is done with the
+    // halo that this overwrites: it read it for the edge that we received last.
+    for (int side = (threads - 1 - thread) / warpSize; side < 2; side += threads / warpSize) {
+      const Neighbour& other = neighbours[side];
       if (!other.exists) continue;
-      rocshmem_float_put_signal_wg(to + other.halo, to + other.edge, quads * std::size_t{4},
-                                   signals + other.their_signal + parity, step, ROCSHMEM_SIGNAL_SET,
-                                   other.pe);
+      rocshmem_float_put_signal_wave(to + other.halo, to + other.edge, quads * std::size_t{4},
+                                     signals + other.their_signal + parity, step,
+                                     ROCSHMEM_SIGNAL_SET, other.pe);
     }
     // The inner rows need no halo, and hide the time that the edges travel.
     for (int i = thread; i < bands * quads; i += threads) {
