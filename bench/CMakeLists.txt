@@ -3,7 +3,7 @@ add_library(anyshmem_bench_common OBJECT src/plan.cpp src/report.cpp)
 
 add_executable(anyshmem-bench command/main.cpp)
 target_link_libraries(anyshmem-bench PRIVATE anyshmem_tools anyshmem_bootstrap anyshmem_settings)
-install(TARGETS anyshmem-bench)
+install(TARGETS anyshmem-bench OPTIONAL)
 
 foreach(device ${ANYSHMEM_DEVICES})
   if(NOT TARGET anyshmem_${device})
@@ -13,9 +13,11 @@ foreach(device ${ANYSHMEM_DEVICES})
                        src/collectives.cpp src/floors.cpp src/latency.cpp src/main.cpp
                        src/workspace.cpp)
   target_link_libraries(anyshmem-bench-${device} PRIVATE anyshmem_bench_common)
-  install(TARGETS anyshmem-bench-${device})
-  anyshmem_add_job_test(bench.every_case ${device} 3 anyshmem-bench --max-bytes 4K --repeats 1
-                        --sample-us 1)
+  install(TARGETS anyshmem-bench-${device} OPTIONAL)
+  if(BUILD_TESTING)
+    anyshmem_add_job_test(bench.every_case ${device} 3 anyshmem-bench --max-bytes 4K --repeats 1
+                          --sample-us 1)
+  endif()
 endforeach()
 
 find_package(Python3 3.10 COMPONENTS Interpreter)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from .results import BenchError, Run
 
-GRACE_SECONDS = 15
+GRACE_SECONDS = 30
 """How long a launcher gets to end its PEs and its MPS server."""
 
 MAX_RESTARTS = 3

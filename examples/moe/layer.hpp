@@ -25,6 +25,7 @@ constexpr int kMaxExperts = 1024;
 constexpr int kMaxTopK = 8;
 constexpr int kPlanThreads = 1024;
 constexpr int kThreads = 256;
+constexpr int kGroupsPerMultiprocessor = 4;  // Limits registers, so that enough waves are resident.
 constexpr int kPackValues = 8;
 
 /// As many values as one load brings.
@@ -107,7 +108,7 @@ static __global__ void __launch_bounds__(kPlanThreads)
 
 /// A wave puts a token straight into its row. Neighbouring waves send the same token, which
 /// therefore comes from memory once.
-static __global__ void __launch_bounds__(kThreads)
+static __global__ void __launch_bounds__(kThreads, kGroupsPerMultiprocessor)
     send(Shape shape, Buffers buffers, const Value* tokens, const int* choices) {
   using namespace rocshmem;
   const int waves = static_cast<int>(gridDim.x * blockDim.x / warpSize);
@@ -124,7 +125,7 @@ static __global__ void __launch_bounds__(kThreads)
 
 /// A work-group gets one slice of each of a token's results into shared memory, and adds them up.
 /// Were the results put back instead, each would cross device memory three times and not once.
-static __global__ void __launch_bounds__(kThreads)
+static __global__ void __launch_bounds__(kThreads, kGroupsPerMultiprocessor)
     sum(Shape shape, Buffers buffers, Value* output, const int* choices, const float* weights) {
   using namespace rocshmem;
   __shared__ uint4 storage[kMaxTopK][kThreads];  // Shared memory takes no type with a constructor.
