@@ -2,6 +2,9 @@
 # code for that device needs: its macro, <hip/hip_runtime.h> and the vendor's runtime.
 include(${CMAKE_CURRENT_LIST_DIR}/anyshmem-toolchains.cmake)
 
+# HIP programs count on a kernel without __launch_bounds__ being able to run with 1024 threads.
+set(ANYSHMEM_LAUNCH_BOUNDS -Xptxas=--maxntid=1024,--minnctapersm=1)
+
 if(NOT DEFINED ANYSHMEM_DEVICES)
   set(found "")
   find_package(Boost QUIET CONFIG COMPONENTS context)
@@ -40,6 +43,10 @@ foreach(device ${ANYSHMEM_DEVICES})
   else()
     target_include_directories(${target} INTERFACE
                                $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/compat>)
+  endif()
+  if(device STREQUAL "cuda")
+    string(REPLACE , $<COMMA> bounds ${ANYSHMEM_LAUNCH_BOUNDS})
+    target_compile_options(${target} INTERFACE $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:${bounds}>)
   endif()
   if(NOT device STREQUAL "cpu")
     anyshmem_find_toolchain(${device})

@@ -1,5 +1,7 @@
 #include "compiler/toolchain.hpp"
 
+#include "common/build_config.hpp"
+
 namespace anyshmem::tools {
 namespace {
 
@@ -77,6 +79,8 @@ Toolchain::Toolchain(const WrapperOptions& options, const Arguments& arguments,
       defaults_ += cuda_architectures(options.gpus);
     }
     if (!host_compiler.empty()) defaults_ += {"-ccbin", host_compiler};
+    if (!arguments.has({"-maxrregcount", "--maxrregcount"}))
+      defaults_.emplace_back(build::kLaunchBounds);
     // HIP lets kernels call constexpr functions and pass lambdas from the host.
     defaults_ += {"--expt-relaxed-constexpr", "--extended-lambda"};
   } else if (!arguments.has({"--offload-arch", "--amdgpu-target"})) {
