@@ -5,7 +5,10 @@
 // It needs the runtime's definitions first.
 #include <hip/hip_bfloat16.h>
 
-using __hip_bfloat16 = hip_bfloat16;
+// A struct, as in later versions, so that other headers can declare it ahead.
+struct __hip_bfloat16 : hip_bfloat16 {
+  using hip_bfloat16::hip_bfloat16;
+};
 
 #ifdef __HIP__
 __host__ __device__ inline __hip_bfloat16 __float2bfloat16(float value) {
