@@ -1,0 +1,162 @@
+#include <algorithm>
+#include <chrono>
+#include <deque>
+#include <map>
+#include <optional>
+#include <random>
+#include <unordered_map>
+#include <vector>
+
+#include "proxy/carrier.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+class ChaosCarrier final : public Carrier, Listener {
+ public:
+  ChaosCarrier(const ProxyConfig& config, Carrier& inner) : port_(*config.port), inner_(inner) {
+    const std::uint64_t seed = config.chaos_seed.value_or(0);
+    std::seed_seq sequence{seed, seed >> 32, static_cast<std::uint64_t>(config.my_pe)};
+    random_.seed(sequence);
+  }
+
+  bool submit(const Command& command, Waiter waiter) override {
+    if (quiet_ || held_ >= kMaxHeld || copied_bytes_ >= kMaxCopiedBytes) return false;
+    if (command.verb == Verb::kQuiet) {
+      quiet_ = waiter;
+    } else if (command.verb == Verb::kFence) {
+      for (auto& [pe, stages] : stages_) stages.back().fenced = true;
+      fence_due_ = true;
+      waiter.finish();
+    } else {
+      hold(command, waiter);
+    }
+    return true;
+  }
+
+  bool progress() override {
+    const std::size_t held_before = held_;
+    const Time now = Clock::now();
+    for (auto peer = stages_.begin(); peer != stages_.end();) {
+      release(peer->second, now);
+      peer = peer->second.empty() ? stages_.erase(peer) : std::next(peer);
+    }
+    // A quiet does not hurry the others: the gaps between them are what shows a missing fence.
+    if (quiet_ && held_ == 0 && inner_.submit(bare_command(Verb::kQuiet), *quiet_)) quiet_.reset();
+    return inner_.progress() || held_ != held_before;
+  }
+
+  [[nodiscard]] bool busy() const override { return held_ != 0 || inner_.busy(); }
+  bool close() override { return inner_.close(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  using Time = Clock::time_point;
+
+  static constexpr std::size_t kMaxHeld = 8192;
+  static constexpr std::size_t kMaxCopiedBytes = std::size_t{8} << 20;
+
+  struct Held {
+    Command command;
+    Waiter waiter;
+  };
+
+  /// The commands to one PE between two fences.
+  struct Stage {
+    std::multimap<Time, Held> by_time;
+    std::unordered_map<std::uint64_t, Time> last_atomic;  ///< By offset.
+    bool fenced = false;                                  ///< Later commands need a new stage.
+    bool follows = false;                                 ///< Of an earlier stage.
+  };
+
+  void hold(Command command, Waiter waiter) {
+    if (command.verb == Verb::kPut && waiter && command.b <= kMaxCopiedBytes) {
+      waiter = detach_source(command, waiter);
+    }
+    std::deque<Stage>& stages = stages_[command.pe];
+    if (stages.empty() || stages.back().fenced || command.ordered) {
+      const bool follows = !stages.empty() || command.ordered;
+      stages.emplace_back().follows = follows;
+    }
+    Stage& stage = stages.back();
+    // Whoever waits for a result gains nothing by a delay, and overtakes the most without one.
+    const bool awaited = waiter && waiter.listener != this;
+    Time due = Clock::now();
+    if (!awaited) due += draw_delay(due);
+    if (command.verb == Verb::kAtomic) {
+      // No hardware reorders one PE's atomics on one address.
+      Time& last = stage.last_atomic[command.offset];
+      due = last = std::max(due, last);
+    }
+    command.ordered = false;
+    stage.by_time.emplace(due, Held{command, waiter});
+    ++held_;
+  }
+
+  /// Lets a blocking put return long before it is delivered.
+  Waiter detach_source(Command& command, Waiter waiter) {
+    std::vector<std::byte>& copy = copies_[++last_copy_];
+    copy.resize(command.b);
+    port_.copy(copy.data(), local_address(command), copy.size());
+    port_.flush();
+    copied_bytes_ += copy.size();
+    command.a = reinterpret_cast<std::uintptr_t>(copy.data());
+    waiter.finish();
+    return {this, last_copy_};
+  }
+
+  void done(std::uint64_t token, const ReplyValue& /*value*/) override {
+    copied_bytes_ -= copies_.extract(token).mapped().size();
+  }
+
+  /// Short delays shuffle. Long ones let a PE that has to wait for a core still see the gap; they
+  /// are rationed to a fifth of the time, so that a correct program stays quick.
+  Clock::duration draw_delay(Time now) {
+    const auto up_to = [&](Clock::duration most) {
+      return Clock::duration(random_() % static_cast<std::uint64_t>(most.count()));
+    };
+    const std::uint64_t lot = random_() % 8;
+    if (lot != 0 || now < next_long_delay_) return up_to(lot < 6 ? 10us : 100us);
+    const Clock::duration delay = up_to(4ms);
+    next_long_delay_ = now + 5 * delay;
+    return delay;
+  }
+
+  void release(std::deque<Stage>& stages, Time now) {
+    for (; !stages.empty(); stages.pop_front()) {
+      Stage& stage = stages.front();
+      for (auto& queue = stage.by_time; !queue.empty(); queue.erase(queue.begin()), --held_) {
+        const auto& [due, held] = *queue.begin();
+        if (due > now) return;
+        if (stage.follows || fence_due_) {
+          if (!inner_.submit(bare_command(Verb::kFence), {})) return;
+          stage.follows = fence_due_ = false;
+        }
+        if (!inner_.submit(held.command, held.waiter)) return;
+      }
+      fence_due_ = fence_due_ || stage.fenced;
+    }
+  }
+
+  MemoryPort& port_;
+  Carrier& inner_;
+  std::mt19937_64 random_;
+  std::map<int, std::deque<Stage>> stages_;  ///< By PE, where any command is held.
+  std::size_t held_ = 0;
+  bool fence_due_ = false;  ///< What was released must be fenced before anything more is.
+  std::optional<Waiter> quiet_;
+  std::unordered_map<std::uint64_t, std::vector<std::byte>> copies_;
+  std::uint64_t last_copy_ = 0;
+  std::size_t copied_bytes_ = 0;
+  Time next_long_delay_;
+};
+
+}  // namespace
+
+std::unique_ptr<Carrier> make_chaos_carrier(const ProxyConfig& config, Carrier& inner) {
+  return std::make_unique<ChaosCarrier>(config, inner);
+}
+
+}  // namespace anyshmem::detail

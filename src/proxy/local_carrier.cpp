@@ -1,0 +1,92 @@
+#include <deque>
+#include <vector>
+
+#include "proxy/carrier.hpp"
+#include "proxy/port_batch.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+class LocalCarrier final : public Carrier {
+ public:
+  LocalCarrier(const ProxyConfig& config, Carrier* rest)
+      : config_(config), port_(*config.port), rest_(rest) {
+    for (int pe = 0; pe < config.n_pes; ++pe) {
+      mapped_.push_back(static_cast<char>(config.mapped(pe)));
+      if (mapped_.back() == 0 && rest == nullptr) {
+        throw Error("PE ", pe, " is not mapped, and the proxy has no network to reach it by");
+      }
+    }
+  }
+
+  bool submit(const Command& command, Waiter waiter) override {
+    if (command.verb == Verb::kFence) {
+      port_.fence();
+    } else if (command.verb == Verb::kQuiet) {
+      settle();
+    } else if (mapped_[command.pe] != 0) {
+      apply(command, waiter);
+      return true;
+    }
+    if (rest_ != nullptr) return rest_->submit(command, waiter);
+    waiter.finish();
+    return true;
+  }
+
+  bool progress() override {
+    settle();
+    return rest_ != nullptr && rest_->progress();
+  }
+
+  [[nodiscard]] bool busy() const override { return rest_ != nullptr && rest_->busy(); }
+  bool close() override { return rest_ == nullptr || rest_->close(); }
+
+ private:
+  struct Unflushed {
+    Waiter waiter;
+    ReplyValue value{};
+  };
+
+  void apply(const Command& command, Waiter waiter) {
+    std::byte* const place = config_.locate(command.pe, command.offset, extent(command));
+    if (place == nullptr) {
+      throw Error("an operation on ", describe_place(command.offset, extent(command)), " of PE ",
+                  command.pe, " is out of bounds");
+    }
+    if (command.ordered) port_.fence();
+    std::uint64_t* value =
+        waiter ? unflushed_.emplace_back(Unflushed{waiter}).value.data() : nullptr;
+    const ReplyValue words{command.a, command.b};
+    switch (command.verb) {
+      case Verb::kWrite: port_->write(place, words.data(), command.bytes); break;
+      case Verb::kRead:
+        if (waiter) port_->copy(value, place, command.bytes);
+        break;
+      case Verb::kPut: port_->copy(place, local_address(command), command.b); break;
+      case Verb::kGet: port_->copy(local_address(command), place, command.b); break;
+      default:
+        port_->atomic(place, {command.op, command.bytes, bool{waiter}, command.a, command.b},
+                      value);
+    }
+  }
+
+  void settle() {
+    port_.flush();
+    for (const Unflushed& reply : unflushed_) reply.waiter.finish(reply.value);
+    unflushed_.clear();
+  }
+
+  const ProxyConfig& config_;
+  PortBatch port_;
+  Carrier* rest_;
+  std::vector<char> mapped_;
+  std::deque<Unflushed> unflushed_;  ///< The port holds pointers into it.
+};
+
+}  // namespace
+
+std::unique_ptr<Carrier> make_local_carrier(const ProxyConfig& config, Carrier* rest) {
+  return std::make_unique<LocalCarrier>(config, rest);
+}
+
+}  // namespace anyshmem::detail

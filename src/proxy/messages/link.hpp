@@ -1,0 +1,48 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <span>
+
+#include "proxy/carrier.hpp"
+#include "proxy/port_batch.hpp"
+
+namespace anyshmem::detail::messages {
+
+/// Which part started a channel operation. The low half of its cookie is that part's own.
+enum class Owner : std::uint8_t { kOutbox, kInbox, kOrigin, kTarget, kBarrier };
+
+constexpr std::uint64_t cookie_of(Owner owner, std::size_t index) {
+  return static_cast<std::uint64_t>(owner) << 32 | index;
+}
+
+/// What the parts of the message carrier share.
+struct Link {
+  const ProxyConfig& config;
+  Channel& channel;
+  Traffic& traffic;
+  PortBatch port{*config.port};
+
+  /// Memory that both the network and the port reach quickly.
+  std::span<std::byte> allocate(std::size_t bytes) {
+    const std::span<std::byte> memory = channel.allocate(bytes);
+    if (!port.is_host()) config.port->pin(memory.data(), bytes);
+    return memory;
+  }
+
+  void send(int pe, int tag, std::span<const std::byte> data, std::uint64_t cookie) {
+    channel.send(pe, tag, data, cookie);
+    traffic.count(data.size());
+  }
+
+  [[nodiscard]] std::uint64_t trace_clock() const {
+    if (!config.on_work) return 0;
+    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+  }
+
+  void trace(const char* name, int pe, std::uint64_t bytes, std::uint64_t start) const {
+    if (config.on_work) config.on_work(name, pe, bytes, start, trace_clock());
+  }
+};
+
+}  // namespace anyshmem::detail::messages

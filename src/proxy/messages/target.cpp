@@ -1,0 +1,112 @@
+#include "proxy/messages/target.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace anyshmem::detail::messages {
+
+Target::Target(Link& link, Outbox& outbox, Transfers& transfers)
+    : link_(link), outbox_(outbox), transfers_(transfers), peers_(link.config.n_pes) {}
+
+void Target::receive(int pe, const Record& request) {
+  Peer& peer = peers_[pe];
+  if (peer.backlog_cost == 0 && serve(pe, request)) return;
+  peer.backlog_cost += cost_of(request);
+  if (peer.backlog_cost > kCredit) malformed(pe, "it has overrun its credit");
+  const std::size_t at = set_aside_.size();
+  set_aside_.resize(at + size_of(request));
+  std::copy_n(request.payload, payload_bytes(request), write_record(&set_aside_[at], request));
+}
+
+void Target::end_frame(int pe) {
+  if (set_aside_.empty()) return outbox_.return_credit(pe, kFrameCost);
+  Peer& peer = peers_[pe];
+  if (peer.backlog.empty()) waiting_.push_back(pe);
+  peer.backlog.push_back({set_aside_});
+  set_aside_.clear();
+}
+
+bool Target::resume() {
+  if (waiting_.empty()) return false;
+  bool served = false;
+  std::erase_if(waiting_, [&](int pe) {
+    served = resume(pe) || served;
+    return peers_[pe].backlog.empty();
+  });
+  // The next buffer to come free should go to another peer.
+  if (served && !waiting_.empty()) std::ranges::rotate(waiting_, waiting_.begin() + 1);
+  return served;
+}
+
+bool Target::resume(int pe) {
+  Peer& peer = peers_[pe];
+  const std::size_t cost_before = peer.backlog_cost;
+  while (!peer.backlog.empty()) {
+    Backlog& frame = peer.backlog.front();
+    const Record request = read_record(std::span(frame.records).subspan(frame.next), pe);
+    if (!serve(pe, request)) break;
+    peer.backlog_cost -= cost_of(request);
+    frame.next += size_of(request);
+    if (frame.next == frame.records.size()) {
+      served_.splice(served_.end(), peer.backlog, peer.backlog.begin());
+      outbox_.return_credit(pe, kFrameCost);
+    }
+  }
+  return peer.backlog_cost != cost_before;
+}
+
+std::byte* Target::locate(int pe, const Record& request) const {
+  const ProxyConfig& config = link_.config;
+  std::byte* const place = config.locate(config.my_pe, request.offset, request.bytes);
+  if (place == nullptr) {
+    throw Error("an operation of PE ", pe, " on ", describe_place(request.offset, request.bytes),
+                " is out of bounds");
+  }
+  return place;
+}
+
+/// Returns false, having done nothing, if the request must wait.
+bool Target::serve(int pe, const Record& request) {
+  Peer& peer = peers_[pe];
+  if ((request.fenced || request.kind == Kind::kFlush) && peer.puts_arriving != 0) return false;
+  if (is_bulk(request.kind) && transfers_.full()) return false;
+  std::byte* const place = request.kind == Kind::kFlush ? nullptr : locate(pe, request);
+  std::byte* reply = nullptr;
+  if (is_answered(request.kind)) {
+    // It leaves after the port's next flush, which is all that a kFlush asks.
+    reply = outbox_.append(pe, reply_to(request));
+    if (reply == nullptr) return false;
+  }
+
+  PortBatch& port = link_.port;
+  if (request.fenced) port.fence();
+  switch (request.kind) {
+    case Kind::kPut:
+      if (request.bytes <= kInlineBytes) {
+        port->write(place, request.payload, request.bytes);
+      } else {
+        port->copy(place, request.payload, request.bytes);
+      }
+      break;
+    case Kind::kGet: port->copy(reply, place, request.bytes); break;
+    case Kind::kBulkPut:
+      ++peer.puts_arriving;
+      transfers_.receive(pe, kPutTag, {place, request.bytes}, [&peer] { --peer.puts_arriving; });
+      break;
+    case Kind::kBulkGet: transfers_.send(pe, kGetTag, {place, request.bytes}, [] {}); break;
+    case Kind::kAtomic:
+    case Kind::kFetchAtomic: {
+      ReplyValue operands{};
+      std::memcpy(operands.data(), request.payload, payload_bytes(request));
+      const auto width = static_cast<std::uint8_t>(request.bytes);
+      port->atomic(place, {request.op, width, reply != nullptr, operands[0], operands[1]},
+                   reinterpret_cast<std::uint64_t*>(reply));
+      break;
+    }
+    default: break;
+  }
+  outbox_.return_credit(pe, cost_of(request));
+  return true;
+}
+
+}  // namespace anyshmem::detail::messages

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <span>
+#include <vector>
+
+#include "proxy/messages/frames.hpp"
+#include "proxy/messages/transfers.hpp"
+
+namespace anyshmem::detail::messages {
+
+/// Serves each peer's requests in order. One that must wait holds up that peer alone: it and those
+/// behind it are set aside, so that the frames of others, and all replies, still get through.
+class Target {
+ public:
+  Target(Link& link, Outbox& outbox, Transfers& transfers);
+
+  /// The payload must stay valid until the port is flushed.
+  void receive(int pe, const Record& request);
+  /// After a frame that held requests.
+  void end_frame(int pe);
+
+  /// Serves what was set aside. Returns whether it served any.
+  bool resume();
+  void port_flushed() { served_.clear(); }
+
+ private:
+  /// What is left of one frame's requests.
+  struct Backlog {
+    std::vector<std::byte> records;
+    std::size_t next = 0;
+  };
+
+  struct Peer {
+    std::list<Backlog> backlog;
+    std::size_t backlog_cost = 0;
+    std::size_t puts_arriving = 0;
+  };
+
+  bool serve(int pe, const Record& request);
+  [[nodiscard]] std::byte* locate(int pe, const Record& request) const;
+  bool resume(int pe);
+
+  Link& link_;
+  Outbox& outbox_;
+  Transfers& transfers_;
+  std::vector<Peer> peers_;
+  std::vector<std::byte> set_aside_;  ///< From the present frame.
+  std::vector<int> waiting_;          ///< The peers with a backlog.
+  std::list<Backlog> served_;         ///< The port may still be reading them.
+};
+
+}  // namespace anyshmem::detail::messages

@@ -1,0 +1,229 @@
+#include "proxy/proxy.hpp"
+
+#include <pthread.h>
+
+#include <deque>
+#include <future>
+#include <map>
+#include <mutex>
+#include <thread>
+#include <tuple>
+#include <utility>
+
+#include "proxy/carrier.hpp"
+#include "proxy/pacer.hpp"
+#include "proxy/ring_reader.hpp"
+#include "proxy/rma_carrier.hpp"
+
+namespace anyshmem::detail {
+
+class Proxy::Worker final : Listener {
+ public:
+  Worker(ProxyConfig config, std::atomic<bool>& asleep)
+      : config_(std::move(config)), pacer_(asleep) {
+    if (config_.network != nullptr) open_network();
+    std::future<void> started = started_.get_future();
+    thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
+    started.get();
+  }
+
+  ~Worker() { abandon(); }
+
+  void interrupt_sleep() noexcept { pacer_.interrupt(); }
+  [[nodiscard]] bool is_this_thread() const {
+    return thread_.get_id() == std::this_thread::get_id();
+  }
+
+  void expose(std::uint64_t offset, std::byte* address, std::uint64_t bytes) {
+    if (rma_) rma_->expose(offset, address, bytes);
+  }
+
+  std::optional<std::uint64_t> peek(int pe, std::uint64_t offset, Seconds timeout) {
+    if (pe < 0 || pe >= config_.n_pes) throw Error("there is no PE ", pe, " to read from");
+    std::future<std::uint64_t> value;
+    {
+      const std::scoped_lock lock(peek_mutex_);
+      value = new_peeks_.emplace_back(Peek{pe, offset, {}}).value.get_future();
+      has_new_peeks_.store(true, std::memory_order_relaxed);
+    }
+    pacer_.interrupt();
+    if (value.wait_for(timeout) != std::future_status::ready) return std::nullopt;
+    return value.get();
+  }
+
+  [[nodiscard]] ProxyCounters counters() const {
+    return {commands_.get(), traffic_.messages.get(), traffic_.bytes.get()};
+  }
+
+  void close() {
+    // Pairs with run(): the proxy then sees every ticket.
+    closing_.store(true, std::memory_order_release);
+    pacer_.interrupt();
+    const std::shared_future<void> ended = ended_future_;
+    if (ended.wait_for(config_.close_timeout) != std::future_status::ready) {
+      abandon();
+      throw PeerLost("the proxies of the other PEs did not finish within ",
+                     config_.close_timeout.count(), " s");
+    }
+    ended.get();
+  }
+
+  void abandon() noexcept {
+    thread_.request_stop();
+    pacer_.interrupt();
+  }
+
+ private:
+  enum class Phase : std::uint8_t { kOpen, kQuieting, kLeaving };
+  static constexpr std::uint64_t kLastQuiet = 0;  ///< Other tokens are peeks.
+
+  struct Peek {
+    int pe;
+    std::uint64_t offset;
+    std::promise<std::uint64_t> value;
+  };
+
+  /// On the caller's thread, as MPI may allow no other until it has been asked.
+  void open_network() {
+    const bool rma = config_.transport == TransportKind::kMpiRma;
+    if (rma && !config_.port->is_host()) {
+      throw Error("ANYSHMEM_TRANSPORT=mpi-rma does not reach a GPU's memory; use ",
+                  "ANYSHMEM_TRANSPORT=mpi, which needs no GPU-aware MPI");
+    }
+    channel_ = config_.network->open_channel();
+    if (rma) memory_ = config_.network->open_remote_memory();
+  }
+
+  /// On the proxy's thread, as the port allows no other.
+  void stack_carriers() {
+    if (channel_) messages_ = make_message_carrier(config_, *channel_, traffic_);
+    if (memory_) {
+      rma_ = std::make_unique<RmaCarrier>(config_.network->bootstrap(), *memory_, *messages_,
+                                          traffic_);
+    }
+    local_ = make_local_carrier(config_, rma_ ? rma_.get() : messages_.get());
+    if (config_.chaos_seed) chaos_ = make_chaos_carrier(config_, *local_);
+    for (const RingAddress& ring : config_.rings) {
+      readers_.emplace_front(config_, ring, readers_.empty() ? nullptr : &readers_.back());
+    }
+  }
+
+  void run(const std::stop_token& stop) {
+    pthread_setname_np(pthread_self(), "anyshmem-proxy");
+    try {
+      stack_carriers();
+    } catch (...) {
+      started_.set_exception(std::current_exception());
+      return;
+    }
+    started_.set_value();
+    try {
+      Carrier& top = chaos_ ? *chaos_ : *local_;
+      while (!closing_.load(std::memory_order_acquire) || !try_close(top)) {
+        if (stop.stop_requested()) throw Error("the proxy was stopped by an earlier failure");
+        pass(top);
+      }
+      ended_.set_value();
+    } catch (const std::exception& error) {
+      if (!stop.stop_requested() && config_.on_error) config_.on_error(error.what());
+      ended_.set_exception(std::current_exception());
+    }
+  }
+
+  void pass(Carrier& top) {
+    if (has_new_peeks_.load(std::memory_order_relaxed)) submit_peeks();
+    std::uint64_t commands = 0;
+    bool busy = false;
+    for (RingReader& reader : readers_) {
+      commands += reader.read(top);
+      busy = busy || reader.busy();
+    }
+    if (commands != 0) commands_.add(commands);
+    if (top.progress() || commands != 0) {
+      pacer_.worked();
+    } else {
+      pacer_.rest(busy || top.busy());
+    }
+  }
+
+  bool try_close(Carrier& top) {
+    if (phase_ == Phase::kLeaving) return top.close();
+    if (phase_ == Phase::kOpen && std::ranges::all_of(readers_, &RingReader::drained)) {
+      phase_ = Phase::kQuieting;
+      if (!top.submit(bare_command(Verb::kQuiet), {this, kLastQuiet})) phase_ = Phase::kOpen;
+    }
+    return false;
+  }
+
+  void submit_peeks() {
+    const std::scoped_lock lock(peek_mutex_);
+    // After the last quiet, nothing would wait for the answer.
+    for (; phase_ == Phase::kOpen && !new_peeks_.empty(); new_peeks_.pop_front()) {
+      Peek& peek = new_peeks_.front();
+      Command read = bare_command(Verb::kRead);
+      read.pe = peek.pe;
+      read.offset = peek.offset;
+      read.bytes = sizeof(std::uint64_t);
+      if (!local_->submit(read, {this, last_peek_ + 1})) return;
+      peeks_.emplace(++last_peek_, std::move(peek.value));
+    }
+    has_new_peeks_.store(false, std::memory_order_relaxed);
+  }
+
+  void done(std::uint64_t token, const ReplyValue& value) override {
+    if (token == kLastQuiet) {
+      phase_ = Phase::kLeaving;
+    } else {
+      peeks_.extract(token).mapped().set_value(value[0]);
+    }
+  }
+
+  const ProxyConfig config_;
+  Pacer pacer_;
+  Counter commands_;
+  Traffic traffic_;
+  std::unique_ptr<Channel> channel_;
+  std::unique_ptr<RemoteMemory> memory_;
+  std::unique_ptr<Carrier> messages_;
+  std::unique_ptr<RmaCarrier> rma_;
+  std::unique_ptr<Carrier> local_;
+  std::unique_ptr<Carrier> chaos_;
+  /// The host's first: what it issued before a launch should go before the kernel's commands.
+  std::deque<RingReader> readers_;
+
+  std::mutex peek_mutex_;
+  std::deque<Peek> new_peeks_;
+  std::atomic<bool> has_new_peeks_{false};
+  std::map<std::uint64_t, std::promise<std::uint64_t>> peeks_;
+  std::uint64_t last_peek_ = kLastQuiet;
+
+  std::atomic<bool> closing_{false};
+  Phase phase_ = Phase::kOpen;
+  std::promise<void> started_;
+  std::promise<void> ended_;
+  const std::shared_future<void> ended_future_ = ended_.get_future();
+  std::jthread thread_;  ///< Last, so that it is joined first.
+};
+
+Proxy::Proxy(ProxyConfig config) : worker_(std::make_unique<Worker>(std::move(config), asleep_)) {}
+
+Proxy::~Proxy() {
+  // The thread cannot join itself, which it would if on_error ends the process by exit().
+  if (worker_->is_this_thread()) std::ignore = worker_.release();
+}
+
+void Proxy::interrupt_sleep() noexcept { worker_->interrupt_sleep(); }
+
+void Proxy::expose(std::uint64_t offset, std::byte* address, std::uint64_t bytes) {
+  worker_->expose(offset, address, bytes);
+}
+
+std::optional<std::uint64_t> Proxy::peek(int pe, std::uint64_t offset, Seconds timeout) {
+  return worker_->peek(pe, offset, timeout);
+}
+
+ProxyCounters Proxy::counters() const { return worker_->counters(); }
+void Proxy::close() { worker_->close(); }
+void Proxy::abandon() noexcept { worker_->abandon(); }
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,136 @@
+#include "proxy/ring_reader.hpp"
+
+#include <atomic>
+
+namespace anyshmem::detail {
+namespace {
+
+/// Enough to fill a message, and few enough that the peers are served in between.
+constexpr std::uint64_t kBatch = 4096;
+constexpr std::uint64_t kPrefetchSlots = 16;
+/// Marks a token as a count of quiets rather than a ticket.
+constexpr std::uint64_t kQuietsToken = std::uint64_t{1} << 63;
+
+}  // namespace
+
+RingReader::RingReader(const ProxyConfig& config, RingAddress address, const RingReader* leader)
+    : config_(config), ring_(*address.ring), tail_(address.tail), leader_(leader) {}
+
+std::uint64_t RingReader::read(Carrier& carrier) {
+  std::erase_if(unsent_, [&](const Unsent& reply) { return try_reply(reply.ticket, reply.value); });
+  if (unsent_.size() >= kBatch || !submit_quiets(carrier)) return 0;
+
+  const std::uint64_t first = head_;
+  for (Command command{}; head_ - first < kBatch && load(command); ++head_) {
+    __builtin_prefetch(&ring_.slots[(head_ + kPrefetchSlots) % kRingSlots]);
+    validate(command);
+    if (!take(command, carrier)) break;
+  }
+  if (head_ == first) return 0;
+  submit_quiets(carrier);
+  // Pairs with the producers' wait for a free slot.
+  std::atomic_ref(ring_.head).store(head_, std::memory_order_release);
+  return head_ - first;
+}
+
+bool RingReader::load(Command& command) const {
+  Slot& shared = ring_.slots[head_ % kRingSlots];
+  Slot slot{};
+  for (int i = 0; i < 4; ++i) {
+    // Pairs with the release that the producer of a put or a fence puts before these words.
+    slot.words[i] = std::atomic_ref(shared.words[i]).load(std::memory_order_acquire);
+    if ((slot.words[i] & kLapBit) != lap_of(head_)) return false;
+  }
+  command = unpack(slot);
+  return true;
+}
+
+/// Kernels built without checks can put anything here.
+void RingReader::validate(const Command& command) const {
+  if (command.verb == Verb::kFence || command.verb == Verb::kQuiet) return;
+  if (command.pe < 0 || command.pe >= config_.n_pes) {
+    throw Error("an operation names PE ", command.pe, ", but the job has ", config_.n_pes);
+  }
+  if (command.verb > Verb::kQuiet || command.op > AtomicOp::kCompareSwap ||
+      command.bytes > kInlineBytes ||
+      (command.verb == Verb::kAtomic && command.bytes != 4 && command.bytes != 8)) {
+    throw Error("the ring holds a malformed command; a kernel may have overwritten it");
+  }
+  if (command.offset >= 2 * kHostWindow || extent(command) >= kHostWindow) {
+    throw Error("an operation of ", extent(command), " bytes on PE ", command.pe,
+                " names an address outside the symmetric heap");
+  }
+  if (command.verb == Verb::kAtomic && (command.offset & (command.bytes - 1U)) != 0) {
+    throw Error("an atomic on ", describe_place(command.offset, command.bytes), " of PE ",
+                command.pe, " is misaligned");
+  }
+}
+
+bool RingReader::take(const Command& command, Carrier& carrier) {
+  const Waiter waiter = command.replies ? Waiter{this, head_} : Waiter{};
+  if (command.verb == Verb::kFence) {
+    return leader_caught_up(carrier) && carrier.submit(command, waiter);
+  }
+  if (command.verb == Verb::kQuiet) {
+    if (!leader_caught_up(carrier)) return false;
+    // A grid may send thousands at once. One at the end of the batch serves them all.
+    quiets_.push_back(head_);
+    ++new_quiets_;
+    return true;
+  }
+  if (extent(command) != 0) return carrier.submit(command, waiter);
+  waiter.finish();
+  return true;
+}
+
+bool RingReader::leader_caught_up(Carrier& carrier) {
+  if (leader_ == nullptr) return true;
+  if (!leader_goal_) {
+    const std::uint64_t goal = leader_->tail();
+    if (leader_->head_ >= goal) return true;
+    // Some of those tickets may belong to a kernel that was launched after this fence.
+    if (!carrier.submit(bare_command(Verb::kFence), {})) return false;
+    leader_goal_ = goal;
+  }
+  if (leader_->head_ < *leader_goal_) return false;
+  leader_goal_.reset();
+  return true;
+}
+
+bool RingReader::submit_quiets(Carrier& carrier) {
+  if (new_quiets_ == 0) return true;
+  if (!carrier.submit(bare_command(Verb::kQuiet), {this, kQuietsToken | new_quiets_})) return false;
+  new_quiets_ = 0;
+  return true;
+}
+
+void RingReader::done(std::uint64_t token, const ReplyValue& value) {
+  if ((token & kQuietsToken) == 0) {
+    if (!try_reply(token, value)) unsent_.push_back({token, value});
+    return;
+  }
+  for (std::uint64_t count = token & ~kQuietsToken; count != 0; --count) {
+    done(quiets_.front(), value);
+    quiets_.pop_front();
+  }
+}
+
+bool RingReader::try_reply(std::uint64_t ticket, const ReplyValue& value) {
+  Reply& reply = ring_.replies[ticket % kReplySlots];
+  const std::atomic_ref owner(reply.owner);
+  if (owner.load(std::memory_order_acquire) != 0) return false;
+  reply.value[0] = value[0];
+  reply.value[1] = value[1];
+  owner.store(ticket + 1, std::memory_order_release);
+  return true;
+}
+
+std::uint64_t RingReader::tail() const {
+  if (config_.port->is_host()) return __atomic_load_n(&tail_->next_ticket, __ATOMIC_RELAXED);
+  std::uint64_t next_ticket = 0;
+  config_.port->copy(&next_ticket, &tail_->next_ticket, sizeof next_ticket);
+  config_.port->flush();
+  return next_ticket;
+}
+
+}  // namespace anyshmem::detail

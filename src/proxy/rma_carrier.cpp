@@ -1,0 +1,134 @@
+#include "proxy/rma_carrier.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+
+namespace anyshmem::detail {
+
+RmaCarrier::RmaCarrier(Bootstrap& bootstrap, RemoteMemory& memory, Carrier& messages,
+                       Traffic& traffic)
+    : memory_(memory), messages_(messages), traffic_(traffic) {
+  memory_.attach(std::as_writable_bytes(std::span(&directory_, 1)));
+  for (const auto address : bootstrap.allgather(reinterpret_cast<std::uintptr_t>(&directory_))) {
+    peers_.emplace_back().directory = address;
+  }
+}
+
+void RmaCarrier::expose(std::uint64_t offset, std::byte* address, std::uint64_t bytes) {
+  const std::scoped_lock lock(directory_mutex_);
+  if (directory_.count == kMaxPieces) {
+    throw Error("mpi-rma cannot expose a heap of more than ", kMaxPieces, " pieces");
+  }
+  memory_.attach({address, bytes});
+  directory_.pieces[directory_.count] = {offset, bytes, reinterpret_cast<std::uintptr_t>(address)};
+  // Pairs with the flush between the two gets of fetch_directory.
+  std::atomic_ref(directory_.count).fetch_add(1, std::memory_order_release);
+}
+
+bool RmaCarrier::submit(const Command& command, Waiter waiter) {
+  if (command.verb == Verb::kFence) ++fences_;
+  if (command.verb == Verb::kQuiet) settle();
+  if (command.verb == Verb::kFence || command.verb == Verb::kQuiet) {
+    return messages_.submit(command, waiter);
+  }
+
+  // Nothing orders a put against another, or against a message, but waiting for the earlier one.
+  Peer& peer = peers_[command.pe];
+  if (std::exchange(peer.fences_seen, fences_) != fences_ || command.ordered) {
+    if (std::exchange(peer.unflushed, false)) memory_.flush(command.pe);
+    peer.fenced_atomic = peer.last_atomic;
+  }
+  if (command.verb == Verb::kAtomic) {
+    if (!messages_.submit(command, waiter)) return false;
+    peer.last_atomic = ++atomics_sent_;
+    return true;
+  }
+  if (!confirm_atomics(peer.fenced_atomic)) return false;
+  transfer(command, waiter);
+  return true;
+}
+
+bool RmaCarrier::confirm_atomics(std::uint64_t number) {
+  if (number > atomics_asked_ &&
+      messages_.submit(bare_command(Verb::kQuiet), {this, atomics_sent_})) {
+    atomics_asked_ = atomics_sent_;
+  }
+  return number <= atomics_confirmed_;
+}
+
+void RmaCarrier::done(std::uint64_t token, const ReplyValue& /*value*/) {
+  atomics_confirmed_ = token;
+}
+
+void RmaCarrier::transfer(const Command& command, Waiter waiter) {
+  const bool puts = command.verb == Verb::kWrite || command.verb == Verb::kPut;
+  const bool inline_data = command.verb == Verb::kWrite || command.verb == Verb::kRead;
+  ReplyValue& value = unflushed_.emplace_back(Unflushed{waiter, {}}).value;
+  if (command.verb == Verb::kWrite) value = {command.a, command.b};
+  std::span<std::byte> local(
+      inline_data ? reinterpret_cast<std::byte*>(value.data()) : local_address(command),
+      extent(command));
+
+  for (std::uint64_t offset = command.offset; !local.empty();) {
+    const Piece& piece = find(command.pe, offset, local.size());
+    const std::uint64_t skip = offset - piece.offset;
+    const auto part = local.first(
+        std::min<std::uint64_t>({local.size(), piece.bytes - skip, Channel::kMaxMessageBytes}));
+    if (puts) {
+      memory_.put(command.pe, piece.address + skip, part);
+    } else {
+      memory_.get(command.pe, piece.address + skip, part);
+    }
+    traffic_.count(part.size());
+    offset += part.size();
+    local = local.subspan(part.size());
+  }
+  if (!std::exchange(peers_[command.pe].unflushed, true)) unflushed_peers_.push_back(command.pe);
+}
+
+const RmaCarrier::Piece& RmaCarrier::find(int pe, std::uint64_t offset, std::uint64_t bytes) {
+  for (const bool fetch : {false, true}) {
+    if (fetch) fetch_directory(pe);
+    for (const Piece& piece : peers_[pe].pieces) {
+      if (offset - piece.offset < piece.bytes) return piece;
+    }
+  }
+  throw Error("an operation on ", describe_place(offset, bytes), " of PE ", pe,
+              " is out of bounds");
+}
+
+void RmaCarrier::fetch_directory(int pe) {
+  Peer& peer = peers_[pe];
+  std::uint64_t count = 0;
+  memory_.get(pe, peer.directory, std::as_writable_bytes(std::span(&count, 1)));
+  memory_.flush(pe);
+  peer.pieces.resize(std::min<std::uint64_t>(count, kMaxPieces));
+  memory_.get(pe, peer.directory + offsetof(Directory, pieces),
+              std::as_writable_bytes(std::span(peer.pieces)));
+  memory_.flush(pe);
+}
+
+/// Also with nobody waiting: MPI may hold a put back until it is flushed.
+void RmaCarrier::settle() {
+  for (const int pe : unflushed_peers_) {
+    if (std::exchange(peers_[pe].unflushed, false)) memory_.flush(pe);
+  }
+  unflushed_peers_.clear();
+  for (const Unflushed& reply : unflushed_) reply.waiter.finish(reply.value);
+  unflushed_.clear();
+}
+
+bool RmaCarrier::progress() {
+  const bool moved = messages_.progress();
+  settle();
+  return moved;
+}
+
+bool RmaCarrier::close() {
+  if (!messages_.close()) return false;
+  memory_.close();
+  return true;
+}
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,55 @@
+add_library(anyshmem_transport OBJECT loader.cpp)
+target_link_libraries(anyshmem_transport PUBLIC anyshmem_internal ${CMAKE_DL_LIBS})
+
+# One plug-in for each MPI ABI. FindMPI finds only one MPI, so this asks each compiler wrapper what
+# it would add. Set ANYSHMEM_MPICC to the wrappers to use, or to "" for none.
+if(NOT DEFINED ANYSHMEM_MPICC)
+  set(ANYSHMEM_MPICC mpicc mpicc.openmpi mpicc.mpich)
+endif()
+add_custom_target(anyshmem_mpi_plugins)
+foreach(wrapper ${ANYSHMEM_MPICC})
+  execute_process(COMMAND ${wrapper} -show RESULT_VARIABLE failed OUTPUT_VARIABLE flags ERROR_QUIET)
+  if(failed)
+    continue()
+  endif()
+  separate_arguments(flags UNIX_COMMAND "${flags}")
+  set(includes ${flags})
+  list(FILTER includes INCLUDE REGEX "^-I")
+  list(TRANSFORM includes REPLACE "^-I" "")
+  set(libraries ${flags})
+  list(FILTER libraries INCLUDE REGEX "^-(l|L|Wl,)")
+  list(TRANSFORM libraries REPLACE "^-Wl,-rpath$" "-Wl,-rpath,")
+  string(REPLACE "-Wl,-rpath,;-Wl," "-Wl,-rpath," libraries "${libraries}")
+
+  unset(header)
+  find_file(header mpi.h HINTS ${includes} NO_CACHE)
+  if(NOT header)
+    continue()
+  endif()
+  file(STRINGS ${header} is_open_mpi REGEX "^#define OPEN_MPI")
+  if(is_open_mpi)
+    set(abi openmpi)
+  else()
+    set(abi mpich)
+  endif()
+  if(TARGET anyshmem_mpi_${abi})
+    continue()
+  endif()
+  message(STATUS "anyshmem: MPI plug-in ${abi}, from ${wrapper}")
+
+  # What a program needs to call this MPI itself.
+  add_library(anyshmem_use_${abi} INTERFACE)
+  target_include_directories(anyshmem_use_${abi} SYSTEM INTERFACE ${includes})
+  target_compile_definitions(anyshmem_use_${abi} INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  target_link_libraries(anyshmem_use_${abi} INTERFACE ${libraries})
+  set_property(TARGET anyshmem_use_${abi} PROPERTY ANYSHMEM_MPICC ${wrapper})
+
+  add_library(anyshmem_mpi_${abi} MODULE mpi/channel.cpp mpi/communicator.cpp mpi/network.cpp
+              mpi/remote_memory.cpp mpi/session.cpp)
+  target_link_libraries(anyshmem_mpi_${abi} PRIVATE anyshmem_internal anyshmem_use_${abi})
+  target_link_options(anyshmem_mpi_${abi} PRIVATE
+                      LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  set_target_properties(anyshmem_mpi_${abi} PROPERTIES UNITY_BUILD ON
+                        INSTALL_RPATH_USE_LINK_PATH ON)
+  add_dependencies(anyshmem_mpi_plugins anyshmem_mpi_${abi})
+endforeach()

@@ -1,0 +1,97 @@
+#include "transport/mpi/communicator.hpp"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <climits>
+#include <cstring>
+#include <thread>
+#include <tuple>
+#include <vector>
+
+namespace anyshmem::detail::mpi {
+
+void check(int result, const char* call) {
+  if (result == MPI_SUCCESS) return;
+  std::array<char, MPI_MAX_ERROR_STRING> buffer{};
+  int length = 0;
+  if (MPI_Error_string(result, buffer.data(), &length) != MPI_SUCCESS) {
+    throw Error(call, " failed with code ", result);
+  }
+  std::string text(buffer.data());
+  std::ranges::replace(text, '\n', ' ');
+  throw Error(call, " failed: ", text);
+}
+
+bool is_finalized() noexcept {
+  int finalized = 0;
+  return MPI_Finalized(&finalized) != MPI_SUCCESS || finalized != 0;
+}
+
+/// A collective cannot be cancelled, so one that fails keeps its buffer for good.
+template <class Buffer>
+void Communicator::wait(MPI_Request request, std::unique_ptr<Buffer>& buffer, const char* step) {
+  using namespace std::chrono_literals;
+  const auto start = std::chrono::steady_clock::now();
+  for (;;) {
+    int done = 0;
+    const int result = MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    if (result == MPI_SUCCESS && done != 0) return;
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (result != MPI_SUCCESS || waited > timeout_) {
+      std::ignore = buffer.release();
+      leak();
+      check(result, "MPI_Test");
+      throw PeerLost("not every process of the MPI communicator came to ", step, " within ",
+                     timeout_.count(), " s (ANYSHMEM_INIT_TIMEOUT); MPI does not say which");
+    }
+    if (waited < 200us) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(waited < 100ms ? 20us : 1ms);
+    }
+  }
+}
+
+Communicator::Communicator(MPI_Comm parent, Seconds timeout) : timeout_(timeout) {
+  auto copy = std::make_unique<MPI_Comm>(MPI_COMM_NULL);
+  MPI_Request request = MPI_REQUEST_NULL;
+  check(MPI_Comm_idup(parent, copy.get(), &request), "MPI_Comm_idup");
+  wait(request, copy, "init");
+  adopt(*copy);
+}
+
+Communicator::~Communicator() {
+  if (!leaked_ && !is_finalized()) MPI_Comm_free(&comm_);
+}
+
+void Communicator::adopt(MPI_Comm comm) {
+  if (comm_ != MPI_COMM_NULL) check(MPI_Comm_free(&comm_), "MPI_Comm_free");
+  comm_ = comm;
+  check(MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
+  check(MPI_Comm_rank(comm_, &rank_), "MPI_Comm_rank");
+  check(MPI_Comm_size(comm_, &size_), "MPI_Comm_size");
+}
+
+void Communicator::renumber(int key) {
+  MPI_Comm sorted = MPI_COMM_NULL;
+  check(MPI_Comm_split(comm_, 0, key, &sorted), "MPI_Comm_split");
+  adopt(sorted);
+}
+
+void Communicator::allgather(const void* mine, void* all, std::size_t bytes) {
+  if (is_finalized()) throw Error("MPI is finalized; call MPI_Finalize after this library's");
+  if (bytes > INT_MAX) throw Error("cannot exchange ", bytes, " bytes through MPI at once");
+  // With no bytes to move, MPI would let a PE return before the others have called.
+  const std::size_t share = std::max<std::size_t>(bytes, 1);
+  auto buffer = std::make_unique<std::vector<std::byte>>(share * size_);
+  if (bytes != 0) std::memcpy(buffer->data() + share * rank_, mine, bytes);
+  MPI_Request request = MPI_REQUEST_NULL;
+  check(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, buffer->data(), static_cast<int>(share), MPI_BYTE,
+                       comm_, &request),
+        "MPI_Iallgather");
+  wait(request, buffer, "a collective step");
+  if (bytes != 0) std::memcpy(all, buffer->data(), buffer->size());
+}
+
+}  // namespace anyshmem::detail::mpi

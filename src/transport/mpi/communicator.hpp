@@ -1,0 +1,50 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <string>
+
+#include "bootstrap/bootstrap.hpp"
+
+namespace anyshmem::detail::mpi {
+
+/// Throws what MPI says of a failed call.
+void check(int result, const char* call);
+
+/// After MPI_Finalize, whoever called it, no handle may be used or freed.
+bool is_finalized() noexcept;
+
+/// A private communicator whose errors are returned, and whose collectives have a time limit.
+class Communicator final : public Bootstrap {
+ public:
+  /// Collective over `parent`.
+  Communicator(MPI_Comm parent, Seconds timeout);
+  ~Communicator() override;
+
+  /// Collective. Sorts the members by `key`.
+  void renumber(int key);
+
+  [[nodiscard]] MPI_Comm get() const { return comm_; }
+  [[nodiscard]] Seconds timeout() const { return timeout_; }
+  [[nodiscard]] int rank() const override { return rank_; }
+  [[nodiscard]] int size() const override { return size_; }
+
+  using Bootstrap::allgather;
+  void allgather(const void* mine, void* all, std::size_t bytes) override;
+
+  /// Leaves the handle to MPI. Freed, its context could pass stray messages to a later one.
+  void leak() { leaked_ = true; }
+
+ private:
+  void adopt(MPI_Comm comm);
+  template <class Buffer>
+  void wait(MPI_Request request, std::unique_ptr<Buffer>& buffer, const char* step);
+
+  MPI_Comm comm_ = MPI_COMM_NULL;
+  Seconds timeout_;
+  int rank_ = 0;
+  int size_ = 0;
+  bool leaked_ = false;
+};
+
+}  // namespace anyshmem::detail::mpi

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "bootstrap/bootstrap.hpp"
+
+namespace anyshmem::detail::mpi {
+
+/// Keeps MPI running. The first one starts MPI unless the program has.
+///
+/// MPI cannot start twice, so what we started is finalized only as the process exits. MPI_Finalize
+/// waits for all processes, and is left out of an exit that is a failure: one with a nonzero
+/// status, or with a Session still alive. The launcher then ends the others.
+class Session {
+ public:
+  /// `rank` is what the launcher calls this process.
+  Session(int rank, Seconds timeout);
+  ~Session();
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+};
+
+}  // namespace anyshmem::detail::mpi
