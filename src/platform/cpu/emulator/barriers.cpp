@@ -28,13 +28,12 @@ void warn_of_divergence(int first_line, int other_line) {
 
 }  // namespace
 
-Votes WorkGroup::vote(bool yes) {
+void WorkGroup::vote(bool yes) {
   wave_of(current_).waiting |= bit_of(current_);
   at_barrier_.push_back(current_);
   yes_votes_ += yes ? 1 : 0;
   try_group_barrier();
   wait();
-  return votes_;
 }
 
 void WorkGroup::sync_grid() {
@@ -45,7 +44,7 @@ void WorkGroup::sync_grid() {
   vote(false);
 }
 
-Exchanged WorkGroup::exchange(Lanes lanes, std::uint64_t value, unsigned source) {
+void WorkGroup::exchange(Lanes lanes, std::uint64_t value, unsigned source) {
   const std::uint64_t bit = bit_of(current_);
   if ((lanes.mask & bit) == 0) trap("calls a wave function with a mask that leaves out its lane");
   Thread& self = threads_[current_];
@@ -57,7 +56,6 @@ Exchanged WorkGroup::exchange(Lanes lanes, std::uint64_t value, unsigned source)
   wave.exchanging |= bit;
   try_exchange(wave, lanes);
   wait();
-  return self.result;
 }
 
 bool WorkGroup::agree(Scope scope, std::uint64_t fingerprint) {

@@ -31,15 +31,28 @@ std::uint64_t resident_groups() { return configuration().resident_groups; }
 unsigned wave_size() { return static_cast<unsigned>(warpSize); }
 bool is_cooperative() { return in_kernel() && group()->grid().cooperative(); }
 
-Votes vote_in_group(bool yes) { return in_kernel() ? group()->vote(yes) : Votes{yes ? 1U : 0U, 1}; }
-
-Exchanged exchange(Lanes lanes, std::uint64_t value, unsigned source) {
-  if (in_kernel()) return group()->exchange(lanes, value, source);
-  return {value, value != 0 ? 1U : 0U, 1};
+Votes vote_in_group(bool yes) {
+  WorkGroup* const own = group();
+  if (own == nullptr) return {yes ? 1U : 0U, 1};
+  own->vote(yes);
+  return own->votes();
 }
 
-void sync_group() { vote_in_group(false); }
-void sync_wave() { exchange({}, 0, 0); }
+Exchanged exchange(Lanes lanes, std::uint64_t value, unsigned source) {
+  WorkGroup* const own = group();
+  if (own == nullptr) return {value, value != 0 ? 1U : 0U, 1};
+  own->exchange(lanes, value, source);
+  return own->exchanged();
+}
+
+void sync_group() {
+  if (in_kernel()) group()->vote(false);
+}
+
+void sync_wave() {
+  if (in_kernel()) group()->exchange({}, 0, 0);
+}
+
 void sync_grid() { group_for("a grid sync").sync_grid(); }
 
 std::uint64_t wave_broadcast(std::uint64_t value, unsigned lane) {

@@ -46,10 +46,13 @@ class WorkGroup {
   void pause();
   [[noreturn]] void exit_thread();
 
-  // barriers.cpp
-  Votes vote(bool yes);
+  // barriers.cpp. A switch spoils the prediction of every return that follows it, so the frequent
+  // calls end in it as a tail call, and their results are fetched apart.
+  void vote(bool yes);
+  [[nodiscard]] Votes votes() const { return votes_; }
+  void exchange(Lanes lanes, std::uint64_t value, unsigned source);
+  [[nodiscard]] Exchanged exchanged() const { return threads_[current_].result; }
   void sync_grid();
-  Exchanged exchange(Lanes lanes, std::uint64_t value, unsigned source);
   bool agree(Scope scope, std::uint64_t fingerprint);
 
  private:
