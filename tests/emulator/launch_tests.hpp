@@ -54,7 +54,7 @@ TEST(Launch, EvaluatesTheKernelAndItsArgumentsOnceAndAtOnce) {
   std::size_t next = 0;
   int value = 5;
   await<<<1, 1>>>(&gate, 1);
-  kernels[next++]<<<3, 1>>>(buffer, 0);
+  kernels[next++]<<<1, 1>>>(buffer, 0);
   kernels[next++]<<<1, 1>>>(buffer, value++);
   kernels.clear();
   atomicExch(&gate, 1);

@@ -7,15 +7,14 @@
 #include "support/error.hpp"
 
 // Weak, so that the library follows a sanitized program without being built for it.
+//
+// The thread sanitizer is not told of switches. To it a work-group is then one thread, which is
+// true to how they are ordered. It would spend a megabyte on each fiber, and stop at 8,128.
 extern "C" {
 #define ANYSHMEM_WEAK __attribute__((weak, visibility("default")))
 ANYSHMEM_WEAK void __sanitizer_start_switch_fiber(void** state, const void* bottom, size_t size);
 ANYSHMEM_WEAK void __sanitizer_finish_switch_fiber(void* state, const void** bottom, size_t* size);
 ANYSHMEM_WEAK void __asan_unpoison_memory_region(const volatile void* address, size_t size);
-ANYSHMEM_WEAK void* __tsan_get_current_fiber();
-ANYSHMEM_WEAK void* __tsan_create_fiber(unsigned flags);
-ANYSHMEM_WEAK void __tsan_destroy_fiber(void* fiber);
-ANYSHMEM_WEAK void __tsan_switch_to_fiber(void* fiber, unsigned flags);
 }
 
 namespace anyshmem::detail::cpu {
@@ -24,7 +23,6 @@ namespace {
 namespace context = boost::context::detail;
 
 bool address_sanitizer() { return __asan_unpoison_memory_region != nullptr; }
-bool thread_sanitizer() { return __tsan_switch_to_fiber != nullptr; }
 
 /// Linux 6.13's MADV_GUARD_INSTALL, a guard that does not split the mapping.
 constexpr int kInstallGuard = 102;
@@ -54,26 +52,15 @@ Stack::~Stack() {
   if (splits_mapping_) --split_mappings;
 }
 
-Fiber::Fiber() {
-  if (thread_sanitizer()) sanitizer_.state = __tsan_get_current_fiber();
-}
-
 Fiber::Fiber(Entry entry, std::size_t stack_bytes)
     : fresh_(true), entry_(entry), stack_(std::in_place, stack_bytes) {}
-
-Fiber::~Fiber() {
-  if (thread_sanitizer() && stack_ && sanitizer_.state != nullptr) {
-    __tsan_destroy_fiber(sanitizer_.state);
-  }
-}
 
 void Fiber::prepare() {
   // Stacks that began at one offset in their pages would all compete for the same cache sets.
   static thread_local std::size_t made = 0;
   const std::size_t size = stack_->size() - made++ * 320 % 2048;
   if (address_sanitizer()) __asan_unpoison_memory_region(stack_->bottom(), stack_->size());
-  if (thread_sanitizer() && sanitizer_.state != nullptr) __tsan_destroy_fiber(sanitizer_.state);
-  sanitizer_ = {stack_->bottom(), size, thread_sanitizer() ? __tsan_create_fiber(0) : nullptr};
+  sanitizer_ = {stack_->bottom(), size, nullptr};
   context_ = context::make_fcontext(stack_->bottom() + size, size,
                                     [](context::transfer_t from) { arrive(from).entry_(); });
   fresh_ = false;
@@ -82,12 +69,10 @@ void Fiber::prepare() {
 void Fiber::switch_to(Fiber& next) {
   if (next.fresh_) next.prepare();
   successor_ = &next;
-  const context::fcontext_t target = next.context_;
   if (address_sanitizer()) {
     __sanitizer_start_switch_fiber(&sanitizer_.state, next.sanitizer_.bottom, next.sanitizer_.size);
   }
-  if (thread_sanitizer()) __tsan_switch_to_fiber(next.sanitizer_.state, 0);
-  arrive(context::jump_fcontext(target, this));
+  arrive(context::jump_fcontext(next.context_, this));
 }
 
 Fiber& Fiber::arrive(context::transfer_t transfer) {

@@ -37,12 +37,11 @@ class Fiber {
   using Entry = void (*)();
 
   /// Stands for the calling OS thread's own stack.
-  Fiber();
+  Fiber() = default;
   /// `entry` never returns.
   Fiber(Entry entry, std::size_t stack_bytes);
   Fiber(const Fiber&) = delete;
   Fiber& operator=(const Fiber&) = delete;
-  ~Fiber();
 
   /// Called on the running fiber. Returns when another one switches back to it.
   void switch_to(Fiber& next);
@@ -64,7 +63,7 @@ class Fiber {
   Entry entry_ = nullptr;
   std::optional<Stack> stack_;
 
-  /// What the address and thread sanitizers need to follow a switch.
+  /// What the address sanitizer needs to follow a switch.
   struct {
     const void* bottom = nullptr;
     std::size_t size = 0;
