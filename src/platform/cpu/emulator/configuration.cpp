@@ -11,9 +11,6 @@
 namespace anyshmem::detail::cpu {
 namespace {
 
-constexpr unsigned kDefaultResidentGroups = 16;
-constexpr std::size_t kDefaultStackBytes = std::size_t{256} << 10;
-
 /// Runs while the library loads, too early to refuse a value. The first HIP call does that.
 int wave_size_at_load() noexcept {
   const char* text = std::getenv("ANYSHMEM_WAVE_SIZE");
@@ -28,9 +25,7 @@ Configuration read_configuration() {
   });
   try {
     const Settings settings = read_settings(environment);
-    const auto resident = static_cast<unsigned>(settings.cpu_resident_groups);
-    return {resident != 0 ? resident : kDefaultResidentGroups,
-            settings.cpu_stack_bytes != 0 ? settings.cpu_stack_bytes : kDefaultStackBytes};
+    return {static_cast<unsigned>(settings.cpu_resident_groups), settings.cpu_stack_bytes};
   } catch (const Error& error) {
     fail(error.what());
   }

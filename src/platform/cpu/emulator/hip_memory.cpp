@@ -1,5 +1,5 @@
 // HIP's calls that allocate memory. All of it is the host's, from malloc, so the
-// address sanitizer and Valgrind see a kernel that overruns a buffer.
+// address sanitizer sees a kernel that overruns a buffer.
 #include <sys/sysinfo.h>
 
 #include <cstdlib>
