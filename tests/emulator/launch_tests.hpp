@@ -38,8 +38,8 @@ TEST(Launch, ResolvesKernelsAsAPlainCallWould) {
   with_pointer<<<1, 1>>>(&total, NULL, {3, 4});  // NOLINT(modernize-use-nullptr)
   variadic<100><<<1, 1>>>(&total, 1, 2);
   EXPECT_EQ(added(), 115);
-  hipLaunchKernelGGL(add, 1, 1, 0, 0, &total, 1);
-  hipLaunchKernelGGL((add<int, 10>), 1, 1, 0, 0, &total, 1);
+  hipLaunchKernelGGL(add, 1, 1, 0, nullptr, &total, 1);
+  hipLaunchKernelGGL((add<int, 10>), 1, 1, 0, nullptr, &total, 1);
   hipLaunchKernelGGL(HIP_KERNEL_NAME(add<int, 100>), 1, 1, 0, hipStreamPerThread, &total, 1);
   EXPECT_EQ(added(), 111);
 }
@@ -72,7 +72,7 @@ TEST(Launch, TakesArgumentsAsAnArray) {
   double total = 0;
   double* dest = &total;
   double value = 1;
-  void* arguments[] = {&dest, &value};
+  void* arguments[] = {static_cast<void*>(&dest), &value};
   const void* stored = (const void*)add<double, 10>;  // NOLINT(google-readability-casting)
   EXPECT_OK(hipLaunchKernel(add<double, 1>, 1, 1, arguments));
   EXPECT_OK(hipLaunchKernel(stored, 1, 1, arguments));
@@ -143,7 +143,7 @@ TEST(Launch, ACooperativeGridIsAsLargeAsOccupancySays) {
   for (unsigned i = 0; i < values.size(); ++i) values[i] = i;
   unsigned* data = values.data();
   int steps = 5;
-  void* arguments[] = {&data, &steps};
+  void* arguments[] = {static_cast<void*>(&data), &steps};
   EXPECT_EQ(hipLaunchCooperativeKernel(rotate, groups + 1, 4, arguments),
             hipErrorCooperativeLaunchTooLarge);
   EXPECT_EQ(hipGetLastError(), hipErrorCooperativeLaunchTooLarge);

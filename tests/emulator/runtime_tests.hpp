@@ -67,9 +67,9 @@ TEST_F(Runtime, StreamsWriteAndAwaitWords) {
 }
 
 TEST_F(Runtime, HostThreadsLaunchAtOnce) {
-  std::vector<std::thread> threads;
-  for (int i = 0; i < 4; ++i) {
-    threads.emplace_back([] {
+  std::vector<std::thread> threads(4);
+  for (std::thread& thread : threads) {
+    thread = std::thread([] {
       int count = 0;
       for (int launch = 0; launch < 50; ++launch) {
         run_body<<<3, 2, 0, hipStreamPerThread>>>([] { __syncthreads(); }, &count);
@@ -141,7 +141,7 @@ TEST_F(Runtime, AGraphReplaysItsBranchesConcurrently) {
   EXPECT_OK(hipGraphDestroy(graph));
   EXPECT_OK(hipDeviceSynchronize());
   EXPECT_EQ(digits_, 0);
-  for (const hipStream_t stream : {hipStream_t{origin}, hipStream_t{side}, hipStream_t{}}) {
+  for (hipStream_t stream : {hipStream_t{origin}, hipStream_t{side}, hipStream_t{}}) {
     EXPECT_OK(hipGraphLaunch(executable, stream));
   }
   EXPECT_OK(hipGraphExecDestroy(executable));
@@ -219,10 +219,11 @@ TEST_F(Runtime, SymbolsAreCopiedToAndFrom) {
   const int value = 4;
   int* const address = &digits_;
   EXPECT_OK(hipMemcpyToSymbol(HIP_SYMBOL(constants), &value, sizeof(int), 2 * sizeof(int)));
-  EXPECT_OK(hipMemcpyToSymbol(device_pointer, &address, sizeof(int*)));
+  EXPECT_OK(hipMemcpyToSymbol(device_pointer, static_cast<const void*>(&address), sizeof(int*)));
   run(1, 1, [] { *device_pointer = constants[2]++; });
   EXPECT_EQ(digits_, 4);
-  EXPECT_OK(hipMemcpyFromSymbol(&digits_, &constants, sizeof(int), 2 * sizeof(int)));
+  const void* const by_address = constants;
+  EXPECT_OK(hipMemcpyFromSymbol(&digits_, by_address, sizeof(int), 2 * sizeof(int)));
   EXPECT_EQ(digits_, 5);
   EXPECT_EQ(hipMemcpyToSymbol(constants, &value, 4, sizeof(constants)), hipErrorInvalidValue);
 }

@@ -151,7 +151,7 @@ TEST(Rewrite, KeepsTheLineCountOfAnyTokenSoup) {
                                " __anyshmem_global__ ",
                                "k<<<1,",
                                "2>>>()"};
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): failures must repeat.
   for (int round = 0; round < 20000; ++round) {
     std::string source;
     for (auto left = random() % 24; left > 0; --left) source += kPieces[random() % kPieces.size()];

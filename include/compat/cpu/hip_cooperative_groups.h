@@ -10,7 +10,7 @@ class thread_group {
   [[nodiscard]] unsigned size() const { return static_cast<unsigned>(size_); }
   [[nodiscard]] unsigned num_threads() const { return size(); }
   [[nodiscard]] unsigned thread_rank() const { return static_cast<unsigned>(rank_); }
-  [[nodiscard]] bool is_valid() const { return true; }
+
   void sync() const { sync_(lanes_); }
 
  protected:

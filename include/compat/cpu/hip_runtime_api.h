@@ -3,12 +3,22 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 #include <utility>
 
 #include "detail/launch.hpp"
 #include "detail/qualifiers.hpp"
 #include "detail/runtime_calls.hpp"
 #include "detail/symbol.hpp"
+
+namespace anyshmem::detail::cpu {
+
+template <class T>
+void** untyped(T** pointer) {
+  return reinterpret_cast<void**>(const_cast<std::remove_cv_t<T>**>(pointer));
+}
+
+}  // namespace anyshmem::detail::cpu
 
 inline namespace anyshmem_cpu {
 
@@ -24,19 +34,19 @@ inline hipError_t hipMemcpyDtoD(void* dest, const void* source, std::size_t byte
 
 template <class T>
 hipError_t hipMalloc(T** pointer, std::size_t bytes) {
-  return hipMalloc(static_cast<void**>(static_cast<void*>(pointer)), bytes);
+  return hipMalloc(anyshmem::detail::cpu::untyped(pointer), bytes);
 }
 template <class T>
 hipError_t hipMallocAsync(T** pointer, std::size_t bytes, hipStream_t stream) {
-  return hipMallocAsync(static_cast<void**>(static_cast<void*>(pointer)), bytes, stream);
+  return hipMallocAsync(anyshmem::detail::cpu::untyped(pointer), bytes, stream);
 }
 template <class T>
 hipError_t hipMallocManaged(T** pointer, std::size_t bytes, unsigned flags = hipMemAttachGlobal) {
-  return hipMallocManaged(static_cast<void**>(static_cast<void*>(pointer)), bytes, flags);
+  return hipMallocManaged(anyshmem::detail::cpu::untyped(pointer), bytes, flags);
 }
 template <class T>
 hipError_t hipHostMalloc(T** pointer, std::size_t bytes, unsigned flags = hipHostMallocDefault) {
-  return hipHostMalloc(static_cast<void**>(static_cast<void*>(pointer)), bytes, flags);
+  return hipHostMalloc(anyshmem::detail::cpu::untyped(pointer), bytes, flags);
 }
 template <class T>
 hipError_t hipHostAlloc(T** pointer, std::size_t bytes, unsigned flags = hipHostAllocDefault) {

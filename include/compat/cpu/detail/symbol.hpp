@@ -18,11 +18,16 @@ struct Variable {
   }
 };
 
-/// An lvalue is the variable itself. Anything else is its address, as in `&variable`.
+template <class T>
+void* plain(T* address) {
+  return const_cast<void*>(static_cast<const volatile void*>(address));
+}
+
+/// As in HIP, a `const void*` is the variable's address, and so is a value such as `&variable`.
 template <class Symbol>
 Variable locate(Symbol&& symbol) {
-  const auto plain = [](const volatile void* address) { return const_cast<void*>(address); };
-  if constexpr (std::is_lvalue_reference_v<Symbol>) {
+  if constexpr (std::is_lvalue_reference_v<Symbol> &&
+                !std::is_same_v<std::decay_t<Symbol>, const void*>) {
     return {plain(&symbol), sizeof(symbol)};  // NOLINT(bugprone-sizeof-expression)
   } else {
     return {plain(symbol), SIZE_MAX};
