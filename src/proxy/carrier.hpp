@@ -37,7 +37,7 @@ class Carrier {
  public:
   virtual ~Carrier() = default;
 
-  /// Takes a well-formed command that is not empty, or returns false to be asked again after
+  /// Takes a well-formed command, or returns false to be asked again after
   /// progress(). Quiets finish in the order in which they were taken.
   virtual bool submit(const Command& command, Waiter waiter) = 0;
 

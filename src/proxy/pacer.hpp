@@ -4,8 +4,12 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <ctime>
 #include <mutex>
 #include <thread>
+#include <utility>
+
+#include "support/error.hpp"
 
 namespace anyshmem::detail {
 
@@ -27,7 +31,7 @@ class Pacer {
     if (idle < kEagerTime) {
       std::this_thread::yield();
     } else {
-      sleep(std::min<Clock::duration>(idle / 16, kLongestSleep));
+      sleep(std::min(idle / 16, affordable_sleep()));
     }
   }
 
@@ -42,10 +46,22 @@ class Pacer {
  private:
   using Clock = std::chrono::steady_clock;
 
-  /// Longer than a sleep, so that the answer of a peer who was asleep finds this one awake.
-  static constexpr std::chrono::microseconds kEagerTime{3000};
-  /// Waking and polling cost 10 to 20 us, which makes about 1% of a core.
-  static constexpr std::chrono::microseconds kLongestSleep{2000};
+  /// Longer than most sleeps, so that the answer of a peer who was asleep finds this one awake.
+  static constexpr std::chrono::milliseconds kEagerTime{3};
+  static constexpr std::chrono::microseconds kLeastCost{5};
+  static constexpr std::chrono::microseconds kMostCost{100};
+
+  /// The sleep that keeps this thread at 1% of a core. Waking and polling cost from 5 to over 30
+  /// us, depending on the machine and the network, so the cost is measured.
+  Clock::duration affordable_sleep() {
+    timespec time{};
+    check_system(clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time), "clock_gettime");
+    const Clock::duration used =
+        std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+    const Clock::duration cost = used - std::exchange(cpu_time_, used);
+    mean_cost_ += (std::clamp<Clock::duration>(cost, kLeastCost, kMostCost) - mean_cost_) / 8;
+    return 100 * mean_cost_;
+  }
 
   void sleep(Clock::duration time) {
     std::unique_lock lock(mutex_);
@@ -59,6 +75,8 @@ class Pacer {
   std::condition_variable woken_;
   std::uint64_t idle_passes_ = 0;
   Clock::time_point last_work_;
+  Clock::duration cpu_time_{};
+  Clock::duration mean_cost_ = kLeastCost;
 };
 
 }  // namespace anyshmem::detail

@@ -1,6 +1,7 @@
 #include "proxy/rma_carrier.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
 #include <utility>
 
@@ -36,7 +37,7 @@ bool RmaCarrier::submit(const Command& command, Waiter waiter) {
   // Nothing orders a put against another, or against a message, but waiting for the earlier one.
   Peer& peer = peers_[command.pe];
   if (std::exchange(peer.fences_seen, fences_) != fences_ || command.ordered) {
-    if (std::exchange(peer.unflushed, false)) memory_.flush(command.pe);
+    flush(command.pe);
     peer.fenced_atomic = peer.last_atomic;
   }
   if (command.verb == Verb::kAtomic) {
@@ -84,7 +85,9 @@ void RmaCarrier::transfer(const Command& command, Waiter waiter) {
     offset += part.size();
     local = local.subspan(part.size());
   }
-  if (!std::exchange(peers_[command.pe].unflushed, true)) unflushed_peers_.push_back(command.pe);
+  Peer& peer = peers_[command.pe];
+  peer.last_offset = command.offset;
+  if (!std::exchange(peer.unflushed, true)) unflushed_peers_.push_back(command.pe);
 }
 
 const RmaCarrier::Piece& RmaCarrier::find(int pe, std::uint64_t offset, std::uint64_t bytes) {
@@ -109,11 +112,21 @@ void RmaCarrier::fetch_directory(int pe) {
   memory_.flush(pe);
 }
 
+void RmaCarrier::flush(int pe) {
+  using namespace std::chrono_literals;
+  Peer& peer = peers_[pe];
+  if (!std::exchange(peer.unflushed, false)) return;
+  const auto start = std::chrono::steady_clock::now();
+  memory_.flush(pe);
+  if (std::chrono::steady_clock::now() - start < 150us) return;
+  // Without RDMA hardware a put needs the target's proxy to poll, yet that sees no work and sleeps.
+  // A read of no bytes keeps it up for the puts to come. It does not matter if there is no room.
+  messages_.submit({Verb::kRead, {}, 0, false, false, pe, peer.last_offset, 0, 0}, {});
+}
+
 /// Also with nobody waiting: MPI may hold a put back until it is flushed.
 void RmaCarrier::settle() {
-  for (const int pe : unflushed_peers_) {
-    if (std::exchange(peers_[pe].unflushed, false)) memory_.flush(pe);
-  }
+  for (const int pe : unflushed_peers_) flush(pe);
   unflushed_peers_.clear();
   for (const Unflushed& reply : unflushed_) reply.waiter.finish(reply.value);
   unflushed_.clear();

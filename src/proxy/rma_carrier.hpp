@@ -43,6 +43,7 @@ class RmaCarrier final : public Carrier, Listener {
     std::uintptr_t directory = 0;
     std::vector<Piece> pieces;
     bool unflushed = false;
+    std::uint64_t last_offset = 0;
     std::uint64_t fences_seen = 0;
     std::uint64_t last_atomic = 0;    ///< Atomics are numbered from 1, over all peers.
     std::uint64_t fenced_atomic = 0;  ///< The last one that a put has to wait for.
@@ -59,6 +60,7 @@ class RmaCarrier final : public Carrier, Listener {
   void transfer(const Command& command, Waiter waiter);
   const Piece& find(int pe, std::uint64_t offset, std::uint64_t bytes);
   void fetch_directory(int pe);
+  void flush(int pe);
   void settle();
 
   RemoteMemory& memory_;

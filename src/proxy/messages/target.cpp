@@ -34,7 +34,8 @@ bool Target::resume() {
     return peers_[pe].backlog.empty();
   });
   // The next buffer to come free should go to another peer.
-  if (served && !waiting_.empty()) std::ranges::rotate(waiting_, waiting_.begin() + 1);
+  if (served && !waiting_.empty())
+    std::rotate(waiting_.begin(), waiting_.begin() + 1, waiting_.end());
   return served;
 }
 

@@ -1,0 +1,188 @@
+// Batching, back-pressure, failures and chaos.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "job.hpp"
+#include "proxy/messages/record.hpp"
+
+namespace anyshmem::detail::test {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
+
+TEST(Flow, SmallPutsShareMessagesAndFlushes) {
+  constexpr std::uint64_t kPuts = 20000;
+  Job job(kGpu, 2, kPuts * 8);
+  // The proxy finds them all at once, as it does behind a kernel.
+  const std::uint64_t first = job[0].kernels.take_ticket();
+  for (std::uint64_t i = 1; i < kPuts; ++i) job[0].kernels.post(write(1, i * 8, i));
+  job[0].kernels.fill(first, write(1, 0, 0));
+  job[0].kernels.quiet();
+  EXPECT_EQ(job[1].word((kPuts - 1) * 8), kPuts - 1);
+  job.close();
+  const ProxyCounters counters = job[0].proxy->counters();
+  EXPECT_EQ(counters.commands, kPuts + 1);
+  EXPECT_LE(counters.messages, 12);
+  EXPECT_LE(counters.bytes, kPuts * 16 + 200);
+  EXPECT_LE(job[1].port.flushes, 12);
+  EXPECT_EQ(job.traced_bytes, counters.bytes + job[1].proxy->counters().bytes);
+}
+
+TEST(Flow, AStalledPeerPushesBackAndLosesNothing) {
+  constexpr std::uint64_t kAdds = 3 * kRingSlots;
+  Job job(kHost, 3);
+  job.fabric.stall(1, true);
+  auto producer = std::async(std::launch::async, [&] {
+    for (std::uint64_t i = 0; i < kAdds; ++i) job[0].kernels.post(atomic(1, 0, AtomicOp::kAdd, 1));
+    job[0].kernels.quiet();
+  });
+  await([&] { return job.fabric.unmatched_bytes(1) != 0; });
+  EXPECT_EQ(job[0].proxy->peek(1, 8, Seconds(0.2)), std::nullopt);
+  EXPECT_LE(job.fabric.unmatched_bytes(1), messages::kCredit);
+  EXPECT_LT(job[0].kernels.head(), kRingSlots);
+  job.fabric.stall(1, false);
+  producer.get();
+  EXPECT_EQ(job[1].word(0), kAdds);
+  job.close();
+}
+
+TEST(Flow, PeersThatAllOverflowTheirStagingAtOnceFinish) {
+  constexpr std::size_t kBytes = 40 << 10;
+  constexpr std::size_t kRounds = 20;
+  constexpr int kPes = 5;
+  constexpr std::size_t kReadOnly = kPes * kRounds * kBytes;
+  Job job(kGpu, kPes, kReadOnly + kBytes);
+  for (int pe = 0; pe < kPes; ++pe) std::memset(&job[pe].heap[kReadOnly], pe + 1, kBytes);
+  job.each([&](int me, Job::Pe& self) {
+    std::vector<std::byte> got(kReadOnly);
+    for (std::size_t i = 0; i < kRounds * kPes; ++i) {
+      const int pe = static_cast<int>(i % kPes);
+      self.kernels.post(ordered(put(pe, (i - pe + me) * kBytes, &self.heap[kReadOnly], kBytes)));
+      self.kernels.post(get(pe, kReadOnly, &got[i * kBytes], kBytes));
+    }
+    self.kernels.quiet();
+    for (std::size_t at = 0; at < kReadOnly; at += kBytes / 2) {
+      ASSERT_EQ(got[at], std::byte(at / kBytes % kPes + 1));
+    }
+    EXPECT_LT(self.port.pinned_bytes, 32 << 20);
+  });
+  for (std::size_t at = 0; at < kReadOnly; at += kBytes / 2) {
+    ASSERT_EQ(job[0].heap[at], std::byte(at / kBytes % kPes + 1));
+  }
+  job.close();
+}
+
+TEST(Flow, AReplyWaitsUntilItsPlaceIsFree) {
+  Job job(kHost, 1);
+  Producer& ring = job[0].kernels;
+  const std::uint64_t first = ring.post(replying(atomic(0, 0, AtomicOp::kAdd, 5)));
+  for (std::uint64_t i = 1; i < kReplySlots; ++i) ring.fence();
+  const std::uint64_t second = ring.post(replying(atomic(0, 0, AtomicOp::kAdd, 5)));
+  ring.quiet();
+  EXPECT_EQ(ring.collect(first)[0], 0);
+  EXPECT_EQ(ring.collect(second)[0], 5);
+}
+
+TEST(Failure, ABadCommandIsNamedAndFailsClose) {
+  Command too_long = write(0, 0, 0);
+  too_long.bytes = 17;
+  const std::vector<std::pair<Command, const char*>> cases{
+      {write(1, 0, 0), "names PE 1, but the job has 1"},
+      {write(-1, 0, 0), "names PE -1"},
+      {write(0, 2 * kHostWindow, 0), "outside the symmetric heap"},
+      {atomic(0, 4, AtomicOp::kAdd, 1), "8 bytes at offset 4 of the heap of PE 0 is misaligned"},
+      {atomic(0, 0, AtomicOp::kAdd, 1, 0, 2), "malformed"},
+      {too_long, "malformed"}};
+  for (const auto& [command, text] : cases) {
+    Job job(kChaosOneNode, 1);
+    job[0].kernels.post(command);
+    EXPECT_THAT(job.error(), HasSubstr(text));
+    EXPECT_THAT([&] { job.close(); }, ThrowsMessage<Error>(HasSubstr(text)));
+  }
+}
+
+TEST(Failure, AMalformedFrameIsNamed) {
+  constexpr auto record = [](messages::Kind kind, std::uint64_t bytes, std::uint64_t offset = 0) {
+    return offset | static_cast<std::uint64_t>(kind) << 48 | bytes << 56;
+  };
+  using enum messages::Kind;
+  const std::vector<std::pair<std::vector<std::uint64_t>, const char*>> cases{
+      {{}, "no header"},
+      {{1000}, "out of sequence"},
+      {{std::uint64_t{1} << 32}, "credit that it never had"},
+      {{0, record(kPut, 9), 0}, "cut short"},
+      {{0, record(kGet, 255), 1 << 20}, "size is invalid"},
+      {{0, record(kAtomic, 8, 4), 0}, "misaligned"},
+      {{0, record(kReply, 8), 0}, "fits no request"},
+      {{0, std::uint64_t{15} << 48}, "no known kind"}};
+  for (const auto& [words, text] : cases) {
+    Job job(kHost, 2);
+    TestChannel(job.fabric, 1, 1)
+        .send(0, messages::kFrameTag, std::as_bytes(std::span(words)), std::uint64_t{0xFF} << 32);
+    EXPECT_THAT(job.error(), HasSubstr("PE 1 sent a malformed message: "));
+    EXPECT_THAT(job.error(), HasSubstr(text));
+  }
+}
+
+TEST(Failure, AbandonEndsACloseThatAPeerNeverJoins) {
+  Job job(kHost, 2);
+  auto closing = std::async(std::launch::async, [&] { job[0].proxy->close(); });
+  job[0].proxy->abandon();
+  EXPECT_THROW(closing.get(), Error);
+}
+
+TEST(Failure, WindowsOnAGpuAreRefused) {
+  EXPECT_THAT(
+      [] {
+        Job({"", false, TransportKind::kMpiRma}, 2);
+      },
+      ThrowsMessage<Error>(HasSubstr("use ANYSHMEM_TRANSPORT=mpi,")));
+}
+
+/// Each test gives a bug a generous number of chances, and ends when it shows.
+template <class Attempt>
+bool shows(Attempt attempt) {
+  for (std::uint64_t round = 1; round < 2000; ++round) {
+    if (attempt(round)) return true;
+  }
+  return false;
+}
+
+TEST(Chaos, ShowsAMissingFence) {
+  Job job(kChaosOneNode, 2);
+  EXPECT_TRUE(shows([&](std::uint64_t round) {
+    job[0].kernels.post(write(1, 0, round));
+    job[0].kernels.post(write(1, 8, round));
+    await([&] { return job[1].word(8) == round; });
+    const bool stale = job[1].word(0) != round;
+    job[0].kernels.quiet();
+    return stale;
+  }));
+}
+
+TEST(Chaos, ShowsAMissingQuietAfterABlockingPut) {
+  Job job(kChaosOneNode, 2);
+  EXPECT_TRUE(shows([&](std::uint64_t round) {
+    job[0].kernels.call(put(1, 0, &round, 8));
+    const bool stale = job[1].word(0) != round;
+    job[0].kernels.quiet();
+    return stale;
+  }));
+}
+
+TEST(Chaos, ReadsTheSourceOfANonBlockingPutLate) {
+  Job job(kChaosOneNode, 2);
+  std::atomic<std::uint64_t> source;
+  EXPECT_TRUE(shows([&](std::uint64_t round) {
+    source = round;
+    job[0].kernels.post(put(1, 0, &source, 8));
+    job[0].kernels.call(read(0, 0));
+    source = 0;
+    job[0].kernels.quiet();
+    return job[1].word(0) == 0;
+  }));
+}
+
+}  // namespace
+}  // namespace anyshmem::detail::test

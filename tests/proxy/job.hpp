@@ -1,0 +1,133 @@
+#pragma once
+
+#include <deque>
+#include <future>
+#include <mutex>
+#include <ostream>
+#include <string>
+
+#include "producer.hpp"
+#include "test_network.hpp"
+
+namespace anyshmem::detail::test {
+
+struct Mode {
+  const char* name;
+  bool is_host = true;
+  TransportKind transport = TransportKind::kMpi;
+  bool chaos = false;
+  bool all_mapped = false;
+
+  friend void PrintTo(const Mode& mode, std::ostream* out) { *out << mode.name; }
+};
+
+inline constexpr Mode kHost{"host"};
+inline constexpr Mode kGpu{.name = "gpu", .is_host = false};
+inline constexpr Mode kRma{.name = "rma", .transport = TransportKind::kMpiRma};
+inline constexpr Mode kChaos{.name = "chaos", .chaos = true};
+inline constexpr Mode kChaosRma{"chaos_rma", true, TransportKind::kMpiRma, true};
+inline constexpr Mode kChaosOneNode{"chaos_one_node", false, TransportKind::kMpi, true, true};
+
+/// PEs as threads of this process, each with a heap, two rings and a proxy.
+class Job {
+ public:
+  struct Pe {
+    Pe(Fabric& fabric, int pe, const Mode& mode, std::size_t heap_bytes, unsigned seed)
+        : heap(heap_bytes), port(mode.is_host, seed), network(fabric, pe, seed) {}
+
+    [[nodiscard]] std::uint64_t word(std::uint64_t offset) {
+      return std::atomic_ref(*reinterpret_cast<std::uint64_t*>(&heap[offset])).load();
+    }
+
+    std::vector<std::byte> heap;
+    Producer kernels;
+    Producer host;
+    TestPort port;
+    TestNetwork network;
+    std::unique_ptr<Proxy> proxy;
+  };
+
+  Job(const Mode& mode, int n_pes, std::size_t heap_bytes = 4096, unsigned seed = 1)
+      : fabric(n_pes) {
+    for (int pe = 0; pe < n_pes; ++pe) pes_.emplace_back(fabric, pe, mode, heap_bytes, seed + pe);
+    each([&](int me, Pe& self) {
+      self.proxy = std::make_unique<Proxy>(config(mode, me, seed));
+      self.kernels.proxy = self.host.proxy = self.proxy.get();
+      // In two pieces, so that transfers cross from one to the other.
+      const std::size_t half = heap_bytes / 16 * 8;
+      self.proxy->expose(0, self.heap.data(), half);
+      self.proxy->expose(half, &self.heap[half], heap_bytes - half);
+    });
+  }
+
+  ~Job() {
+    for (Pe& pe : pes_) pe.proxy.reset();
+  }
+
+  Pe& operator[](int pe) { return pes_[pe]; }
+  [[nodiscard]] int size() const { return static_cast<int>(pes_.size()); }
+
+  /// Runs `body(number, pe)` for all PEs at once.
+  template <class Body>
+  void each(Body body) {
+    std::vector<std::future<void>> threads;
+    threads.reserve(pes_.size());
+    for (int pe = 0; pe < size(); ++pe) {
+      threads.push_back(std::async(std::launch::async, body, pe, std::ref(pes_[pe])));
+    }
+    for (auto& thread : threads) thread.get();
+  }
+
+  void close() {
+    each([](int, Pe& self) { self.proxy->close(); });
+  }
+
+  /// Waits for the first error of any proxy.
+  std::string error() {
+    std::string text;
+    await([&] {
+      const std::scoped_lock lock(mutex_);
+      text = error_;
+      return !text.empty();
+    });
+    return text;
+  }
+
+  Fabric fabric;
+  std::atomic<std::uint64_t> traced_bytes = 0;
+
+ private:
+  ProxyConfig config(const Mode& mode, int me, unsigned seed) {
+    Pe& self = pes_[me];
+    ProxyConfig config;
+    config.my_pe = me;
+    config.n_pes = size();
+    config.network = mode.all_mapped ? nullptr : &self.network;
+    config.rings = {self.kernels.address(), self.host.address()};
+    config.port = &self.port;
+    config.locate = [this](int pe, std::uint64_t offset, std::uint64_t bytes) {
+      std::vector<std::byte>& heap = pes_[pe].heap;
+      return offset < heap.size() && bytes <= heap.size() - offset ? &heap[offset] : nullptr;
+    };
+    config.mapped = [=](int pe) { return mode.all_mapped || pe == me; };
+    config.transport = mode.transport;
+    if (mode.chaos) config.chaos_seed = seed;
+    config.on_error = [this](const std::string& text) {
+      const std::scoped_lock lock(mutex_);
+      if (error_.empty()) error_ = text;
+    };
+    config.on_work = [this](std::string_view name, int, std::uint64_t bytes, std::uint64_t start,
+                            std::uint64_t end) {
+      if (name.starts_with("send") && start != 0 && start <= end) {
+        traced_bytes.fetch_add(bytes, std::memory_order_relaxed);
+      }
+    };
+    return config;
+  }
+
+  std::mutex mutex_;
+  std::string error_;
+  std::deque<Pe> pes_;
+};
+
+}  // namespace anyshmem::detail::test

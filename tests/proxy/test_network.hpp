@@ -1,0 +1,212 @@
+// A network between threads that takes every liberty that the interface allows.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <barrier>
+#include <cstring>
+#include <deque>
+#include <list>
+#include <mutex>
+#include <random>
+#include <vector>
+
+#include "test_port.hpp"
+#include "transport/network.hpp"
+
+namespace anyshmem::detail::test {
+
+/// What the PEs of one job share.
+struct Fabric {
+  struct Message {
+    int from;
+    int tag;
+    std::span<const std::byte> data;
+    std::vector<std::byte> eager;  ///< A small message is copied, and its send completes at once.
+    std::uint64_t cookie;
+  };
+
+  struct Receive {
+    int from;
+    int tag;
+    std::span<std::byte> to;
+    std::uint64_t cookie;
+  };
+
+  struct Endpoint {
+    std::list<Message> unmatched;
+    std::list<Receive> posted;
+    std::vector<Channel::Event> completed;
+    std::vector<std::vector<std::byte>> memory;
+    std::vector<std::span<std::byte>> attached;
+    bool stalled = false;  ///< Its polls find nothing.
+    const void* contribution = nullptr;
+  };
+
+  explicit Fabric(int n_pes) : endpoints(n_pes), meeting(n_pes) {}
+
+  void stall(int pe, bool stalled) {
+    const std::scoped_lock lock(mutex);
+    endpoints[pe].stalled = stalled;
+  }
+
+  std::size_t unmatched_bytes(int pe) {
+    const std::scoped_lock lock(mutex);
+    std::size_t bytes = 0;
+    for (const Message& message : endpoints[pe].unmatched) bytes += message.data.size();
+    return bytes;
+  }
+
+  std::mutex mutex;
+  std::vector<Endpoint> endpoints;
+  std::vector<std::pair<int, std::uint64_t>> in_barrier;
+  std::barrier<> meeting;
+};
+
+class TestChannel final : public Channel {
+ public:
+  TestChannel(Fabric& fabric, int pe, unsigned seed)
+      : fabric_(fabric), pe_(pe), self_(fabric.endpoints[pe]), random_(seed) {}
+
+  std::span<std::byte> allocate(std::size_t bytes) override {
+    return self_.memory.emplace_back(bytes);
+  }
+
+  void send(int pe, int tag, std::span<const std::byte> from, std::uint64_t cookie) override {
+    const std::scoped_lock lock(fabric_.mutex);
+    auto& message =
+        fabric_.endpoints[pe].unmatched.emplace_back(Fabric::Message{pe_, tag, from, {}, cookie});
+    if (from.empty() || from.size() > 4096) return;
+    message.eager.assign(from.begin(), from.end());
+    message.data = message.eager;
+    self_.completed.push_back({cookie, pe, 0});
+  }
+
+  void receive(int pe, int tag, std::span<std::byte> to, std::uint64_t cookie) override {
+    self_.posted.push_back({pe, tag, to, cookie});
+  }
+
+  void barrier(std::uint64_t cookie) override {
+    const std::scoped_lock lock(fabric_.mutex);
+    fabric_.in_barrier.emplace_back(pe_, cookie);
+    if (fabric_.in_barrier.size() < fabric_.endpoints.size()) return;
+    for (const auto& [pe, own] : fabric_.in_barrier) {
+      fabric_.endpoints[pe].completed.push_back({own, pe, 0});
+    }
+  }
+
+  void poll(std::vector<Event>& events) override {
+    const std::scoped_lock lock(fabric_.mutex);
+    if (self_.stalled) return;
+    std::erase_if(self_.unmatched, [&](const Fabric::Message& message) { return match(message); });
+    std::ranges::shuffle(self_.completed, random_);
+    while (!self_.completed.empty() && random_() % 4 != 0) {
+      events.push_back(self_.completed.back());
+      self_.completed.pop_back();
+    }
+  }
+
+ private:
+  bool match(const Fabric::Message& message) {
+    const auto receive = std::ranges::find_if(self_.posted, [&](const Fabric::Receive& r) {
+      return r.tag == message.tag && (r.from == kAnyPe || r.from == message.from);
+    });
+    if (receive == self_.posted.end()) return false;
+    if (message.data.size() > receive->to.size()) throw Error("a message was truncated");
+    std::ranges::copy(message.data, receive->to.begin());
+    self_.completed.push_back({receive->cookie, message.from, message.data.size()});
+    if (message.eager.empty()) {
+      fabric_.endpoints[message.from].completed.push_back({message.cookie, pe_, 0});
+    }
+    self_.posted.erase(receive);
+    return true;
+  }
+
+  Fabric& fabric_;
+  int pe_;
+  Fabric::Endpoint& self_;
+  std::minstd_rand random_;
+};
+
+/// Moves nothing until a flush, and then the last first.
+class TestRemoteMemory final : public RemoteMemory {
+ public:
+  TestRemoteMemory(Fabric& fabric, int pe)
+      : fabric_(fabric), pe_(pe), copies_(fabric.endpoints.size()) {}
+
+  void attach(std::span<std::byte> memory) override {
+    const std::scoped_lock lock(fabric_.mutex);
+    fabric_.endpoints[pe_].attached.push_back(memory);
+  }
+
+  void put(int pe, std::uintptr_t to, std::span<const std::byte> from) override {
+    copies_[pe].push_front({attached(pe, to, from.size()), from.data(), from.size()});
+  }
+
+  void get(int pe, std::uintptr_t from, std::span<std::byte> to) override {
+    copies_[pe].push_front({to.data(), attached(pe, from, to.size()), to.size()});
+  }
+
+  void flush(int pe) override {
+    for (const Copy& copy : copies_[pe]) {
+      if (copy.bytes != 0) TestPort::store(copy.to, copy.from, copy.bytes);
+    }
+    copies_[pe].clear();
+  }
+
+  void close() override { fabric_.meeting.arrive_and_wait(); }
+
+ private:
+  struct Copy {
+    std::byte* to;
+    const std::byte* from;
+    std::size_t bytes;
+  };
+
+  std::byte* attached(int pe, std::uintptr_t address, std::size_t bytes) {
+    const std::scoped_lock lock(fabric_.mutex);
+    for (const std::span<std::byte> memory : fabric_.endpoints[pe].attached) {
+      const std::size_t skip = address - reinterpret_cast<std::uintptr_t>(memory.data());
+      if (skip <= memory.size() && bytes <= memory.size() - skip) return memory.data() + skip;
+    }
+    throw Error("a transfer leaves the attached memory");
+  }
+
+  Fabric& fabric_;
+  int pe_;
+  std::vector<std::deque<Copy>> copies_;
+};
+
+class TestNetwork final : public Network, Bootstrap {
+ public:
+  TestNetwork(Fabric& fabric, int pe, unsigned seed) : fabric_(fabric), pe_(pe), seed_(seed) {}
+
+  Bootstrap& bootstrap() override { return *this; }
+  std::unique_ptr<Channel> open_channel() override {
+    return std::make_unique<TestChannel>(fabric_, pe_, seed_);
+  }
+  std::unique_ptr<RemoteMemory> open_remote_memory() override {
+    return std::make_unique<TestRemoteMemory>(fabric_, pe_);
+  }
+  void abort(int status) override { std::_Exit(status); }
+  [[nodiscard]] std::string name() const override { return "threads"; }
+
+ private:
+  [[nodiscard]] int rank() const override { return pe_; }
+  [[nodiscard]] int size() const override { return static_cast<int>(fabric_.endpoints.size()); }
+
+  void allgather(const void* mine, void* all, std::size_t bytes) override {
+    fabric_.endpoints[pe_].contribution = mine;
+    fabric_.meeting.arrive_and_wait();
+    for (int pe = 0; pe < size(); ++pe) {
+      std::memcpy(static_cast<char*>(all) + pe * bytes, fabric_.endpoints[pe].contribution, bytes);
+    }
+    fabric_.meeting.arrive_and_wait();
+  }
+
+  Fabric& fabric_;
+  int pe_;
+  unsigned seed_;
+};
+
+}  // namespace anyshmem::detail::test
