@@ -1,0 +1,172 @@
+// Collectives on teams, against a serial model.
+#include "api/collective_model.hpp"
+#include "support/kernel.hpp"
+
+namespace anyshmem::test {
+namespace {
+
+void add_each_collective(CollectiveModel& model, Script& script, const Team& team,
+                         std::size_t size) {
+  model.broadcast(script, team, size, static_cast<int>(size % team.size()));
+  model.alltoall(script, team, size);
+  model.fcollect(script, team, size);
+  model.reduce(script, team, Reduction::kIntSum, size, false);
+  model.reduce(script, team, Reduction::kFloatSum, size, true);
+  if (script.scope() == Scope::kStream) return;
+  model.alltoallv(script, team, size / 4);
+  model.reduce_scatter(script, team, size);
+}
+
+TEST(Collectives, EachWorksInEveryScopeWithNoElementOneAndAnOddNumber) {
+  CollectiveModel model(1001);
+  for (const Group group : all_groups()) {
+    Script script(group);
+    for (const int size : {0, 1, 1001}) add_each_collective(model, script, Team::world(), size);
+    script.run();
+  }
+}
+
+TEST(Collectives, EachWorksBeyondAnyScratchBuffer) {
+  const std::size_t size = (1'200'000 / pes()) | 1;
+  CollectiveModel model(size);
+  for (const Group group : {kHost, kWorkGroup, kStream}) {
+    Script script(group);
+    add_each_collective(model, script, Team::world(), size);
+    model.reduce(script, Team::world(), Reduction::kLongMin, (size - 8) * pes(), true);
+    script.run();
+  }
+}
+
+TEST(Collectives, AnyMixRunsBackToBack) {
+  std::vector<Group> groups = all_groups();
+  groups.insert(groups.end(), {{Scope::kWave, 5}, {Scope::kWorkGroup, 1}, {Scope::kWorkGroup, 1024}});
+  CollectiveModel model(40'000);
+  for (const Group group : groups) {
+    Script script(group);
+    model.mix(script, Team::world(), group.threads > 256 ? 6 : 24);
+    script.run();
+  }
+}
+
+TEST(Collectives, ABroadcastsRootMayChangeWithEveryCall) {
+  CollectiveModel model(64);
+  for (const Group group : all_groups()) {
+    Script script(group);
+    // A root need not wait for anyone, so it can run many calls ahead of the others.
+    for (int call = 0; call < 30; ++call) {
+      model.broadcast(script, Team::world(), 8 + call, call < 15 ? 0 : call % pes());
+    }
+    script.run();
+  }
+}
+
+TEST(Collectives, SixteenBitFloatsAreAccumulatedInFloat) {
+  CollectiveModel model(70'000);
+  for (const Group group : {kHost, kWorkGroup, kStream}) {
+    Script script(group);
+    for (const int size : {30, 70'000}) {
+      model.reduce(script, Team::world(), Reduction::kHalfSum, size, false);
+      model.reduce(script, Team::world(), Reduction::kBfloat16Sum, size, true);
+    }
+    script.run();
+  }
+}
+
+TEST(Collectives, DifferentTeamsRunAtTheSameTime) {
+  const Team world = Team::world();
+  const std::vector<Team> teams{world, world.split(pes() - 1, -1, pes()),
+                                world.split(0, 2, (pes() + 1) / 2)};
+  const std::vector<std::vector<Group>> casts{
+      {kHost, kHost, kHost}, {kWorkGroup, full_wave(), kStream}, {kStream, kStream, kThread}};
+  for (const std::vector<Group>& cast : casts) {
+    std::vector<CollectiveModel> models;
+    std::vector<Script> scripts;
+    for (std::size_t i = 0; i < teams.size(); ++i) {
+      models.emplace_back(3000 << i).mix(scripts.emplace_back(cast[i]), teams[i], 12);
+    }
+    run_together(scripts);
+  }
+  for (std::size_t i = 1; i < teams.size(); ++i) rocshmem_team_destroy(teams[i].handle);
+}
+
+// Even PEs start with the device's collectives and odd ones with the host's, so neither kind can
+// finish unless the other leaves it alone.
+TEST(Collectives, TheHostsMayOverlapAKernelsOrAStreamsOnOneTeam) {
+  for (const Group group : {kWorkGroup, kStream}) {
+    CollectiveModel device_model(5000);
+    CollectiveModel host_model(7000);
+    Script device(group);
+    Script host(kHost);
+    device_model.mix(device.barrier_all(), Team::world(), 8);
+    host_model.mix(host.barrier_all(), Team::world(), 8);
+    device.prepare();
+    if (me() % 2 == 0) device.start();
+    rocshmem_free(rocshmem_calloc(1000, 1));
+    host.run();
+    if (me() % 2 != 0) device.start();
+    device.finish();
+  }
+}
+
+TEST(Collectives, ARoundedSumHasTheSameBitsOnEveryPeAndInEveryRun) {
+  for (const std::size_t count : {9, 5000}) {
+    std::vector<float> operands;
+    for (const int byte : pattern(count, me())) {
+      operands.push_back(static_cast<float>((byte - 128) * (1 << byte % 20)) / 7);
+    }
+    const Array<float> source(operands);
+    const Array<float> dest(count);
+    for (const Group group : all_groups()) {
+      const auto sum = [&](Script& script) -> Script& {
+        return script.reduce(Call::kReduce, Reduction::kFloatSum, ROCSHMEM_TEAM_WORLD, dest.at(),
+                             source.at(), count);
+      };
+      Script first(group);
+      sum(first).barrier_all().run();
+      Bytes bits_of_pe_0(count * sizeof(float));
+      rocshmem_getmem(bits_of_pe_0.data(), dest.at(), bits_of_pe_0.size(), 0);
+      rocshmem_barrier_all();
+      Script again(group);
+      for (int late = 0; late < 2; ++late) {
+        if (me() == late) again.dawdle();
+        sum(again).expect(dest.at(), bits_of_pe_0, "the sum");
+      }
+      again.run();
+    }
+  }
+}
+
+/// Typed collectives count in elements. The older spellings are the same calls.
+struct TypedCollectives {
+  long* source;  ///< Element i of PE p is 100 p + i.
+  long* dest;
+
+  __device__ void operator()(Verifier verify) const {
+    rocshmem_wg_init();
+    const rocshmem_ctx_t ctx = ROCSHMEM_CTX_DEFAULT;
+    const long last = pes() - 1;
+    rocshmem_ctx_long_wg_broadcast(ctx, ROCSHMEM_TEAM_WORLD, dest, source, 2, pes() - 1);
+    verify(dest[1] == 100 * last + 1 && dest[2] == 0);
+    rocshmem_wg_barrier_all();
+    rocshmem_ctx_long_wg_alltoall(ctx, ROCSHMEM_TEAM_WORLD, dest, source, 2);
+    verify(dest[2 * last + 1] == 100 * last + 2 * me() + 1);
+    rocshmem_ctx_wg_team_sync(ctx, ROCSHMEM_TEAM_WORLD);
+    rocshmem_ctx_long_wg_fcollect(ctx, ROCSHMEM_TEAM_WORLD, dest, source, 2);
+    verify(dest[2 * last + 1] == 100 * last + 1 && dest[2 * last + 2] == 0);
+    rocshmem_wg_sync_all();
+    verify(rocshmem_ctx_long_min_wg_reduce(ctx, ROCSHMEM_TEAM_WORLD, dest, source, 2) == 0);
+    verify(dest[1] == 1);
+    rocshmem_wg_finalize();
+  }
+};
+
+TEST(Collectives, TypedFormsCountInElements) {
+  std::vector<long> values(2 * pes());
+  std::iota(values.begin(), values.end(), 100L * me());
+  const Array<long> source(values);
+  const Array<long> dest(values.size() + 1);
+  run_in_kernel(TypedCollectives{source.at(), dest.at()}, 1, 40);
+}
+
+}  // namespace
+}  // namespace anyshmem::test
