@@ -67,7 +67,8 @@ struct Contend {
 
   __host__ __device__ void as(std::size_t contender, bool with_compare_swap) const {
     for (int round = 0; round < kRounds; ++round) {
-      tickets[contender * kRounds + round] = rocshmem_uint64_atomic_fetch_inc(counters + kTicket, 0);
+      tickets[contender * kRounds + round] =
+          rocshmem_uint64_atomic_fetch_inc(counters + kTicket, 0);
       rocshmem_uint64_atomic_add(counters + kSum, 3, 0);
       rocshmem_putmem_signal(nullptr, nullptr, 0, counters + kSignal, 5, ROCSHMEM_SIGNAL_ADD, 0);
       for (std::uint64_t guess = 0; with_compare_swap;) {

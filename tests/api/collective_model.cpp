@@ -57,7 +57,8 @@ const std::array<Arithmetic, 7> kArithmetic{{
      [](double a, double b) { return std::min(a, b); }, store_as<long>},
     {"double prod", 8, [](int byte) { return std::ldexp(byte % 2 - 0.5, byte % 7); },
      [](double a, double b) { return a * b; }, store_as<double>},
-    {"half sum", 2, [](int byte) { return 1.0 + byte * (byte % 8); }, sum_of, store_small_float<10>},
+    {"half sum", 2, [](int byte) { return 1.0 + byte * (byte % 8); }, sum_of,
+     store_small_float<10>},
     {"bfloat16 sum", 2, [](int byte) { return 1.0 + byte; }, sum_of, store_small_float<7>},
 }};
 
@@ -187,7 +188,8 @@ void CollectiveModel::mix(Script& script, const Team& team, int calls) {
       case 2: fcollect(script, team, size); break;
       case 3:
       case 4: {
-        const auto kind = static_cast<Reduction>(choose_.below(every_type ? kArithmetic.size() : 2));
+        const auto kind =
+            static_cast<Reduction>(choose_.below(every_type ? kArithmetic.size() : 2));
         reduce(script, team, kind, size, choose_.below(2) == 0);
         break;
       }

@@ -39,7 +39,8 @@ TEST(Collectives, EachWorksBeyondAnyScratchBuffer) {
 
 TEST(Collectives, AnyMixRunsBackToBack) {
   std::vector<Group> groups = all_groups();
-  groups.insert(groups.end(), {{Scope::kWave, 5}, {Scope::kWorkGroup, 1}, {Scope::kWorkGroup, 1024}});
+  groups.insert(groups.end(),
+                {{Scope::kWave, 5}, {Scope::kWorkGroup, 1}, {Scope::kWorkGroup, 1024}});
   CollectiveModel model(40'000);
   for (const Group group : groups) {
     Script script(group);
@@ -123,8 +124,7 @@ TEST(Collectives, ARoundedSumHasTheSameBitsOnEveryPeAndInEveryRun) {
       };
       Script first(group);
       sum(first).barrier_all().run();
-      Bytes bits_of_pe_0(count * sizeof(float));
-      rocshmem_getmem(bits_of_pe_0.data(), dest.at(), bits_of_pe_0.size(), 0);
+      const Bytes bits_of_pe_0 = bytes_of(dest.read_from(0));
       rocshmem_barrier_all();
       Script again(group);
       for (int late = 0; late < 2; ++late) {

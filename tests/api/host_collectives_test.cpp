@@ -63,16 +63,16 @@ void check_operation(const char* name, TeamReduction on_team, SetReduction on_se
   EXPECT_EQ(dest.read(), combined(even, kCount, combine)) << name << " on an active set";
 }
 
-#define CHECK_OPERATION(op, result)                                                              \
-  check_operation(                                                                               \
-      #op,                                                                                       \
-      [](rocshmem_ctx_t ctx, rocshmem_team_t team, int* dest, const int* source, int count) {    \
-        return rocshmem_ctx_##op##_reduce(ctx, team, dest, source, count);                       \
-      },                                                                                         \
-      [](int* dest, const int* source, int count, const ActiveSet& set) {                        \
-        rocshmem_ctx_##op##_to_all(ROCSHMEM_CTX_DEFAULT, dest, source, count, set.start,         \
-                                   set.log_stride, set.size, nullptr, nullptr);                  \
-      },                                                                                         \
+#define CHECK_OPERATION(op, result)                                                           \
+  check_operation(                                                                            \
+      #op,                                                                                    \
+      [](rocshmem_ctx_t ctx, rocshmem_team_t team, int* dest, const int* source, int count) { \
+        return rocshmem_ctx_##op##_reduce(ctx, team, dest, source, count);                    \
+      },                                                                                      \
+      [](int* dest, const int* source, int count, const ActiveSet& set) {                     \
+        rocshmem_ctx_##op##_to_all(ROCSHMEM_CTX_DEFAULT, dest, source, count, set.start,      \
+                                   set.log_stride, set.size, nullptr, nullptr);               \
+      },                                                                                      \
       [](int a, int b) { return result; })
 
 TEST(Reductions, EachOfTheSevenOperationsIsItself) {
@@ -98,8 +98,9 @@ TEST(ActiveSets, OnlyMembersCallAndNeedNoWorkArrays) {
     const std::vector<int> untouched(count, -99);
     source.write(operands_of(me(), count));
     dest.write(untouched);
-    rocshmem_ctx_int_broadcast(ROCSHMEM_CTX_DEFAULT, dest.at(), source.at(), static_cast<int>(count),
-                               root, set.start, set.log_stride, set.size, nullptr);
+    rocshmem_ctx_int_broadcast(ROCSHMEM_CTX_DEFAULT, dest.at(), source.at(),
+                               static_cast<int>(count), root, set.start, set.log_stride, set.size,
+                               nullptr);
     EXPECT_TRUE(read(dest.at(), count) ==
                 (me() == set.member(root) ? untouched : operands_of(set.member(root), count)));
 

@@ -97,7 +97,8 @@ TEST(Ordering, FenceOrdersPutsAtomicsAndSignalsOnOneAddress) {
 
 /// `publish` leaves a message at the PE `holder` steps ahead; the PE two steps ahead hears of it
 /// and fetches it from there. With mixed paths, data and flag then take different ones.
-void check_third_party(int holder, const std::function<void(Script&, void*, const Bytes&)>& publish) {
+void check_third_party(int holder,
+                       const std::function<void(Script&, void*, const Bytes&)>& publish) {
   for (const Group group : host_and_device_groups()) {
     const Relay relay;
     Script script(group);
@@ -189,13 +190,15 @@ TEST(Ordering, BarrierAllCompletesTheDefaultContext) {
 }
 
 TEST(Ordering, ContextBarrierCompletesItsContext) {
-  check_completes(host_and_device_groups(), open_context,
-                  [](Script& script) { script.barrier(ROCSHMEM_TEAM_WORLD); }, &Script::destroy_context);
+  check_completes(
+      host_and_device_groups(), open_context,
+      [](Script& script) { script.barrier(ROCSHMEM_TEAM_WORLD); }, &Script::destroy_context);
 }
 
 TEST(Ordering, DestroyingAContextCompletesIt) {
-  check_completes(host_and_device_groups(), open_context,
-                  [](Script& script) { script.destroy_context().sync_all(); }, nothing);
+  check_completes(
+      host_and_device_groups(), open_context,
+      [](Script& script) { script.destroy_context().sync_all(); }, nothing);
 }
 
 TEST(Ordering, HostQuietCompletesWhatAFinishedKernelLeft) {

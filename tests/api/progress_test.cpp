@@ -54,7 +54,8 @@ TEST(Progress, AHostsCallsReachKernelsThatWaitForThem) {
 }
 
 /// PE 0 runs errands to the last PE, whose main thread is in `sit` while its kernel waits.
-void check_progress_during(const std::function<void(const Kernel&)>& sit, bool fill_device = false) {
+void check_progress_during(const std::function<void(const Kernel&)>& sit,
+                           bool fill_device = false) {
   if (pes() == 1) GTEST_SKIP() << "needs two PEs";
   constexpr int kThreads = 256;
   const int target = pes() - 1;

@@ -47,7 +47,8 @@ TEST(Teams, NestedSplitsFollowTheModel) {
     const int room = stride > 0 ? parent.size() - 1 - start : start;
     const int most = stride == 0 ? 1 : 1 + room / std::abs(stride);
     teams.push_back(parent.split(start, stride, choose.between((most + 1) / 2, most)));
-    check_team(teams.back(), teams[choose.below(teams.size())], groups[turn % groups.size()], words);
+    check_team(teams.back(), teams[choose.below(teams.size())], groups[turn % groups.size()],
+               words);
     if (choose.below(3) == 0) {
       const std::size_t victim = 1 + choose.below(teams.size() - 1);
       rocshmem_team_destroy(teams[victim].handle);

@@ -83,8 +83,8 @@ struct Sets {
       seen[3] |= mask_of(indices, rocshmem_int_test_some(set, kCount, indices, nullptr, kEq, 20));
       seen[4] |= mask_of(
           indices, rocshmem_int_wait_until_some_vector(set, kCount, indices, nullptr, kEq, values));
-      seen[5] |= mask_of(
-          indices, rocshmem_int_test_some_vector(set, kCount, indices, nullptr, kEq, values));
+      seen[5] |= mask_of(indices,
+                         rocshmem_int_test_some_vector(set, kCount, indices, nullptr, kEq, values));
     }
     verify(seen[0] == 0b11110);
     verify(seen[1] == 0b00101 && seen[2] == 0b01010);

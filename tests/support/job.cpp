@@ -63,7 +63,8 @@ Team Team::split(int start, int stride, int size) const {
   Team team{ROCSHMEM_TEAM_INVALID, {}};
   for (int i = 0; i < size; ++i) team.members.push_back(members.at(start + i * stride));
   if (rank() >= 0) {
-    EXPECT_EQ(rocshmem_team_split_strided(handle, start, stride, size, nullptr, 0, &team.handle), 0);
+    EXPECT_EQ(rocshmem_team_split_strided(handle, start, stride, size, nullptr, 0, &team.handle),
+              0);
     EXPECT_EQ(team.handle != ROCSHMEM_TEAM_INVALID, team.rank() >= 0);
   }
   return team;

@@ -18,9 +18,7 @@ __host__ __device__ inline int me() { return rocshmem_my_pe(); }
 __host__ __device__ inline int pes() { return rocshmem_n_pes(); }
 
 /// The PE that is `steps` further round the ring of all PEs.
-__host__ __device__ inline int ahead(int steps) {
-  return ((me() + steps) % pes() + pes()) % pes();
-}
+__host__ __device__ inline int ahead(int steps) { return ((me() + steps) % pes() + pes()) % pes(); }
 __host__ __device__ inline int next() { return ahead(1); }
 __host__ __device__ inline int previous() { return ahead(-1); }
 

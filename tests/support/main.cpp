@@ -12,7 +12,8 @@ namespace {
 /// Prints every PE's failures and PE 0's progress.
 ///
 /// After a failed expectation the PEs are still in step, so the run goes on. After a failed
-/// assertion or an exception this PE has skipped calls that the others wait for, so it ends the job.
+/// assertion or an exception this PE has skipped calls that the others wait for, so it ends the
+/// job.
 class Reporter : public testing::EmptyTestEventListener {
   static constexpr int kFailuresShown = 4;
 

@@ -52,6 +52,11 @@ class Array {
   }
   [[nodiscard]] std::size_t size() const { return count_; }
   [[nodiscard]] std::vector<T> read() const { return test::read(at(), count_); }
+  [[nodiscard]] std::vector<T> read_from(int pe) const {
+    std::vector<T> values(count_);
+    rocshmem_getmem(values.data(), at(), count_ * sizeof(T), pe);
+    return values;
+  }
   void write(const std::vector<T>& values) const {
     copy(at(), values.data(), values.size() * sizeof(T));
   }

@@ -26,7 +26,9 @@ inline std::vector<Group> device_groups() { return {kThread, full_wave(), kWorkG
 inline std::vector<Group> host_and_device_groups() {
   return {kHost, kThread, full_wave(), kWorkGroup};
 }
-inline std::vector<Group> all_groups() { return {kHost, kThread, full_wave(), kWorkGroup, kStream}; }
+inline std::vector<Group> all_groups() {
+  return {kHost, kThread, full_wave(), kWorkGroup, kStream};
+}
 
 class Script {
  public:

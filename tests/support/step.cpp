@@ -19,13 +19,13 @@
 #endif
 
 // Calls the form of a name that belongs to the caller's scope.
-#define SCOPED(name, ...)                   \
-  if (scope == Scope::kWave) {              \
-    ON_DEVICE(name##_wave(__VA_ARGS__));    \
-  } else if (scope == Scope::kWorkGroup) {  \
-    ON_DEVICE(name##_wg(__VA_ARGS__));      \
-  } else {                                  \
-    name(__VA_ARGS__);                      \
+#define SCOPED(name, ...)                  \
+  if (scope == Scope::kWave) {             \
+    ON_DEVICE(name##_wave(__VA_ARGS__));   \
+  } else if (scope == Scope::kWorkGroup) { \
+    ON_DEVICE(name##_wg(__VA_ARGS__));     \
+  } else {                                 \
+    name(__VA_ARGS__);                     \
   }
 
 #define OUTLINED __host__ __device__ __attribute__((noinline))
@@ -157,16 +157,16 @@ struct Interpreter {
 #define OPERANDS(T) s.team, static_cast<T*>(s.dest), static_cast<const T*>(s.source), s.count
   OUTLINED void reduce(const Step& s) const {
     switch (s.reduction) {
-#define EVERY_SCOPE(kind, T, name)                          \
-  case Reduction::kind:                                     \
+#define EVERY_SCOPE(kind, T, name) \
+  case Reduction::kind:            \
     SCOPED(rocshmem_ctx_##name##_reduce, ctx, OPERANDS(T)) break;
-#define HOST_OR_WORK_GROUP(kind, T, name)                              \
-  case Reduction::kind:                                                \
-    if (on_host()) {                                                   \
-      ON_HOST(rocshmem_ctx_##name##_reduce(ctx, OPERANDS(T)));         \
-    } else {                                                           \
-      ON_DEVICE(rocshmem_ctx_##name##_reduce_wg(ctx, OPERANDS(T)));    \
-    }                                                                  \
+#define HOST_OR_WORK_GROUP(kind, T, name)                           \
+  case Reduction::kind:                                             \
+    if (on_host()) {                                                \
+      ON_HOST(rocshmem_ctx_##name##_reduce(ctx, OPERANDS(T)));      \
+    } else {                                                        \
+      ON_DEVICE(rocshmem_ctx_##name##_reduce_wg(ctx, OPERANDS(T))); \
+    }                                                               \
     break;
       ANYSHMEM_TEST_REDUCTIONS_OF_EVERY_SCOPE(EVERY_SCOPE)
       ANYSHMEM_TEST_OTHER_REDUCTIONS(HOST_OR_WORK_GROUP)
@@ -174,8 +174,7 @@ struct Interpreter {
   }
 
   OUTLINED void reduce_scatter(const Step& s) const {
-    SCOPED(rocshmem_ctx_int_sum_reduce_scatter, ctx, OPERANDS(int))
-  }
+      SCOPED(rocshmem_ctx_int_sum_reduce_scatter, ctx, OPERANDS(int))}
 
   OUTLINED void change_context(const Step& s) {
     const bool create = s.call == Call::kCreateContext;

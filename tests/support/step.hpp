@@ -13,19 +13,27 @@ struct Group {
   int threads = 1;
 };
 
-// X(name, type, type and operation as the interface spells them). Every instance costs compile time, so only the first list
-// is compiled for threads and waves.
+// X(name, type, type and operation as the interface spells them). Every instance costs compile
+// time, so only the first list is compiled for threads and waves.
 #define ANYSHMEM_TEST_REDUCTIONS_OF_EVERY_SCOPE(X) \
-  X(kIntSum, int, int_sum)                        \
+  X(kIntSum, int, int_sum)                         \
   X(kFloatSum, float, float_sum)
-#define ANYSHMEM_TEST_OTHER_REDUCTIONS(X)  \
-  X(kShortXor, short, short_xor)         \
+#define ANYSHMEM_TEST_OTHER_REDUCTIONS(X) \
+  X(kShortXor, short, short_xor)          \
   X(kLongMin, long, long_min)             \
   X(kDoubleProd, double, double_prod)     \
   X(kHalfSum, __half, half_sum)           \
   X(kBfloat16Sum, __hip_bfloat16, bfloat16_sum)
 
-enum class Reduction { kIntSum, kFloatSum, kShortXor, kLongMin, kDoubleProd, kHalfSum, kBfloat16Sum };
+enum class Reduction {
+  kIntSum,
+  kFloatSum,
+  kShortXor,
+  kLongMin,
+  kDoubleProd,
+  kHalfSum,
+  kBfloat16Sum
+};
 
 /// The interpreter dispatches on ranges of these, so calls of a kind stand together.
 enum class Call {

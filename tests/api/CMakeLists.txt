@@ -1,0 +1,79 @@
+# Behaviour tests of the public interface: one source for every device, run over a matrix of PE
+# counts and paths. See matrix.cmake.
+set(ANYSHMEM_GTEST_SOURCE "" CACHE PATH "GoogleTest's source, for a machine that has no build of it")
+option(ANYSHMEM_UNITY_TESTS "Compile the interface's tests as one unit, which takes less time" ON)
+
+if(ANYSHMEM_GTEST_SOURCE)
+  cmake_path(ABSOLUTE_PATH ANYSHMEM_GTEST_SOURCE BASE_DIRECTORY ${PROJECT_SOURCE_DIR}
+             OUTPUT_VARIABLE gtest_source)
+  set(gtest anyshmem_gtest)
+  add_library(${gtest} STATIC ${gtest_source}/googletest/src/gtest-all.cc)
+  target_include_directories(${gtest} SYSTEM PUBLIC ${gtest_source}/googletest/include
+                                      PRIVATE ${gtest_source}/googletest)
+  target_compile_options(${gtest} PRIVATE -O0)
+elseif(GTest_FOUND)
+  set(gtest GTest::gtest)
+endif()
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+add_custom_command(OUTPUT every_name.cpp
+                   COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/every_name.py
+                           every_name.cpp
+                   DEPENDS every_name.py)
+add_custom_target(api-names-source DEPENDS every_name.cpp)
+
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp collective_model.cpp ../support/*.cpp)
+# The interpreter stays a unit of its own: the tests then span several, and it rarely recompiles.
+list(FILTER sources EXCLUDE REGEX "/step\\.cpp$")
+if(ANYSHMEM_UNITY_TESTS)
+  list(TRANSFORM sources REPLACE "(.+)" "#include \"\\1\"\n")
+  string(JOIN "" unit ${sources})
+  set(sources ${CMAKE_CURRENT_BINARY_DIR}/all_tests.cpp)
+  file(CONFIGURE OUTPUT ${sources} CONTENT "${unit}")
+endif()
+
+include(matrix.cmake)
+
+foreach(device ${ANYSHMEM_DEVICES})
+  if(NOT TARGET anyshmem_${device})
+    continue()
+  endif()
+
+  # That this compiles is the test.
+  add_library(api-names-${device} OBJECT)
+  anyshmem_hip_sources(api-names-${device} ${device} NO_REWRITE
+                       ${CMAKE_CURRENT_BINARY_DIR}/every_name.cpp)
+  add_dependencies(api-names-${device} api-names-source)
+  set_target_properties(api-names-${device} PROPERTIES CXX_STANDARD 17)
+  target_compile_options(api-names-${device} PRIVATE -Werror)
+
+  if(NOT gtest)
+    continue()
+  endif()
+  set(plugin api-plugin-${device})
+  add_library(${plugin} MODULE)
+  anyshmem_hip_sources(${plugin} ${device} NO_REWRITE loaded_later.cpp)
+  target_link_libraries(${plugin} PRIVATE anyshmem_${device})
+
+  set(tests api-tests-${device})
+  anyshmem_add_program(api-tests ${device} NO_REWRITE ${sources} ../support/step.cpp)
+  add_dependencies(${tests} ${plugin} anyshmem-run)
+  target_include_directories(${tests} PRIVATE ..)
+  target_link_libraries(${tests} PRIVATE ${gtest} ${CMAKE_DL_LIBS})
+  target_compile_definitions(${tests} PRIVATE ANYSHMEM_TEST_PLUGIN="$<TARGET_FILE:${plugin}>")
+  target_compile_options(${tests} PRIVATE -O1 -Wno-missing-field-initializers)
+
+  if(device STREQUAL cuda)
+    set(cubin ${CMAKE_CURRENT_BINARY_DIR}/loaded_later.cubin)
+    list(GET ANYSHMEM_CUDA_ARCH 0 architecture)
+    add_custom_command(OUTPUT ${cubin}
+                       COMMAND anyshmem-c++ --device=cuda --compiler=${ANYSHMEM_cuda_COMPILER}
+                               --gpu=${architecture} -cubin -o ${cubin}
+                               ${CMAKE_CURRENT_SOURCE_DIR}/loaded_later.cpp
+                       DEPENDS loaded_later.cpp anyshmem-c++ ${plugin})
+    target_sources(${tests} PRIVATE ${cubin})
+    target_compile_definitions(${tests} PRIVATE ANYSHMEM_TEST_MODULE="${cubin}")
+  endif()
+
+  add_api_matrix(${device})
+endforeach()

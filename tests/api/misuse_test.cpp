@@ -1,0 +1,92 @@
+// A wrong argument ends the program with one line that names the PE, the call and the value.
+// These tests start processes of their own, so they run alone, with no launcher.
+#include "support/kernel.hpp"
+
+namespace anyshmem::test {
+namespace {
+
+void check_refused(void (*misuse)(long* symmetric), const std::string& message) {
+  const Array<long> symmetric(4);
+  EXPECT_EXIT(misuse(symmetric.at()), testing::ExitedWithCode(1),
+              "^anyshmem: PE 0: " + message + "[^\n]*\n$");
+}
+
+TEST(Misuse, OfAPeOutOfRange) {
+  check_refused([](long* x) { rocshmem_long_p(x, 1, 77); }, "[a-z_]*p(ut)?: [^\n]*77");
+  check_refused([](long* x) { rocshmem_long_atomic_inc(x, -3); }, "[a-z_]*atomic[a-z_]*: [^\n]*-3");
+  check_refused([](long* x) { rocshmem_getmem_on_stream(x, x + 1, 8, 77, nullptr); },
+                "[a-z_]*get[a-z_]*: [^\n]*77");
+}
+
+TEST(Misuse, OfARootOutsideTheTeam) {
+  check_refused(
+      [](long* x) {
+        rocshmem_ctx_long_broadcast(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, x, x + 1, 1, 77);
+      },
+      "[a-z_]*broadcast[a-z_]*: [^\n]*77");
+}
+
+TEST(Misuse, OfAnAddressOutsideTheHeap) {
+  check_refused([](long* x) { rocshmem_putmem(reinterpret_cast<void*>(0x1230), x, 8, 0); },
+                "[a-z_]*put[a-z_]*: [^\n]*0x1230");
+  check_refused([](long* /*x*/) { rocshmem_free(reinterpret_cast<void*>(0x1230)); },
+                "[a-z_]*free: [^\n]*0x1230");
+}
+
+TEST(Misuse, OfAnUnknownComparisonOrSignalOperation) {
+  check_refused([](long* x) { rocshmem_long_wait_until(x, 77, 0); },
+                "[a-z_]*wait[a-z_]*: [^\n]*77");
+  check_refused([](long* x) { rocshmem_long_test(x, 77, 0); }, "[a-z_]*test: [^\n]*77");
+  check_refused(
+      [](long* x) { rocshmem_putmem_signal(x, x, 0, reinterpret_cast<uint64_t*>(x), 1, 77, 0); },
+      "[a-z_]*signal: [^\n]*77");
+}
+
+TEST(Misuse, OfADestroyedTeam) {
+  check_refused(
+      [](long* x) {
+        rocshmem_team_t team = Team::world().split(0, 1, 1).handle;
+        rocshmem_team_destroy(team);
+        rocshmem_ctx_long_sum_reduce(ROCSHMEM_CTX_DEFAULT, team, x, x, 1);
+      },
+      "[a-z_]*reduce: [^\n]*destroyed");
+}
+
+TEST(Misuse, OfACallOutsideInitAndFinalize) {
+  check_refused(
+      [](long* /*x*/) {
+        rocshmem_finalize();
+        rocshmem_barrier_all();
+      },
+      "[a-z_]*barrier[a-z_]*: [^\n]*init");
+}
+
+#if !defined(ANYSHMEM_DEVICE_CUDA) && !defined(ANYSHMEM_DEVICE_HIP)
+struct WrongInKernel {
+  long* symmetric;
+  int pe;
+  int cmp;
+
+  __device__ void operator()(Verifier /*verify*/) const {
+    rocshmem_long_p(symmetric, 1, pe);
+    rocshmem_long_wait_until(symmetric, cmp, 1);
+  }
+};
+
+TEST(Misuse, InAKernelOfTheCpuDevice) {
+  check_refused(
+      [](long* x) {
+        run_in_kernel(WrongInKernel{x, 77, ROCSHMEM_CMP_EQ}, 2, 64);
+      },
+      "[^\n]*77");
+  check_refused([](long* x) { run_in_kernel(WrongInKernel{x, 0, 77}, 2, 64); }, "[^\n]*77");
+  check_refused(
+      [](long* /*x*/) {
+        run_in_kernel(WrongInKernel{reinterpret_cast<long*>(0x1230), 0, ROCSHMEM_CMP_EQ});
+      },
+      "[^\n]*0x1230");
+}
+#endif
+
+}  // namespace
+}  // namespace anyshmem::test
