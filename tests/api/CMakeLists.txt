@@ -65,10 +65,11 @@ foreach(device ${ANYSHMEM_DEVICES})
 
   if(device STREQUAL cuda)
     set(cubin ${CMAKE_CURRENT_BINARY_DIR}/loaded_later.cubin)
-    list(GET ANYSHMEM_CUDA_ARCH 0 architecture)
+    list(TRANSFORM ANYSHMEM_CUDA_ARCH PREPEND --gpu= OUTPUT_VARIABLE architectures)
+    list(POP_BACK architectures architecture)  # A cubin has only one.
     add_custom_command(OUTPUT ${cubin}
                        COMMAND anyshmem-c++ --device=cuda --compiler=${ANYSHMEM_cuda_COMPILER}
-                               --gpu=${architecture} -cubin -o ${cubin}
+                               ${architecture} -cubin -o ${cubin}
                                ${CMAKE_CURRENT_SOURCE_DIR}/loaded_later.cpp
                        DEPENDS loaded_later.cpp anyshmem-c++ ${plugin})
     target_sources(${tests} PRIVATE ${cubin})

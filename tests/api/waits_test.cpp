@@ -74,10 +74,10 @@ struct Sets {
 
     // Repeated calls reach every satisfied element, and no other.
     unsigned seen[6] = {};
-    for (int turn = 0; turn < 64; ++turn) {
+    for (int turn = 0; turn < 100; ++turn) {
       seen[0] |= 1U << rocshmem_int_wait_until_any(set, kCount, nullptr, ROCSHMEM_CMP_GE, 20);
     }
-    for (int turn = 0; turn < 64; ++turn) {
+    for (int turn = 0; turn < 100; ++turn) {
       seen[1] |= 1U << rocshmem_int_wait_until_any_vector(set, kCount, nullptr, kEq, values);
       seen[2] |= 1U << rocshmem_int_test_any(set, kCount, nullptr, kEq, 20);
       seen[3] |= mask_of(indices, rocshmem_int_test_some(set, kCount, indices, nullptr, kEq, 20));
