@@ -166,14 +166,15 @@ void CollectiveModel::reduce(Script& script, const Team& team, Reduction reducti
         arithmetic.name + std::string(in_place ? " in place" : ""));
 }
 
-void CollectiveModel::reduce_scatter(Script& script, const Team& team, std::size_t size) {
+void CollectiveModel::reduce_scatter(Script& script, const Team& team, std::size_t size, bool in_place) {
   const Arithmetic& arithmetic = kArithmetic.front();
   const std::size_t count = (size + 3) / 4;
   std::vector<Bytes> inputs(team.size());
   for (int pe = 0; pe < team.size(); ++pe) inputs[pe] = input(pe, count * team.size());
-  enter(script, team, reduced(arithmetic, {inputs[team.rank()]}, 0, count * team.size()), count * 4,
-        4);
+  enter(script, team, reduced(arithmetic, {inputs[team.rank()]}, 0, count * team.size()), count * 4, 4, in_place);
   script.reduce(Call::kReduceScatter, Reduction::kIntSum, team.handle, dest_, source_, count);
+  // In place, what becomes of the rest of the source is not promised.
+  if (in_place) script.store(dest_ + count * 4, Bytes(kMargin, kUntouched));
   leave(script, reduced(arithmetic, inputs, count * team.rank(), count), "reduce-scatter");
 }
 
@@ -194,7 +195,7 @@ void CollectiveModel::mix(Script& script, const Team& team, int calls) {
         break;
       }
       case 5: alltoallv(script, team, size / 4); break;
-      case 6: reduce_scatter(script, team, size); break;
+      case 6: reduce_scatter(script, team, size, choose_.below(2) == 0); break;
       default: script.sync(team.handle);
     }
   }

@@ -19,7 +19,7 @@ class CollectiveModel {
   void alltoallv(Script& script, const Team& team, std::size_t most_ints);
   void reduce(Script& script, const Team& team, Reduction reduction, std::size_t size,
               bool in_place);
-  void reduce_scatter(Script& script, const Team& team, std::size_t size);
+  void reduce_scatter(Script& script, const Team& team, std::size_t size, bool in_place);
 
   /// Adds a seeded mix of all that the script's scope has, of any length up to the limit.
   void mix(Script& script, const Team& team, int calls);

@@ -14,7 +14,7 @@ void add_each_collective(CollectiveModel& model, Script& script, const Team& tea
   model.reduce(script, team, Reduction::kFloatSum, size, true);
   if (script.scope() == Scope::kStream) return;
   model.alltoallv(script, team, size / 4);
-  model.reduce_scatter(script, team, size);
+  for (const bool in_place : {false, true}) model.reduce_scatter(script, team, size, in_place);
 }
 
 TEST(Collectives, EachWorksInEveryScopeWithNoElementOneAndAnOddNumber) {
