@@ -37,7 +37,7 @@ REDUCTIONS = [
     ("hd", f"ctx_T_%s_reduce{{,_scatter}}{SCOPES}", "int", "team, x, in, i"),
     ("d", "ctx_T_%s_wg_reduce", "int", "team, x, in, i"),
     ("h", "ctx_T_%s_to_all", "void", "x, in, i, i, i, i, x, sync"),
-    ("h", "T_%s_reduce_on_stream", "void", "team, x, in, n, stream"),
+    ("h", "T_%s_reduce_on_stream", "int", "team, x, in, n, stream"),
 ]
 TABLE = {
     RMA: [
