@@ -134,6 +134,8 @@ TABLE = {
 
 PROLOGUE = """\
 #include <rocshmem/rocshmem.hpp>
+#include <hip/hip_bf16.h>
+#include <hip/hip_fp16.h>
 #include <type_traits>
 using namespace rocshmem;
 
