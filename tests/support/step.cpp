@@ -1,6 +1,9 @@
 // The interpreter of scripts. One body serves the host and kernels.
 #include "support/step.hpp"
 
+#include <hip/hip_bf16.h>
+#include <hip/hip_fp16.h>
+
 #include <chrono>
 #include <thread>
 
