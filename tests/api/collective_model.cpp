@@ -166,12 +166,14 @@ void CollectiveModel::reduce(Script& script, const Team& team, Reduction reducti
         arithmetic.name + std::string(in_place ? " in place" : ""));
 }
 
-void CollectiveModel::reduce_scatter(Script& script, const Team& team, std::size_t size, bool in_place) {
+void CollectiveModel::reduce_scatter(Script& script, const Team& team, std::size_t size,
+                                     bool in_place) {
   const Arithmetic& arithmetic = kArithmetic.front();
   const std::size_t count = (size + 3) / 4;
   std::vector<Bytes> inputs(team.size());
   for (int pe = 0; pe < team.size(); ++pe) inputs[pe] = input(pe, count * team.size());
-  enter(script, team, reduced(arithmetic, {inputs[team.rank()]}, 0, count * team.size()), count * 4, 4, in_place);
+  enter(script, team, reduced(arithmetic, {inputs[team.rank()]}, 0, count * team.size()), count * 4,
+        4, in_place);
   script.reduce(Call::kReduceScatter, Reduction::kIntSum, team.handle, dest_, source_, count);
   // In place, what becomes of the rest of the source is not promised.
   if (in_place) script.store(dest_ + count * 4, Bytes(kMargin, kUntouched));

@@ -1,5 +1,5 @@
 // A sequence of calls that is written once and made by a host thread, a device thread, a wave, a
-// work-group or a stream. One kernel interprets all scripts, which keeps compile time down.
+// work-group or a stream. One interpreter serves all scripts, which keeps compile time down.
 //
 //   Script script(group);
 //   script.store(source, bytes).put(dest, source, size, next()).barrier_all();

@@ -22,13 +22,13 @@
 #endif
 
 // Calls the form of a name that belongs to the caller's scope.
-#define SCOPED(name, ...)                  \
-  if (scope == Scope::kWave) {             \
-    ON_DEVICE(name##_wave(__VA_ARGS__));   \
-  } else if (scope == Scope::kWorkGroup) { \
-    ON_DEVICE(name##_wg(__VA_ARGS__));     \
-  } else {                                 \
-    name(__VA_ARGS__);                     \
+#define SCOPED(name, ...)                             \
+  if constexpr (kScope == Scope::kWave) {             \
+    ON_DEVICE(name##_wave(__VA_ARGS__));              \
+  } else if constexpr (kScope == Scope::kWorkGroup) { \
+    ON_DEVICE(name##_wg(__VA_ARGS__));                \
+  } else {                                            \
+    name(__VA_ARGS__);                                \
   }
 
 #define OUTLINED __host__ __device__ __attribute__((noinline))
@@ -65,19 +65,19 @@ __device__ void dawdle() {
 
 __global__ void dawdle_kernel() { dawdle(); }
 
+template <Scope kScope>
 struct Interpreter {
-  Scope scope;
+  static constexpr bool kOnHost = kScope == Scope::kHost;
+
   std::uint8_t* data;
   rocshmem_ctx_t* own_ctx;
   rocshmem_ctx_t ctx;
-
-  __host__ __device__ bool on_host() const { return scope == Scope::kHost; }
 
   OUTLINED void local(const Step& s) const {
     const bool store = s.call == Call::kStore;
     std::uint8_t* dest = store ? static_cast<std::uint8_t*>(s.dest) : data + s.data_offset;
     const auto* source = store ? data + s.data_offset : static_cast<const std::uint8_t*>(s.source);
-    if (on_host()) {
+    if constexpr (kOnHost) {
       ON_HOST(copy(dest, source, s.count));
     } else {
       ON_DEVICE(copy_share(dest, source, s.count, store ? dest : source));
@@ -115,8 +115,11 @@ struct Interpreter {
   }
 
   OUTLINED void by_first_thread(const Step& s) const {
-    if (on_host()) return alone(s);
-    ON_DEVICE(__syncthreads(); if (threadIdx.x == 0) alone(s); __syncthreads());
+    if constexpr (kOnHost) {
+      alone(s);
+    } else {
+      ON_DEVICE(__syncthreads(); if (threadIdx.x == 0) alone(s); __syncthreads());
+    }
   }
 
   OUTLINED void await(const Step& s) const {
@@ -165,9 +168,9 @@ struct Interpreter {
     SCOPED(rocshmem_ctx_##name##_reduce, ctx, OPERANDS(T)) break;
 #define HOST_OR_WORK_GROUP(kind, T, name)                           \
   case Reduction::kind:                                             \
-    if (on_host()) {                                                \
+    if constexpr (kOnHost) {                                        \
       ON_HOST(rocshmem_ctx_##name##_reduce(ctx, OPERANDS(T)));      \
-    } else {                                                        \
+    } else if constexpr (kScope == Scope::kWorkGroup) {             \
       ON_DEVICE(rocshmem_ctx_##name##_reduce_wg(ctx, OPERANDS(T))); \
     }                                                               \
     break;
@@ -181,7 +184,7 @@ struct Interpreter {
 
   OUTLINED void change_context(const Step& s) {
     const bool create = s.call == Call::kCreateContext;
-    if (on_host()) {
+    if constexpr (kOnHost) {
       ON_HOST(create ? void(rocshmem_team_create_ctx(s.team, 0, own_ctx))
                      : rocshmem_ctx_destroy(*own_ctx));
     } else {
@@ -194,7 +197,7 @@ struct Interpreter {
   __host__ __device__ void perform(const Step& s) {
     if (s.call <= Call::kLoad) return local(s);
     if (s.call == Call::kDawdle) {
-      if (on_host()) {
+      if constexpr (kOnHost) {
         ON_HOST(std::this_thread::sleep_for(std::chrono::milliseconds(2)));
       } else {
         ON_DEVICE(if (threadIdx.x == blockDim.x - 1) dawdle());
@@ -211,10 +214,11 @@ struct Interpreter {
   }
 };
 
-__global__ void __launch_bounds__(1024)
-    interpret(Scope scope, const Step* steps, std::size_t count, std::uint8_t* data) {
+// A kernel for each scope: the assembler's time grows faster than a kernel's size.
+template <Scope kScope>
+__global__ void interpret(const Step* steps, std::size_t count, std::uint8_t* data) {
   __shared__ rocshmem_ctx_t own_ctx;
-  Interpreter interpreter{scope, data, &own_ctx, ROCSHMEM_CTX_DEFAULT};
+  Interpreter<kScope> interpreter{data, &own_ctx, ROCSHMEM_CTX_DEFAULT};
   for (std::size_t i = 0; i < count; ++i) interpreter.perform(steps[i]);
 }
 
@@ -258,7 +262,7 @@ void enqueue(const Step& s, std::uint8_t* data, hipStream_t stream) {
 
 void perform_on_host(const std::vector<Step>& steps, std::uint8_t* data) {
   rocshmem_ctx_t own_ctx = ROCSHMEM_CTX_INVALID;
-  Interpreter interpreter{Scope::kHost, data, &own_ctx, ROCSHMEM_CTX_DEFAULT};
+  Interpreter<Scope::kHost> interpreter{data, &own_ctx, ROCSHMEM_CTX_DEFAULT};
   for (const Step& step : steps) interpreter.perform(step);
 }
 
@@ -269,7 +273,10 @@ void perform_on_stream(const std::vector<Step>& steps, std::uint8_t* data, hipSt
 
 void perform_in_kernel(Group group, const Step* steps, std::size_t count, std::uint8_t* data,
                        hipStream_t stream) {
-  hipLaunchKernelGGL(interpret, 1, group.threads, 0, stream, group.scope, steps, count, data);
+  const auto kernel = group.scope == Scope::kThread ? interpret<Scope::kThread>
+                      : group.scope == Scope::kWave ? interpret<Scope::kWave>
+                                                    : interpret<Scope::kWorkGroup>;
+  hipLaunchKernelGGL(kernel, 1, group.threads, 0, stream, steps, count, data);
   check(hipGetLastError());
 }
 
