@@ -61,7 +61,11 @@ foreach(device ${ANYSHMEM_DEVICES})
   target_include_directories(${tests} PRIVATE ..)
   target_link_libraries(${tests} PRIVATE ${gtest} ${CMAKE_DL_LIBS})
   target_compile_definitions(${tests} PRIVATE ANYSHMEM_TEST_PLUGIN="$<TARGET_FILE:${plugin}>")
-  target_compile_options(${tests} PRIVATE -O1 -Wno-missing-field-initializers)
+  # As C++20, GoogleTest's header crashes the HIP front end of clang 15.
+  set_target_properties(${tests} PROPERTIES CXX_STANDARD 17)
+  # To save compile time. nvcc optimizes kernels whatever the level.
+  target_compile_options(${tests} PRIVATE -O$<IF:$<STREQUAL:${device},cuda>,0,1>
+                                          -Wno-missing-field-initializers)
 
   if(device STREQUAL cuda)
     set(cubin ${CMAKE_CURRENT_BINARY_DIR}/loaded_later.cubin)

@@ -41,8 +41,8 @@ struct alignas(kGranule) Granule {
 };
 
 /// Copies the granules of local memory at `address` that fall to this thread.
-__device__ void copy_share(std::uint8_t* dest, const std::uint8_t* source, std::size_t size,
-                           const void* address) {
+[[maybe_unused]] __device__ void copy_share(std::uint8_t* dest, const std::uint8_t* source,
+                                            std::size_t size, const void* address) {
   const auto first = reinterpret_cast<std::uintptr_t>(address);
   const std::uintptr_t end = first + size;
   const std::size_t lap = kGranule * blockDim.x;
