@@ -41,7 +41,7 @@ Trial on_first_pe(Workspace& space, std::size_t bytes) {
   const auto run = [=, &space](int iterations) {
     *expected = static_cast<std::uint64_t>(iterations) * kGroups;
     void* word = &space.words()->signal;
-    void* arguments[] = {&word, &iterations};
+    void* arguments[] = {static_cast<void*>(&word), &iterations};
     return space.time_stream([&] {
       if (space.pe != 0) return;
       HIP_CHECK(hipLaunchCooperativeKernel(kKernel, dim3(kGroups), dim3(1), arguments, 0,

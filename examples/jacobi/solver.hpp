@@ -41,7 +41,8 @@ class Solver {
     iterations_ = iterations;
     float* cells = cells_.get();
     std::uint64_t* signals = signals_.get();
-    void* arguments[] = {&layout_, &cells, &signals, &iterations};
+    void* arguments[] = {&layout_, static_cast<void*>(&cells), static_cast<void*>(&signals),
+                         &iterations};
     return stream_.time([&] {
       HIP_CHECK(hipLaunchCooperativeKernel(solve, dim3(groups()), dim3(threads()), arguments, 0,
                                            stream_.get()));
