@@ -8,6 +8,9 @@ namespace {
 /// Enough to fill a message, and few enough that the peers are served in between.
 constexpr std::uint64_t kBatch = 4096;
 constexpr std::uint64_t kPrefetchSlots = 16;
+/// About the time between two commands of one thread. A kernel's take two trips to memory each.
+constexpr std::chrono::nanoseconds kHostGap{500};
+constexpr std::chrono::nanoseconds kKernelGap{2500};
 /// Marks a token as a count of quiets rather than a ticket.
 constexpr std::uint64_t kQuietsToken = std::uint64_t{1} << 63;
 
@@ -21,7 +24,9 @@ std::uint64_t RingReader::read(Carrier& carrier) {
   if (unsent_.size() >= kBatch || !submit_quiets(carrier)) return 0;
 
   const std::uint64_t first = head_;
-  for (Command command{}; head_ - first < kBatch && load(command); ++head_) {
+  std::optional<Clock::time_point> patience;
+  for (Command command{}; head_ - first < kBatch; ++head_) {
+    if (!load(command) && (head_ == first || !await_sequel(command, patience))) break;
     __builtin_prefetch(&ring_.slots[(head_ + kPrefetchSlots) % kRingSlots]);
     validate(command);
     if (!take(command, carrier)) break;
@@ -43,6 +48,17 @@ bool RingReader::load(Command& command) const {
   }
   command = unpack(slot);
   return true;
+}
+
+/// A put is mostly followed at once by its signal or by a quiet. Sending them apart would cost far
+/// more than this wait, which is granted once for each batch. Replaces `command` by the next.
+bool RingReader::await_sequel(Command& command, std::optional<Clock::time_point>& patience) const {
+  if (command.replies || command.ordered) return false;
+  if (!patience) patience = Clock::now() + (config_.port->is_host() ? kHostGap : kKernelGap);
+  while (Clock::now() < *patience) {
+    if (load(command)) return true;
+  }
+  return false;
 }
 
 /// Kernels built without checks can put anything here.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <deque>
 #include <optional>
@@ -24,6 +25,8 @@ class RingReader final : Listener {
   [[nodiscard]] bool drained() const { return new_quiets_ == 0 && head_ == tail(); }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   struct Unsent {
     std::uint64_t ticket;
     ReplyValue value;
@@ -31,6 +34,7 @@ class RingReader final : Listener {
 
   void done(std::uint64_t token, const ReplyValue& value) override;
   [[nodiscard]] bool load(Command& command) const;
+  bool await_sequel(Command& command, std::optional<Clock::time_point>& patience) const;
   void validate(const Command& command) const;
   bool take(const Command& command, Carrier& carrier);
   bool leader_caught_up(Carrier& carrier);

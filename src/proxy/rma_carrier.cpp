@@ -1,7 +1,6 @@
 #include "proxy/rma_carrier.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <cstddef>
 #include <utility>
 
@@ -45,8 +44,10 @@ bool RmaCarrier::submit(const Command& command, Waiter waiter) {
     peer.last_atomic = ++atomics_sent_;
     return true;
   }
-  if (!confirm_atomics(peer.fenced_atomic)) return false;
+  if (rousing_ || !confirm_atomics(peer.fenced_atomic)) return false;
+  const Clock::time_point start = Clock::now();
   transfer(command, waiter);
+  rouse_if_slow(command.pe, start);
   return true;
 }
 
@@ -113,15 +114,18 @@ void RmaCarrier::fetch_directory(int pe) {
 }
 
 void RmaCarrier::flush(int pe) {
-  using namespace std::chrono_literals;
-  Peer& peer = peers_[pe];
-  if (!std::exchange(peer.unflushed, false)) return;
-  const auto start = std::chrono::steady_clock::now();
+  if (!std::exchange(peers_[pe].unflushed, false)) return;
+  const Clock::time_point start = Clock::now();
   memory_.flush(pe);
-  if (std::chrono::steady_clock::now() - start < 150us) return;
-  // Without RDMA hardware a put needs the target's proxy to poll, yet that sees no work and sleeps.
-  // A read of no bytes keeps it up for the puts to come. It does not matter if there is no room.
-  messages_.submit({Verb::kRead, {}, 0, false, false, pe, peer.last_offset, 0, 0}, {});
+  rouse_if_slow(pe, start);
+}
+
+/// Without RDMA hardware a put needs the target's proxy to poll, yet that sees no work and sleeps.
+/// A read of no bytes keeps it up for the puts to come. It does not matter if there is no room.
+void RmaCarrier::rouse_if_slow(int pe, Clock::time_point start) {
+  if (Clock::now() - start < std::chrono::microseconds(150)) return;
+  rousing_ = true;
+  messages_.submit({Verb::kRead, {}, 0, false, false, pe, peers_[pe].last_offset, 0, 0}, {});
 }
 
 /// Also with nobody waiting: MPI may hold a put back until it is flushed.
@@ -133,6 +137,7 @@ void RmaCarrier::settle() {
 }
 
 bool RmaCarrier::progress() {
+  rousing_ = false;
   const bool moved = messages_.progress();
   settle();
   return moved;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <deque>
 #include <mutex>
 #include <vector>
@@ -25,6 +26,8 @@ class RmaCarrier final : public Carrier, Listener {
   bool close() override;
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   static constexpr std::size_t kMaxPieces = 1024;
 
   struct Piece {
@@ -61,6 +64,7 @@ class RmaCarrier final : public Carrier, Listener {
   const Piece& find(int pe, std::uint64_t offset, std::uint64_t bytes);
   void fetch_directory(int pe);
   void flush(int pe);
+  void rouse_if_slow(int pe, Clock::time_point start);
   void settle();
 
   RemoteMemory& memory_;
@@ -71,6 +75,7 @@ class RmaCarrier final : public Carrier, Listener {
   std::vector<Peer> peers_;
   std::vector<int> unflushed_peers_;
   std::deque<Unflushed> unflushed_;
+  bool rousing_ = false;  ///< More puts wait until progress() has sent that message.
   std::uint64_t fences_ = 0;
   std::uint64_t atomics_sent_ = 0;
   std::uint64_t atomics_asked_ = 0;  ///< Covered by a quiet.
