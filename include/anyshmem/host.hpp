@@ -34,9 +34,9 @@ void get(Host, Call call, void* dest, const void* source, std::size_t bytes, int
 void put_signal(Host, Call call, void* dest, const void* source, std::size_t bytes, Signal signal,
                 int pe, Completion completion);
 template <class Word>
-void put_word(Host, Call call, Word* dest, Word word, int pe);
+ANYSHMEM_EXPORT void put_word(Host, Call call, Word* dest, Word word, int pe);
 template <class Word>
-Word get_word(Host, Call call, const Word* source, int pe);
+ANYSHMEM_EXPORT Word get_word(Host, Call call, const Word* source, int pe);
 std::uint64_t atomic(Host, Call call, const void* symmetric, const Atomic& operation, int pe);
 void fence(Host, Call call);
 void quiet(Host, Call call);
@@ -44,18 +44,19 @@ void order_pes(Host, Call call, Verb verb, const int* pes, std::size_t count);
 void* peer_pointer(Host, Call call, const void* symmetric, int pe);
 
 template <class T>
-T wait_until(Host, Call call, const T* variable, int comparison, T wanted);
+ANYSHMEM_EXPORT T wait_until(Host, Call call, const T* variable, int comparison, T wanted);
 template <class T>
-int test(Host, Call call, const T* variable, int comparison, T wanted);
+ANYSHMEM_EXPORT int test(Host, Call call, const T* variable, int comparison, T wanted);
 template <class T>
-std::size_t await(Host, Call call, Manner manner, Quorum quorum, const Condition<T>& condition);
+ANYSHMEM_EXPORT std::size_t await(Host, Call call, Manner manner, Quorum quorum,
+                                  const Condition<T>& condition);
 std::uint64_t signal_fetch(Host, Call call, const std::uint64_t* signal);
 
 void synchronize(Host, Call call, TeamHandle handle, Collective kind);
 void spread(Host, Call call, TeamHandle handle, Spread spread);
 void alltoallv(Host, Call call, TeamHandle handle, Ragged dest, Ragged source, std::size_t element);
 template <class T>
-int reduce(Host, Call call, TeamHandle handle, Reduce<T> reduce);
+ANYSHMEM_EXPORT int reduce(Host, Call call, TeamHandle handle, Reduce<T> reduce);
 
 /// For the default context this also works before init.
 Seat seat_in_context(Host, Call call);
@@ -74,6 +75,7 @@ struct Meeting {
   int size = 0;
   const void* mpi_comm = nullptr;  ///< Points at an MPI_Comm.
   bool returns_failure = false;    ///< Whether the caller has a result in which to report one.
+  bool returns_errors = false;     ///< As if ANYSHMEM_ON_ERROR were return.
   bool host_heap = false;          ///< As if ANYSHMEM_HEAP were host.
 };
 
@@ -82,6 +84,8 @@ int refuse(Call call, const char* why);
 
 int init(Call call, const Meeting& meeting);
 void finalize(Call call);
+/// Slow waits of host threads call `check` now and then, and fail if it returns true.
+void set_interrupt_check(bool (*check)());
 int make_unique_id(Call call, std::uint8_t* id);
 [[noreturn]] void global_exit(int status);
 
@@ -110,7 +114,7 @@ void wait_on_stream(Call call, const std::uint64_t* signal, int comparison, std:
 void barrier_on_stream(Call call, TeamHandle team, void* stream);
 void spread_on_stream(Call call, TeamHandle team, Spread spread, void* stream);
 template <class T>
-int reduce_on_stream(Call call, TeamHandle team, Reduce<T> reduce, void* stream);
+ANYSHMEM_EXPORT int reduce_on_stream(Call call, TeamHandle team, Reduce<T> reduce, void* stream);
 
 }  // namespace host
 }  // namespace anyshmem::detail

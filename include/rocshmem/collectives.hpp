@@ -30,7 +30,7 @@ ANYSHMEM_INLINE Reduce<Element<T>> reduction(Collective kind, Reduction op, T* d
   ANYSHMEM_CTX_CALL(template <P> side void, name, (rocshmem_team_t team, type* dest, \
       const type* source, std::size_t nelems ANYSHMEM_LIST root_parameter), \
       detail::spread(G{}, call, team, \
-          {detail::Collective::kind, dest, source, detail::bytes_in<T>(call, nelems), root}))
+          {detail::Collective::kind, dest, source, detail::bytes_in<T>(nelems), root}))
 #define ANYSHMEM_SPREADS(side, s, G, P, type, n) \
   ANYSHMEM_SPREAD(side, G, P, type, n##broadcast##s, kBroadcast, (, int pe_root), pe_root) \
   ANYSHMEM_SPREAD(side, G, P, type, n##alltoall##s, kAlltoall, (), 0) \
@@ -41,7 +41,7 @@ ANYSHMEM_INLINE Reduce<Element<T>> reduction(Collective kind, Reduction op, T* d
       const std::size_t* dest_nelems, const std::size_t* dest_offsets, const type* source, \
       const std::size_t* source_nelems, const std::size_t* source_offsets), \
       detail::alltoallv(G{}, call, team, {dest, dest_nelems, dest_offsets}, \
-          {source, source_nelems, source_offsets}, detail::bytes_in<T>(call, 1)))
+          {source, source_nelems, source_offsets}, detail::bytes_in<T>(1)))
 #define ANYSHMEM_MOVING_COLLECTIVES(P, type, n) \
   ANYSHMEM_SCOPES(ANYSHMEM_SPREADS, P, type, n) ANYSHMEM_SCOPES(ANYSHMEM_ALLTOALLV, P, type, n) \
   ANYSHMEM_SPREADS(ANYSHMEM_DEVICE_INLINE, , detail::Workgroup, P, type, n##wg_) \
@@ -49,7 +49,7 @@ ANYSHMEM_INLINE Reduce<Element<T>> reduction(Collective kind, Reduction op, T* d
       std::size_t nelems, int pe_root, int pe_start, int log_pe_stride, int pe_size, long*), \
       detail::spread(detail::Host{}, call, \
           detail::host::active_set(call, pe_start, log_pe_stride, pe_size), \
-          {detail::Collective::kBroadcast, dest, source, detail::bytes_in<T>(call, nelems), \
+          {detail::Collective::kBroadcast, dest, source, detail::bytes_in<T>(nelems), \
            pe_root, true}))
 
 #define ANYSHMEM_REDUCTION_OF(kind, op) \

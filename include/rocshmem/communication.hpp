@@ -9,8 +9,8 @@ namespace anyshmem::detail {
 // work on a name until a program uses it.
 
 template <class T>
-ANYSHMEM_INLINE std::size_t bytes_in(Call call, std::size_t count) {
-  return bytes_of(call, count, sizeof(std::conditional_t<std::is_void_v<T>, char, Element<T>>));
+ANYSHMEM_INLINE std::size_t bytes_in(std::size_t count) {
+  return bytes_of(count, sizeof(std::conditional_t<std::is_void_v<T>, char, Element<T>>));
 }
 
 template <class T>
@@ -66,14 +66,14 @@ ANYSHMEM_INLINE Result atomic_on(Call call, const T* symmetric, int pe, T operan
 #define ANYSHMEM_TRANSFER(side, s, G, P, type, put_name, get_name, nbi, completion) \
   ANYSHMEM_CALLS(template <P> side void, put_name##nbi##s, \
       (type* dest, const type* source, std::size_t nelems, int pe), \
-      detail::put(G{}, call, dest, source, detail::bytes_in<T>(call, nelems), pe, completion)) \
+      detail::put(G{}, call, dest, source, detail::bytes_in<T>(nelems), pe, completion)) \
   ANYSHMEM_CALLS(template <P> side void, get_name##nbi##s, \
       (type* dest, const type* source, std::size_t nelems, int pe), \
-      detail::get(G{}, call, dest, source, detail::bytes_in<T>(call, nelems), pe, completion)) \
+      detail::get(G{}, call, dest, source, detail::bytes_in<T>(nelems), pe, completion)) \
   ANYSHMEM_CALLS(template <P> side void, put_name##_signal##nbi##s, \
       (type* dest, const type* source, std::size_t nelems, std::uint64_t* sig_addr, \
        std::uint64_t signal, int sig_op, int pe), \
-      detail::put_signal(G{}, call, dest, source, detail::bytes_in<T>(call, nelems), \
+      detail::put_signal(G{}, call, dest, source, detail::bytes_in<T>(nelems), \
                          {sig_addr, signal, sig_op}, pe, completion))
 #define ANYSHMEM_TRANSFERS(P, type, put_name, get_name) \
   ANYSHMEM_SCOPES(ANYSHMEM_TRANSFER, P, type, put_name, get_name, , detail::Completion::kBlocking) \

@@ -94,9 +94,23 @@ namespace anyshmem::detail {
 
 /// What the library computes with in place of T.
 template <class T>
-using Element =
-    std::conditional_t<std::is_same_v<T, __half>, Half,
-                       std::conditional_t<std::is_same_v<T, ANYSHMEM_BFLOAT16>, Bfloat16, T>>;
+struct ElementOf {
+  using Type = T;
+};
+template <>
+struct ElementOf<__half> {
+  using Type = Half;
+};
+template <>
+struct ElementOf<ANYSHMEM_BFLOAT16> {
+  using Type = Bfloat16;
+};
+template <>
+struct ElementOf<long long> {
+  using Type = long;
+};
+template <class T>
+using Element = typename ElementOf<T>::Type;
 
 /// Keeps a value argument out of template deduction, so that it converts to the pointer's type.
 template <class T>

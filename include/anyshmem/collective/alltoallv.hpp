@@ -45,12 +45,12 @@ ANYSHMEM_INLINE void alltoallv(G group, Call call, TeamHandle handle, Ragged des
 
   Rounds<G> rounds(group, call, *team, {Collective::kAlltoallv, 0, element});
   const Payload* offers = trade(rounds, [&](unsigned peer) {
-    return Payload{{source.offsets[peer] * element, bytes_of(call, source.counts[peer], element)}};
+    return Payload{{source.offsets[peer] * element, bytes_of(source.counts[peer], element)}};
   });
   ANYSHMEM_NO_UNROLL
   for (int k = 0; k < team->size; ++k) {
     const int peer = (team->rank + k) % team->size;
-    const std::size_t bytes = bytes_of(call, dest.counts[peer], element);
+    const std::size_t bytes = bytes_of(dest.counts[peer], element);
     const auto* from = pointer_to(address_of(source.data) + offers[peer].words[0]);
     auto* to = pointer_to(address_of(dest.data) + dest.offsets[peer] * element);
     if (require(call, offers[peer].words[1] == bytes,

@@ -18,9 +18,9 @@ struct Reduce {
   std::size_t count;  ///< Of `dest`.
 
   [[nodiscard]] ANYSHMEM_BOTH bool scatters() const { return kind == Collective::kReduceScatter; }
-  [[nodiscard]] ANYSHMEM_BOTH std::size_t bytes() const { return count * sizeof(T); }
+  [[nodiscard]] ANYSHMEM_BOTH std::size_t bytes() const { return bytes_of(count, sizeof(T)); }
   [[nodiscard]] ANYSHMEM_BOTH std::size_t source_bytes(std::size_t size) const {
-    return scatters() ? size * bytes() : bytes();
+    return scatters() ? bytes_of(bytes(), size) : bytes();
   }
   [[nodiscard]] ANYSHMEM_BOTH const T* source_for(std::size_t receiver) const {
     return source + (scatters() ? receiver * count : 0);
@@ -43,7 +43,7 @@ ANYSHMEM_INLINE void reduce_small_in_node(Rounds<G>& rounds, const Reduce<T>& re
   ANYSHMEM_NO_UNROLL
   for (unsigned i = group.rank(); i < count * rounds.size; i += group.size()) {
     send_value(rounds, rounds.neighbour(i / count), rank, i % count,
-               reduce.source_for(i / count)[i % count]);
+               load_plain<T>(reduce.source_for(i / count) + i % count));
   }
   rounds.template greet_all<false>();
   group.sync();  // The source has been read, should `dest` overlap it.
@@ -70,7 +70,7 @@ ANYSHMEM_INLINE void reduce_small_in_node(Rounds<G>& rounds, const Reduce<T>& re
         }
       }
     }
-    reduce.dest[i] = narrow<T>(total);
+    store_plain(reduce.dest + i, narrow<T>(total));
   }
   rounds.end();
 }
@@ -83,11 +83,12 @@ ANYSHMEM_INLINE void reduce_small_across_nodes(Rounds<G>& rounds, const Reduce<T
   auto* totals = reinterpret_cast<Accumulator<T>*>(scratch.data + scratch.bytes / 4 * 3);
   const auto count = unsigned(reduce.count);
   ANYSHMEM_NO_UNROLL
-  for (unsigned i = group.rank(); i < count; i += group.size()) totals[i] = widen(reduce.source[i]);
+  for (unsigned i = group.rank(); i < count; i += group.size())
+    totals[i] = widen(load_plain<T>(reduce.source + i));
   reduce_across_nodes(rounds, totals, count, reduce.op);
   ANYSHMEM_NO_UNROLL
   for (unsigned i = group.rank(); i < count; i += group.size()) {
-    reduce.dest[i] = narrow<T>(totals[i]);
+    store_plain(reduce.dest + i, narrow<T>(totals[i]));
   }
   group.sync();
 }
@@ -180,9 +181,7 @@ ANYSHMEM_OUTLINE void reduce_in_phases(Rounds<G> rounds, Reduce<T> reduce) {
 
 template <class T>
 ANYSHMEM_INLINE bool check_reduce(Call call, const Team& team, const Reduce<T>& reduce) {
-  return (!kChecked || reduce.count == 0 ||
-          bytes_of(call, reduce.count, sizeof(T) * team.size) != 0) &&
-         check_word(call, reduce.source, alignof(T)) && check_word(call, reduce.dest, alignof(T)) &&
+  return check_word(call, reduce.source, alignof(T)) && check_word(call, reduce.dest, alignof(T)) &&
          check_heap(call, reduce.source, reduce.source_bytes(team.size)) &&
          check_heap(call, reduce.dest, reduce.bytes());
 }

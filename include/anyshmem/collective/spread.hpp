@@ -19,10 +19,10 @@ struct Spread {
 
   [[nodiscard]] ANYSHMEM_BOTH bool is_broadcast() const { return kind == Collective::kBroadcast; }
   [[nodiscard]] ANYSHMEM_BOTH std::size_t source_bytes(std::size_t size) const {
-    return kind == Collective::kAlltoall ? size * bytes : bytes;
+    return kind == Collective::kAlltoall ? bytes_of(bytes, size) : bytes;
   }
   [[nodiscard]] ANYSHMEM_BOTH std::size_t dest_bytes(std::size_t size) const {
-    return is_broadcast() ? bytes : size * bytes;
+    return is_broadcast() ? bytes : bytes_of(bytes, size);
   }
   [[nodiscard]] ANYSHMEM_BOTH const std::byte* source_for(std::size_t receiver) const {
     return static_cast<const std::byte*>(source) +
@@ -209,7 +209,6 @@ ANYSHMEM_INLINE bool check_spread(Call call, const Team& team, const Spread& spr
   return require(call, spread.root >= 0 && spread.root < team.size,
                  {Cause::kBadRoot, std::uint64_t(std::int64_t{spread.root}),
                   std::uint64_t(team.size)}) &&
-         (!kChecked || spread.bytes == 0 || bytes_of(call, spread.bytes, team.size) != 0) &&
          check_heap(call, spread.source, spread.source_bytes(team.size)) &&
          check_heap(call, spread.dest, spread.dest_bytes(team.size));
 }

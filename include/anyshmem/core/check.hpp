@@ -66,11 +66,11 @@ ANYSHMEM_INLINE bool check_buffer(Call call, const void* pointer, std::uint64_t 
                  : require(call, pointer != nullptr, {Cause::kNullPointer, bytes});
 }
 
-/// Negative counts arrive here as huge ones.
-ANYSHMEM_INLINE std::size_t bytes_of(Call call, std::size_t count, std::size_t each) {
-  const bool fits =
-      require(call, count < (std::size_t{1} << 62) / each, {Cause::kBadCount, count, each});
-  return fits ? count * each : 0;
+inline constexpr std::size_t kAbsurdSize = ~std::size_t{0};
+
+/// In checked code a negative or overflowing count gives a size that no later check lets pass.
+ANYSHMEM_INLINE std::size_t bytes_of(std::size_t count, std::size_t each) {
+  return kChecked && count >> 47 != 0 ? kAbsurdSize : count * each;
 }
 
 template <class G>

@@ -73,7 +73,7 @@ ANYSHMEM_INLINE void pipeline(G group, std::byte* to, const std::byte* from, std
   deal<kInFlight>(group, count, [=](std::size_t first, unsigned left) {
     const Vector* source = reinterpret_cast<const Vector*>(from) + first;
     Vector* dest = reinterpret_cast<Vector*>(to) + first;
-    decltype(load(source)) held[kInFlight];
+    decltype(load(source)) held[kInFlight] = {};
     ANYSHMEM_UNROLL
     for (unsigned k = 0; k < kInFlight; ++k) {
       if (k * kRow<G> < left) held[k] = load(source + k * kRow<G>);

@@ -23,10 +23,13 @@ struct alignas(16) Errand {
 /// In pinned host memory. It holds one batch at a time.
 struct Mailbox {
   static constexpr unsigned kCapacity = 1 << 14;
+  /// Up to this, one waiting thread is quicker than a kernel.
+  static constexpr unsigned kShortBatch = 4;
 
   alignas(128) std::uint64_t posted;     ///< The batch's number, with its length in the high half.
   alignas(128) std::uint32_t done;       ///< The number of the last batch served.
   alignas(128) std::uint32_t heartbeat;  ///< Changes while a waiting thread looks here.
+  alignas(128) std::uint32_t started;    ///< How many of the library's kernels have looked here.
   alignas(128) Errand errands[kCapacity];
 };
 

@@ -11,10 +11,11 @@ enum class Cause : std::uint32_t {
   kWaitStalled,        ///< address; wanted; seen; comparison, width and kind of number, a byte each
   kCollectiveStalled,  ///< team record; epoch
   kProxyStalled,       ///< PE, or -1 for all; verb
+  kActiveSetStalled,   ///< the PE waited for
+  kMailboxStalled,
   kNotInitialized,
   kBadPe,          ///< PE; team size
   kBadRoot,        ///< root; team size
-  kBadCount,       ///< count; element size
   kBadAddress,     ///< address; bytes
   kNullPointer,    ///< bytes
   kMisaligned,     ///< address; width
@@ -45,7 +46,8 @@ struct Report {
   Problem problem;
   char call[kNameBytes];
   std::uint64_t group;
-  std::uint64_t groups;  ///< 0 on the host.
+  std::uint64_t groups;    ///< 0 on the host.
+  std::uint64_t resident;  ///< How many work-groups can run at once, if known.
   std::uint32_t threads;
   std::uint32_t n_absent;
   int absent[kMaxAbsent];  ///< The first of the PEs of this node that a collective waits for.
@@ -55,9 +57,8 @@ struct Report {
 /// The host's view of kernels in trouble, in pinned memory.
 struct Watch {
   static constexpr unsigned kStalls = 16;
-  enum Order : std::uint32_t { kRun, kStopWaiting, kExit };
 
-  alignas(128) std::uint32_t order;   ///< From the host.
+  alignas(128) std::uint32_t stop;    ///< From the host: waits must give up.
   std::uint32_t stalls_read;          ///< From the host: stall tickets below this are dealt with.
   alignas(128) std::uint32_t stalls;  ///< How many threads have stalled, reported or not.
   Report stall[kStalls];
@@ -67,13 +68,17 @@ struct Watch {
 /// What waiting threads share, in the GPU's memory, so that only one at a time looks across the
 /// bus.
 struct Vigil {
+  std::uint64_t stopped_at;  ///< When a thread first saw Watch::stop, or 0.
   std::uint32_t lock;
-  std::uint32_t order;
   std::uint32_t stalls;
   std::uint32_t stalls_read;
   std::uint32_t faults;
   std::uint32_t batches_claimed;
 };
+
+/// After a failure, waits give up. A kernel that still calls them this much later is in a loop that
+/// will never end, so its threads are ended.
+inline constexpr std::uint64_t kLeaveWithinNs = 250'000'000;
 
 /// A wait that has become slow. It lives on the stack, where it costs a kernel no registers.
 struct SlowWait {

@@ -16,8 +16,7 @@ inline constexpr unsigned kEagerTries = 16;
 /// it, it is put off until that is a small part of the wait.
 inline constexpr std::uint64_t kUnattendedNs = 100'000;
 
-/// Longer batches are left to the library's kernel, unless it fails to start within some 50 us.
-inline constexpr unsigned kShortBatch = 4;
+/// How long a long batch is left to the library's kernel: some 50 us.
 inline constexpr unsigned kKernelStartTries = 200;
 
 /// Returns false if another thread is looking. Nobody waits for the lock, and it is given up before
@@ -30,7 +29,7 @@ ANYSHMEM_OUTLINE bool look_out(const Job* job) {
   }
   Watch& watch = *job->watch;
   Mailbox& mailbox = *job->mailbox;
-  const std::uint32_t order = device::load_relaxed(&watch.order);
+  const std::uint32_t stop = device::load_relaxed(&watch.stop);
   const std::uint32_t stalls_read = device::load_relaxed(&watch.stalls_read);
   const std::uint32_t stalls = device::load_relaxed(&vigil.stalls);
   const std::uint32_t claimed = device::load_relaxed(&vigil.batches_claimed);
@@ -38,14 +37,16 @@ ANYSHMEM_OUTLINE bool look_out(const Job* job) {
   const std::uint64_t posted = device::load_acquire(&mailbox.posted);
 
   device::store_relaxed(&mailbox.heartbeat, device::cycles());
-  if (order != Watch::kRun) device::store_relaxed(&vigil.order, order);
+  if (stop != 0 && device::load_relaxed(&vigil.stopped_at) == 0) {
+    device::store_relaxed(&vigil.stopped_at, device::now_ns());
+  }
   if (stalls != 0) {
     device::store_relaxed(&vigil.stalls_read, stalls_read);
     device::store_relaxed(&watch.stalls, stalls);
   }
   if (std::uint32_t(posted) == claimed + 1) {
     ANYSHMEM_NO_UNROLL
-    for (unsigned tries = posted >> 32 > kShortBatch ? kKernelStartTries : 0;
+    for (unsigned tries = posted >> 32 > Mailbox::kShortBatch ? kKernelStartTries : 0;
          tries > 0 && device::load_relaxed(&vigil.batches_claimed) == claimed; --tries) {
     }
     if (claim(vigil, std::uint32_t(posted))) serve(Thread{}, mailbox, posted);
@@ -56,9 +57,9 @@ ANYSHMEM_OUTLINE bool look_out(const Job* job) {
 
 /// Returns whether waits should end. A kernel that then goes on waiting is ended.
 ANYSHMEM_INLINE bool obey(const Job& job) {
-  const std::uint32_t order = device::load_relaxed(&job.vigil->order);
-  if (order == Watch::kExit) device::exit_thread();
-  return order != Watch::kRun;
+  const std::uint64_t stopped_at = device::load_relaxed(&job.vigil->stopped_at);
+  if (stopped_at != 0 && device::now_ns() > stopped_at + kLeaveWithinNs) device::exit_thread();
+  return stopped_at != 0;
 }
 
 /// Hands a stall or a fault to the host. Of a crowd of either, only the first few get through.

@@ -56,7 +56,7 @@ ANYSHMEM_INLINE bool check_wait(G group, Call call, const T* variables, std::siz
          require(call, comparison >= kEqual && comparison <= kLessEqual,
                  {Cause::kBadComparison, std::uint64_t(std::int64_t{comparison})}) &&
          check_word(call, variables, sizeof(T)) &&
-         check_heap(call, variables, bytes_of(call, count, sizeof(T)));
+         check_heap(call, variables, bytes_of(count, sizeof(T)));
 }
 
 /// Returns the value that satisfied the comparison.

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <anyshmem/core/state.hpp>
+#include <deque>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "heap/arena.hpp"
+#include "support/error.hpp"
+
+namespace anyshmem::detail {
+
+/// A request that cannot be met. The job goes on.
+class OutOfMemory : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The symmetric heap: the part of a window after its arena. Every PE makes the same calls, and so
+/// gets the same offsets. One thread changes it at a time; any may ask about it.
+class Heap {
+ public:
+  static constexpr std::uint64_t kAlignment = 256;
+  static constexpr std::uint64_t kMaxAlignment = kWindowGranule;
+
+  /// A barrier that returns whether every PE passed true.
+  using Agree = std::function<bool(bool)>;
+
+  /// `table` is kept up to date for argument checks. `neighbours` are the other PEs of the node.
+  Heap(Window& window, Chunk range, std::vector<int> neighbours, Allocations& table,
+       OnCommit on_commit);
+
+  /// Collective. Calls `fill` on the new block before the last barrier. If any PE cannot allocate,
+  /// all throw OutOfMemory.
+  std::byte* allocate(std::uint64_t bytes, std::uint64_t alignment, const Agree& agree,
+                      const std::function<void(std::byte*)>& fill);
+
+  /// These throw unless a live block starts at `pointer`.
+  void release(const void* pointer);
+  [[nodiscard]] std::uint64_t size_of(const void* pointer) const;
+
+  /// Where an address lies, in words: "allocation 3 (4 KiB) at offset 128".
+  [[nodiscard]] std::string describe(std::uintptr_t address) const;
+
+  [[nodiscard]] std::byte* base() const { return window_.base() + start_; }
+  /// The part of the window that has memory behind it.
+  [[nodiscard]] Chunk committed() const { return {start_, committed_}; }
+
+ private:
+  struct Freed {
+    std::uint64_t offset;
+    std::uint64_t bytes;
+    std::uint64_t number;
+  };
+
+  std::optional<std::uint64_t> place(std::uint64_t bytes, std::uint64_t alignment);
+  void forget(std::uint64_t offset);
+  [[nodiscard]] std::uint64_t offset_of(const void* pointer) const;
+  void publish(std::uint64_t changed);
+
+  Window& window_;
+  std::uint64_t start_;
+  std::vector<int> neighbours_;
+  Allocations& table_;
+  OnCommit on_commit_;
+  std::atomic<std::uint64_t> committed_{0};
+  std::set<std::uint64_t> seams_;
+
+  mutable std::recursive_mutex mutex_;  ///< For what follows. Never held across a barrier.
+  Allocator allocator_;
+  std::uint64_t allocations_made_ = 0;
+  std::map<std::uint64_t, std::uint64_t> numbers_;  ///< By offset, counting from 1.
+  std::deque<Freed> recently_freed_;
+  bool table_is_exact_ = true;
+};
+
+}  // namespace anyshmem::detail

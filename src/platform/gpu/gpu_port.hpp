@@ -1,0 +1,46 @@
+#pragma once
+
+#include <vector>
+
+#include "platform/gpu/courier.hpp"
+#include "platform/host_port.hpp"
+
+namespace anyshmem::detail {
+
+/// Copies go to the copy engines, and small writes and atomics in batches to the mailbox.
+class GpuPort final : public MemoryPort {
+ public:
+  GpuPort(Platform& platform, const vendor::Context& context, Courier& courier,
+          std::span<std::byte> plain)
+      : platform_(platform), courier_(courier), plain_(plain), stream_(context) {}
+
+  [[nodiscard]] bool is_host() const override { return false; }
+  void write(std::byte* to, const void* from, std::size_t bytes) override;
+  void copy(void* to, const void* from, std::size_t bytes) override;
+  void atomic(std::byte* address, const Atomic& atomic, std::uint64_t* old) override;
+  void fence() override { fenced_ = !errands_.empty(); }
+  void flush() override;
+  void pin(void* buffer, std::size_t bytes) override {
+    pins_.push_back(platform_.pin(buffer, bytes));
+  }
+
+ private:
+  [[nodiscard]] bool is_plain(const void* address) const {
+    return address_of(address) - address_of(plain_.data()) < plain_.size();
+  }
+  void queue(Errand errand, bool starts_phase, std::uint64_t* old);
+
+  Platform& platform_;
+  Courier& courier_;
+  std::span<std::byte> plain_;
+  HostPort by_hand_;
+  std::vector<Pin> pins_;
+  Stream stream_;
+  bool copying_ = false;
+  std::vector<Errand> errands_;
+  std::vector<std::uint64_t*> results_;  ///< For each errand that fetches.
+  bool fenced_ = false;                  ///< The next errand starts a phase.
+  const Errand* last_atomic_ = nullptr;  ///< Of the current phase.
+};
+
+}  // namespace anyshmem::detail

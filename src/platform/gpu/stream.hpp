@@ -1,0 +1,44 @@
+#pragma once
+
+#include "platform/gpu/vendor.hpp"
+
+namespace anyshmem::detail {
+
+/// A stream of the library's, which waits for none of the program's and goes ahead of them.
+class Stream {
+ public:
+  explicit Stream(const vendor::Context& context) : context_(context) {
+    const vendor::Context::Scope scope(context_);
+    int least = 0;
+    int greatest = 0;
+    check_hip(hipDeviceGetStreamPriorityRange(&least, &greatest), "cannot read stream priorities");
+    check_hip(hipStreamCreateWithPriority(&stream_, hipStreamNonBlocking, greatest),
+              "cannot make a stream");
+  }
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream() {
+    const vendor::Context::Scope scope(context_);
+    static_cast<void>(hipStreamDestroy(stream_));  // Fails only if the context is already lost.
+  }
+
+  [[nodiscard]] hipStream_t get() const { return stream_; }
+  [[nodiscard]] const vendor::Context& context() const { return context_; }
+
+  void copy(void* to, const void* from, std::size_t bytes) {
+    const vendor::Context::Scope scope(context_);
+    check_hip(hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, stream_), "cannot copy ", bytes,
+              " bytes from ", from, " to ", to);
+  }
+
+  void synchronize() {
+    const vendor::Context::Scope scope(context_);
+    check_hip(hipStreamSynchronize(stream_), "the GPU has failed");
+  }
+
+ private:
+  const vendor::Context& context_;
+  hipStream_t stream_ = nullptr;
+};
+
+}  // namespace anyshmem::detail

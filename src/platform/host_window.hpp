@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+
+#include "platform/mapping.hpp"
+#include "platform/platform.hpp"
+
+namespace anyshmem::detail {
+
+/// A window in host memory: one sparse file per PE, which has no name and is mapped whole.
+class HostWindow final : public Window {
+ public:
+  /// With a `gpu`, chunks are pinned for it.
+  HostWindow(Node& node, std::uint64_t key, std::uint64_t bytes, Platform* gpu = nullptr);
+
+  [[nodiscard]] std::byte* base() const override { return base_; }
+  std::byte* attach(int pe) override;
+  void commit(Chunk chunk) override { follow(kSelf, chunk); }
+  void follow(int pe, Chunk chunk) override;
+  void discard(Chunk chunk) override;
+  [[nodiscard]] bool has_seams() const override { return gpu_ != nullptr; }
+
+  /// Replaces the process's pages at `pages` with a range of this window that gets their contents.
+  /// They turn private again when the window goes.
+  void adopt(std::byte* pages, Chunk range);
+
+ private:
+  static constexpr int kSelf = -1;
+
+  struct View {
+    Mapping<> reservation;
+    std::byte* base;
+  };
+  struct Disown {
+    std::size_t bytes;
+    void operator()(std::byte* pages) const;
+  };
+
+  std::byte* view(int pe, int fd);
+
+  Node& node_;
+  std::uint64_t key_;
+  std::uint64_t bytes_;
+  Platform* gpu_;
+  Descriptor file_;
+  std::mutex mutex_;
+  std::map<int, View> views_;
+  std::multimap<std::uint64_t, Pin> pins_;  ///< By the chunk's offset.
+  std::vector<std::unique_ptr<std::byte, Disown>> adopted_;
+  std::byte* base_;
+};
+
+/// The memory that this machine, or this process's container, has.
+std::uint64_t host_memory_bytes();
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,140 @@
+#include "platform/kernels.hpp"
+
+#include <hip/hip_runtime.h>
+
+#include <anyshmem/core/wait.hpp>
+
+#include "platform/hip_check.hpp"
+
+// A quarter of a multiprocessor's registers, so that these fit beside the program's kernels.
+#define ANYSHMEM_KERNEL __global__ __launch_bounds__(kThreads, 4) void
+
+namespace anyshmem::detail::kernels {
+namespace {
+
+#if defined(__CUDACC__) || defined(__HIP__)
+constexpr unsigned kGroup = kThreads;
+constexpr unsigned kNarrowGroup = 32;
+#else
+constexpr unsigned kGroup = 1;  // More fibers would only take turns on the same core.
+constexpr unsigned kNarrowGroup = 1;
+#endif
+
+template <class Kernel, class... Arguments>
+void launch(Kernel kernel, unsigned groups, unsigned threads, void* stream,
+            Arguments... arguments) {
+  void* addresses[] = {static_cast<void*>(&arguments)...};
+#if defined(__CUDACC__) || defined(__HIP__)
+  const auto* function = reinterpret_cast<const void*>(kernel);
+#else
+  const Kernel function = kernel;
+#endif
+  check_hip(hipLaunchKernel(function, dim3(groups), dim3(threads), addresses, 0,
+                            static_cast<hipStream_t>(stream)),
+            "cannot launch a kernel");
+}
+
+ANYSHMEM_KERNEL serve_kernel(Mailbox* mailbox, Vigil* vigil, std::uint32_t number) {
+  std::uint64_t posted = 0;
+  if (Workgroup::rank() == 0) {
+    device::store_relaxed(&mailbox->started, number);
+    posted = device::load_acquire(&mailbox->posted);
+    if (!claim(*vigil, std::uint32_t(posted))) posted = 0;
+  }
+  posted = Workgroup::broadcast(posted);
+  if (posted != 0) serve(Workgroup{}, *mailbox, posted);
+}
+
+ANYSHMEM_KERNEL put_kernel(void* dest, const void* source, std::size_t bytes, Signal signal,
+                           int pe) {
+  const Call call{"a put on a stream"};
+  if (signal.address != nullptr) {
+    put_signal(Workgroup{}, call, dest, source, bytes, signal, pe, Completion::kBlocking);
+  } else {
+    detail::put(Workgroup{}, call, dest, source, bytes, pe, Completion::kBlocking);
+  }
+}
+
+ANYSHMEM_KERNEL get_kernel(void* dest, const void* source, std::size_t bytes, int pe) {
+  detail::get(Workgroup{}, {"a get on a stream"}, dest, source, bytes, pe, Completion::kBlocking);
+}
+
+ANYSHMEM_KERNEL wait_kernel(const std::uint64_t* signal, int comparison, std::uint64_t wanted) {
+  wait_until(Thread{}, {"signal_wait_until_on_stream"}, signal, comparison, wanted);
+}
+
+ANYSHMEM_KERNEL barrier_kernel(TeamHandle team) {
+  synchronize(Workgroup{}, {"a barrier on a stream"}, team, Collective::kBarrier);
+}
+
+ANYSHMEM_KERNEL spread_kernel(TeamHandle team, Spread arguments) {
+  detail::spread(Workgroup{}, {"a collective on a stream"}, team, arguments);
+}
+
+template <class T>
+ANYSHMEM_KERNEL reduce_kernel(TeamHandle team, Reduce<T> arguments) {
+  detail::reduce(Workgroup{}, {"a reduction on a stream"}, team, arguments);
+}
+
+ANYSHMEM_KERNEL sync_kernel(Team* team, Signature signature) {
+  Rounds rounds(Workgroup{}, {"a collective on a stream"}, *team, signature);
+  sync_in_node(rounds);
+}
+
+ANYSHMEM_KERNEL copy_kernel(void* to, const void* from, std::size_t bytes) {
+  detail::copy<Source::kPeer>(Grid{}, to, from, bytes);
+}
+
+ANYSHMEM_KERNEL pull_kernel(const Team* team, Spread arguments) {
+  detail::pull_all(Grid{}, {"a collective on a stream"}, *team, arguments);
+}
+
+template <class T>
+ANYSHMEM_KERNEL slice_kernel(const Team* team, Reduce<T> arguments) {
+  detail::reduce_own_slice(Grid{}, *team, arguments);
+}
+
+}  // namespace
+
+void serve_mailbox(Mailbox* mailbox, Vigil* vigil, std::uint32_t number, void* stream) {
+  launch(serve_kernel, 1, kGroup, stream, mailbox, vigil, number);
+}
+void put(void* dest, const void* source, std::size_t bytes, Signal signal, int pe, void* stream) {
+  launch(put_kernel, 1, kGroup, stream, dest, source, bytes, signal, pe);
+}
+void get(void* dest, const void* source, std::size_t bytes, int pe, void* stream) {
+  launch(get_kernel, 1, kGroup, stream, dest, source, bytes, pe);
+}
+void wait(const std::uint64_t* signal, int comparison, std::uint64_t wanted, void* stream) {
+  launch(wait_kernel, 1, 1, stream, signal, comparison, wanted);
+}
+void barrier(TeamHandle team, void* stream) {
+  launch(barrier_kernel, 1, kNarrowGroup, stream, team);
+}
+void spread(TeamHandle team, Spread spread, void* stream) {
+  launch(spread_kernel, 1, kGroup, stream, team, spread);
+}
+template <class T>
+void reduce(TeamHandle team, Reduce<T> reduce, void* stream) {
+  launch(reduce_kernel<T>, 1, kGroup, stream, team, reduce);
+}
+void sync(Team* team, Signature signature, void* stream) {
+  launch(sync_kernel, 1, kNarrowGroup, stream, team, signature);
+}
+void copy(void* to, const void* from, std::size_t bytes, unsigned groups, void* stream) {
+  launch(copy_kernel, groups, kGroup, stream, to, from, bytes);
+}
+void pull_all(const Team* team, Spread spread, unsigned groups, void* stream) {
+  launch(pull_kernel, groups, kGroup, stream, team, spread);
+}
+template <class T>
+void reduce_own_slice(const Team* team, Reduce<T> reduce, unsigned groups, void* stream) {
+  launch(slice_kernel<T>, groups, kGroup, stream, team, reduce);
+}
+
+#define ANYSHMEM_INSTANTIATE(T)                       \
+  template void reduce(TeamHandle, Reduce<T>, void*); \
+  template void reduce_own_slice(const Team*, Reduce<T>, unsigned, void*);
+ANYSHMEM_STREAM_TYPES(ANYSHMEM_INSTANTIATE)
+
+}  // namespace anyshmem::detail::kernels

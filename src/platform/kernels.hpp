@@ -1,0 +1,35 @@
+// The library's own kernels. Each function queues one on a hipStream_t, and throws if it cannot.
+// The arguments have been checked.
+#pragma once
+
+#include <anyshmem/collective/reduce.hpp>
+#include <anyshmem/core/mailbox.hpp>
+
+namespace anyshmem::detail::kernels {
+
+/// `number` counts from 1, and shows in Mailbox::started.
+void serve_mailbox(Mailbox* mailbox, Vigil* vigil, std::uint32_t number, void* stream);
+
+// Whole operations, by one work-group.
+void put(void* dest, const void* source, std::size_t bytes, Signal signal, int pe, void* stream);
+void get(void* dest, const void* source, std::size_t bytes, int pe, void* stream);
+void wait(const std::uint64_t* signal, int comparison, std::uint64_t wanted, void* stream);
+void barrier(TeamHandle team, void* stream);
+void spread(TeamHandle team, Spread spread, void* stream);
+template <class T>
+void reduce(TeamHandle team, Reduce<T> reduce, void* stream);
+
+// The parts of large operations within a node. Those with `groups` use that many work-groups, and
+// rely on the stream, not on each other, for their order.
+void sync(Team* team, Signature signature, void* stream);
+void copy(void* to, const void* from, std::size_t bytes, unsigned groups, void* stream);
+void pull_all(const Team* team, Spread spread, unsigned groups, void* stream);
+template <class T>
+void reduce_own_slice(const Team* team, Reduce<T> reduce, unsigned groups, void* stream);
+
+inline constexpr unsigned kThreads = 256;
+
+}  // namespace anyshmem::detail::kernels
+
+/// The types that streams can reduce.
+#define ANYSHMEM_STREAM_TYPES(X) X(short) X(int) X(long) X(float) X(double) X(Half) X(Bfloat16)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <sys/mman.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "support/error.hpp"
+
+namespace anyshmem::detail {
+
+inline std::byte* map_memory(void* at, std::size_t bytes, int protection, int flags, int fd = -1,
+                             std::uint64_t offset = 0) {
+  void* mapped = ::mmap(at, bytes, protection, flags | MAP_NORESERVE, fd, off_t(offset));
+  check_system(mapped == MAP_FAILED ? -1 : 0, "cannot map ", bytes, " bytes");
+  return static_cast<std::byte*>(mapped);
+}
+
+struct Unmap {
+  std::size_t bytes;
+  void operator()(void* pages) const { ::munmap(pages, bytes); }
+};
+
+/// Owns whole pages of the address space.
+template <class T = std::byte>
+using Mapping = std::unique_ptr<T, Unmap>;
+
+/// Zeroed pages, which take memory only once touched.
+template <class T = std::byte>
+Mapping<T> map_zeroed(std::size_t bytes = sizeof(T)) {
+  std::byte* pages =
+      map_memory(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
+  return {reinterpret_cast<T*>(pages), Unmap{bytes}};
+}
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace anyshmem::detail {
+
+/// Windows start, and grow, in multiples of this: the GPUs' page size.
+inline constexpr std::uint64_t kWindowGranule = std::uint64_t{2} << 20;
+
+constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t unit) {
+  return (value + unit - 1) / unit * unit;
+}
+
+/// A range of a window that has memory behind it.
+struct Chunk {
+  std::uint64_t offset;
+  std::uint64_t bytes;
+};
+
+/// A range of addresses that this PE backs with memory as needed, and its views of the same range
+/// in the PEs of its node. Addresses never move. Thread-safe; failures throw Error.
+class Window {
+ public:
+  virtual ~Window() = default;
+
+  [[nodiscard]] virtual std::byte* base() const = 0;
+  /// Where a peer's window lies here. Only what has been followed may be touched.
+  virtual std::byte* attach(int pe) = 0;
+
+  /// Backs a chunk, and offers it to the peers.
+  virtual void commit(Chunk chunk) = 0;
+  /// Maps a chunk that a peer has committed.
+  virtual void follow(int pe, Chunk chunk) = 0;
+  /// Says that every peer has followed.
+  virtual void withdraw(Chunk /*chunk*/) {}
+  /// Undoes whatever part of commit() and follow() has been done.
+  virtual void discard(Chunk chunk) = 0;
+
+  /// Whether the GPU's runtime refuses a copy that spans two chunks.
+  [[nodiscard]] virtual bool has_seams() const { return false; }
+};
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,90 @@
+// The collective calls on the heap.
+#include <bit>
+
+#include "runtime/entry.hpp"
+#include "runtime/services.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+bool agree_in_world(Call call, Signature signature, bool ours) {
+  return agree(call, *runtime().teams().world(kHostSide), signature, ours);
+}
+
+/// Null if some PE has no room.
+std::byte* allocate_block(Call call, Signature signature, std::size_t alignment,
+                          const std::function<void(std::byte*)>& fill) {
+  quiet(HostThread{}, call);
+  try {
+    return runtime().heap().allocate(signature.size, alignment,
+                                     std::bind_front(agree_in_world, call, signature), fill);
+  } catch (const OutOfMemory& error) {
+    failure::refuse_call(call.name, error.what());
+    return nullptr;
+  }
+}
+
+void release_block(Call call, void* pointer) {
+  Heap& heap = runtime().heap();
+  static_cast<void>(heap.size_of(pointer));  // A bad pointer is this PE's error, not a mismatch.
+  quiet(HostThread{}, call);
+  agree_in_world(call, {Collective::kFree, 0, address_of(pointer) - address_of(heap.base())}, true);
+  heap.release(pointer);
+}
+
+}  // namespace
+
+void* host::allocate(Call call, std::size_t count, std::size_t each, std::size_t alignment,
+                     bool zeroed) {
+  return in_job(call, [&]() -> void* {
+    std::size_t bytes = 0;
+    if (__builtin_mul_overflow(count, each, &bytes)) bytes = kAbsurdSize;
+    if (bytes == 0) return nullptr;
+    if (!std::has_single_bit(alignment) || alignment > Heap::kMaxAlignment) {
+      failure::refuse_call(call.name,
+                           concat("the alignment, ", alignment, ", must be a power of two up to ",
+                                  Heap::kMaxAlignment));
+      return nullptr;
+    }
+    const Signature signature{Collective::kMalloc, unsigned(std::countr_zero(alignment)), bytes};
+    return allocate_block(call, signature, alignment, [&](std::byte* block) {
+      if (zeroed) HostAccess::current->zero(block, bytes);
+    });
+  });
+}
+
+void host::release(Call call, void* pointer) {
+  if (pointer != nullptr) in_job(call, [&] { release_block(call, pointer); });
+}
+
+void* reallocate(Call call, void* pointer, std::size_t bytes) {
+  if (pointer == nullptr) return host::allocate(call, bytes, 1, 1, false);
+  return in_job(call, [&]() -> void* {
+    const std::size_t kept = std::min(bytes, runtime().heap().size_of(pointer));
+    std::byte* block = nullptr;
+    if (bytes != 0) {
+      const Signature signature{Collective::kRealloc, 0, bytes};
+      quiet(HostThread{}, call);
+      agree_in_world(call, signature, true);  // Peers' puts to the old block have landed.
+      block = allocate_block(call, signature, 1,
+                             [&](std::byte* to) { HostAccess::current->copy(to, pointer, kept); });
+      if (block == nullptr) return nullptr;
+    }
+    release_block(call, pointer);
+    return block;
+  });
+}
+
+std::byte* adopt(Call call, void* pages, std::size_t bytes) {
+  return in_job(call, [&] {
+    auto* window = dynamic_cast<HostWindow*>(&runtime().window());
+    if (window == nullptr) throw Error("the heap is in GPU memory; set ANYSHMEM_HEAP=host");
+    return allocate_block(call, {Collective::kMalloc, 0, bytes}, ::getpagesize(),
+                          [&](std::byte* block) {
+                            window->adopt(static_cast<std::byte*>(pages),
+                                          {std::uint64_t(block - window->base()), bytes});
+                          });
+  });
+}
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,32 @@
+// The collectives, for callers on a CPU.
+#include "runtime/entry.hpp"
+
+namespace anyshmem::detail {
+
+void synchronize(Host /*caller*/, Call call, TeamHandle handle, Collective kind) {
+  as_caller(call, [&](auto group) { synchronize(group, call, handle, kind); });
+}
+
+void spread(Host /*caller*/, Call call, TeamHandle handle, Spread arguments) {
+  as_caller(call, [&](auto group) { spread(group, call, handle, arguments); });
+}
+
+void alltoallv(Host /*caller*/, Call call, TeamHandle handle, Ragged dest, Ragged source,
+               std::size_t element) {
+  as_caller(call, [&](auto group) { alltoallv(group, call, handle, dest, source, element); });
+}
+
+template <class T>
+int reduce(Host /*caller*/, Call call, TeamHandle handle, Reduce<T> arguments) {
+  return as_caller(
+      call, [&](auto group) { return reduce(group, call, handle, arguments); }, 1);
+}
+
+#define ANYSHMEM_REDUCE(T) template int reduce(Host, Call, TeamHandle, Reduce<T>);
+
+// clang-format off
+ANYSHMEM_REDUCE(short) ANYSHMEM_REDUCE(int) ANYSHMEM_REDUCE(long)
+ANYSHMEM_REDUCE(float) ANYSHMEM_REDUCE(double) ANYSHMEM_REDUCE(Half) ANYSHMEM_REDUCE(Bfloat16)
+// clang-format on
+
+}  // namespace anyshmem::detail

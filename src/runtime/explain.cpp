@@ -1,0 +1,177 @@
+#include "runtime/explain.hpp"
+
+#include <algorithm>
+#include <anyshmem/core/wait.hpp>
+
+#include "runtime/runtime.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+constexpr Seconds kPeekTime{1};
+
+std::string place(std::uintptr_t address) { return runtime().heap().describe(address); }
+
+std::string number(std::uint64_t bits, std::uint64_t type) {
+  const unsigned unused = 64 - 8 * (type >> 8 & 0xff);
+  switch (Number(type >> 16)) {
+    case Number::kSigned: return concat(std::int64_t(bits << unused) >> unused);
+    case Number::kFloat:
+      return concat(unused == 0 ? bit_cast<double>(bits) : bit_cast<float>(std::uint32_t(bits)));
+    default: return concat(bits);
+  }
+}
+
+std::string list_pes(const std::vector<int>& pes, std::size_t more) {
+  std::string text;
+  for (const int pe : pes) text += concat(text.empty() ? "" : ", ", "PE ", pe);
+  return more == 0 ? text : concat(text, " and ", more, " more");
+}
+
+/// The waiter has looked at the members of its node; the proxy can ask the others.
+std::string absentees(const Report& report) {
+  const std::size_t listed = std::min(report.n_absent, Report::kMaxAbsent);
+  std::vector<int> pes(report.absent, report.absent + listed);
+  std::size_t more = report.n_absent - listed;
+  const auto deadline = std::chrono::steady_clock::now() + kPeekTime;
+  bool asked_all = true;
+  for (const Target& record : runtime().teams().records_of(report.problem.a)) {
+    if (record.direct != nullptr) continue;
+    const Seconds left = deadline - std::chrono::steady_clock::now();
+    asked_all = left.count() > 0;
+    if (!asked_all) break;
+    static_assert(offsetof(Team, entered) % 8 == 0);
+    const auto entered =
+        runtime().proxy()->peek(record.pe, record.offset + offsetof(Team, entered), left);
+    if (entered && std::int32_t(*entered - report.problem.b) >= 0) continue;
+    pes.size() < Report::kMaxAbsent ? pes.push_back(record.pe) : void(++more);
+  }
+  if (pes.empty()) return "for its team, all of which has arrived in some collective";
+  std::ranges::sort(pes);
+  return concat("for ", list_pes(pes, more), ", which ", pes.size() == 1 ? "has" : "have",
+                " not arrived", asked_all ? "" : " (there was no time to ask every node)");
+}
+
+std::string awaited(const Report& report) {
+  constexpr std::array kSigns{"==", "!=", ">", ">=", "<", "<="};
+  const Problem& problem = report.problem;
+  switch (problem.cause) {
+    case Cause::kWaitStalled:
+      return concat("for the value ", place(problem.a), " to be ",
+                    kSigns[std::min<std::size_t>(problem.d & 0xff, kLessEqual)], " ",
+                    number(problem.b, problem.d), "; it is ", number(problem.c, problem.d));
+    case Cause::kCollectiveStalled: return absentees(report);
+    case Cause::kActiveSetStalled:
+      return concat("for PE ", problem.a, ", which has not arrived with the same active set");
+    case Cause::kProxyStalled:
+      return std::int64_t(problem.a) < 0 ? "for the proxy to complete earlier operations"
+                                         : concat("for the proxy to hear from PE ", problem.a);
+    default:
+      return "for the GPU to run it: kernels fill the GPU, and none is in a wait of the library";
+  }
+}
+
+/// The classic hang: the work-groups that would end the wait cannot start until it has ended.
+std::string residency(const Report& report) {
+  const int multiprocessors = runtime().platform().facts().multiprocessors;
+  // A kernel that communicates has about 64 registers a thread.
+  const std::uint64_t resident =
+      report.resident != 0 || report.threads == 0
+          ? report.resident
+          : multiprocessors * std::clamp<std::uint64_t>(1024 / report.threads, 1, 32);
+  if (report.groups <= resident) return "";
+  return concat(
+      ". The grid has ", report.groups, " work-groups, but only ",
+      report.resident != 0 ? "" : "about ", resident,
+      " can be resident at once: if it waits for its own later work-groups, launch fewer");
+}
+
+std::string collective(std::uint32_t header, std::uint64_t size) {
+  constexpr std::array kOperations{"sum", "max", "min", "prod", "and", "or", "xor"};
+  const std::uint32_t detail = header >> 8;
+  const auto reduction = [&](const char* name) {
+    return concat(kOperations[(detail & 0xff) % kOperations.size()], " ", name, " of ", size,
+                  " elements of ", detail >> 8, " bytes");
+  };
+  switch (Collective(header & 0x7f)) {
+    case Collective::kSync: return "sync";
+    case Collective::kBarrier: return "barrier";
+    case Collective::kBroadcast: return concat("broadcast of ", size, " bytes from root ", detail);
+    case Collective::kAlltoall: return concat("alltoall of ", size, " bytes a pair");
+    case Collective::kAlltoallv: return concat("alltoallv of ", size, "-byte elements");
+    case Collective::kFcollect: return concat("fcollect of ", size, " bytes a PE");
+    case Collective::kCollect: return "collect";
+    case Collective::kReduce: return reduction("reduce");
+    case Collective::kReduceScatter: return reduction("reduce-scatter");
+    case Collective::kMalloc:
+      return concat("malloc of ", size, " bytes",
+                    detail == 0 ? "" : concat(" aligned to 2^", detail));
+    case Collective::kRealloc: return concat("realloc to ", size, " bytes");
+    case Collective::kFree:
+      return concat("free of the address ", place(address_of(runtime().heap().base()) + size));
+    case Collective::kSplit:
+      return concat("team split from ", std::int32_t(size), " by ", std::int32_t(size >> 32),
+                    " of size ", detail);
+    case Collective::kFinalize: return "finalize";
+  }
+  return "an unknown collective";
+}
+
+std::string bad_address(const Problem& problem) {
+  if (problem.b == kAbsurdSize) return "the count is negative or absurdly large";
+  const std::string where = place(problem.a);
+  return concat("cannot access ", problem.b, " bytes at ", pointer_to<void>(problem.a),
+                ": that is ", where, where.ends_with(")") ? ", so they run past its end" : "");
+}
+
+std::string cause_of(const Report& report) {
+  const Problem& problem = report.problem;
+  const auto a = std::int64_t(problem.a);
+  const void* pointer = pointer_to(problem.a);
+  switch (problem.cause) {
+    case Cause::kNotInitialized: return "called before init, or after finalize";
+    case Cause::kBadPe: return concat("PE ", a, " is out of range 0 to ", problem.b - 1);
+    case Cause::kBadRoot: return concat("root ", a, " is out of range 0 to ", problem.b - 1);
+    case Cause::kBadAddress: return bad_address(problem);
+    case Cause::kNullPointer: return concat("a null pointer was given for ", problem.a, " bytes");
+    case Cause::kMisaligned:
+      return concat("address ", pointer, " is misaligned: it must be a multiple of ", problem.b);
+    case Cause::kBadComparison: return concat("unknown comparison ", a);
+    case Cause::kBadSignalOp: return concat("unknown signal operation ", a);
+    case Cause::kBadTeam: return concat("team ", pointer, " is invalid or has been destroyed");
+    case Cause::kBadContext:
+      return concat("context ", pointer, " is invalid or has been destroyed");
+    case Cause::kDivergent:
+      return concat("not all threads of the ", a != 0 ? "wave" : "work-group",
+                    " made this call, or their arguments are unequal");
+    case Cause::kMismatch:
+      return concat("mismatch: this PE is in ", collective(std::uint32_t(problem.a), problem.b),
+                    ", but PE ", problem.d, " is in ", collective(problem.a >> 32, problem.c));
+    case Cause::kUnequalPair:
+      return concat("mismatch: this PE expects ", problem.c, " bytes, but PE ", a, " sends ",
+                    problem.b);
+    default:
+      return concat("timed out after ", runtime().settings().timeout_s,
+                    " s (ANYSHMEM_TIMEOUT) waiting ", awaited(report), residency(report));
+  }
+}
+
+std::string position(const Report& report) {
+  return report.groups == 0 ? "" : concat("work-group ", report.group, ": ");
+}
+
+}  // namespace
+
+std::string explain_fault(const Report& report) { return position(report) + cause_of(report); }
+
+std::string explain_stall(const Report& report) {
+  return concat(position(report), "still waiting after ", runtime().settings().stall_report_s,
+                " s ", awaited(report), residency(report));
+}
+
+bool ends_job(Cause cause) {
+  return cause < Cause::kNotInitialized || cause == Cause::kMismatch ||
+         cause == Cause::kUnequalPair;
+}
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,155 @@
+#include "runtime/failure.hpp"
+
+#include <unistd.h>
+
+#include <anyshmem/core/problem.hpp>
+#include <chrono>
+#include <cstdio>
+#include <future>
+#include <mutex>
+#include <thread>
+
+#include "bootstrap/bootstrap.hpp"
+
+namespace anyshmem::detail::failure {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using std::chrono_literals::operator""ms;
+
+constexpr std::chrono::nanoseconds kKernelsLeave{kLeaveWithinNs};
+constexpr auto kKernelsEnd = 1000ms;
+
+struct Record {
+  std::recursive_mutex mutex;
+  std::atomic<int> pe{-1};
+  std::atomic<bool> calls_return{false};
+  std::atomic<Clock::time_point> when{};
+  std::string cause;
+  Brakes brakes;
+};
+
+/// Never destroyed: the library's threads may outlive static destructors.
+Record& record() {
+  static auto* const record = new Record;
+  return *record;
+}
+
+thread_local std::string thread_error;
+
+std::string line_of(const std::string& text) {
+  int pe = record().pe;
+  try {
+    if (pe < 0) pe = detect_launch().rank;
+  } catch (const Error&) {
+    return "anyshmem: PE ?: " + text;  // The launcher's variables are what is wrong.
+  }
+  return concat("anyshmem: PE ", pe, ": ", text);
+}
+
+[[noreturn]] void wait_for_the_end() {
+  for (;;) ::pause();
+}
+
+}  // namespace
+
+void reset() {
+  const std::scoped_lock lock(record().mutex);
+  record().cause.clear();
+  state::has_failed = false;
+}
+
+void set_pe(int pe) { record().pe = pe; }
+void set_calls_return(bool calls_return) { record().calls_return = calls_return; }
+
+void set_brakes(Brakes brakes) {
+  const std::scoped_lock lock(record().mutex);
+  record().brakes = std::move(brakes);
+}
+
+bool is_overdue() { return has_failed() && Clock::now() > record().when.load() + kKernelsLeave; }
+
+void say(const std::string& text) {
+  const std::string line = line_of(text) + "\n";
+  // If stderr is gone, there is nowhere to say so.
+  [[maybe_unused]] const auto written = ::write(STDERR_FILENO, line.data(), line.size());
+}
+
+void fail_job(const std::string& cause, int status) {
+  std::unique_lock lock(record().mutex);
+  if (has_failed()) {
+    lock.unlock();
+    defer_to_failure();
+    return;
+  }
+  say(cause);
+  record().cause = line_of(cause);
+  record().when = Clock::now();
+  state::has_failed = true;
+  if (record().brakes.stop) record().brakes.stop(cause);
+  lock.unlock();
+  if (record().calls_return) return;
+  await_kernels_briefly();
+  // Not fflush(nullptr), which would wait for a thread that is reading stdin.
+  static_cast<void>(std::fflush(stdout));
+  ::_exit(status);
+}
+
+void begin_exit() {
+  std::unique_lock lock(record().mutex);
+  const bool is_ending = has_failed() && !record().calls_return;
+  record().calls_return = false;
+  record().when = Clock::now();
+  state::has_failed = true;
+  if (record().brakes.stop) record().brakes.stop("");
+  lock.unlock();
+  if (is_ending) wait_for_the_end();
+}
+
+void fail_call(const char* call, const std::exception& error) {
+  const bool peer_lost = dynamic_cast<const PeerLost*>(&error) != nullptr;
+  const bool fatal = peer_lost || dynamic_cast<const JobError*>(&error) != nullptr;
+  if (fatal || has_failed() || !record().calls_return) {
+    fail_job(concat(call, ": ", error.what()), peer_lost ? kPeerFailure : kOwnFailure);
+  } else {
+    refuse_call(call, error.what());
+  }
+}
+
+void refuse_call(const char* call, const std::string& cause) {
+  const std::string text = concat(call, ": ", cause);
+  say(text);
+  thread_error = line_of(text);
+}
+
+void rethrow() { throw JobError("the job has failed"); }
+
+void await_kernels_briefly() {
+  std::function<void()> await;
+  {
+    const std::scoped_lock lock(record().mutex);
+    await = record().brakes.await_kernels;
+  }
+  if (!await) return;
+  // The GPU's runtime has no wait with a time limit.
+  std::packaged_task<void()> task(std::move(await));
+  const std::future<void> done = task.get_future();
+  std::thread(std::move(task)).detach();
+  done.wait_for(kKernelsEnd);
+}
+
+void defer_to_failure() {
+  if (has_failed() && !record().calls_return) wait_for_the_end();
+}
+
+const char* last_error() {
+  if (has_failed()) {
+    const std::scoped_lock lock(record().mutex);
+    thread_error = record().cause;
+  }
+  return thread_error.empty() ? nullptr : thread_error.c_str();
+}
+
+void clear_error() { thread_error.clear(); }
+
+}  // namespace anyshmem::detail::failure

@@ -1,0 +1,73 @@
+// What happens when a call, or the whole job, fails.
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <functional>
+#include <string>
+
+#include "support/error.hpp"
+
+namespace anyshmem::detail {
+
+/// The exit status of a PE that failed itself, and of one that only noticed another's failure.
+inline constexpr int kOwnFailure = 1;
+inline constexpr int kPeerFailure = 70;
+
+/// An Error after which the PEs no longer agree on where they are, so the job cannot go on.
+class JobError : public Error {
+ public:
+  using Error::Error;
+};
+
+namespace failure {
+
+/// How the job is brought to rest. Either may be empty.
+struct Brakes {
+  std::function<void(const std::string& cause)> stop;  ///< Tells peers and kernels. Never blocks.
+  std::function<void()> await_kernels;
+};
+
+/// Forgets the last job's failure.
+void reset();
+void set_pe(int pe);
+void set_calls_return(bool calls_return);
+void set_brakes(Brakes brakes);
+
+namespace state {
+inline std::atomic<bool> has_failed{false};
+}
+inline bool has_failed() { return state::has_failed.load(std::memory_order_acquire); }
+/// Whether the job failed so long ago that a kernel which still waits will never leave by itself.
+bool is_overdue();
+
+/// Prints "anyshmem: PE <n>: <text>" as one write.
+void say(const std::string& text);
+
+/// Says why and stops the job. Unless calls return, it then ends the process. The first cause wins.
+void fail_job(const std::string& cause, int status = kOwnFailure);
+
+/// The process is about to end by request, so nothing that happens from now on is worth a word.
+/// Stops the job, and returns to the first caller only.
+void begin_exit();
+
+/// Deals with what a call threw: fails the job, or if calls return and it can go on, only the call.
+void fail_call(const char* call, const std::exception& error);
+
+/// For a call that has a result to say it in: the job goes on either way.
+void refuse_call(const char* call, const std::string& cause);
+
+/// Throws the cause of the job's failure.
+[[noreturn]] void rethrow();
+
+/// Gives the kernels of a stopped job a moment to end.
+void await_kernels_briefly();
+
+/// Keeps a thread from ending the process in another way while a failure is ending it.
+void defer_to_failure();
+
+const char* last_error();
+void clear_error();
+
+}  // namespace failure
+}  // namespace anyshmem::detail

@@ -1,0 +1,98 @@
+#include "runtime/job_memory.hpp"
+
+#include <anyshmem/core/context.hpp>
+
+#include "runtime/host_thread.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+constexpr std::uint64_t kNearWindowKey = std::uint64_t{3} << 56;
+
+std::uint64_t limit_ns(double seconds) {
+  return seconds > 0 && seconds < 1e9 ? std::uint64_t(seconds * 1e9) : ~std::uint64_t{0};
+}
+
+}  // namespace
+
+JobMemory::JobMemory(Platform& platform, Node& node, const Topology& topology,
+                     const Settings& settings)
+    : chaos_(settings.chaos_seed.has_value()),
+      pinned_(map_zeroed<Pinned>()),
+      near_host_(map_zeroed<Near>()) {
+  host_.my_pe = topology.my_pe;
+  host_.n_pes = topology.n_pes;
+  host_.one_gpu = topology.one_gpu;
+  host_.all_direct = topology.one_node() && !chaos_;
+  host_.tail = &near_host_->tail;
+  host_.contexts_made = &near_host_->contexts_made;
+  host_.allocations = &pinned_->allocations;
+  host_.report_ns = limit_ns(settings.stall_report_s);
+  host_.timeout_ns = limit_ns(settings.timeout_s);
+  if (!host_.all_direct) host_ring_ = map_zeroed<Ring>();
+  host_.ring = host_ring_.get();
+
+  if (platform.facts().is_gpu) {
+    pins_.push_back(platform.pin(pinned_.get(), sizeof(Pinned)));
+    if (!host_.all_direct) {
+      gpu_ring_ = map_zeroed<Ring>();
+      pins_.push_back(platform.pin(gpu_ring_.get(), sizeof(Ring)));
+    }
+    const Chunk whole{
+        0, round_up(sizeof(Near) + 2 * sizeof(std::int64_t) * host_.n_pes, kWindowGranule)};
+    near_ = platform.make_window(node, kNearWindowKey, whole.bytes);
+    near_->commit(whole);
+    near_->withdraw(whole);
+  }
+  platform.start(!host_.all_direct, &pinned_->mailbox, &near_kernels()->vigil);
+}
+
+JobMemory::Near* JobMemory::near_kernels() const {
+  return near_ != nullptr ? reinterpret_cast<Near*>(near_->base()) : near_host_.get();
+}
+
+const Job* JobMemory::device() const { return near_ != nullptr ? &near_kernels()->job : &host_; }
+
+void JobMemory::publish(std::byte* window, const std::vector<std::int64_t>& mapped, Team* world,
+                        Team* shared) {
+  // Chaos mode sends everything to the proxy, which is where the disorder is made.
+  distances_ = chaos_ ? std::vector(mapped.size(), kUnmapped) : mapped;
+  distances_.insert(distances_.end(), mapped.begin(), mapped.end());
+  host_.window = window;
+  host_.distances = distances_.data();
+  host_.mapped = host_.distances + host_.n_pes;
+  host_.world = world;
+  host_.shared = shared;
+  near_host_->default_context = make_context(world, true, 0);
+  if (near_ == nullptr) return;
+
+  Near* near = near_kernels();
+  auto* tables = reinterpret_cast<std::int64_t*>(near + 1);
+  Near image = *near_host_;
+  image.job = host_;
+  image.job.distances = tables;
+  image.job.mapped = tables + host_.n_pes;
+  image.job.ring = gpu_ring_.get();
+  image.job.tail = &near->tail;
+  image.job.contexts_made = &near->contexts_made;
+  image.job.mailbox = &pinned_->mailbox;
+  image.job.watch = &pinned_->watch;
+  image.job.vigil = &near->vigil;
+  HostAccess::current->copy(near, &image, sizeof image);
+  HostAccess::current->copy(tables, distances_.data(), distances_.size() * sizeof(std::int64_t));
+}
+
+State JobMemory::state_for(const Job* job) const {
+  const unsigned n_near = std::min(unsigned(host_.n_pes), kNearPes);
+  State state{job,    host_.world,   host_.my_pe,      host_.n_pes,
+              n_near, host_.one_gpu, host_.all_direct, {}};
+  std::copy_n(distances_.begin(), n_near, state.distances);
+  return state;
+}
+
+std::vector<std::pair<Ring*, const RingTail*>> JobMemory::rings() const {
+  if (gpu_ring_ == nullptr) return {{host_.ring, host_.tail}};
+  return {{gpu_ring_.get(), &near_kernels()->tail}, {host_.ring, host_.tail}};
+}
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,127 @@
+// Init, finalize, and the other ways in which a job starts and ends.
+#include <algorithm>
+#include <cstdio>
+
+#include "runtime/entry.hpp"
+
+namespace anyshmem {
+
+using detail::Runtime;
+
+const char* last_error() {
+  if (Runtime::current != nullptr) detail::runtime().monitor().check_kernels();
+  return detail::failure::last_error();
+}
+
+void clear_error() { detail::failure::clear_error(); }
+
+void module_init(void* module) {
+  detail::in_job({"anyshmem::module_init"}, [&] { detail::runtime().modules().prepare(module); });
+}
+
+}  // namespace anyshmem
+
+namespace anyshmem::detail::host {
+namespace {
+
+std::mutex life_cycle;
+int inits = 0;
+
+/// A job that is still running at exit is left as it is: its threads may be in use, and the GPU's
+/// runtime may be gone.
+std::unique_ptr<Runtime>& owner() {
+  static auto* const owner = new std::unique_ptr<Runtime>;
+  return *owner;
+}
+
+void at_exit() {
+  if (Runtime::current != nullptr) runtime().monitor().check_kernels();
+  failure::defer_to_failure();
+}
+
+void introduce(const Settings& settings) {
+  const Topology& topology = runtime().topology();
+  if (settings.debug) {
+    failure::say(concat(topology.n_pes, " PEs, ", topology.node_pes.size(),
+                        " on this node; the heap may grow to ", format_bytes(topology.heap_limit)));
+  }
+  if (topology.my_pe != 0) return;
+  static std::once_flag warned;
+  std::call_once(warned, [] { std::ranges::for_each(unknown_setting_warnings(), failure::say); });
+  if (settings.print_version || settings.print_info) std::puts("anyshmem " ANYSHMEM_VERSION);
+  if (settings.print_info) static_cast<void>(std::fputs(describe_settings().c_str(), stdout));
+}
+
+}  // namespace
+
+int refuse(Call call, const char* why) {
+  failure::refuse_call(call.name, why);
+  return 1;
+}
+
+int init(Call call, const Meeting& meeting) {
+  const std::scoped_lock lock(life_cycle);
+  if (inits > 0) {
+    ++inits;
+    return 0;
+  }
+  failure::reset();
+  failure::clear_error();
+  bool calls_return = meeting.returns_errors;
+  try {
+    failure::set_calls_return(calls_return || meeting.returns_failure);
+    Settings settings = read_settings();
+    settings.host_heap = settings.host_heap || meeting.host_heap;
+    calls_return = calls_return || settings.return_on_error;
+    failure::set_calls_return(calls_return || meeting.returns_failure);
+    static const int registered = std::atexit(at_exit);
+    if (registered != 0) throw Error("atexit has failed");
+
+    auto runtime = std::make_unique<Runtime>(settings, meeting);
+    if (failure::has_failed()) failure::rethrow();
+    owner() = std::move(runtime);
+    inits = 1;
+    introduce(settings);
+  } catch (const std::exception& error) {
+    failure::fail_call(call.name, error);
+    failure::last_error();  // Keeps the cause for this thread.
+    failure::reset();
+  }
+  failure::set_calls_return(calls_return);
+  return inits == 1 ? 0 : 1;
+}
+
+void finalize(Call call) {
+  const std::scoped_lock lock(life_cycle);
+  failure::defer_to_failure();
+  try {
+    check_context(HostThread{}, call);
+    if (--inits > 0) return;
+    runtime().close(call);
+  } catch (const std::exception& error) {
+    failure::fail_call(call.name, error);
+  }
+  failure::defer_to_failure();
+  owner().reset();
+}
+
+int make_unique_id(Call call, std::uint8_t* id) {
+  if (id == nullptr) return refuse(call, "the pointer is null");
+  try {
+    std::ranges::copy(make_job_id(read_settings().interface), id);
+    return 0;
+  } catch (const std::exception& error) {
+    return refuse(call, error.what());
+  }
+}
+
+void global_exit(int status) {
+  if (Runtime::current != nullptr) runtime().exit(status);
+  std::exit(status);  // NOLINT(concurrency-mt-unsafe)
+}
+
+void* device_context(Call call) {
+  return in_job(call, [] { return runtime().memory().default_context(); });
+}
+
+}  // namespace anyshmem::detail::host

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "platform/platform.hpp"
+
+namespace anyshmem::detail {
+
+/// While it lives, the process's translation units hold `state`, also those that are loaded later.
+class LoadedModules {
+ public:
+  LoadedModules(Platform& platform, const State& state);
+  LoadedModules(const LoadedModules&) = delete;
+  LoadedModules& operator=(const LoadedModules&) = delete;
+  ~LoadedModules();
+
+  /// Prepares the units that could not be when they were loaded, and `module` unless it is null.
+  void prepare(void* module);
+
+ private:
+  Platform& platform_;
+  State state_;
+};
+
+}  // namespace anyshmem::detail

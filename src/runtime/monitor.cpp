@@ -1,0 +1,114 @@
+#include "runtime/monitor.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "runtime/explain.hpp"
+#include "runtime/failure.hpp"
+#include "runtime/signals.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+using std::chrono_literals::operator""ms;
+
+constexpr auto kLookEvery = 20ms;
+/// Threads that began to wait together stall within this of each other.
+constexpr auto kGatherFor = 100ms;
+constexpr std::size_t kLinesInSummary = 3;
+
+bool same_wait(const Report& a, const Report& b) {
+  return a.problem.cause == b.problem.cause && std::strcmp(a.call, b.call) == 0;
+}
+
+}  // namespace
+
+Monitor::Monitor(Watch* watch) : watch_(watch), thread_([this] { run(); }) {}
+
+void Monitor::close() {
+  {
+    const std::scoped_lock lock(mutex_);
+    closing_ = true;
+  }
+  changed_.notify_all();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Monitor::add_stall(const Report& report) {
+  const std::scoped_lock lock(mutex_);
+  const auto is_same = [&](const Report& other) { return same_wait(report, other); };
+  if (stalls_.size() < kLinesInSummary && std::ranges::none_of(stalls_, is_same)) {
+    stalls_.push_back(report);
+    changed_.notify_all();
+  } else {
+    ++unlisted_;
+  }
+}
+
+void Monitor::check_kernels() {
+  if (watch_ != nullptr && device::load_acquire(&watch_->fault.ticket) != 0 &&
+      !failure::has_failed()) {
+    failure::fail_job(concat(watch_->fault.call, ": ", explain_fault(watch_->fault)));
+  }
+}
+
+void Monitor::stop_kernels() {
+  if (watch_ != nullptr) device::store_relaxed(&watch_->stop, 1U);
+}
+
+void Monitor::gather_kernel_stalls() {
+  const std::uint32_t first = watch_->stalls_read;
+  const std::uint32_t end = device::load_acquire(&watch_->stalls);
+  for (std::uint32_t ticket = first; ticket != end; ++ticket) {
+    const Report& report = watch_->stall[ticket % Watch::kStalls];
+    if (device::load_acquire(&report.ticket) == std::uint64_t{ticket} + 1) {
+      add_stall(report);
+    } else {
+      const std::scoped_lock lock(mutex_);
+      ++unlisted_;
+    }
+  }
+  device::store_relaxed(&watch_->stalls_read, end);
+}
+
+void Monitor::summarize(const std::vector<Report>& stalls, std::size_t unlisted) {
+  for (const Report& report : stalls) {
+    const bool is_last = &report == &stalls.back();
+    failure::say(concat(
+        report.call, ": ", explain_stall(report),
+        is_last && unlisted != 0 ? concat(" (", unlisted, " more threads are waiting)") : ""));
+  }
+}
+
+void Monitor::run() {
+  const auto has_news = [&] {
+    return closing_ || !stalls_.empty() ||
+           (watch_ != nullptr && device::load_acquire(&watch_->stalls) != watch_->stalls_read);
+  };
+  for (std::unique_lock lock(mutex_); !closing_;) {
+    watch_ != nullptr ? void(changed_.wait_for(lock, kLookEvery, has_news))
+                      : changed_.wait(lock, has_news);
+    const bool stalled =
+        has_news() && !changed_.wait_for(lock, kGatherFor, [&] { return closing_; });
+    lock.unlock();
+    if (watch_ != nullptr) {
+      check_kernels();
+      if (const int signal = caught_signal()) {
+        stop_kernels();
+        failure::await_kernels_briefly();
+        die_of(signal);
+      }
+      if (stalled) gather_kernel_stalls();
+    }
+    lock.lock();
+    if (!stalled) continue;
+    const std::vector<Report> stalls = std::exchange(stalls_, {});
+    const std::size_t unlisted = std::exchange(unlisted_, 0);
+    lock.unlock();
+    if (!failure::has_failed()) summarize(stalls, unlisted);
+    lock.lock();
+  }
+}
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,95 @@
+// The waist and the waits, for callers on a CPU.
+#include "runtime/entry.hpp"
+
+namespace anyshmem::detail {
+
+void put(Host /*caller*/, Call call, void* dest, const void* source, std::size_t bytes, int pe,
+         Completion completion) {
+  as_caller(call, [&](auto group) { put(group, call, dest, source, bytes, pe, completion); });
+}
+
+void get(Host /*caller*/, Call call, void* dest, const void* source, std::size_t bytes, int pe,
+         Completion completion) {
+  as_caller(call, [&](auto group) { get(group, call, dest, source, bytes, pe, completion); });
+}
+
+void put_signal(Host /*caller*/, Call call, void* dest, const void* source, std::size_t bytes,
+                Signal signal, int pe, Completion completion) {
+  as_caller(call, [&](auto group) {
+    put_signal(group, call, dest, source, bytes, signal, pe, completion);
+  });
+}
+
+template <class Word>
+void put_word(Host /*caller*/, Call call, Word* dest, Word word, int pe) {
+  as_caller(call, [&](auto group) { put_word(group, call, dest, word, pe); });
+}
+
+template <class Word>
+Word get_word(Host /*caller*/, Call call, const Word* source, int pe) {
+  return as_caller(call, [&](auto group) { return get_word(group, call, source, pe); });
+}
+
+std::uint64_t atomic(Host /*caller*/, Call call, const void* symmetric, const Atomic& operation,
+                     int pe) {
+  return as_caller(call, [&](auto group) { return atomic(group, call, symmetric, operation, pe); });
+}
+
+void fence(Host /*caller*/, Call call) {
+  as_caller(call, [&](auto group) { fence(group, call); });
+}
+
+void quiet(Host /*caller*/, Call call) {
+  as_caller(call, [&](auto group) { quiet(group, call); });
+}
+
+void order_pes(Host /*caller*/, Call call, Verb verb, const int* pes, std::size_t count) {
+  as_caller(call, [&](auto group) { order_pes(group, call, verb, pes, count); });
+}
+
+void* peer_pointer(Host /*caller*/, Call call, const void* symmetric, int pe) {
+  return as_caller(call, [&](auto group) { return peer_pointer(group, call, symmetric, pe); });
+}
+
+template <class T>
+T wait_until(Host /*caller*/, Call call, const T* variable, int comparison, T wanted) {
+  return as_caller(
+      call, [&](auto group) { return wait_until(group, call, variable, comparison, wanted); });
+}
+
+template <class T>
+int test(Host /*caller*/, Call call, const T* variable, int comparison, T wanted) {
+  return as_caller(call,
+                   [&](auto group) { return test(group, call, variable, comparison, wanted); });
+}
+
+template <class T>
+std::size_t await(Host /*caller*/, Call call, Manner manner, Quorum quorum,
+                  const Condition<T>& condition) {
+  return as_caller(
+      call, [&](auto group) { return await(group, call, manner, quorum, condition); },
+      quorum == Quorum::kAny ? kNoIndex : 0);
+}
+
+std::uint64_t signal_fetch(Host /*caller*/, Call call, const std::uint64_t* signal) {
+  return as_caller(call, [&](auto group) { return signal_fetch(group, call, signal); });
+}
+
+#define ANYSHMEM_WORD(Word)                             \
+  template void put_word(Host, Call, Word*, Word, int); \
+  template Word get_word(Host, Call, const Word*, int);
+#define ANYSHMEM_WAIT(T)                               \
+  template T wait_until(Host, Call, const T*, int, T); \
+  template int test(Host, Call, const T*, int, T);     \
+  template std::size_t await(Host, Call, Manner, Quorum, const Condition<T>&);
+
+// clang-format off
+ANYSHMEM_WORD(std::uint8_t) ANYSHMEM_WORD(std::uint16_t)
+ANYSHMEM_WORD(std::uint32_t) ANYSHMEM_WORD(std::uint64_t)
+ANYSHMEM_WAIT(char) ANYSHMEM_WAIT(float) ANYSHMEM_WAIT(double)
+ANYSHMEM_WAIT(signed char) ANYSHMEM_WAIT(short) ANYSHMEM_WAIT(int) ANYSHMEM_WAIT(long)
+ANYSHMEM_WAIT(unsigned char) ANYSHMEM_WAIT(unsigned short) ANYSHMEM_WAIT(unsigned)
+ANYSHMEM_WAIT(unsigned long) ANYSHMEM_WAIT(long long) ANYSHMEM_WAIT(unsigned long long)
+// clang-format on
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,201 @@
+#include "runtime/runtime.hpp"
+
+#include <cstdio>
+#include <cstring>
+
+#include "runtime/failure.hpp"
+
+namespace anyshmem::detail {
+
+State host_state;
+
+namespace {
+
+constexpr std::uint64_t kDeviceWindowKey = std::uint64_t{1} << 56;
+constexpr std::uint64_t kHostWindowKey = std::uint64_t{2} << 56;
+constexpr std::uint64_t kHostTeamBytes = std::uint64_t{1} << 30;
+
+/// Whether MPI is about to end this process on behalf of a peer's global exit.
+std::atomic<bool> ends_by_mpi{false};
+
+void finish_output() {
+  failure::await_kernels_briefly();
+  static_cast<void>(std::fflush(nullptr));  // Nobody is left to hear of a failure.
+}
+
+NodeEvents node_events() {
+  NodeEvents events;
+  events.died = [](int pe) {
+    failure::fail_job(concat("PE ", pe, " has died, or exited without finalize"), kPeerFailure);
+  };
+  events.failed = [](int pe, const std::string& cause) {
+    failure::fail_job(concat("PE ", pe, " has failed: ", cause), kPeerFailure);
+  };
+  events.exit_requested = [](int /*pe*/, int status) {
+    failure::begin_exit();
+    finish_output();
+    // Leaving first would make mpirun report an error in place of the status.
+    if (ends_by_mpi) std::this_thread::sleep_for(std::chrono::seconds(5));
+    ::_exit(status);
+  };
+  return events;
+}
+
+}  // namespace
+
+Runtime::Runtime(const Settings& settings, const host::Meeting& meeting)
+    : settings_(settings),
+      launch_(detect_launch()),
+      bootstrap_(meet(meeting)),
+      platform_(open_platform(settings_, launch_)),
+      node_(bootstrap_, node_events(), Seconds(settings_.init_timeout_s)),
+      topology_(bootstrap_, node_, settings_, platform_->facts()),
+      memory_(*platform_, node_, topology_, settings_),
+      host_access_(*platform_, settings_.host_heap),
+      device_space_(make_device_window(), platform_->facts().team_capacity, 0, topology_,
+                    exposer(device_space_)),
+      host_space_(std::make_unique<HostWindow>(node_, kHostWindowKey, kHostTeamBytes),
+                  kHostTeamBytes, kHostWindow, topology_, exposer(host_space_)),
+      heap_(window(), {platform_->facts().team_capacity, topology_.heap_limit},
+            topology_.neighbours, memory_.allocations(), exposer(device_space_)),
+      teams_(topology_, {&device_space_, &host_space_}, {memory_.device(), &memory_.host()}),
+      monitor_(memory_.watch()) {
+  teams_.make_predefined(bootstrap_);
+  memory_.publish(window().base(), device_space_.distances, teams_.world(kDeviceSide),
+                  teams_.shared(kDeviceSide));
+  modules_ = std::make_unique<LoadedModules>(*platform_, memory_.state_for(memory_.device()));
+  if (platform_->facts().is_gpu) {
+    signals_.emplace(topology_.my_pe,
+                     std::span(heap_.base(), settings_.host_heap ? 0 : topology_.heap_limit));
+  }
+  if (!memory_.host().all_direct) start_proxy();
+  ends_by_mpi = network_ != nullptr;
+  installed_.emplace(*this);
+  bootstrap_.barrier();  // From here on, peers may write to our records.
+}
+
+// The proxy and the monitor's thread use the job, so they end before it is uninstalled.
+Runtime::~Runtime() {
+  failure::set_brakes({});
+  monitor_.close();
+  proxy_.reset();
+}
+
+Runtime::Installed::Installed(Runtime& runtime) {
+  current = &runtime;
+  host_state = runtime.memory_.state_for(&runtime.memory_.host());
+  failure::Brakes brakes;
+  brakes.stop = [&runtime](const std::string& cause) {
+    if (!cause.empty()) runtime.node_.announce_failure(cause);
+    runtime.monitor_.stop_kernels();
+    if (runtime.proxy_ != nullptr) runtime.proxy_->abandon();
+  };
+  if (runtime.platform().facts().is_gpu) {
+    brakes.await_kernels = [&runtime] { runtime.platform().synchronize(); };
+  }
+  failure::set_brakes(std::move(brakes));
+}
+
+Runtime::Installed::~Installed() {
+  failure::set_brakes({});
+  host_state = {};
+  current = nullptr;
+}
+
+Bootstrap& Runtime::meet(const host::Meeting& meeting) {
+  const Seconds timeout(settings_.init_timeout_s);
+  const bool own_launcher = launch_.kind == Launcher::kAnyshmemRun;
+  if (meeting.id != nullptr) {
+    JobId id;
+    std::memcpy(id.data(), meeting.id, id.size());
+    failure::set_pe(meeting.rank);
+    own_bootstrap_ = bootstrap_by_id(id, meeting.rank, meeting.size, timeout);
+  } else if (meeting.mpi_comm != nullptr && own_launcher && launch_.size > 1) {
+    throw Error(
+        "a program that passes a communicator must be started by mpirun or srun, not by "
+        "anyshmem-run");
+  } else if (meeting.mpi_comm != nullptr || (launch_.has_mpi() && launch_.size > 1) ||
+             (!own_launcher && mpi_is_initialized())) {
+    network_ = open_mpi(meeting.mpi_comm, settings_);
+  } else {
+    own_bootstrap_ = bootstrap_by_launcher(launch_, timeout);
+  }
+  Bootstrap& bootstrap = own_bootstrap_ != nullptr ? *own_bootstrap_ : network_->bootstrap();
+  failure::set_pe(bootstrap.rank());
+  return bootstrap;
+}
+
+std::unique_ptr<Window> Runtime::make_device_window() {
+  const std::uint64_t bytes =
+      platform_->facts().team_capacity + round_up(topology_.heap_limit, kWindowGranule);
+  if (settings_.host_heap && platform_->facts().is_gpu) {
+    return std::make_unique<HostWindow>(node_, kDeviceWindowKey, bytes, platform_.get());
+  }
+  return platform_->make_window(node_, kDeviceWindowKey, bytes);
+}
+
+OnCommit Runtime::exposer(const Space& space) {
+  return [this, &space](Chunk chunk) {
+    if (proxy_ == nullptr) return;  // start_proxy() catches up.
+    proxy_->expose(space.tag | chunk.offset, space.window->base() + chunk.offset, chunk.bytes);
+  };
+}
+
+std::byte* Runtime::locate(int pe, std::uint64_t offset, std::uint64_t bytes) const {
+  const Space& space = (offset & kHostWindow) != 0 ? host_space_ : device_space_;
+  offset &= ~kHostWindow;
+  const auto within = [&](Chunk chunk) {
+    return offset >= chunk.offset && offset - chunk.offset <= chunk.bytes &&
+           bytes <= chunk.bytes - (offset - chunk.offset);
+  };
+  const bool in_heap = &space == &device_space_ && within(heap_.committed());
+  const bool in_arena = pe == topology_.my_pe && within({0, space.arena.committed()});
+  return in_heap || in_arena ? space.target(pe, offset).direct : nullptr;
+}
+
+void Runtime::start_proxy() {
+  if (!topology_.one_node() && network_ == nullptr) {
+    network_ = open_mpi_for_job(topology_.my_pe, topology_.n_pes, settings_);
+  }
+  proxy_port_ = platform_->make_port({host_space_.window->base(), kHostTeamBytes});
+
+  ProxyConfig config;
+  config.my_pe = topology_.my_pe;
+  config.n_pes = topology_.n_pes;
+  config.network = topology_.one_node() ? nullptr : network_.get();
+  for (const auto& [ring, tail] : memory_.rings()) config.rings.push_back({ring, tail});
+  config.port = proxy_port_.get();
+  config.locate = std::bind_front(&Runtime::locate, this);
+  config.mapped = [this](int pe) { return device_space_.distances[pe] != kUnmapped; };
+  config.transport = settings_.transport;
+  config.chaos_seed = settings_.chaos_seed;
+  config.close_timeout = Seconds(settings_.init_timeout_s);
+  config.on_error = [](const std::string& cause) { failure::fail_job("proxy: " + cause); };
+  proxy_ = std::make_unique<Proxy>(std::move(config));
+  for (const Space* space : {&device_space_, &host_space_}) {
+    exposer (*space)({0, space->arena.committed()});
+  }
+}
+
+void Runtime::close(Call call) {
+  platform_->synchronize();
+  monitor_.check_kernels();
+  if (failure::has_failed()) return;
+  quiet(HostThread{}, call);
+  agree(call, *teams_.world(kHostSide), {Collective::kFinalize}, true);
+  if (proxy_ != nullptr) proxy_->close();
+  node_.say_goodbye();
+}
+
+void Runtime::exit(int status) {
+  node_.announce_exit(status);
+  failure::begin_exit();
+  finish_output();
+  if (network_ != nullptr && topology_.n_pes > 1) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));  // For the node's PEs to flush.
+    network_->abort(status);
+  }
+  ::_exit(status);
+}
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <anyshmem/host.hpp>
+#include <optional>
+
+#include "heap/heap.hpp"
+#include "platform/host_window.hpp"
+#include "proxy/proxy.hpp"
+#include "runtime/job_memory.hpp"
+#include "runtime/modules.hpp"
+#include "runtime/monitor.hpp"
+#include "runtime/signals.hpp"
+#include "runtime/teams.hpp"
+
+namespace anyshmem::detail {
+
+/// One job, from init to finalize. Its members are listed in the order in which they come up.
+class Runtime {
+ public:
+  /// Collective.
+  Runtime(const Settings& settings, const host::Meeting& meeting);
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  ~Runtime();
+
+  /// Collective. Without it, the peers take the destructor for a death.
+  void close(Call call);
+
+  /// Ends every PE of the job.
+  [[noreturn]] void exit(int status);
+
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const Topology& topology() const { return topology_; }
+  [[nodiscard]] Platform& platform() const { return *platform_; }
+  [[nodiscard]] Window& window() const { return *device_space_.window; }
+  [[nodiscard]] const JobMemory& memory() const { return memory_; }
+  [[nodiscard]] Proxy* proxy() const { return proxy_.get(); }
+  Heap& heap() { return heap_; }
+  Teams& teams() { return teams_; }
+  Monitor& monitor() { return monitor_; }
+  LoadedModules& modules() { return *modules_; }
+
+  static inline Runtime* current = nullptr;
+
+ private:
+  /// Makes the job visible to calls and to failures, for as long as it lives.
+  struct Installed {
+    explicit Installed(Runtime& runtime);
+    Installed(const Installed&) = delete;
+    Installed& operator=(const Installed&) = delete;
+    ~Installed();
+  };
+
+  Bootstrap& meet(const host::Meeting& meeting);
+  std::unique_ptr<Window> make_device_window();
+  OnCommit exposer(const Space& space);
+  void start_proxy();
+  [[nodiscard]] std::byte* locate(int pe, std::uint64_t offset, std::uint64_t bytes) const;
+
+  Settings settings_;
+  Launch launch_;
+  std::unique_ptr<Network> network_;
+  std::unique_ptr<Bootstrap> own_bootstrap_;
+  Bootstrap& bootstrap_;
+  std::unique_ptr<Platform> platform_;
+  Node node_;
+  Topology topology_;
+  JobMemory memory_;
+  HostAccess host_access_;
+  Space device_space_;
+  Space host_space_;
+  Heap heap_;
+  Teams teams_;
+  std::unique_ptr<MemoryPort> proxy_port_;
+  std::unique_ptr<Proxy> proxy_;
+  std::unique_ptr<LoadedModules> modules_;
+  std::optional<SignalHandlers> signals_;
+  Monitor monitor_;
+  std::optional<Installed> installed_;
+};
+
+/// The running job. Entry points check that there is one.
+inline Runtime& runtime() { return *Runtime::current; }
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,119 @@
+// Operations on a stream. Each is checked here and becomes one to three kernels, whose state is all
+// in device memory: that is what lets a graph replay them.
+#include "platform/kernels.hpp"
+#include "runtime/entry.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+constexpr HostThread kChecker;
+
+template <class Body>
+int on_stream(Call call, Body body) {
+  const auto launch = [&] {
+    const auto current = runtime().platform().make_current();
+    body();
+    return 0;
+  };
+  return in_job(call, launch, 1);
+}
+
+/// How many work-groups should share a copy. 1 says that it is not worth more launches.
+unsigned groups_for(std::size_t bytes) {
+  constexpr std::size_t kBytesAtOnce =
+      std::size_t{kernels::kThreads} * kVectorsInFlight * sizeof(Vector);
+  constexpr std::size_t kGroupsEach = 16;  // Several waves of them, so that the last is short.
+  if (bytes <= kOneGroupBytes) return 1;
+  return std::clamp<std::size_t>(runtime().platform().facts().multiprocessors * kGroupsEach, 1,
+                                 bytes / kBytesAtOnce);
+}
+
+Team* device_record(const Team& host) {
+  return pointer_to<Team>(std::uint64_t(host.handle) & kRecordBits);
+}
+
+/// The three steps of a large collective within a node.
+template <class Middle>
+void between_syncs(const Team& team, Signature signature, void* stream, Middle middle) {
+  kernels::sync(device_record(team), signature, stream);
+  middle(device_record(team));
+  kernels::sync(device_record(team), signature, stream);
+}
+
+}  // namespace
+
+void host::put_on_stream(Call call, void* dest, const void* source, std::size_t bytes,
+                         const Signal* signal, int pe, void* stream) {
+  on_stream(call, [&] {
+    const Place to = locate(kChecker, call, dest, bytes, pe);
+    check_buffer(call, source, bytes);
+    if (signal != nullptr) locate_signal(kChecker, call, *signal, pe);
+    if (const unsigned groups = groups_for(bytes); groups > 1 && to.is_direct()) {
+      kernels::copy(to.direct(), source, std::exchange(bytes, 0), groups, stream);
+    }
+    if (bytes != 0 || signal != nullptr) {
+      kernels::put(dest, source, bytes, signal != nullptr ? *signal : Signal{}, pe, stream);
+    }
+  });
+}
+
+void host::get_on_stream(Call call, void* dest, const void* source, std::size_t bytes, int pe,
+                         void* stream) {
+  on_stream(call, [&] {
+    const Place from = locate(kChecker, call, source, bytes, pe);
+    check_buffer(call, dest, bytes);
+    if (const unsigned groups = groups_for(bytes); groups > 1 && from.is_direct()) {
+      kernels::copy(dest, from.direct(), bytes, groups, stream);
+    } else if (bytes != 0) {
+      kernels::get(dest, source, bytes, pe, stream);
+    }
+  });
+}
+
+void host::wait_on_stream(Call call, const std::uint64_t* signal, int comparison,
+                          std::uint64_t wanted, void* stream) {
+  on_stream(call, [&] {
+    check_wait(kChecker, call, signal, 1, comparison);
+    kernels::wait(signal, comparison, wanted, stream);
+  });
+}
+
+void host::barrier_on_stream(Call call, TeamHandle team, void* stream) {
+  on_stream(call, [&] {
+    require_team(kChecker, call, team);
+    kernels::barrier(team, stream);
+  });
+}
+
+void host::spread_on_stream(Call call, TeamHandle handle, Spread spread, void* stream) {
+  on_stream(call, [&] {
+    const Team& team = *require_team(kChecker, call, handle);
+    check_spread(call, team, spread);
+    const unsigned groups = groups_for(spread.dest_bytes(team.size));
+    if (groups == 1 || team.n_nodes > 1) return kernels::spread(handle, spread, stream);
+    between_syncs(team, spread.signature(), stream,
+                  [&](const Team* record) { kernels::pull_all(record, spread, groups, stream); });
+  });
+}
+
+template <class T>
+int host::reduce_on_stream(Call call, TeamHandle handle, Reduce<T> reduce, void* stream) {
+  return on_stream(call, [&] {
+    const Team& team = *require_team(kChecker, call, handle);
+    check_reduce(call, team, reduce);
+    const unsigned groups = groups_for(reduce.source_bytes(team.size));
+    if (groups == 1 || team.n_nodes > 1) return kernels::reduce(handle, reduce, stream);
+    between_syncs(team, reduce.signature(), stream, [&](const Team* record) {
+      kernels::reduce_own_slice(record, reduce, groups, stream);
+    });
+    if (reduce.scatters() && scatter_result(team, reduce) != reduce.dest) {
+      kernels::copy(reduce.dest, scatter_result(team, reduce), reduce.bytes(), groups, stream);
+    }
+  });
+}
+
+#define ANYSHMEM_INSTANTIATE(T) \
+  template int host::reduce_on_stream(Call, TeamHandle, Reduce<T>, void*);
+ANYSHMEM_STREAM_TYPES(ANYSHMEM_INSTANTIATE)
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,116 @@
+// The host's calls on teams and contexts.
+#include <algorithm>
+
+#include "runtime/entry.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+/// The members' ranks in the parent; none if the triplet is invalid.
+std::vector<int> strided_ranks(int start, std::int64_t stride, int size, int parent_size) {
+  const std::int64_t last = start + stride * (std::int64_t{size} - 1);
+  if (size < 1 || (stride == 0 && size > 1) || std::min<std::int64_t>(start, last) < 0 ||
+      std::max<std::int64_t>(start, last) >= parent_size) {
+    return {};
+  }
+  std::vector<int> ranks(size);
+  for (int rank = 0; rank < size; ++rank) ranks[rank] = int(start + rank * stride);
+  return ranks;
+}
+
+/// For a call whose result says whether it could make something.
+template <class Handle, class Make>
+int make_handle(Call call, Handle* handle, Make make) {
+  const auto attempt = [&] {
+    if (handle == nullptr) return host::refuse(call, "the pointer for the result is null");
+    try {
+      *handle = Handle::kInvalid;
+      return make();
+    } catch (const OutOfMemory& error) {
+      return host::refuse(call, error.what());
+    }
+  };
+  return in_job(call, attempt, 1);
+}
+
+}  // namespace
+
+int host::split_team(Call call, TeamHandle parent, int start, int stride, int size,
+                     TeamHandle* team) {
+  return make_handle(call, team, [&] {
+    Team* record = find_team(HostThread{}, call, parent);
+    if (record == nullptr) return 1;
+    const std::vector<int> ranks = strided_ranks(start, stride, size, record->size);
+    const Signature signature{Collective::kSplit, unsigned(size) & 0xff'ffff,
+                              std::uint64_t{unsigned(stride)} << 32 | unsigned(start)};
+    *team = runtime().teams().split(call, *record, ranks, signature);
+    return ranks.empty() ? 1 : 0;
+  });
+}
+
+void host::destroy_team(Call call, TeamHandle team) {
+  if (team == TeamHandle::kInvalid) return;
+  in_job(call, [&] {
+    if (team == TeamHandle::kWorld || team == TeamHandle::kShared) {
+      throw Error("the predefined teams cannot be destroyed");
+    }
+    require_team(HostThread{}, call, team);
+    quiet(HostThread{}, call);
+    runtime().teams().destroy(team);
+  });
+}
+
+TeamHandle host::active_set(Call call, int start, int log_stride, int size) {
+  return in_job(call, [&] {
+    const Topology& topology = runtime().topology();
+    const bool sane = log_stride >= 0 && log_stride < 31;
+    const int stride = sane && size > 1 ? 1 << log_stride : 1;
+    const std::vector<int> pes = strided_ranks(start, stride, sane ? size : 0, topology.n_pes);
+    if (std::ranges::find(pes, topology.my_pe) == pes.end()) {
+      throw Error("the active set with start ", start, ", log stride ", log_stride, " and size ",
+                  size, pes.empty() ? " does not fit in the job" : " does not include this PE");
+    }
+    return runtime().teams().active_set(call, start, stride, size);
+  });
+}
+
+int host::create_context(Call call, TeamHandle team, Context* context) {
+  return make_handle(call, context, [&] {
+    if (find_team(HostThread{}, call, team) == nullptr) return 1;
+    *context = runtime().teams().create_context(team);
+    return 0;
+  });
+}
+
+void host::destroy_context(Call call) {
+  if (call.context == Context::kInvalid) return;
+  in_job(call, [&] {
+    if (call.context == Context::kDefault) throw Error("the default context cannot be destroyed");
+    quiet(HostThread{}, call);
+    runtime().teams().destroy_context(call.context);
+  });
+}
+
+// The queries go on answering after a failure, when the survivors need them most.
+
+Seat seat_in_context(Host /*caller*/, Call call) {
+  if (call.context == Context::kDefault && state().job != nullptr) {
+    return {state().my_pe, state().n_pes};
+  }
+  const auto seat = [&](auto group) {
+    if (call.context != Context::kDefault || cpu::in_kernel()) return seat_in_context(group, call);
+    const Launch launch = detect_launch();
+    return Seat{launch.rank, launch.size};
+  };
+  return as_caller(call, seat, Seat{-1, -1});
+}
+
+Seat seat_in_team(Host /*caller*/, Call call, TeamHandle handle) {
+  return seat_in_team(HostThread{}, call, handle);
+}
+
+int translate_pe(Host /*caller*/, Call call, TeamHandle from, int pe, TeamHandle to) {
+  return translate_pe(HostThread{}, call, from, pe, to);
+}
+
+}  // namespace anyshmem::detail

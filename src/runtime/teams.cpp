@@ -1,0 +1,251 @@
+#include "runtime/teams.hpp"
+
+#include <algorithm>
+#include <anyshmem/collective/alltoallv.hpp>
+#include <anyshmem/collective/reduce.hpp>
+#include <anyshmem/core/context.hpp>
+#include <numeric>
+
+#include "heap/heap.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+constexpr std::size_t kMaxContexts = std::size_t{1} << 22;
+constexpr std::uint64_t kSetReady = std::uint64_t{1} << 63;
+
+bool agree(Rounds<HostThread>& rounds, bool ours) {
+  std::uint32_t all = ours ? 1 : 0;
+  if (rounds.one_node) {
+    // Host threads release and acquire with every word, so this round synchronizes too.
+    reduce_small_in_node(
+        rounds, Reduce<std::uint32_t>{Collective::kReduce, Reduction::kAnd, &all, &all, 1});
+  } else {
+    reduce_across_nodes(rounds, &all, 1, Reduction::kAnd);
+  }
+  return all != 0;
+}
+
+}  // namespace
+
+bool agree(Call call, Team& team, Signature signature, bool ours) {
+  Rounds rounds(HostThread{}, call, team, signature);
+  return agree(rounds, ours);
+}
+
+Team* Teams::record_at(Side side, std::uint64_t offset) const {
+  return reinterpret_cast<Team*>(spaces_[side]->arena.base() + offset);
+}
+
+Teams::Offsets Teams::allocate(const TeamPlan& plan) {
+  Offsets offsets{kNoRecord, kNoRecord};
+  try {
+    for (const Side side : {kDeviceSide, kHostSide}) {
+      offsets[side] = spaces_[side]->arena.allocate(plan.bytes(side));
+    }
+  } catch (const Error&) {
+    release(offsets);
+    throw;
+  }
+  return offsets;
+}
+
+void Teams::release(Offsets offsets) {
+  for (const Side side : {kDeviceSide, kHostSide}) {
+    if (offsets[side] != kNoRecord) spaces_[side]->arena.release(offsets[side]);
+  }
+}
+
+TeamHandle Teams::install(const TeamPlan& plan, Offsets ours, const std::vector<Offsets>& members) {
+  Entry entry{ours, {}, record_at(kHostSide, ours[kHostSide]), {}};
+  const Side named = ours[kDeviceSide] != kNoRecord ? kDeviceSide : kHostSide;
+  const std::uintptr_t address = address_of(record_at(named, ours[named]));
+  const auto handle = TeamHandle(address | ++serial_ << kSerialShift);
+
+  for (const Side side : {kDeviceSide, kHostSide}) {
+    if (ours[side] == kNoRecord) continue;
+    Space& space = *spaces_[side];
+    for (std::size_t rank = 0; rank < members.size(); ++rank) {
+      const Target record = space.target(plan.pes()[rank], members[rank][side]);
+      if (record.direct != nullptr && record.pe != topology_.my_pe) {
+        space.arena.follow(record.pe, members[rank][side] + plan.bytes(side));
+      }
+      entry.records[side].push_back(record);
+    }
+    const std::vector<std::byte> image =
+        plan.image(side, handle, jobs_[side], entry.records[side], spaces_[kDeviceSide]->distances);
+    if (side == kDeviceSide) {
+      HostAccess::current->copy(record_at(side, ours[side]), image.data(), image.size());
+    } else {
+      // Peers of an active set may be reading the links at the end of the header.
+      auto* record = reinterpret_cast<std::byte*>(entry.host);
+      std::copy(image.begin(), image.begin() + offsetof(Team, set_key), record);
+      std::copy(image.begin() + sizeof(Team), image.end(), record + sizeof(Team));
+    }
+  }
+  const std::scoped_lock lock(mutex_);
+  entries_.emplace(address, std::move(entry));
+  return handle;
+}
+
+void Teams::make_predefined(Bootstrap& bootstrap) {
+  std::vector<int> everyone(topology_.n_pes);
+  std::iota(everyone.begin(), everyone.end(), 0);
+  const std::array<TeamPlan, 2> plans{TeamPlan(everyone, topology_, true),
+                                      TeamPlan(topology_.node_pes, topology_, false)};
+  const std::array<Offsets, 2> ours{allocate(plans[0]), allocate(plans[1])};
+  const std::vector<std::array<Offsets, 2>> all = bootstrap.allgather(ours);
+  for (const int team : {0, 1}) {
+    std::vector<Offsets> members;
+    for (const int pe : plans[team].pes()) members.push_back(all[pe][team]);
+    install(plans[team], ours[team], members);
+    for (const Side side : {kDeviceSide, kHostSide}) {
+      (team == 0 ? world_ : shared_)[side] = record_at(side, ours[team][side]);
+    }
+  }
+}
+
+TeamHandle Teams::split(Call call, Team& parent, const std::vector<int>& parent_ranks,
+                        Signature signature) {
+  std::optional<TeamPlan> plan;
+  Offsets ours{kNoRecord, kNoRecord};
+  std::string failure;
+  const auto attempt = [&](auto step) {
+    try {
+      if (plan && failure.empty()) step();
+    } catch (const Error& error) {
+      failure = error.what();
+    }
+  };
+  if (std::ranges::find(parent_ranks, parent.rank) != parent_ranks.end()) {
+    std::vector<int> pes(parent_ranks.size());
+    std::ranges::transform(parent_ranks, pes.begin(),
+                           [&](int rank) { return parent.members()[rank].record.pe; });
+    plan.emplace(std::move(pes), topology_, false);
+  }
+  attempt([&] { ours = allocate(*plan); });
+
+  Rounds rounds(HostThread{}, call, parent, signature);
+  const Payload* offered =
+      trade(rounds, [&](unsigned /*rank*/) { return bit_cast<Payload>(ours); });
+  std::vector<Offsets> members(parent_ranks.size());
+  std::ranges::transform(parent_ranks, members.begin(),
+                         [&](int rank) { return bit_cast<Offsets>(offered[rank]); });
+  TeamHandle handle = TeamHandle::kInvalid;
+  if (std::ranges::none_of(members, [](Offsets each) { return each[kHostSide] == kNoRecord; })) {
+    attempt([&] { handle = install(*plan, ours, members); });
+  }
+  if (agree(rounds, failure.empty())) return handle;
+
+  handle != TeamHandle::kInvalid ? destroy(handle) : release(ours);
+  throw OutOfMemory(failure.empty() ? "another PE could not make the team" : failure);
+}
+
+void Teams::destroy(TeamHandle handle) {
+  std::unique_lock lock(mutex_);
+  const auto node = entries_.extract(std::uint64_t(handle) & kRecordBits);
+  lock.unlock();
+  // Every word sent to these records has been received, since each round waits for all of them.
+  const Offsets offsets = node.mapped().offsets;
+  constexpr TeamHandle kGone = TeamHandle::kInvalid;
+  HostAccess::current->copy(&record_at(kDeviceSide, offsets[kDeviceSide])->handle, &kGone,
+                            sizeof kGone);
+  release(offsets);
+}
+
+TeamHandle Teams::active_set(Call call, int start, int stride, int size) {
+  const std::uint64_t key = std::uint64_t(start) << 42 | std::uint64_t(stride) << 21 | size;
+  if (const std::shared_lock lock(mutex_); active_sets_.contains(key)) return active_sets_.at(key);
+
+  std::vector<int> pes(size);
+  for (int rank = 0; rank < size; ++rank) pes[rank] = start + rank * stride;
+  const TeamPlan plan(pes, topology_, false);
+  Space& space = *spaces_[kHostSide];
+  const Offsets ours{kNoRecord, space.arena.allocate(plan.bytes(kHostSide))};
+
+  // The members have no team on which to trade offsets. So each lists its record, and looks for the
+  // others'. Nobody may write to ours before install(), which kSetReady announces.
+  Team& record = *record_at(kHostSide, ours[kHostSide]);
+  Team& head = *world_[kHostSide];
+  {
+    const std::scoped_lock lock(mutex_);
+    record.set_key = key;
+    record.next_set = head.next_set;
+    device::store_relaxed(&head.next_set, ours[kHostSide]);
+  }
+  std::vector<Offsets> members;
+  const auto await_members = [&](auto arrived) {
+    for (int rank = 0; rank < size; ++rank) {
+      spin(
+          call, [&] { return arrived(rank); },
+          [&] {
+            return Problem{Cause::kActiveSetStalled, std::uint64_t(pes[rank])};
+          });
+    }
+  };
+  const auto read = [&](Target at) {
+    return at.direct != nullptr ? device::load_acquire(reinterpret_cast<std::uint64_t*>(at.direct))
+                                : proxied_read(call, at, 8).words[0];
+  };
+  await_members([&](int rank) {
+    Target link = head.members()[pes[rank]].record;
+    while (const std::uint64_t next = read(link + offsetof(Team, next_set))) {
+      link = space.target(pes[rank], next);
+      if ((read(link + offsetof(Team, set_key)) & ~kSetReady) != key) continue;
+      members.push_back({kNoRecord, next});
+      return true;
+    }
+    return false;
+  });
+  const TeamHandle handle = install(plan, ours, members);
+  device::store_relaxed(&record.set_key, key | kSetReady);
+  await_members([&](int rank) {
+    return read(space.target(pes[rank], members[rank][kHostSide]) + offsetof(Team, set_key)) != key;
+  });
+  const std::scoped_lock lock(mutex_);
+  return active_sets_[key] = handle;
+}
+
+Team* Teams::look_up(std::uintptr_t address) const {
+  const std::shared_lock lock(mutex_);
+  const auto found = entries_.find(address);
+  return found == entries_.end() ? nullptr : found->second.host;
+}
+
+std::vector<Target> Teams::records_of(std::uintptr_t address) const {
+  const std::shared_lock lock(mutex_);
+  for (const auto& [named, entry] : entries_) {
+    if (address == address_of(entry.host)) return entry.records[kHostSide];
+    if (address == named) return entry.records[kDeviceSide];
+  }
+  return {};
+}
+
+Context Teams::create_context(TeamHandle handle) {
+  const std::uintptr_t address = handle == TeamHandle::kWorld ? address_of(world_[kDeviceSide])
+                                 : handle == TeamHandle::kShared
+                                     ? address_of(shared_[kDeviceSide])
+                                     : std::uint64_t(handle) & kRecordBits;
+  const std::scoped_lock lock(mutex_);
+  std::set<Context>& contexts = entries_.at(address).contexts;
+  if (contexts.size() >= kMaxContexts)
+    throw OutOfMemory("the team has ", kMaxContexts, " contexts");
+  for (;;) {
+    const Context context =
+        make_context(pointer_to(address), handle == TeamHandle::kWorld, ++serial_);
+    if (contexts.insert(context).second) return context;
+  }
+}
+
+void Teams::destroy_context(Context context) {
+  const std::scoped_lock lock(mutex_);
+  entries_.at(std::uint64_t(context) & kRecordBits).contexts.erase(context);
+}
+
+bool Teams::knows(Context context) const {
+  const std::shared_lock lock(mutex_);
+  const auto found = entries_.find(std::uint64_t(context) & kRecordBits);
+  return found != entries_.end() && found->second.contexts.contains(context);
+}
+
+}  // namespace anyshmem::detail
