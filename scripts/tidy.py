@@ -43,9 +43,9 @@ def for_gpu(flags: list[str]) -> bool:
 def choose_units(build: Path, sources: list[Path]) -> dict[Path, list[str]]:
     units = flags_by_unit(build)
     unit_of = {
-        Path(source): unit
+        Path(source).resolve(): unit
         for unit in units
-        if unit.parent.name == "Unity"
+        if unit.is_relative_to(build.resolve()) and unit.exists()
         for source in re.findall(r'#include "(.*)"', unit.read_text())
     }
     chosen = {}
