@@ -16,11 +16,10 @@ using namespace std::chrono_literals;
 
 class ChaosCarrier final : public Carrier, Listener {
  public:
-  ChaosCarrier(const ProxyConfig& config, Carrier& inner) : port_(*config.port), inner_(inner) {
-    const std::uint64_t seed = config.chaos_seed.value_or(0);
-    std::seed_seq sequence{seed, seed >> 32, static_cast<std::uint64_t>(config.my_pe)};
-    random_.seed(sequence);
-  }
+  ChaosCarrier(const ProxyConfig& config, Carrier& inner)
+      : port_(*config.port),
+        inner_(inner),
+        random_(config.chaos_seed.value_or(0) * config.n_pes + config.my_pe) {}
 
   bool submit(const Command& command, Waiter waiter) override {
     if (quiet_ || held_ >= kMaxHeld || copied_bytes_ >= kMaxCopiedBytes) return false;

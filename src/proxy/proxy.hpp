@@ -90,7 +90,7 @@ class Proxy {
  private:
   void interrupt_sleep() noexcept;
 
-  class Worker;
+  class Worker;  // NOLINT(cppcoreguidelines-virtual-class-destructor): it is final.
   std::atomic<bool> asleep_{false};
   std::unique_ptr<Worker> worker_;
 };

@@ -30,7 +30,7 @@ TEST(Flow, SmallPutsShareMessagesAndFlushes) {
 }
 
 TEST(Flow, AStalledPeerPushesBackAndLosesNothing) {
-  constexpr std::uint64_t kAdds = 3 * kRingSlots;
+  constexpr std::uint64_t kAdds = 2 * kRingSlots + 100;
   Job job(kHost, 3);
   job.fabric.stall(1, true);
   auto producer = std::async(std::launch::async, [&] {

@@ -1,5 +1,6 @@
 // Feeds the message carrier any frames. It may refuse them, but only ever touch its heap.
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "proxy/carrier.hpp"

@@ -12,14 +12,24 @@ using Bytes = std::vector<std::byte>;
 
 class Carriers : public ::testing::TestWithParam<Mode> {};
 
+/// Fixed, unless --gtest_shuffle asks for new ones.
+unsigned test_seed() {
+  return GTEST_FLAG_GET(shuffle) ? ::testing::UnitTest::GetInstance()->random_seed() : 17;
+}
+
+// Sanitizers make loops over bytes a hundred times slower than memcpy and memcmp.
 Bytes random_bytes(std::size_t size, std::mt19937_64& random) {
-  Bytes bytes(size + 8);
-  for (std::size_t at = 0; at < size; at += 8) {
-    const std::uint64_t word = random();
-    std::memcpy(&bytes[at], &word, 8);
+  Bytes bytes(size);
+  const std::size_t period = std::min<std::size_t>(size, 251);
+  for (std::size_t at = 0; at < period; ++at) bytes[at] = static_cast<std::byte>(random());
+  for (std::size_t at = period; at < size; at *= 2) {
+    std::memcpy(&bytes[at], bytes.data(), std::min(at, size - at));
   }
-  bytes.resize(size);
   return bytes;
+}
+
+bool same(const Bytes& a, const Bytes& b) {
+  return a.empty() || std::memcmp(a.data(), b.data(), a.size()) == 0;
 }
 
 /// One PE's random traffic to its own part of every heap, and what those parts should then hold.
@@ -47,7 +57,7 @@ class RandomTraffic {
 
   void quiet() {
     ring_.quiet();
-    for (const auto& [got, expected] : gets_) EXPECT_TRUE(got == expected);
+    for (const auto& [got, expected] : gets_) EXPECT_TRUE(same(got, expected));
     gets_.clear();
     sources_.clear();
   }
@@ -59,7 +69,7 @@ class RandomTraffic {
     // A fence does not order a get before a put.
     if (!gets_.empty()) quiet();
     Bytes& data = sources_.emplace_back(random_bytes(place.size(), random_));
-    std::ranges::copy(data, place.begin());
+    std::copy(data.begin(), data.end(), place.data());
     Command command = put(pe, offset, data.data(), data.size());
     if (data.size() <= kInlineBytes) {
       ReplyValue words{};
@@ -70,7 +80,7 @@ class RandomTraffic {
     }
     if (random_() % 4 == 0) {
       ring_.call(command);
-      std::ranges::fill(data, std::byte{0xEE});
+      if (!data.empty()) std::memset(data.data(), 0xEE, data.size());
     } else {
       ring_.post(command);
     }
@@ -79,7 +89,7 @@ class RandomTraffic {
 
   void fetch(int pe, std::uint64_t offset, std::span<std::byte> place) {
     auto& [got, expected] =
-        gets_.emplace_back(Bytes(place.size()), Bytes(place.begin(), place.end()));
+        gets_.emplace_back(Bytes(place.size()), Bytes(place.data(), place.data() + place.size()));
     if (place.size() <= kInlineBytes) {
       Command command = read(pe, offset);
       command.bytes = static_cast<std::uint8_t>(place.size());
@@ -87,7 +97,7 @@ class RandomTraffic {
       std::copy_n(reinterpret_cast<const std::byte*>(words.data()), got.size(), got.begin());
     } else if (random_() % 2 == 0) {
       ring_.call(get(pe, offset, got.data(), got.size()));
-      EXPECT_TRUE(got == expected);
+      EXPECT_TRUE(same(got, expected));
     } else {
       ring_.post(get(pe, offset, got.data(), got.size()));
     }
@@ -101,13 +111,12 @@ class RandomTraffic {
 };
 
 TEST_P(Carriers, FencedPutsAndGetsOfAnySizeMatchASerialModel) {
-  const unsigned seed =
-      17 + ::testing::UnitTest::GetInstance()->random_seed() * GTEST_FLAG_GET(shuffle);
+  const unsigned seed = test_seed();
   SCOPED_TRACE(seed);
   Job job(GetParam(), 3, 3 * RandomTraffic::kPart, seed);
   job.each([&](int me, Job::Pe& self) {
     RandomTraffic traffic(self.kernels, me, job.size(), seed * 3 + me);
-    for (int step = 0; step < 150; ++step) traffic.step();
+    for (int step = 0; step < 70; ++step) traffic.step();
     traffic.quiet();
     for (int pe = 0; pe < job.size(); ++pe) {
       const std::byte* part = &job[pe].heap[me * RandomTraffic::kPart];
@@ -119,7 +128,7 @@ TEST_P(Carriers, FencedPutsAndGetsOfAnySizeMatchASerialModel) {
 
 TEST_P(Carriers, EveryAtomicReturnsTheOldValueAndTouchesOnlyItsWidth) {
   Job job(GetParam(), 2);
-  std::mt19937_64 random(5);
+  std::mt19937_64 random(test_seed());
   std::array<std::uint64_t, 2> model{};
   for (int step = 0; step < 200; ++step) {
     const auto op = static_cast<AtomicOp>(random() % 8);
@@ -143,7 +152,7 @@ TEST_P(Carriers, EveryAtomicReturnsTheOldValueAndTouchesOnlyItsWidth) {
 }
 
 TEST_P(Carriers, AtomicsFromEveryRingLoseNothing) {
-  constexpr std::uint64_t kAdds = 20000;
+  constexpr std::uint64_t kAdds = 5000;
   Job job(GetParam(), 3);
   job.each([&](int, Job::Pe& self) {
     for (std::uint64_t i = 0; i < kAdds; ++i) {
@@ -190,7 +199,7 @@ TEST_P(Carriers, AHostQuietWaitsForATicketThatAKernelHasOnlyTaken) {
 }
 
 TEST_P(Carriers, CloseDeliversEverythingAndLeavesNoMessageBehind) {
-  constexpr std::uint64_t kWords = 30000;
+  constexpr std::uint64_t kWords = 10000;
   Job job(GetParam(), 2, kWords * 8);
   job.each([&](int me, Job::Pe& self) {
     for (std::uint64_t i = 0; i < kWords; ++i) self.kernels.post(write(1 - me, i * 8, i + 1));

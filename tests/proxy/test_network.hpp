@@ -37,7 +37,7 @@ struct Fabric {
     std::list<Message> unmatched;
     std::list<Receive> posted;
     std::vector<Channel::Event> completed;
-    std::vector<std::vector<std::byte>> memory;
+    std::vector<std::unique_ptr<std::byte[]>> memory;
     std::vector<std::span<std::byte>> attached;
     bool stalled = false;  ///< Its polls find nothing.
     const void* contribution = nullptr;
@@ -69,7 +69,7 @@ class TestChannel final : public Channel {
       : fabric_(fabric), pe_(pe), self_(fabric.endpoints[pe]), random_(seed) {}
 
   std::span<std::byte> allocate(std::size_t bytes) override {
-    return self_.memory.emplace_back(bytes);
+    return {self_.memory.emplace_back(new std::byte[bytes]).get(), bytes};
   }
 
   void send(int pe, int tag, std::span<const std::byte> from, std::uint64_t cookie) override {

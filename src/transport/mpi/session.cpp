@@ -47,6 +47,7 @@ void start(int rank, Seconds timeout) {
   int provided = 0;
   const int result = MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
   returned.set_value();
+  watchdog.wait();
   check(result, "MPI_Init_thread");
   process.starter = getpid();
   if (on_exit(at_exit, nullptr) != 0) throw Error("cannot arrange to finalize MPI at exit");
