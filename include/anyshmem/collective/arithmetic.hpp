@@ -2,16 +2,18 @@
 #pragma once
 
 #include <anyshmem/device/device.hpp>
+#include <anyshmem/export.hpp>
 
 namespace anyshmem::detail {
 
 enum class Reduction : std::uint8_t { kSum, kMax, kMin, kProd, kAnd, kOr, kXor };
 
-// Stand-ins for the vendors' 16-bit floats, whose headers take a second to compile.
-struct Half {
+// Stand-ins for the vendors' 16-bit floats, whose headers take a second to compile. Exported,
+// since a template's instance is no more visible than its arguments.
+struct ANYSHMEM_EXPORT Half {
   std::uint16_t bits;
 };
-struct Bfloat16 {
+struct ANYSHMEM_EXPORT Bfloat16 {
   std::uint16_t bits;
 };
 
