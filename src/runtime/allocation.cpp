@@ -25,6 +25,7 @@ std::byte* allocate_block(Call call, Signature signature, std::size_t alignment,
 }
 
 void release_block(Call call, void* pointer) {
+  const OuterSpan span(call, Activity::kHeap);
   Heap& heap = runtime().heap();
   static_cast<void>(heap.size_of(pointer));  // A bad pointer is this PE's error, not a mismatch.
   quiet(HostThread{}, call);
@@ -46,6 +47,7 @@ void* host::allocate(Call call, std::size_t count, std::size_t each, std::size_t
                                   Heap::kMaxAlignment));
       return nullptr;
     }
+    const OuterSpan span(call, Activity::kHeap, bytes);
     const Signature signature{Collective::kMalloc, unsigned(std::countr_zero(alignment)), bytes};
     return allocate_block(call, signature, alignment, [&](std::byte* block) {
       if (zeroed) HostAccess::current->zero(block, bytes);
@@ -60,6 +62,7 @@ void host::release(Call call, void* pointer) {
 void* reallocate(Call call, void* pointer, std::size_t bytes) {
   if (pointer == nullptr) return host::allocate(call, bytes, 1, 1, false);
   return in_job(call, [&]() -> void* {
+    const OuterSpan span(call, Activity::kHeap, bytes);
     const std::size_t kept = std::min(bytes, runtime().heap().size_of(pointer));
     std::byte* block = nullptr;
     if (bytes != 0) {
@@ -77,6 +80,7 @@ void* reallocate(Call call, void* pointer, std::size_t bytes) {
 
 std::byte* adopt(Call call, void* pages, std::size_t bytes) {
   return in_job(call, [&] {
+    const OuterSpan span(call, Activity::kHeap, bytes);
     auto* window = dynamic_cast<HostWindow*>(&runtime().window());
     if (window == nullptr) throw Error("the heap is in GPU memory; set ANYSHMEM_HEAP=host");
     return allocate_block(call, {Collective::kMalloc, 0, bytes}, ::getpagesize(),

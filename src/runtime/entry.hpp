@@ -28,6 +28,17 @@ auto in_job(Call call, Body body, Otherwise... otherwise) {
   return guarded(call, checked, otherwise...);
 }
 
+/// The Span of a host call that is made of other calls.
+class OuterSpan {
+ public:
+  OuterSpan(Call call, Activity activity, std::uint64_t bytes = 0)
+      : span_(HostThread{}, call, activity, bytes) {}
+
+ private:
+  Span<HostThread> span_;
+  Uncounted steps_;
+};
+
 /// Runs `operation` on the caller's group: a thread of the cpu device's kernel, or a host thread.
 template <class Operation, class... Otherwise>
 auto as_caller(Call call, Operation operation, Otherwise... otherwise) {

@@ -39,6 +39,7 @@ class HostAccess {
 
 struct HostThread : Thread {};
 
+inline bool in_kernel(HostThread /*group*/) { return false; }
 inline bool reaches_heap(HostThread /*group*/) { return HostAccess::heap_is_host; }
 inline bool reaches_buffers(HostThread /*group*/) { return !HostAccess::beside_gpu; }
 

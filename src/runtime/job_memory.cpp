@@ -54,7 +54,7 @@ JobMemory::Near* JobMemory::near_kernels() const {
 const Job* JobMemory::device() const { return near_ != nullptr ? &near_kernels()->job : &host_; }
 
 void JobMemory::publish(std::byte* window, const std::vector<std::int64_t>& mapped, Team* world,
-                        Team* shared) {
+                        Team* shared, const trace::Recorder& recorder) {
   // Chaos mode sends everything to the proxy, which is where the disorder is made.
   distances_ = chaos_ ? std::vector(mapped.size(), kUnmapped) : mapped;
   distances_.insert(distances_.end(), mapped.begin(), mapped.end());
@@ -63,6 +63,7 @@ void JobMemory::publish(std::byte* window, const std::vector<std::int64_t>& mapp
   host_.mapped = host_.distances + host_.n_pes;
   host_.world = world;
   host_.shared = shared;
+  host_.log = recorder.host_log();
   near_host_->default_context = make_context(world, true, 0);
   if (near_ == nullptr) return;
 
@@ -78,6 +79,7 @@ void JobMemory::publish(std::byte* window, const std::vector<std::int64_t>& mapp
   image.job.mailbox = &pinned_->mailbox;
   image.job.watch = &pinned_->watch;
   image.job.vigil = &near->vigil;
+  image.job.log = recorder.gpu_log();
   HostAccess::current->copy(near, &image, sizeof image);
   HostAccess::current->copy(tables, distances_.data(), distances_.size() * sizeof(std::int64_t));
 }

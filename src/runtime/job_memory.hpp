@@ -2,6 +2,7 @@
 
 #include "platform/mapping.hpp"
 #include "runtime/topology.hpp"
+#include "trace/recorder.hpp"
 
 namespace anyshmem::detail {
 
@@ -14,7 +15,7 @@ class JobMemory {
 
   /// Completes both Jobs, and gives the GPU its own.
   void publish(std::byte* window, const std::vector<std::int64_t>& mapped, Team* world,
-               Team* shared);
+               Team* shared, const trace::Recorder& recorder);
 
   [[nodiscard]] const Job& host() const { return host_; }
   /// An address that only kernels can follow. On the cpu device they share the host's Job.

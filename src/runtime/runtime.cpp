@@ -52,6 +52,8 @@ Runtime::Runtime(const Settings& settings, const host::Meeting& meeting)
       topology_(bootstrap_, node_, settings_, platform_->facts()),
       memory_(*platform_, node_, topology_, settings_),
       host_access_(*platform_, settings_.host_heap),
+      recorder_(*platform_, node_, topology_.n_pes,
+                settings_.trace_file.empty() ? 0 : settings_.trace_bytes),
       device_space_(make_device_window(), platform_->facts().team_capacity, 0, topology_,
                     exposer(device_space_)),
       host_space_(std::make_unique<HostWindow>(node_, kHostWindowKey, kHostTeamBytes),
@@ -62,7 +64,7 @@ Runtime::Runtime(const Settings& settings, const host::Meeting& meeting)
       monitor_(memory_.watch()) {
   teams_.make_predefined(bootstrap_);
   memory_.publish(window().base(), device_space_.distances, teams_.world(kDeviceSide),
-                  teams_.shared(kDeviceSide));
+                  teams_.shared(kDeviceSide), recorder_);
   modules_ = std::make_unique<LoadedModules>(*platform_, memory_.state_for(memory_.device()));
   if (platform_->facts().is_gpu) {
     signals_.emplace(topology_.my_pe,

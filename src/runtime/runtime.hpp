@@ -35,6 +35,7 @@ class Runtime {
   [[nodiscard]] Window& window() const { return *device_space_.window; }
   [[nodiscard]] const JobMemory& memory() const { return memory_; }
   [[nodiscard]] Proxy* proxy() const { return proxy_.get(); }
+  trace::Recorder& recorder() { return recorder_; }
   Heap& heap() { return heap_; }
   Teams& teams() { return teams_; }
   Monitor& monitor() { return monitor_; }
@@ -67,6 +68,7 @@ class Runtime {
   Topology topology_;
   JobMemory memory_;
   HostAccess host_access_;
+  trace::Recorder recorder_;
   Space device_space_;
   Space host_space_;
   Heap heap_;

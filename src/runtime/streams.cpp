@@ -48,6 +48,8 @@ void host::put_on_stream(Call call, void* dest, const void* source, std::size_t 
     const Place to = locate(kChecker, call, dest, bytes, pe);
     check_buffer(call, source, bytes);
     if (signal != nullptr) locate_signal(kChecker, call, *signal, pe);
+    const Span span(kChecker, call, signal != nullptr ? Activity::kPutSignal : Activity::kPut,
+                    bytes, to.pe);
     if (const unsigned groups = groups_for(bytes); groups > 1 && to.is_direct()) {
       kernels::copy(to.direct(), source, std::exchange(bytes, 0), groups, stream);
     }
@@ -62,6 +64,7 @@ void host::get_on_stream(Call call, void* dest, const void* source, std::size_t 
   on_stream(call, [&] {
     const Place from = locate(kChecker, call, source, bytes, pe);
     check_buffer(call, dest, bytes);
+    const Span span(kChecker, call, Activity::kGet, bytes, from.pe);
     if (const unsigned groups = groups_for(bytes); groups > 1 && from.is_direct()) {
       kernels::copy(dest, from.direct(), bytes, groups, stream);
     } else if (bytes != 0) {
@@ -74,6 +77,7 @@ void host::wait_on_stream(Call call, const std::uint64_t* signal, int comparison
                           std::uint64_t wanted, void* stream) {
   on_stream(call, [&] {
     check_wait(kChecker, call, signal, 1, comparison);
+    const Span span(kChecker, call, Activity::kWait, sizeof *signal);
     kernels::wait(signal, comparison, wanted, stream);
   });
 }
@@ -81,6 +85,7 @@ void host::wait_on_stream(Call call, const std::uint64_t* signal, int comparison
 void host::barrier_on_stream(Call call, TeamHandle team, void* stream) {
   on_stream(call, [&] {
     require_team(kChecker, call, team);
+    const Span span(kChecker, call, Activity::kBarrier);
     kernels::barrier(team, stream);
   });
 }
@@ -89,6 +94,7 @@ void host::spread_on_stream(Call call, TeamHandle handle, Spread spread, void* s
   on_stream(call, [&] {
     const Team& team = *require_team(kChecker, call, handle);
     check_spread(call, team, spread);
+    const Span span(kChecker, call, Activity::kCollective, spread.source_bytes(team.size));
     const unsigned groups = groups_for(spread.dest_bytes(team.size));
     if (groups == 1 || team.n_nodes > 1) return kernels::spread(handle, spread, stream);
     between_syncs(team, spread.signature(), stream,
@@ -101,6 +107,7 @@ int host::reduce_on_stream(Call call, TeamHandle handle, Reduce<T> reduce, void*
   return on_stream(call, [&] {
     const Team& team = *require_team(kChecker, call, handle);
     check_reduce(call, team, reduce);
+    const Span span(kChecker, call, Activity::kReduction, reduce.source_bytes(team.size));
     const unsigned groups = groups_for(reduce.source_bytes(team.size));
     if (groups == 1 || team.n_nodes > 1) return kernels::reduce(handle, reduce, stream);
     between_syncs(team, reduce.signature(), stream, [&](const Team* record) {

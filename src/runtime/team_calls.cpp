@@ -40,6 +40,7 @@ int host::split_team(Call call, TeamHandle parent, int start, int stride, int si
   return make_handle(call, team, [&] {
     Team* record = find_team(HostThread{}, call, parent);
     if (record == nullptr) return 1;
+    const OuterSpan span(call, Activity::kTeam);
     const std::vector<int> ranks = strided_ranks(start, stride, size, record->size);
     const Signature signature{Collective::kSplit, unsigned(size) & 0xff'ffff,
                               std::uint64_t{unsigned(stride)} << 32 | unsigned(start)};
@@ -55,6 +56,7 @@ void host::destroy_team(Call call, TeamHandle team) {
       throw Error("the predefined teams cannot be destroyed");
     }
     require_team(HostThread{}, call, team);
+    const OuterSpan span(call, Activity::kTeam);
     quiet(HostThread{}, call);
     runtime().teams().destroy(team);
   });

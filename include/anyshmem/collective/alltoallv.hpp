@@ -32,6 +32,12 @@ struct Ragged {
   const void* data;
   const std::size_t* counts;
   const std::size_t* offsets;
+
+  [[nodiscard]] ANYSHMEM_BOTH std::size_t total(int members) const {
+    std::size_t sum = 0;
+    for (int rank = 0; rank < members; ++rank) sum += counts[rank];
+    return sum;
+  }
 };
 
 template <class G>
@@ -42,6 +48,8 @@ ANYSHMEM_INLINE void alltoallv(G group, Call call, TeamHandle handle, Ragged des
   const bool has_tables = dest.counts != nullptr && dest.offsets != nullptr &&
                           source.counts != nullptr && source.offsets != nullptr;
   if (!require(call, has_tables, {Cause::kNullPointer, team->size * sizeof(std::size_t)})) return;
+  const Span span(group, call, Activity::kCollective,
+                  kTraced ? source.total(team->size) * element : 0);
 
   Rounds<G> rounds(group, call, *team, {Collective::kAlltoallv, 0, element});
   const Payload* offers = trade(rounds, [&](unsigned peer) {

@@ -192,6 +192,7 @@ ANYSHMEM_INLINE int reduce(G group, Call call, TeamHandle handle, Reduce<T> redu
   Team* team = enter_team(group, call, handle, address_of(reduce.dest), address_of(reduce.source),
                           reduce.count);
   if (team == nullptr || !check_reduce(call, *team, reduce)) return 1;
+  const Span span(group, call, Activity::kReduction, reduce.source_bytes(team->size));
   Rounds<G> rounds(group, call, *team, reduce.signature());
   if (rounds.one_node && reduce.is_small(*team)) {
     with_reachable(rounds, reduce.dest, reduce.bytes(), reduce.source,

@@ -230,6 +230,8 @@ ANYSHMEM_INLINE void spread(G group, Call call, TeamHandle handle, Spread spread
   Team* team = enter_team(group, call, handle, address_of(spread.dest), address_of(spread.source),
                           spread.bytes, spread.root);
   if (team == nullptr || !check_spread(call, *team, spread)) return;
+  const Span span(group, call, Activity::kCollective, spread.source_bytes(team->size),
+                  spread.is_broadcast() ? team->members()[spread.root].record.pe : kNoPeer);
   Rounds<G> rounds(group, call, *team, spread.signature());
   if (rounds.one_node && spread.bytes <= small_words(*team) * 4) {
     with_reachable(

@@ -127,6 +127,7 @@ template <class G>
 ANYSHMEM_INLINE void synchronize(G group, Call call, TeamHandle handle, Collective kind) {
   Team* team = enter_team(group, call, handle);
   if (team == nullptr) return;
+  const Span span(group, call, Activity::kBarrier);
   if (kind == Collective::kBarrier && !state().all_direct && !job_of(call)->all_direct) {
     drain(group, call);
   }

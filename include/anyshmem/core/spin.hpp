@@ -1,7 +1,7 @@
 // The one loop in which the library waits.
 #pragma once
 
-#include <anyshmem/core/check.hpp>
+#include <anyshmem/core/span.hpp>
 
 namespace anyshmem::detail {
 

@@ -89,6 +89,7 @@ struct Allocations;
 struct Mailbox;
 struct Watch;
 struct Vigil;
+struct TraceLog;
 
 /// Fixed from init to finalize. Kernels and the host each have a copy in their own memory.
 struct Job {
@@ -110,6 +111,7 @@ struct Job {
   Vigil* vigil;
   std::uint64_t report_ns;
   std::uint64_t timeout_ns;
+  TraceLog* log;
 };
 
 inline constexpr unsigned kNearPes = 64;

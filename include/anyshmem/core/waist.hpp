@@ -13,6 +13,7 @@ namespace anyshmem::detail {
 template <class G>
 ANYSHMEM_INLINE void fence(G group, Call call) {
   if (!check_context(group, call)) return;
+  const Span span(group, call, Activity::kFence);
   device::fence(state().one_gpu);
   if (!state().all_direct && !job_of(call)->all_direct) proxied_order(call, Verb::kFence);
 }
@@ -22,6 +23,7 @@ ANYSHMEM_INLINE void fence(G group, Call call) {
 template <class G>
 ANYSHMEM_INLINE void quiet(G group, Call call) {
   if (!check_context(group, call)) return;
+  const Span span(group, call, Activity::kQuiet);
   device::fence_all(state().one_gpu);
   if (!state().all_direct && !job_of(call)->all_direct) proxied_order(call, Verb::kQuiet);
 }
@@ -36,6 +38,7 @@ ANYSHMEM_INLINE void order_pes(G group, Call call, Verb verb, const int* pes, st
     if (!place.valid()) return;
     all_direct = all_direct && place.is_direct();
   }
+  const Span span(group, call, verb == Verb::kQuiet ? Activity::kQuiet : Activity::kFence);
   verb == Verb::kQuiet ? device::fence_all(state().one_gpu) : device::fence(state().one_gpu);
   if (!all_direct) proxied_order(call, verb);
 }
@@ -66,6 +69,7 @@ ANYSHMEM_INLINE void put(G group, Call call, void* dest, const void* source, std
   if (!enter(group, call, address_of(dest), bytes, pe)) return;
   const Place to = locate(group, call, dest, bytes, pe);
   if (!to.valid() || !check_buffer(call, source, bytes)) return;
+  const Span span(group, call, Activity::kPut, bytes, to.pe);
   move_to(group, call, to, source, bytes, completion);
   group.sync();
 }
@@ -76,6 +80,7 @@ ANYSHMEM_INLINE void get(G group, Call call, void* dest, const void* source, std
   if (!enter(group, call, address_of(source), bytes, pe)) return;
   const Place from = locate(group, call, source, bytes, pe);
   if (!from.valid() || !check_buffer(call, dest, bytes)) return;
+  const Span span(group, call, Activity::kGet, bytes, from.pe);
   move_from(group, call, dest, from, bytes, completion);
   group.sync();
 }
@@ -121,6 +126,7 @@ ANYSHMEM_INLINE void put_signal(G group, Call call, void* dest, const void* sour
   if (!to.valid() || !check_buffer(call, source, bytes)) return;
   const Place flag = locate_signal(group, call, signal, pe);
   if (!flag.valid()) return;
+  const Span span(group, call, Activity::kPutSignal, bytes, to.pe);
   move_to(group, call, to, source, bytes, completion);
   group.sync();
   if (group.rank() == 0) raise_signal(group, call, flag, signal);
@@ -132,6 +138,7 @@ ANYSHMEM_INLINE void put_word(G group, Call call, Word* dest, Word word, int pe)
   if (!check_context(group, call) || !check_word(call, dest, sizeof(Word))) return;
   const Place to = locate(group, call, dest, sizeof(Word), pe);
   if (!to.valid()) return;
+  const Span span(group, call, Activity::kPut, sizeof(Word), to.pe);
   if (to.is_direct()) {
     store(group, to.direct<Word>(), word);
   } else {
@@ -144,6 +151,7 @@ ANYSHMEM_INLINE Word get_word(G group, Call call, const Word* source, int pe) {
   if (!check_context(group, call) || !check_word(call, source, sizeof(Word))) return 0;
   const Place from = locate(group, call, source, sizeof(Word), pe);
   if (!from.valid()) return 0;
+  const Span span(group, call, Activity::kGet, sizeof(Word), from.pe);
   if (from.is_direct()) return load(group, from.direct<Word>());
   return Word(proxied_read(call, from.remote(call), sizeof(Word)).words[0]);
 }
@@ -154,6 +162,7 @@ ANYSHMEM_INLINE std::uint64_t atomic(G group, Call call, const void* symmetric,
   if (!check_context(group, call) || !check_word(call, symmetric, operation.width)) return 0;
   const Place at = locate(group, call, symmetric, operation.width, pe);
   if (!at.valid()) return 0;
+  const Span span(group, call, Activity::kAtomic, operation.width, at.pe);
   // Programs build their own waits from these two.
   if (operation.op == AtomicOp::kFetch || operation.op == AtomicOp::kCompareSwap) {
     attend(job_of(call));

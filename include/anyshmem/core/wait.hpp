@@ -64,6 +64,7 @@ template <class G, class T>
 ANYSHMEM_INLINE T wait_until(G group, Call call, const T* variable, int comparison, T wanted) {
   T seen{};
   if (!check_wait(group, call, variable, 1, comparison)) return seen;
+  const Span span(group, call, Activity::kWait, sizeof(T));
   spin(
       call, [&] { return compare(seen = peek_as(group, variable), comparison, wanted); },
       [&] { return stalled_on(variable, comparison, wanted, seen); });
@@ -73,6 +74,7 @@ ANYSHMEM_INLINE T wait_until(G group, Call call, const T* variable, int comparis
 template <class G, class T>
 ANYSHMEM_INLINE int test(G group, Call call, const T* variable, int comparison, T wanted) {
   if (!check_wait(group, call, variable, 1, comparison)) return 0;
+  const Span span(group, call, Activity::kTest);
   if (compare(peek_as(group, variable), comparison, wanted)) return 1;
   attend(job_of(call));
   return 0;
@@ -83,6 +85,7 @@ ANYSHMEM_INLINE std::uint64_t signal_fetch(G group, Call call, const std::uint64
   if (!enter(group, call, address_of(signal)) || !check_wait(group, call, signal, 1, kEqual)) {
     return 0;
   }
+  const Span span(group, call, Activity::kTest);
   std::uint64_t seen = 0;
   if (group.rank() == 0) {
     attend(job_of(call));
@@ -99,6 +102,9 @@ ANYSHMEM_INLINE std::size_t await(G group, Call call, Manner manner, Quorum quor
   const std::size_t count = condition.count;
   const std::size_t nothing = quorum == Quorum::kAny ? kNoIndex : 0;
   if (!check_wait(group, call, condition.variables, count, condition.comparison)) return nothing;
+  const bool waits = manner == Manner::kWait;
+  const Span span(group, call, waits ? Activity::kWait : Activity::kTest,
+                  waits ? count * sizeof(T) : 0);
 
   const auto wanted = [&](std::size_t i) {
     return condition.values != nullptr ? condition.values[i] : condition.value;
@@ -135,7 +141,7 @@ ANYSHMEM_INLINE std::size_t await(G group, Call call, Manner manner, Quorum quor
     return result != nothing || pending == kNoIndex;
   };
 
-  if (manner == Manner::kWait) {
+  if (waits) {
     spin(call, settled, [&] {
       return stalled_on(condition.variables + pending, condition.comparison, wanted(pending), held);
     });
