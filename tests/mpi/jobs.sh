@@ -1,0 +1,160 @@
+#!/usr/bin/env bash
+# Jobs under an MPI launcher. MPI is openmpi or mpich, MPIRUN its launcher, DEVICE the device.
+# shellcheck source=tests/tools/cases.sh
+source "$(dirname "$0")/../tools/cases.sh"
+
+plain=$(command -v "mpi_plain-$DEVICE")
+beside=beside_$MPI-cpu
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
+export OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_odls_base_sigkill_timeout=0
+export OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo UCX_NET_DEVICES=lo
+
+# job <PEs> <program>...
+job() {
+  if [[ $DEVICE == cpu ]]; then
+    # After a failure Open MPI may leave files, so it gets the test's own folder.
+    TMPDIR=$PWD timeout 100 "$MPIRUN" -n "$@"
+  else
+    ANYSHMEM_MPIRUN=$MPIRUN timeout 100 anyshmem-run -n "$@"
+  fi
+}
+
+fails() {
+  local status=0
+  "$@" >output 2>&1 || status=$?
+  ((status != 0 && status != 124)) || fail "status $status: $*"
+  expect_no_output FAILED
+}
+
+# expect_paths <times> <paths of PE 0> <paths of PE 1>...: d is direct and p is proxied.
+expect_paths() {
+  local times=$1 pe=0 paths
+  shift
+  for paths; do
+    (($(grep -cx "PE $pe of $#: $paths" output) == times)) || fail "PE $pe lacks $paths"
+    pe=$((pe + 1))
+  done
+}
+
+proxied() { ROCSHMEM_BACKEND=ro "$@"; }
+mixed() { ANYSHMEM_PES_PER_NODE=2 "$@"; }
+windows() { ANYSHMEM_TRANSPORT=mpi-rma "$@"; }
+
+test_paths_are_chosen_for_each_peer() {
+  succeeds job 2 "$plain" exchange
+  expect_paths 2 dd dd
+  succeeds proxied job 2 "$plain" exchange
+  expect_paths 2 dp pd
+  succeeds mixed job 3 "$plain" exchange
+  expect_paths 2 ddp ddp ppd
+}
+
+test_ipc_forbids_the_proxy() {
+  ROCSHMEM_BACKEND=ipc fails mixed job 3 "$plain" exchange
+  expect_output 'anyshmem: PE .*ipc'
+}
+
+test_every_form_of_init() {
+  succeeds proxied job 2 "$beside" every_init
+  expect_paths 4 dp pd
+}
+
+test_the_program_may_finalize_what_the_library_started() {
+  succeeds proxied job 2 "$beside" library_first
+  expect_paths 1 dp pd
+}
+
+test_a_sub_communicator() {
+  succeeds proxied job 3 "$beside" subset
+  expect_paths 1 dp pd
+}
+
+test_two_jobs_in_one_world() {
+  succeeds proxied job 4 "$beside" disjoint
+  expect_paths 2 dp pd
+}
+
+test_a_job_joined_by_id_uses_the_world_if_that_matches() {
+  succeeds proxied job 2 "$beside" unique_id
+  expect_paths 1 dp pd
+  proxied job 3 "$beside" unique_id_for_some >output 2>&1 || true
+  expect_output "anyshmem: PE .*job of 2 PEs needs the proxy, but MPI's world has 3"
+}
+
+test_a_low_thread_level_serves_only_the_direct_path() {
+  succeeds job 2 "$beside" funneled
+  expect_paths 1 dd dd
+  fails proxied job 2 "$beside" funneled
+  expect_output 'anyshmem: PE .*MPI_THREAD_FUNNELED; start MPI with .*MPI_THREAD_MULTIPLE'
+}
+
+test_init_after_mpi_has_ended_is_refused() {
+  fails job 1 "$beside" after_mpi
+  expect_output 'anyshmem: PE .*MPI is finalized'
+}
+
+test_a_missing_process_ends_init() {
+  ANYSHMEM_INIT_TIMEOUT=0.5 fails job 2 "$beside" absent
+  expect_output 'anyshmem: PE 0: .*not every process .* came to init within 0.5 s'
+  ANYSHMEM_INIT_TIMEOUT=0.5 fails proxied job 1 "$plain" exchange : -n 1 sleep 60
+  expect_output 'anyshmem: PE 0: .*not every process came to MPI_Init within 0.5 s'
+}
+
+test_the_programs_own_mpi_calls_work() {
+  succeeds proxied job 2 "$beside" own_calls
+}
+
+test_cycles_of_init_leak_no_mpi_object() {
+  succeeds proxied job 2 "$beside" many_cycles
+  succeeds windows proxied job 2 "$beside" few_cycles
+}
+
+test_an_idle_proxy_rests() {
+  succeeds proxied job 2 "$plain" idle
+}
+
+test_a_failure_on_another_node_ends_the_job() {
+  fails proxied job 2 "$plain" fail
+  expect_status 9 proxied job 2 "$plain" global_exit
+}
+
+test_device_atomics_of_all_paths_add_up() {
+  succeeds mixed job 4 "$plain" atomics
+  expect_paths 1 ddpp ddpp ppdd ppdd
+  [[ $DEVICE != cpu ]] || succeeds windows mixed job 4 "$plain" atomics
+}
+
+test_device_target_makes_progress_while_blocked() {
+  succeeds proxied job 2 "$plain" blocked_target
+}
+
+test_openmpi_device_put_passes_2_gib() {
+  succeeds proxied job 2 "$plain" huge
+}
+
+test_openmpi_without_usable_windows_says_so() {
+  OMPI_MCA_osc=sm fails windows proxied job 2 "$plain" exchange
+  expect_output 'anyshmem: PE .*mpi-rma needs dynamic windows'
+}
+
+test_openmpi_scales_to_64_pes() {
+  ANYSHMEM_PES_PER_NODE=4 succeeds job 64 mpi_scale-cpu
+  expect_output '^\| 64 \| 16 \| 4 \|'
+  cat output
+}
+
+# What srun --mpi=pmi2 gives a task: Slurm's variables, and a PMI server, here that of MPICH.
+test_mpich_under_the_variables_of_srun() {
+  cat >task <<'END'
+export SLURM_PROCID=$PMI_RANK SLURM_LOCALID=$PMI_RANK SLURM_STEP_NUM_TASKS=$PMI_SIZE
+unset MPI_LOCALRANKID MPI_LOCALNRANKS
+exec "$@"
+END
+  succeeds proxied job 2 sh task "$plain" exchange
+  expect_paths 2 dp pd
+  SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=2 ANYSHMEM_MPI=mpich fails "$plain" exchange
+  expect_output 'anyshmem: PE 0: .*started 2 processes, but MPI sees only this one.*--mpi='
+}
+
+run_case "$@"
