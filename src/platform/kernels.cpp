@@ -4,7 +4,7 @@
 
 #include <anyshmem/core/wait.hpp>
 
-#include "platform/hip_check.hpp"
+#include "platform/launch.hpp"
 
 // A quarter of a multiprocessor's registers, so that these fit beside the program's kernels.
 #define ANYSHMEM_KERNEL __global__ __launch_bounds__(kThreads, 4) void
@@ -12,27 +12,8 @@
 namespace anyshmem::detail::kernels {
 namespace {
 
-#if defined(__CUDACC__) || defined(__HIP__)
-constexpr unsigned kGroup = kThreads;
-constexpr unsigned kNarrowGroup = 32;
-#else
-constexpr unsigned kGroup = 1;  // More fibers would only take turns on the same core.
-constexpr unsigned kNarrowGroup = 1;
-#endif
-
-template <class Kernel, class... Arguments>
-void launch(Kernel kernel, unsigned groups, unsigned threads, void* stream,
-            Arguments... arguments) {
-  void* addresses[] = {static_cast<void*>(&arguments)...};
-#if defined(__CUDACC__) || defined(__HIP__)
-  const auto* function = reinterpret_cast<const void*>(kernel);
-#else
-  const Kernel function = kernel;
-#endif
-  check_hip(hipLaunchKernel(function, dim3(groups), dim3(threads), addresses, 0,
-                            static_cast<hipStream_t>(stream)),
-            "cannot launch a kernel");
-}
+constexpr Shape kOneGroup{1, kThreads};
+constexpr Shape kOneWave{1, 32};
 
 ANYSHMEM_KERNEL serve_kernel(Mailbox* mailbox, Vigil* vigil, std::uint32_t number) {
   std::uint64_t posted = 0;
@@ -83,6 +64,7 @@ ANYSHMEM_KERNEL reduce_kernel(TeamHandle team, Reduce<T> arguments) {
 }
 
 ANYSHMEM_KERNEL sync_kernel(Team* team, Signature signature) {
+  await_predecessor();
   Rounds rounds(Workgroup{}, {"a collective on a stream"}, *team, signature);
   sync_in_node(rounds);
 }
@@ -103,39 +85,37 @@ ANYSHMEM_KERNEL slice_kernel(const Team* team, Reduce<T> arguments) {
 }  // namespace
 
 void serve_mailbox(Mailbox* mailbox, Vigil* vigil, std::uint32_t number, void* stream) {
-  launch(serve_kernel, 1, kGroup, stream, mailbox, vigil, number);
+  launch(serve_kernel, kOneGroup, stream, mailbox, vigil, number);
 }
 void put(void* dest, const void* source, std::size_t bytes, Signal signal, int pe, void* stream) {
-  launch(put_kernel, 1, kGroup, stream, dest, source, bytes, signal, pe);
+  launch(put_kernel, kOneGroup, stream, dest, source, bytes, signal, pe);
 }
 void get(void* dest, const void* source, std::size_t bytes, int pe, void* stream) {
-  launch(get_kernel, 1, kGroup, stream, dest, source, bytes, pe);
+  launch(get_kernel, kOneGroup, stream, dest, source, bytes, pe);
 }
 void wait(const std::uint64_t* signal, int comparison, std::uint64_t wanted, void* stream) {
-  launch(wait_kernel, 1, 1, stream, signal, comparison, wanted);
+  launch(wait_kernel, {1, 1}, stream, signal, comparison, wanted);
 }
-void barrier(TeamHandle team, void* stream) {
-  launch(barrier_kernel, 1, kNarrowGroup, stream, team);
-}
+void barrier(TeamHandle team, void* stream) { launch(barrier_kernel, kOneWave, stream, team); }
 void spread(TeamHandle team, Spread spread, void* stream) {
-  launch(spread_kernel, 1, kGroup, stream, team, spread);
+  launch(spread_kernel, kOneGroup, stream, team, spread);
 }
 template <class T>
 void reduce(TeamHandle team, Reduce<T> reduce, void* stream) {
-  launch(reduce_kernel<T>, 1, kGroup, stream, team, reduce);
+  launch(reduce_kernel<T>, kOneGroup, stream, team, reduce);
 }
 void sync(Team* team, Signature signature, void* stream) {
-  launch(sync_kernel, 1, kNarrowGroup, stream, team, signature);
+  launch(sync_kernel, {1, kOneWave.threads, true}, stream, team, signature);
 }
 void copy(void* to, const void* from, std::size_t bytes, unsigned groups, void* stream) {
-  launch(copy_kernel, groups, kGroup, stream, to, from, bytes);
+  launch(copy_kernel, {groups, kThreads}, stream, to, from, bytes);
 }
 void pull_all(const Team* team, Spread spread, unsigned groups, void* stream) {
-  launch(pull_kernel, groups, kGroup, stream, team, spread);
+  launch(pull_kernel, {groups, kThreads}, stream, team, spread);
 }
 template <class T>
 void reduce_own_slice(const Team* team, Reduce<T> reduce, unsigned groups, void* stream) {
-  launch(slice_kernel<T>, groups, kGroup, stream, team, reduce);
+  launch(slice_kernel<T>, {groups, kThreads}, stream, team, reduce);
 }
 
 #define ANYSHMEM_INSTANTIATE(T)                       \

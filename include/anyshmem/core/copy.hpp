@@ -54,15 +54,11 @@ inline constexpr unsigned kRow = std::is_base_of_v<Thread, G> ? 1 : 32;
 template <unsigned kInFlight, class G, class Work>
 ANYSHMEM_INLINE void deal(G group, std::size_t count, Work work) {
   constexpr unsigned kTile = kRow<G> * kInFlight;
-  // Threads beyond the last whole row rest; a group shorter than a row takes several turns.
-  const unsigned lanes = group.size() < kRow<G> ? kRow<G> : group.size() / kRow<G> * kRow<G>;
   ANYSHMEM_NO_UNROLL
-  for (unsigned lane = group.rank(); lane < lanes; lane += group.size()) {
-    ANYSHMEM_NO_UNROLL
-    for (std::size_t first = lane / kRow<G> * kTile + lane % kRow<G>; first < count;
-         first += lanes * kInFlight) {
-      work(first, unsigned(smaller<std::size_t>(count - first, kTile)));
-    }
+  for (std::size_t turn = group.rank();; turn += group.size()) {
+    const std::size_t first = turn / kRow<G> * kTile + turn % kRow<G>;
+    if (first >= count) return;
+    work(first, unsigned(smaller<std::size_t>(count - first, kTile)));
   }
 }
 

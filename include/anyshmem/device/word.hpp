@@ -28,18 +28,22 @@ ANYSHMEM_INLINE To bit_cast(const From& from) {
   return to;
 }
 
+/// May stand for memory of any type. A memcpy would do that too, but nvcc then forgets the
+/// alignment and moves single bytes.
+template <class Word>
+struct __attribute__((may_alias)) Aliased {
+  Word word;
+};
+
 /// An ordinary load or store of an aligned word, whatever type the memory has.
 template <class Word>
 ANYSHMEM_INLINE Word load_plain(const void* from) {
-  Word word;
-  __builtin_memcpy(static_cast<void*>(&word), __builtin_assume_aligned(from, alignof(Word)),
-                   sizeof(Word));
-  return word;
+  return static_cast<const Aliased<Word>*>(from)->word;
 }
 
 template <class Word>
 ANYSHMEM_INLINE void store_plain(void* to, const Word& word) {
-  __builtin_memcpy(__builtin_assume_aligned(to, alignof(Word)), &word, sizeof(Word));
+  static_cast<Aliased<Word>*>(to)->word = word;
 }
 
 ANYSHMEM_INLINE std::uintptr_t address_of(const void* pointer) {

@@ -1,0 +1,71 @@
+// How the library's own kernels are launched, on each device.
+#pragma once
+
+#include <hip/hip_runtime.h>
+
+#include "platform/hip_check.hpp"
+
+namespace anyshmem::detail::kernels {
+
+struct Shape {
+  unsigned groups;
+  unsigned threads;
+  /// The kernel begins with await_predecessor(), so it may start while that one is still ending.
+  bool starts_early = false;
+};
+
+#if defined(__CUDACC__)
+
+__device__ inline void await_predecessor() {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+#endif
+}
+
+template <class... Parameters>
+hipError_t launch_kernel(void (*kernel)(Parameters...), Shape shape, void** arguments,
+                         hipStream_t stream) {
+  const auto* function = reinterpret_cast<const void*>(kernel);
+  static const bool kCanAwait = [&] {
+    cudaFuncAttributes built{};
+    return cudaFuncGetAttributes(&built, function) == cudaSuccess && built.ptxVersion >= 90;
+  }();
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{dim3(shape.groups),
+                                  dim3(shape.threads),
+                                  0,
+                                  stream,
+                                  &early,
+                                  shape.starts_early && kCanAwait ? 1U : 0U};
+  return cudaLaunchKernelExC(&config, function, arguments);
+}
+
+#else
+
+__device__ inline void await_predecessor() {}
+
+template <class... Parameters>
+hipError_t launch_kernel(void (*kernel)(Parameters...), Shape shape, void** arguments,
+                         hipStream_t stream) {
+#if defined(__HIP__)
+  return hipLaunchKernel(reinterpret_cast<const void*>(kernel), shape.groups, shape.threads,
+                         arguments, 0, stream);
+#else
+  return hipLaunchKernel(kernel, shape.groups, 1, arguments, 0,
+                         stream);  // Fibers would only take turns.
+#endif
+}
+
+#endif
+
+template <class... Parameters>
+void launch(void (*kernel)(Parameters...), Shape shape, void* stream,
+            std::type_identity_t<Parameters>... arguments) {
+  void* addresses[] = {static_cast<void*>(&arguments)...};
+  check_hip(launch_kernel(kernel, shape, addresses, static_cast<hipStream_t>(stream)),
+            "cannot launch a kernel");
+}
+
+}  // namespace anyshmem::detail::kernels
