@@ -84,9 +84,10 @@ void host::wait_on_stream(Call call, const std::uint64_t* signal, int comparison
 
 void host::barrier_on_stream(Call call, TeamHandle team, void* stream) {
   on_stream(call, [&] {
-    require_team(kChecker, call, team);
+    const Team& record = *require_team(kChecker, call, team);
     const Span span(kChecker, call, Activity::kBarrier);
-    kernels::barrier(team, stream);
+    if (!state().all_direct) return kernels::barrier(team, stream);
+    kernels::sync(device_record(record), {Collective::kBarrier}, stream);
   });
 }
 
