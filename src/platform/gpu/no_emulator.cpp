@@ -5,6 +5,7 @@
 namespace anyshmem::detail::cpu {
 
 bool in_kernel() { return false; }
+unsigned thread_rank() { return 0; }
 unsigned group_size() { return 1; }
 std::uint64_t group_rank() { return 0; }
 std::uint64_t group_count() { return 1; }
