@@ -89,7 +89,7 @@ def beside_mpi(options: Namespace) -> Outcome:
     options.cache.mkdir(parents=True, exist_ok=True)
     plain = options.cache / "mpi-rows"
     call(["mpicc", "-O2", BENCH / "host/mpi_rows.c", "-o", plain])
-    build_ours(options.build, options.device, ["all"])  # With the MPI plug-ins, whatever they are.
+    build_ours(options.build, options.device, [f"anyshmem-bench-{options.device}"])
     environment = OPEN_MPI | TCP_ON_LOOPBACK
 
     peer = run_once(Job("plain MPI", ["mpirun", "-n", "2"], plain, environment), options.timeout)
@@ -103,7 +103,7 @@ def beside_mpi(options: Namespace) -> Outcome:
 
 def beside_oshmem(options: Namespace) -> Outcome:
     options.cache.mkdir(parents=True, exist_ok=True)
-    build_ours(options.build, "cpu", ["all"])
+    build_ours(options.build, "cpu", ["anyshmem_cpu", "anyshmem-c++", "anyshmem-cc"])
     source = BENCH / "host/shmem_rows.c"
     ours: dict[str, Path] = {
         "shmem.h": options.cache / "shmem-rows-anyshmem",
