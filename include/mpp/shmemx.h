@@ -1,0 +1,4 @@
+// The header under its deprecated name.
+#pragma once
+
+#include "../shmemx.h"

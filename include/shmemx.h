@@ -1,0 +1,17 @@
+// Extensions to OpenSHMEM.
+#pragma once
+
+#include <shmem.h>
+
+#if defined(__cplusplus) && __cplusplus >= 201703L
+#include <anyshmem/core/state.hpp>
+
+/// The same team as a rocshmem_team_t, which a kernel can use.
+inline anyshmem::detail::TeamHandle shmemx_to_rocshmem(shmem_team_t team) {
+  return anyshmem::detail::TeamHandle(anyshmem::detail::address_of(team));
+}
+
+inline shmem_team_t shmemx_from_rocshmem(anyshmem::detail::TeamHandle team) {
+  return anyshmem::detail::pointer_to<anyshmem_team>(std::uintptr_t(team));
+}
+#endif
