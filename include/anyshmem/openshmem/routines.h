@@ -174,12 +174,13 @@
   R(void, shmem, , _init, (void), start_up(call, false)) \
   R(int, shmem, , _init_thread, (int requested, int* provided), \
       start_up_threads(call, requested, provided)) \
-  R(void, shmem, , _finalize, (void), shut_down(call)) \
+  R(void, shmem, , _finalize, (void), host::finalize(call)) \
   R(void, shmem, , _query_initialized, (int* initialized), \
       give_back(call, initialized, int{state().job != nullptr})) \
   R(void, shmem, , _query_thread, (int* provided), \
       give_back(call, provided, SHMEM_THREAD_MULTIPLE)) \
-  R(__attribute__((__noreturn__)) void, shmem, , _global_exit, (int status), exit_all(status)) \
+  R(__attribute__((__noreturn__)) void, shmem, , _global_exit, (int status), \
+      host::global_exit(status)) \
   R(int, shmem, , _my_pe, (void), seat_in_context(Host{}, call).rank) \
   R(int, shmem, , _n_pes, (void), seat_in_context(Host{}, call).size) \
   R(int, shmem, , _pe_accessible, (int pe), is_pe(pe)) \
@@ -198,7 +199,7 @@
       host::allocate(call, count, size, 1, true)) \
   R(void*, shmem, , _align, (size_t alignment, size_t size), \
       host::allocate(call, size, 1, alignment, false)) \
-  R(void*, shmem, , _realloc, (void* ptr, size_t size), host::reallocate(call, ptr, size)) \
+  R(void*, shmem, , _realloc, (void* ptr, size_t size), reallocate(call, ptr, size)) \
   R(void, shmem, , _free, (void* ptr), host::release(call, ptr)) \
   \
   R(int, shmem, , _team_my_pe, (shmem_team_t team), seat_in_team(Host{}, call, unwrap(team)).rank) \
@@ -277,6 +278,6 @@
   R(void*, shmalloc, , , (size_t size), host::allocate(call, size, 1, 1, false)) \
   R(void*, shmemalign, , , (size_t alignment, size_t size), \
       host::allocate(call, size, 1, alignment, false)) \
-  R(void*, shrealloc, , , (void* ptr, size_t size), host::reallocate(call, ptr, size)) \
+  R(void*, shrealloc, , , (void* ptr, size_t size), reallocate(call, ptr, size)) \
   R(void, shfree, , , (void* ptr), host::release(call, ptr))
 // clang-format on

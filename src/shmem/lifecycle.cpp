@@ -1,0 +1,80 @@
+#include "shmem/lifecycle.hpp"
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+
+#include "runtime/entry.hpp"
+#include "shmem/collectives.hpp"
+#include "shmem/extension.hpp"
+#include "shmem/handles.hpp"
+
+namespace anyshmem::detail::openshmem {
+
+void fail(Call call, const Problem& problem) {
+  guarded(call, [&] { report_fault(state().job, call.name, problem); });
+}
+
+int start_up(Call call, bool returns_failure) {
+  const bool is_fresh = state().job == nullptr;
+  host::Meeting meeting;
+  meeting.returns_failure = returns_failure;
+  meeting.host_heap = true;
+  meeting.heap_beyond_cap = mirror_bytes();
+  if (host::init(call, meeting) != 0) return 1;
+  const auto share_statics = [&] {
+    std::optional<Statics>& statics = Extension::get().statics;
+    if (statics) return 0;
+    statics.emplace(call, is_fresh);
+    // Nobody may write to a peer's variables before that peer has moved them.
+    return sync_team(call, TeamHandle::kWorld);
+  };
+  const int result = in_job(call, share_statics, 1);
+  if (result != 0) host::finalize(call);
+  return result;
+}
+
+int start_up_threads(Call call, int requested, int* provided) {
+  if (requested < SHMEM_THREAD_SINGLE || requested > SHMEM_THREAD_MULTIPLE) {
+    return host::refuse(call, concat("unknown thread level ", requested).c_str());
+  }
+  if (provided != nullptr) *provided = SHMEM_THREAD_MULTIPLE;
+  return start_up(call, true);
+}
+
+void start_until_exit(Call call) {
+  static pid_t started_by = 0;
+  if (started_by != 0 || start_up(call, false) != 0) return;
+  started_by = ::getpid();
+  // A PE that exits with an error must not wait for the others.
+  const auto finalize = [](int status, void* /*unused*/) {
+    if (status == 0 && ::getpid() == started_by && state().job != nullptr) host::finalize({"exit"});
+  };
+  guarded(call, [&] {
+    if (::on_exit(finalize, nullptr) != 0) throw Error("on_exit has failed");
+  });
+}
+
+void give_name(Call call, char* name) {
+  constexpr std::size_t kBytes = sizeof SHMEM_VENDOR_STRING;
+  if (check_pointer(call, name, kBytes)) std::memcpy(name, SHMEM_VENDOR_STRING, kBytes);
+}
+
+bool is_pe(int pe) { return pe >= 0 && pe < state().n_pes; }
+
+bool is_symmetric(const void* address) {
+  const Job* job = state().job;
+  return job != nullptr && is_allocated(*job->allocations, address_of(in_heap(address)), 1);
+}
+
+void* pointer_in(Call call, TeamHandle team, const void* symmetric, int pe) {
+  return in_job(call, [&]() -> void* {
+    pe = translate_pe(Host{}, call, team, pe, TeamHandle::kWorld);
+    if (pe < 0 || !is_symmetric(symmetric)) return nullptr;
+    if (pe == state().my_pe) return const_cast<void*>(symmetric);
+    return peer_pointer(Host{}, call, in_heap(symmetric), pe);
+  });
+}
+
+}  // namespace anyshmem::detail::openshmem

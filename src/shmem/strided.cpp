@@ -1,0 +1,95 @@
+#include "shmem/strided.hpp"
+
+#include "runtime/entry.hpp"
+#include "shmem/statics.hpp"
+
+namespace anyshmem::detail::openshmem {
+namespace {
+
+// For this group a check that fails throws.
+constexpr HostThread kGroup;
+
+/// The bytes from the start of the first block to the end of the last.
+std::size_t span(const Strided& blocks, std::ptrdiff_t stride) {
+  if (blocks.n_blocks == 0 || blocks.block == 0) return 0;
+  if (stride < 0 || std::size_t(stride) < blocks.block) {
+    throw Error("a stride is ", stride, ", but must be at least ", blocks.block);
+  }
+  std::size_t last = 0;
+  if (__builtin_mul_overflow(blocks.n_blocks - 1, stride, &last) ||
+      __builtin_add_overflow(last, blocks.block, &last)) {
+    return kAbsurdSize;
+  }
+  return bytes_of(last, blocks.each);
+}
+
+/// Calls move(offset in dest, offset in source, bytes) for each stretch that is whole on both sides.
+template <class Move>
+void for_each_stretch(const Strided& blocks, Move move) {
+  const std::size_t bytes = blocks.block * blocks.each;
+  const std::size_t dest_step = blocks.dest_stride * blocks.each;
+  const std::size_t source_step = blocks.source_stride * blocks.each;
+  if (bytes == 0 || blocks.n_blocks == 0) return;
+  if (dest_step == bytes && source_step == bytes) return move(0, 0, blocks.n_blocks * bytes);
+  for (std::size_t k = 0; k < blocks.n_blocks; ++k) move(k * dest_step, k * source_step, bytes);
+}
+
+Place operator+(Place place, std::size_t bytes) {
+  return {place.address + bytes, place.distance, place.pe};
+}
+
+void start_gets(Call call, const Strided& blocks, std::byte* dest, Place from) {
+  for_each_stretch(blocks, [&](std::size_t to, std::size_t at, std::size_t bytes) {
+    move_from(kGroup, call, dest + to, from + at, bytes, Completion::kAtQuiet);
+  });
+}
+
+}  // namespace
+
+void put_strided(Call call, Strided blocks, int pe) {
+  in_job(call, [&] {
+    const Place to = locate(kGroup, call, in_heap(blocks.dest), span(blocks, blocks.dest_stride), pe);
+    check_buffer(call, blocks.source, span(blocks, blocks.source_stride));
+    for_each_stretch(blocks, [&](std::size_t at, std::size_t from, std::size_t bytes) {
+      move_to(kGroup, call, to + at, static_cast<const std::byte*>(blocks.source) + from, bytes,
+              Completion::kBlocking);
+    });
+  });
+}
+
+void get_strided(Call call, Strided blocks, int pe) {
+  in_job(call, [&] {
+    const Place from =
+        locate(kGroup, call, in_heap(blocks.source), span(blocks, blocks.source_stride), pe);
+    check_buffer(call, blocks.dest, span(blocks, blocks.dest_stride));
+    start_gets(call, blocks, static_cast<std::byte*>(blocks.dest), from);
+    if (!from.is_direct()) drain(kGroup, call);  // One round trip for all the blocks.
+  });
+}
+
+int alltoall_strided(Call call, TeamHandle handle, Strided blocks) {
+  auto* dest = static_cast<std::byte*>(in_heap(blocks.dest));
+  const auto* source = static_cast<const std::byte*>(in_heap(blocks.source));
+  const auto body = [&] {
+    Team* team = require_team(kGroup, call, handle);
+    Strided all = blocks;
+    all.n_blocks = bytes_of(blocks.n_blocks, team->size);
+    check_heap(call, dest, span(all, all.dest_stride));
+    check_heap(call, source, span(all, all.source_stride));
+    const std::size_t bytes = blocks.n_blocks * blocks.each;
+    Rounds rounds(kGroup, call, *team, {Collective::kAlltoalls, 0, bytes});
+    sync(rounds);
+    const std::uintptr_t ours = address_of(source) + team->rank * bytes * blocks.source_stride;
+    for (int k = 0; k < team->size; ++k) {
+      const int peer = (team->rank + k) % team->size;
+      const Member& member = team->members()[peer];
+      start_gets(call, blocks, dest + peer * bytes * blocks.dest_stride,
+                 {ours, member.distance, member.record.pe});
+    }
+    settle(rounds);
+    return 0;
+  };
+  return in_job(call, body, 1);
+}
+
+}  // namespace anyshmem::detail::openshmem

@@ -1,0 +1,123 @@
+#!/bin/bash
+# How OpenSHMEM programs are built, start, end and fail.
+# shellcheck source=tests/tools/cases.sh
+source "$(dirname "$0")/../tools/cases.sh"
+
+scenario() { anyshmem-run -np "$1" shmem_scenarios "$2"; }
+
+test_restart() { succeeds scenario 3 restart; }
+test_threads() { succeeds scenario 3 use_threads; }
+test_profiler() { succeeds scenario 2 profile; }
+test_global_exit() { expect_status 42 scenario 3 exit_globally; }
+test_forked_child_has_its_own_variables() { succeeds scenario 2 fork_a_child; }
+test_other_threads_lose_no_stores() { succeeds scenario 1 write_during_init; }
+
+test_start_pes_finalizes_at_exit() {
+  succeeds scenario 2 end_implicitly
+  expect_lines "PE 0 added to 0" "PE 1 added to 0"
+}
+
+test_settings() {
+  # The program's variables alone are larger than this.
+  SHMEM_SYMMETRIC_SIZE=1.5M SHMEM_VERSION=1 succeeds scenario 2 fill_the_heap
+  expect_output "^anyshmem [0-9]"
+  expect_output "PE 1: shmem_malloc: out of memory"
+}
+
+# rejects <case> <pattern>
+rejects() {
+  expect_status 1 shmem_scenarios "$1"
+  expect_output "^anyshmem: PE 0: $2"
+  (($(wc -l <output) == 1)) || fail "more than one line: $1"
+}
+
+test_bad_arguments() {
+  rejects before_init "shmem_long_p: called before init"
+  rejects bad_pe "shmem_long_put: PE 7 is out of range"
+  rejects on_stack "shmem_long_atomic_inc: .*outside the symmetric heap"
+  rejects constant "shmem_long_p: .*outside the symmetric heap"
+  rejects misaligned "shmem_int_atomic_inc: .*misaligned"
+  rejects bad_stride "shmem_long_iput: a stride is 0"
+  rejects strides_too_far "shmem_long_iget: .* of allocation 1 .*past its end"
+  rejects stride_overflows "shmem_long_iput: .*absurdly large"
+  rejects bad_comparison "shmem_long_wait_until: unknown comparison 17"
+  rejects null_values "shmem_long_test_all_vector: a null pointer"
+  rejects null_indices "shmem_long_test_some: a null pointer"
+  rejects null_fetch "shmem_long_atomic_fetch_nbi: a null pointer"
+  rejects bad_signal "shmem_putmem_signal: unknown signal operation 9"
+  rejects invalid_context "shmem_ctx_long_p: context .* is invalid"
+  rejects invalid_team "shmem_long_collect: team .* is invalid"
+  rejects bad_root "shmem_long_broadcast: root 5 is out of range"
+  rejects bad_set "shmem_barrier: the active set .* size 5 does not fit"
+  rejects negative_count "shmem_long_sum_to_all: the count is negative"
+  rejects free_a_variable "shmem_free: .* is not the start of a live allocation"
+  rejects lock_not_held "shmem_clear_lock: this PE does not hold the lock"
+}
+
+test_mismatch() {
+  expect_status 1 scenario 2 unequal_scans
+  expect_output "shmem_long_sum_inscan: mismatch: .*scan of (8 .*scan of 16|16 .*scan of 8) bytes"
+}
+
+test_failed_collectives_can_return() {
+  export ANYSHMEM_ON_ERROR=return
+  for case in bad_root invalid_team; do
+    succeeds shmem_scenarios $case
+    expect_output "the call returned 1"
+  done
+}
+
+test_stall_reports() {
+  export ANYSHMEM_STALL_REPORT=0.1 ANYSHMEM_TIMEOUT=0.6
+  expect_status 1 shmem_scenarios stall
+  local offset
+  offset=$(nm "$(command -v shmem_scenarios)" | sed -n 's/^0*\([0-9a-f]*\) b word$/\1/p')
+  expect_output "shmem_long_wait_until: still waiting .*0x$offset of the executable.* == 99; it is 0"
+  expect_status 1 scenario 2 stall_on_lock
+  expect_output "PE 0: shmem_set_lock: .*waiting .*for the lock .*behind PE 1"
+}
+
+# The variables are found however the linker has laid them out.
+test_kinds_of_executable() {
+  local sources=("$SHMEM_TESTS"/standard/{main,memory}.c)
+  succeeds anyshmem-cc -std=c11 -Wall -Wextra -pedantic -Werror -fPIE -c "${sources[@]}"
+  for flags in -no-pie "-pie -Wl,-z,relro,-z,now" "-pie -Wl,-z,norelro,-z,noseparate-code"; do
+    # shellcheck disable=SC2086
+    succeeds anyshmem-cc $flags main.o memory.o -o program
+    succeeds anyshmem-run -n 2 ./program
+  done
+}
+
+test_c99_and_the_old_header() {
+  cat >old.c <<'END'
+#define put(x) x
+#define min 1
+#include <iso646.h>
+#include <mpp/shmem.h>
+#include <mpp/shmemx.h>
+long flag = 1;
+int main(void) {
+  start_pes(0);
+  shmem_wait_until(&flag, _SHMEM_CMP_EQ, 1);
+  return _my_pe();
+}
+END
+  succeeds anyshmem-cc -std=c99 -Wall -Wextra -pedantic -Werror old.c -o old
+  succeeds ./old
+}
+
+test_same_results_as_oshmem() {
+  # Open MPI 4.1 fails these itself: it overruns the stack in 32-bit fetching atomics, compares
+  # unsigned numbers as signed ones, and hangs in a contended shmem_test_lock.
+  local its_faults='atomics.*count_u?int$|waits_compare_(u|size)|won_by_a_test'
+  export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+  succeeds oshcc -w "$SHMEM_TESTS"/standard/*.c -o theirs
+  TMPDIR=$PWD oshrun -np 2 --oversubscribe --mca memory ^patcher ./theirs . "$its_faults" |
+    sort >theirs.txt
+  anyshmem-run -np 2 shmem_standard-cpu | sort >ours.txt
+  (($(wc -l <theirs.txt) > 200)) || fail "Open MPI ran too few tests"
+  comm -23 theirs.txt ours.txt >output
+  [[ ! -s output ]] || fail "we did not see what Open MPI saw"
+}
+
+run_case "$@"
