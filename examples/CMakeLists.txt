@@ -17,7 +17,7 @@ foreach(device ${ANYSHMEM_DEVICES})
   if(NOT TARGET anyshmem_${device})
     continue()
   endif()
-  foreach(example jacobi moe missing_fence)
+  foreach(example jacobi moe missing_fence host_to_kernel)
     anyshmem_add_program(${example} ${device} ${example}/${example}.cpp)
   endforeach()
 
@@ -25,6 +25,7 @@ foreach(device ${ANYSHMEM_DEVICES})
                         --picture ${CMAKE_CURRENT_BINARY_DIR}/jacobi-${device}.png)
   anyshmem_add_job_test(examples.moe ${device} 3 moe --tokens 9 --hidden 2056 --experts 20
                         --groups 5 --steps 2 --iterations 1)
+  anyshmem_add_job_test(examples.host_to_kernel ${device} 3 host_to_kernel --keys 2000)
   anyshmem_add_job_test(examples.fence_fixed ${device} 2 missing_fence --fixed)
 endforeach()
 

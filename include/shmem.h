@@ -12,6 +12,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
+__attribute__((__noreturn__)) void shmem_global_exit(int status);
 ANYSHMEM_C_ROUTINES(ANYSHMEM_C_DECLARE)
 #if !defined(__cplusplus)
 ANYSHMEM_C_UNTYPED_WAITS(ANYSHMEM_C_DECLARE)

@@ -73,10 +73,11 @@ struct Meeting {
   const std::uint8_t* id = nullptr;
   int rank = 0;
   int size = 0;
-  const void* mpi_comm = nullptr;  ///< Points at an MPI_Comm.
-  bool returns_failure = false;    ///< Whether the caller has a result in which to report one.
-  bool returns_errors = false;     ///< As if ANYSHMEM_ON_ERROR were return.
-  bool host_heap = false;          ///< As if ANYSHMEM_HEAP were host.
+  const void* mpi_comm = nullptr;   ///< Points at an MPI_Comm.
+  bool returns_failure = false;     ///< Whether the caller has a result in which to report one.
+  bool returns_errors = false;      ///< As if ANYSHMEM_ON_ERROR were return.
+  bool host_heap = false;           ///< As if ANYSHMEM_HEAP were host.
+  std::size_t heap_beyond_cap = 0;  ///< Room that the cap on the heap does not count.
 };
 
 /// Says why a call fails, and returns its result.

@@ -114,6 +114,12 @@ std::uint64_t Heap::size_of(const void* pointer) const {
   return allocator_.size_of(offset_of(pointer));
 }
 
+void Heap::give_to_executable(const void* block) {
+  const std::scoped_lock lock(mutex_);
+  numbers_[offset_of(block)] = 0;
+  --allocations_made_;
+}
+
 void Heap::release(const void* pointer) {
   const std::scoped_lock lock(mutex_);
   const std::uint64_t offset = offset_of(pointer);
@@ -151,6 +157,7 @@ std::string Heap::describe(std::uintptr_t address) const {
   const std::uint64_t offset = address - address_of(base());
   if (offset >= allocator_.limit()) return "outside the symmetric heap";
   const auto in = [&](std::uint64_t number, std::uint64_t start, std::uint64_t bytes) {
+    if (number == 0) return concat("at offset 0x", std::hex, offset - start, " of the executable");
     return concat("at offset ", offset - start, " of allocation ", number, " (", bytes, " bytes)");
   };
   if (const auto block = allocator_.find(offset)) {

@@ -40,6 +40,10 @@ class Heap {
   void release(const void* pointer);
   [[nodiscard]] std::uint64_t size_of(const void* pointer) const;
 
+  /// Says that the latest block mirrors the executable, and so is none of the program's
+  /// allocations.
+  void give_to_executable(const void* block);
+
   /// Where an address lies, in words: "allocation 3 (4 KiB) at offset 128".
   [[nodiscard]] std::string describe(std::uintptr_t address) const;
 
@@ -70,7 +74,8 @@ class Heap {
   mutable std::recursive_mutex mutex_;  ///< For what follows. Never held across a barrier.
   Allocator allocator_;
   std::uint64_t allocations_made_ = 0;
-  std::map<std::uint64_t, std::uint64_t> numbers_;  ///< By offset, counting from 1.
+  std::map<std::uint64_t, std::uint64_t>
+      numbers_;  ///< By offset, counting from 1; the executable's is 0.
   std::deque<Freed> recently_freed_;
   bool table_is_exact_ = true;
 };

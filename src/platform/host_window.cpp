@@ -54,35 +54,9 @@ void HostWindow::discard(Chunk chunk) {
   pins_.erase(chunk.offset);
 }
 
-// Not memcpy: a sanitizer would object to the padding that it puts between globals.
-__attribute__((no_sanitize("address", "thread"))) static void copy_pages(std::byte* to,
-                                                                         const std::byte* from,
-                                                                         std::size_t bytes) {
-  auto* words = reinterpret_cast<volatile std::uint64_t*>(to);
-  for (std::size_t i = 0; i < bytes / 8; ++i) {
-    // Both sides start zeroed, and pages that stay so take no memory.
-    const std::uint64_t word = reinterpret_cast<const volatile std::uint64_t*>(from)[i];
-    if (word != 0) words[i] = word;
-  }
-}
-
-void HostWindow::adopt(std::byte* pages, Chunk range) {
-  const std::scoped_lock lock(mutex_);
-  adopted_.reserve(adopted_.size() + 1);
-  check_system(::madvise(base_ + range.offset, range.bytes, MADV_REMOVE), "madvise");
-  copy_pages(base_ + range.offset, pages, range.bytes);
-  map_memory(pages, range.bytes, kReadWrite, MAP_SHARED | MAP_FIXED, file_.get(), range.offset);
-  adopted_.emplace_back(pages, Disown{range.bytes});
-}
-
-void HostWindow::Disown::operator()(std::byte* pages) const {
-  // If either step fails the pages stay shared, and keep their contents all the same.
-  void* own = ::mmap(nullptr, bytes, kReadWrite, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (own == MAP_FAILED) return;
-  copy_pages(static_cast<std::byte*>(own), pages, bytes);
-  if (::mremap(own, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, pages) == MAP_FAILED) {
-    ::munmap(own, bytes);
-  }
+Mapping<> HostWindow::map_again(Chunk range) const {
+  return {map_memory(nullptr, range.bytes, kReadWrite, MAP_SHARED, file_.get(), range.offset),
+          Unmap{range.bytes}};
 }
 
 std::uint64_t host_memory_bytes() {

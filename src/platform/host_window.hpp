@@ -22,9 +22,8 @@ class HostWindow final : public Window {
   void discard(Chunk chunk) override;
   [[nodiscard]] bool has_seams() const override { return gpu_ != nullptr; }
 
-  /// Replaces the process's pages at `pages` with a range of this window that gets their contents.
-  /// They turn private again when the window goes.
-  void adopt(std::byte* pages, Chunk range);
+  /// The memory behind whole pages of this PE's window, at a second address.
+  [[nodiscard]] Mapping<> map_again(Chunk range) const;
 
  private:
   static constexpr int kSelf = -1;
@@ -32,10 +31,6 @@ class HostWindow final : public Window {
   struct View {
     Mapping<> reservation;
     std::byte* base;
-  };
-  struct Disown {
-    std::size_t bytes;
-    void operator()(std::byte* pages) const;
   };
 
   std::byte* view(int pe, int fd);
@@ -48,7 +43,6 @@ class HostWindow final : public Window {
   std::mutex mutex_;
   std::map<int, View> views_;
   std::multimap<std::uint64_t, Pin> pins_;  ///< By the chunk's offset.
-  std::vector<std::unique_ptr<std::byte, Disown>> adopted_;
   std::byte* base_;
 };
 

@@ -78,17 +78,4 @@ void* reallocate(Call call, void* pointer, std::size_t bytes) {
   });
 }
 
-std::byte* adopt(Call call, void* pages, std::size_t bytes) {
-  return in_job(call, [&] {
-    const OuterSpan span(call, Activity::kHeap, bytes);
-    auto* window = dynamic_cast<HostWindow*>(&runtime().window());
-    if (window == nullptr) throw Error("the heap is in GPU memory; set ANYSHMEM_HEAP=host");
-    return allocate_block(call, {Collective::kMalloc, 0, bytes}, ::getpagesize(),
-                          [&](std::byte* block) {
-                            window->adopt(static_cast<std::byte*>(pages),
-                                          {std::uint64_t(block - window->base()), bytes});
-                          });
-  });
-}
-
 }  // namespace anyshmem::detail

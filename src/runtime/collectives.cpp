@@ -27,6 +27,9 @@ int reduce(Host /*caller*/, Call call, TeamHandle handle, Reduce<T> arguments) {
 // clang-format off
 ANYSHMEM_REDUCE(short) ANYSHMEM_REDUCE(int) ANYSHMEM_REDUCE(long)
 ANYSHMEM_REDUCE(float) ANYSHMEM_REDUCE(double) ANYSHMEM_REDUCE(Half) ANYSHMEM_REDUCE(Bfloat16)
+ANYSHMEM_REDUCE(std::int8_t) ANYSHMEM_REDUCE(std::uint8_t) ANYSHMEM_REDUCE(std::uint16_t)
+ANYSHMEM_REDUCE(std::uint32_t) ANYSHMEM_REDUCE(std::uint64_t) ANYSHMEM_REDUCE(long double)
+ANYSHMEM_REDUCE(float _Complex) ANYSHMEM_REDUCE(double _Complex)
 // clang-format on
 
 }  // namespace anyshmem::detail

@@ -63,6 +63,10 @@ std::string awaited(const Report& report) {
     case Cause::kCollectiveStalled: return absentees(report);
     case Cause::kActiveSetStalled:
       return concat("for PE ", problem.a, ", which has not arrived with the same active set");
+    case Cause::kLockStalled:
+      return std::int64_t(problem.b) < 0
+                 ? concat("for the next PE to take the lock ", place(problem.a))
+                 : concat("for the lock ", place(problem.a), ", behind PE ", problem.b);
     case Cause::kProxyStalled:
       return std::int64_t(problem.a) < 0 ? "for the proxy to complete earlier operations"
                                          : concat("for the proxy to hear from PE ", problem.a);
@@ -98,11 +102,14 @@ std::string collective(std::uint32_t header, std::uint64_t size) {
     case Collective::kBarrier: return "barrier";
     case Collective::kBroadcast: return concat("broadcast of ", size, " bytes from root ", detail);
     case Collective::kAlltoall: return concat("alltoall of ", size, " bytes a pair");
+    case Collective::kAlltoalls: return concat("alltoalls of ", size, " bytes a pair");
     case Collective::kAlltoallv: return concat("alltoallv of ", size, "-byte elements");
     case Collective::kFcollect: return concat("fcollect of ", size, " bytes a PE");
-    case Collective::kCollect: return "collect";
+    case Collective::kCollect: return concat("collect of ", size, "-byte elements");
     case Collective::kReduce: return reduction("reduce");
     case Collective::kReduceScatter: return reduction("reduce-scatter");
+    case Collective::kInclusiveScan: return concat("inclusive scan of ", size, " bytes");
+    case Collective::kExclusiveScan: return concat("exclusive scan of ", size, " bytes");
     case Collective::kMalloc:
       return concat("malloc of ", size, " bytes",
                     detail == 0 ? "" : concat(" aligned to 2^", detail));
@@ -141,6 +148,7 @@ std::string cause_of(const Report& report) {
     case Cause::kBadTeam: return concat("team ", pointer, " is invalid or has been destroyed");
     case Cause::kBadContext:
       return concat("context ", pointer, " is invalid or has been destroyed");
+    case Cause::kLockNotHeld: return concat("this PE does not hold the lock ", place(problem.a));
     case Cause::kDivergent:
       return concat("not all threads of the ", a != 0 ? "wave" : "work-group",
                     " made this call, or their arguments are unequal");

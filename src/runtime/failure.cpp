@@ -36,6 +36,7 @@ Record& record() {
 }
 
 thread_local std::string thread_error;
+thread_local std::uint64_t thread_refusals = 0;
 
 std::string line_of(const std::string& text) {
   int pe = record().pe;
@@ -120,7 +121,10 @@ void refuse_call(const char* call, const std::string& cause) {
   const std::string text = concat(call, ": ", cause);
   say(text);
   thread_error = line_of(text);
+  ++thread_refusals;
 }
+
+std::uint64_t calls_refused() { return thread_refusals; }
 
 void rethrow() { throw JobError("the job has failed"); }
 

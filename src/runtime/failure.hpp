@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <exception>
 #include <functional>
 #include <string>
@@ -56,6 +57,9 @@ void fail_call(const char* call, const std::exception& error);
 
 /// For a call that has a result to say it in: the job goes on either way.
 void refuse_call(const char* call, const std::string& cause);
+
+/// How many of this thread's calls have been refused.
+std::uint64_t calls_refused();
 
 /// Throws the cause of the job's failure.
 [[noreturn]] void rethrow();

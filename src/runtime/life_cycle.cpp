@@ -72,6 +72,8 @@ int init(Call call, const Meeting& meeting) {
     failure::set_calls_return(calls_return || meeting.returns_failure);
     Settings settings = read_settings();
     settings.host_heap = settings.host_heap || meeting.host_heap;
+    if (settings.heap_size)
+      *settings.heap_size += std::min(meeting.heap_beyond_cap, ~*settings.heap_size);
     calls_return = calls_return || settings.return_on_error;
     failure::set_calls_return(calls_return || meeting.returns_failure);
     static const int registered = std::atexit(at_exit);

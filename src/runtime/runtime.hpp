@@ -41,6 +41,12 @@ class Runtime {
   Monitor& monitor() { return monitor_; }
   LoadedModules& modules() { return *modules_; }
 
+  /// What an interface above the runtime keeps for as long as the job lasts.
+  struct Extension {
+    virtual ~Extension() = default;
+  };
+  std::unique_ptr<Extension>& extension() { return extension_; }
+
   static inline Runtime* current = nullptr;
 
  private:
@@ -79,6 +85,7 @@ class Runtime {
   std::optional<SignalHandlers> signals_;
   Monitor monitor_;
   std::optional<Installed> installed_;
+  std::unique_ptr<Extension> extension_;
 };
 
 /// The running job. Entry points check that there is one.

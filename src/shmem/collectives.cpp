@@ -12,7 +12,8 @@ constexpr HostThread kGroup;
 
 /// Scans `bytes` of the arrays, from offset `at` on, for every member. Nobody else touches that
 /// stretch of either array, so they may be the same one.
-void scan_stretch(const Rounds<HostThread>& rounds, const Scan& scan, std::size_t at, std::size_t bytes) {
+void scan_stretch(const Rounds<HostThread>& rounds, const Scan& scan, std::size_t at,
+                  std::size_t bytes) {
   const Team& team = rounds.team;
   // Row r + 1 gets the operand of rank r, and then the sum up to it. Row 0 stays zero.
   std::vector<std::byte> rows((team.size + 1) * bytes);

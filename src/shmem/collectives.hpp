@@ -1,4 +1,5 @@
-// The collectives in terms of elements, and those that only OpenSHMEM has. All return 0 for success.
+// The collectives in terms of elements, and those that only OpenSHMEM has. All return 0 for
+// success.
 #pragma once
 
 #include <anyshmem/host.hpp>
@@ -36,8 +37,7 @@ template <class T>
                                        load_plain<T>(operands + at)));
     }
   };
-  return scan(call, team,
-              {kind, in_heap(dest), in_heap(source), count, sizeof(T), add_to});
+  return scan(call, team, {kind, in_heap(dest), in_heap(source), count, sizeof(T), add_to});
 }
 
 /// The library has one reduction for all the integers of one width and sign.

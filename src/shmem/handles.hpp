@@ -9,7 +9,9 @@ namespace anyshmem::detail::openshmem {
 
 inline TeamHandle unwrap(shmem_team_t team) { return TeamHandle(address_of(team)); }
 inline Context unwrap(shmem_ctx_t context) { return Context(address_of(context)); }
-inline shmem_team_t wrap(TeamHandle team) { return pointer_to<anyshmem_team>(std::uintptr_t(team)); }
+inline shmem_team_t wrap(TeamHandle team) {
+  return pointer_to<anyshmem_team>(std::uintptr_t(team));
+}
 inline shmem_ctx_t wrap(Context context) {
   return pointer_to<anyshmem_context>(std::uintptr_t(context));
 }

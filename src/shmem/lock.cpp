@@ -14,7 +14,8 @@ Lock::Lock(Call call, long* symmetric)
     check_heap(call, tail_, sizeof(long));
     me_ = state().my_pe;
     // Spreads an array of locks over the PEs.
-    home_ = int((address_of(tail_) - address_of(state().job->window)) / sizeof(long) % state().n_pes);
+    home_ =
+        int((address_of(tail_) - address_of(state().job->window)) / sizeof(long) % state().n_pes);
   });
 }
 
@@ -31,7 +32,9 @@ std::uint32_t Lock::await_place(int behind, Ready ready) const {
   in_job(call_, [&] {
     spin(
         call_, [&] { return ready(seen = peek(HostThread{}, place_)); },
-        [&] { return Problem{Cause::kLockStalled, address_of(tail_), std::uint64_t(behind)}; });
+        [&] {
+          return Problem{Cause::kLockStalled, address_of(tail_), std::uint64_t(behind)};
+        });
   });
   return seen;
 }

@@ -23,12 +23,12 @@ constexpr Context ctx = Context::kDefault;
 constexpr Context unwrap(Context context) { return context; }
 
 // The routine proper has the profiling name, and the usual name is a weak alias of it.
-#define ANYSHMEM_DEFINE(result, stem, type, name, parameters, ...)                \
-  extern "C" ANYSHMEM_EXPORT result p##stem##type##name parameters {              \
-    [[maybe_unused]] const Call call{#stem #type #name, unwrap(ctx)};             \
-    return static_cast<result>(__VA_ARGS__);                                      \
-  }                                                                               \
-  extern "C" ANYSHMEM_EXPORT result stem##type##name parameters                   \
+#define ANYSHMEM_DEFINE(result, stem, type, name, parameters, ...)    \
+  extern "C" ANYSHMEM_EXPORT result p##stem##type##name parameters {  \
+    [[maybe_unused]] const Call call{#stem #type #name, unwrap(ctx)}; \
+    return static_cast<result>(__VA_ARGS__);                          \
+  }                                                                   \
+  extern "C" ANYSHMEM_EXPORT result stem##type##name parameters       \
       __attribute__((weak, alias("p" #stem #type #name)));
 
 ANYSHMEM_C_ROUTINES(ANYSHMEM_DEFINE)

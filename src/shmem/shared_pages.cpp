@@ -9,6 +9,8 @@
 #include <csignal>
 #include <map>
 #include <mutex>
+#include <tuple>
+#include <utility>
 
 #include "runtime/failure.hpp"
 
@@ -57,7 +59,8 @@ void catch_faults(const std::byte* pages, std::size_t bytes) {
 
 bool move_over(std::byte* pages, Mapping<>& replacement) {
   const std::size_t bytes = replacement.get_deleter().bytes;
-  if (::syscall(SYS_mremap, replacement.get(), bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, pages) < 0) {
+  if (::syscall(SYS_mremap, replacement.get(), bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, pages) <
+      0) {
     return false;
   }
   std::ignore = replacement.release();

@@ -36,7 +36,8 @@ Image read_image(const dl_phdr_info& executable) {
   }
   Image image;
   for (const auto& header : headers) {
-    // Constants lie among the code only if the linker has made one segment of all that is read-only.
+    // Constants lie among the code only if the linker has made one segment of all that is
+    // read-only.
     const bool only_code = (header.p_flags & PF_X) != 0 && header.p_offset != 0;
     if (header.p_type != PT_LOAD || (header.p_flags & PF_R) == 0 || only_code) continue;
     const std::uintptr_t start = executable.dlpi_addr + header.p_vaddr;
@@ -71,8 +72,9 @@ std::size_t mirror_bytes() {
 Statics::Statics(Call call, bool is_fresh) {
   const auto* window = dynamic_cast<HostWindow*>(&runtime().window());
   if (window == nullptr) {
-    throw Error("the job's heap is in GPU memory: call this before rocshmem_init, or set "
-                "ANYSHMEM_HEAP=host");
+    throw Error(
+        "the job's heap is in GPU memory: call this before rocshmem_init, or set "
+        "ANYSHMEM_HEAP=host");
   }
   const Image image = find_image();
   const void* block =

@@ -23,7 +23,8 @@ std::size_t span(const Strided& blocks, std::ptrdiff_t stride) {
   return bytes_of(last, blocks.each);
 }
 
-/// Calls move(offset in dest, offset in source, bytes) for each stretch that is whole on both sides.
+/// Calls move(offset in dest, offset in source, bytes) for each stretch that is whole on both
+/// sides.
 template <class Move>
 void for_each_stretch(const Strided& blocks, Move move) {
   const std::size_t bytes = blocks.block * blocks.each;
@@ -48,7 +49,8 @@ void start_gets(Call call, const Strided& blocks, std::byte* dest, Place from) {
 
 void put_strided(Call call, Strided blocks, int pe) {
   in_job(call, [&] {
-    const Place to = locate(kGroup, call, in_heap(blocks.dest), span(blocks, blocks.dest_stride), pe);
+    const Place to =
+        locate(kGroup, call, in_heap(blocks.dest), span(blocks, blocks.dest_stride), pe);
     check_buffer(call, blocks.source, span(blocks, blocks.source_stride));
     for_each_stretch(blocks, [&](std::size_t at, std::size_t from, std::size_t bytes) {
       move_to(kGroup, call, to + at, static_cast<const std::byte*>(blocks.source) + from, bytes,

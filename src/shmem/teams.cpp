@@ -1,5 +1,7 @@
 #include "shmem/teams.hpp"
 
+#include <utility>
+
 #include "runtime/entry.hpp"
 #include "shmem/extension.hpp"
 
@@ -17,7 +19,8 @@ const char* fault_of(const TeamRequest& request) {
 }
 
 /// Leaves the result alone in a PE that is not a member.
-int split(Call call, TeamHandle parent, int start, int stride, int size, const TeamRequest& request) {
+int split(Call call, TeamHandle parent, int start, int stride, int size,
+          const TeamRequest& request) {
   TeamHandle team = TeamHandle::kInvalid;
   const int result = host::split_team(call, parent, start, stride, size, &team);
   if (team == TeamHandle::kInvalid) return result;

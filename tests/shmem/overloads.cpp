@@ -6,10 +6,10 @@
 #include <cstdio>
 #include <iostream>
 
-#define REQUIRE(condition)                             \
-  if (!(condition)) {                                  \
-    std::cerr << "not so: " << #condition << '\n';     \
-    shmem_global_exit(1);                              \
+#define REQUIRE(condition)                         \
+  if (!(condition)) {                              \
+    std::cerr << "not so: " << #condition << '\n'; \
+    shmem_global_exit(1);                          \
   }
 
 namespace {

@@ -12,6 +12,7 @@ enum class Cause : std::uint32_t {
   kCollectiveStalled,  ///< team record; epoch
   kProxyStalled,       ///< PE, or -1 for all; verb
   kActiveSetStalled,   ///< the PE waited for
+  kLockStalled,        ///< address; the PE ahead in the queue, or -1 while handing over
   kMailboxStalled,
   kNotInitialized,
   kBadPe,          ///< PE; team size
@@ -23,6 +24,7 @@ enum class Cause : std::uint32_t {
   kBadSignalOp,    ///< operation
   kBadTeam,        ///< handle
   kBadContext,     ///< handle
+  kLockNotHeld,    ///< address
   kDivergent,      ///< 1 for a wave, 0 for a work-group
   kMismatch,       ///< our header, with theirs in the high half; our size; theirs; their PE
   kUnequalPair,    ///< their PE; the bytes that they send; the bytes that we expect

@@ -179,8 +179,7 @@
       give_back(call, initialized, int{state().job != nullptr})) \
   R(void, shmem, , _query_thread, (int* provided), \
       give_back(call, provided, SHMEM_THREAD_MULTIPLE)) \
-  R(__attribute__((__noreturn__)) void, shmem, , _global_exit, (int status), \
-      host::global_exit(status)) \
+  R(void, shmem, , _global_exit, (int status), host::global_exit(status)) \
   R(int, shmem, , _my_pe, (void), seat_in_context(Host{}, call).rank) \
   R(int, shmem, , _n_pes, (void), seat_in_context(Host{}, call).size) \
   R(int, shmem, , _pe_accessible, (int pe), is_pe(pe)) \

@@ -29,63 +29,63 @@ TEST(sets_synchronize) {
   EXPECT_EQ(landed[1], 2);
 }
 
-#define MOVE_IN_SET(bits)                                                                    \
-  TEST(sets_move_##bits##_bits) {                                                            \
-    static int##bits##_t source[64];                                                         \
-    static int##bits##_t dest[5][64];                                                        \
-    FOR(i, 64) source[i] = RANK * 100 + i + 1;                                               \
-    if (!enter_set()) return;                                                                \
-    const int root = SIZE - 1;                                                               \
-    shmem_broadcast##bits(dest[0], source, 3, root, SET, work[0]);                           \
-    FOR(i, 4) EXPECT_EQ(dest[0][i], RANK != root && i < 3 ? root * 100 + i + 1 : 0);         \
-    shmem_fcollect##bits(dest[1], source, 2, SET, work[1]);                                  \
-    FOR(i, 2 * SIZE) EXPECT_EQ(dest[1][i], i / 2 * 100 + i % 2 + 1);                         \
-    shmem_collect##bits(dest[2], source, RANK + 1, SET, work[2]);                            \
-    FOR(r, SIZE) FOR(i, r + 1) EXPECT_EQ(dest[2][r * (r + 1) / 2 + i], r * 100 + i + 1);     \
-    shmem_alltoall##bits(dest[3], source, 2, SET, work[3]);                                  \
-    FOR(i, 2 * SIZE) EXPECT_EQ(dest[3][i], i / 2 * 100 + 2 * RANK + i % 2 + 1);              \
-    shmem_alltoalls##bits(dest[4], source, 2, 3, 2, SET, work[4]);                           \
-    FOR(i, 2 * SIZE) {                                                                       \
-      EXPECT_EQ(dest[4][2 * i], i / 2 * 100 + 3 * (2 * RANK + i % 2) + 1);                   \
-      EXPECT_EQ(dest[4][2 * i + 1], 0);                                                      \
-    }                                                                                        \
+#define MOVE_IN_SET(bits)                                                                \
+  TEST(sets_move_##bits##_bits) {                                                        \
+    static int##bits##_t source[64];                                                     \
+    static int##bits##_t dest[5][64];                                                    \
+    FOR(i, 64) source[i] = RANK * 100 + i + 1;                                           \
+    if (!enter_set()) return;                                                            \
+    const int root = SIZE - 1;                                                           \
+    shmem_broadcast##bits(dest[0], source, 3, root, SET, work[0]);                       \
+    FOR(i, 4) EXPECT_EQ(dest[0][i], RANK != root && i < 3 ? root * 100 + i + 1 : 0);     \
+    shmem_fcollect##bits(dest[1], source, 2, SET, work[1]);                              \
+    FOR(i, 2 * SIZE) EXPECT_EQ(dest[1][i], i / 2 * 100 + i % 2 + 1);                     \
+    shmem_collect##bits(dest[2], source, RANK + 1, SET, work[2]);                        \
+    FOR(r, SIZE) FOR(i, r + 1) EXPECT_EQ(dest[2][r * (r + 1) / 2 + i], r * 100 + i + 1); \
+    shmem_alltoall##bits(dest[3], source, 2, SET, work[3]);                              \
+    FOR(i, 2 * SIZE) EXPECT_EQ(dest[3][i], i / 2 * 100 + 2 * RANK + i % 2 + 1);          \
+    shmem_alltoalls##bits(dest[4], source, 2, 3, 2, SET, work[4]);                       \
+    FOR(i, 2 * SIZE) {                                                                   \
+      EXPECT_EQ(dest[4][2 * i], i / 2 * 100 + 3 * (2 * RANK + i % 2) + 1);               \
+      EXPECT_EQ(dest[4][2 * i + 1], 0);                                                  \
+    }                                                                                    \
   }
 MOVE_IN_SET(32)
 MOVE_IN_SET(64)
 
 // `operand` gives element i of rank r, and `fold` the next result from a and b.
-#define REDUCE_IN_SET(T, name, op, operand, fold)                          \
-  TEST(sets_reduce_##name##op) {                                           \
-    static T source[3];                                                    \
-    static T dest[3];                                                      \
-    static T scratch[SHMEM_REDUCE_MIN_WRKDATA_SIZE + 2];                   \
-    FOR(i, 3) {                                                            \
-      const int r = RANK;                                                  \
-      source[i] = (T)(operand);                                            \
-    }                                                                      \
-    if (!enter_set()) return;                                              \
-    shmem_##name##op##_to_all(dest, source, 3, SET, scratch, work[0]);     \
-    FOR(i, 3) {                                                            \
-      T a = 0;                                                             \
-      FOR(r, SIZE) {                                                       \
-        const T b = (T)(operand);                                          \
-        a = r == 0 ? b : (T)(fold);                                        \
-      }                                                                    \
-      EXPECT_EQ(creall(dest[i]), creall(a));                               \
-      EXPECT_EQ(cimagl(dest[i]), cimagl(a));                               \
-    }                                                                      \
+#define REDUCE_IN_SET(T, name, op, operand, fold)                      \
+  TEST(sets_reduce_##name##op) {                                       \
+    static T source[3];                                                \
+    static T dest[3];                                                  \
+    static T scratch[SHMEM_REDUCE_MIN_WRKDATA_SIZE + 2];               \
+    FOR(i, 3) {                                                        \
+      const int r = RANK;                                              \
+      source[i] = (T)(operand);                                        \
+    }                                                                  \
+    if (!enter_set()) return;                                          \
+    shmem_##name##op##_to_all(dest, source, 3, SET, scratch, work[0]); \
+    FOR(i, 3) {                                                        \
+      T a = 0;                                                         \
+      FOR(r, SIZE) {                                                   \
+        const T b = (T)(operand);                                      \
+        a = r == 0 ? b : (T)(fold);                                    \
+      }                                                                \
+      EXPECT_EQ(creall(dest[i]), creall(a));                           \
+      EXPECT_EQ(cimagl(dest[i]), cimagl(a));                           \
+    }                                                                  \
   }
-#define ON_BITS(T, name)                                   \
-  REDUCE_IN_SET(T, name, _and, 0x7f - r * 5 - i, a & b)    \
-  REDUCE_IN_SET(T, name, _or, r * 5 + i, a | b)            \
+#define ON_BITS(T, name)                                \
+  REDUCE_IN_SET(T, name, _and, 0x7f - r * 5 - i, a & b) \
+  REDUCE_IN_SET(T, name, _or, r * 5 + i, a | b)         \
   REDUCE_IN_SET(T, name, _xor, r * 5 + i, a ^ b)
-#define ON_NUMBERS(T, name)                                        \
-  REDUCE_IN_SET(T, name, _max, (r + i) % 3 - 1, a > b ? a : b)     \
-  REDUCE_IN_SET(T, name, _min, (r + i) % 3 - 1, a < b ? a : b)     \
-  REDUCE_IN_SET(T, name, _sum, r - i, a + b)                       \
+#define ON_NUMBERS(T, name)                                    \
+  REDUCE_IN_SET(T, name, _max, (r + i) % 3 - 1, a > b ? a : b) \
+  REDUCE_IN_SET(T, name, _min, (r + i) % 3 - 1, a < b ? a : b) \
+  REDUCE_IN_SET(T, name, _sum, r - i, a + b)                   \
   REDUCE_IN_SET(T, name, _prod, r + i + 1, a * b)
-#define ON_COMPLEX(T, name)                            \
-  REDUCE_IN_SET(T, name, _sum, r + 1 + i * I, a + b)   \
+#define ON_COMPLEX(T, name)                          \
+  REDUCE_IN_SET(T, name, _sum, r + 1 + i * I, a + b) \
   REDUCE_IN_SET(T, name, _prod, r + 1 + i * I, a * b)
 SIGNED_TYPES(ON_BITS)
 ON_BITS(short, short)

@@ -19,8 +19,8 @@ extern int me, n_pes, left, right;
 void enrol(const char* name, void (*run)(void));
 
 /// Every PE runs a test, between two barriers.
-#define TEST(name)                                                            \
-  static void name(void);                                                     \
+#define TEST(name)                                                                    \
+  static void name(void);                                                             \
   __attribute__((constructor)) static void name##_enrol(void) { enrol(#name, name); } \
   static void name(void)
 

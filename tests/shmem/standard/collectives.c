@@ -6,83 +6,83 @@
 #if HAS_TEAMS
 #define WORLD SHMEM_TEAM_WORLD
 
-#define MOVE_IN_TEAM(T, name)                                                          \
-  TEST(collectives_move_##name) {                                                      \
-    static T source[16];                                                               \
-    static T dest[5][3 * kMaxPes];                                                     \
-    FOR(i, 16) source[i] = (T)(me * 16 + i);                                           \
-    EXPECT_EQ(shmem_##name##_broadcast(WORLD, dest[0], source, 3, n_pes - 1), 0);      \
-    FOR(i, 4) EXPECT_EQ(dest[0][i], i < 3 ? (n_pes - 1) * 16 + i : 0);                 \
-    EXPECT_EQ(shmem_fcollect(WORLD, dest[1], source, 2), 0);                           \
-    FOR(i, 2 * n_pes) EXPECT_EQ(dest[1][i], i / 2 * 16 + i % 2);                       \
-    EXPECT_EQ(shmem_##name##_collect(WORLD, dest[2], source, me % 2 * 2), 0);          \
-    FOR(i, n_pes / 2 * 2) EXPECT_EQ(dest[2][i], (i | 1) * 16 + i % 2);                 \
-    EXPECT_EQ(shmem_alltoall(WORLD, dest[3], source, 2), 0);                           \
-    FOR(i, 2 * n_pes) EXPECT_EQ(dest[3][i], i / 2 * 16 + 2 * me + i % 2);              \
-    EXPECT_EQ(shmem_##name##_alltoalls(WORLD, dest[4], source, 3, 2, 1), 0);           \
-    FOR(i, 3 * n_pes) EXPECT_EQ(dest[4][i], i % 3 == 0 ? i / 3 * 16 + 2 * me : 0);     \
+#define MOVE_IN_TEAM(T, name)                                                      \
+  TEST(collectives_move_##name) {                                                  \
+    static T source[16];                                                           \
+    static T dest[5][3 * kMaxPes];                                                 \
+    FOR(i, 16) source[i] = (T)(me * 16 + i);                                       \
+    EXPECT_EQ(shmem_##name##_broadcast(WORLD, dest[0], source, 3, n_pes - 1), 0);  \
+    FOR(i, 4) EXPECT_EQ(dest[0][i], i < 3 ? (n_pes - 1) * 16 + i : 0);             \
+    EXPECT_EQ(shmem_fcollect(WORLD, dest[1], source, 2), 0);                       \
+    FOR(i, 2 * n_pes) EXPECT_EQ(dest[1][i], i / 2 * 16 + i % 2);                   \
+    EXPECT_EQ(shmem_##name##_collect(WORLD, dest[2], source, me % 2 * 2), 0);      \
+    FOR(i, n_pes / 2 * 2) EXPECT_EQ(dest[2][i], (i | 1) * 16 + i % 2);             \
+    EXPECT_EQ(shmem_alltoall(WORLD, dest[3], source, 2), 0);                       \
+    FOR(i, 2 * n_pes) EXPECT_EQ(dest[3][i], i / 2 * 16 + 2 * me + i % 2);          \
+    EXPECT_EQ(shmem_##name##_alltoalls(WORLD, dest[4], source, 3, 2, 1), 0);       \
+    FOR(i, 3 * n_pes) EXPECT_EQ(dest[4][i], i % 3 == 0 ? i / 3 * 16 + 2 * me : 0); \
   }
 RMA_TYPES(MOVE_IN_TEAM)
 
 // The operands include (T)-1, so that a signed type shows if it is taken for an unsigned one.
 #define OPERAND(T, pe, i) ((T)(((pe) + (i)) % 3 == 0 ? -1 : (pe) % 2 + 1))
-#define CHECK_FOLD(T, call, members, fold)      \
-  FOR(i, 3) source[i] = OPERAND(T, me, i);      \
-  EXPECT_EQ(call(WORLD, dest, source, 3), 0);   \
-  FOR(i, 3) {                                   \
-    T a = 0;                                    \
-    FOR(pe, members) {                          \
-      const T b = OPERAND(T, pe, i);            \
-      a = pe == 0 ? b : (T)(fold);              \
-    }                                           \
-    EXPECT_EQ(dest[i], a);                      \
+#define CHECK_FOLD(T, call, members, fold)    \
+  FOR(i, 3) source[i] = OPERAND(T, me, i);    \
+  EXPECT_EQ(call(WORLD, dest, source, 3), 0); \
+  FOR(i, 3) {                                 \
+    T a = 0;                                  \
+    FOR(pe, members) {                        \
+      const T b = OPERAND(T, pe, i);          \
+      a = pe == 0 ? b : (T)(fold);            \
+    }                                         \
+    EXPECT_EQ(dest[i], a);                    \
   }
 
-#define REDUCE_NUMBERS(T, name)                                           \
-  TEST(collectives_reduce_and_scan_##name) {                              \
-    static T source[3];                                                   \
-    static T dest[3];                                                     \
-    CHECK_FOLD(T, shmem_##name##_max_reduce, n_pes, a > b ? a : b)        \
-    CHECK_FOLD(T, shmem_min_reduce, n_pes, a < b ? a : b)                 \
-    CHECK_FOLD(T, shmem_sum_reduce, n_pes, a + b)                         \
-    CHECK_FOLD(T, shmem_##name##_prod_reduce, n_pes, 1LL * a * b) \
-    CHECK_FOLD(T, shmem_##name##_sum_inscan, me + 1, a + b)               \
-    CHECK_FOLD(T, shmem_sum_exscan, me, a + b)                            \
+#define REDUCE_NUMBERS(T, name)                                    \
+  TEST(collectives_reduce_and_scan_##name) {                       \
+    static T source[3];                                            \
+    static T dest[3];                                              \
+    CHECK_FOLD(T, shmem_##name##_max_reduce, n_pes, a > b ? a : b) \
+    CHECK_FOLD(T, shmem_min_reduce, n_pes, a < b ? a : b)          \
+    CHECK_FOLD(T, shmem_sum_reduce, n_pes, a + b)                  \
+    CHECK_FOLD(T, shmem_##name##_prod_reduce, n_pes, 1LL * a * b)  \
+    CHECK_FOLD(T, shmem_##name##_sum_inscan, me + 1, a + b)        \
+    CHECK_FOLD(T, shmem_sum_exscan, me, a + b)                     \
   }
 RMA_TYPES(REDUCE_NUMBERS)
 
-#define REDUCE_BITS(T, name)                                    \
-  TEST(collectives_reduce_bits_##name) {                        \
-    static T source[3];                                         \
-    static T dest[3];                                           \
-    CHECK_FOLD(T, shmem_##name##_and_reduce, n_pes, a & b)      \
-    CHECK_FOLD(T, shmem_or_reduce, n_pes, a | b)                \
-    CHECK_FOLD(T, shmem_xor_reduce, n_pes, a ^ b)               \
+#define REDUCE_BITS(T, name)                              \
+  TEST(collectives_reduce_bits_##name) {                  \
+    static T source[3];                                   \
+    static T dest[3];                                     \
+    CHECK_FOLD(T, shmem_##name##_and_reduce, n_pes, a& b) \
+    CHECK_FOLD(T, shmem_or_reduce, n_pes, a | b)          \
+    CHECK_FOLD(T, shmem_xor_reduce, n_pes, a ^ b)         \
   }
 BITWISE_AMO_TYPES(REDUCE_BITS)
 NARROW_BITWISE_TYPES(REDUCE_BITS)
 REDUCE_BITS(size_t, size)
 
 // Long enough for the algorithms of large reductions.
-#define REDUCE_WIDE(T, name, unit)                                    \
-  TEST(collectives_reduce_many_##name) {                              \
-    enum { kCount = 1001 };                                           \
-    static T source[kCount];                                          \
-    static T dest[3][kCount];                                         \
-    FOR(i, kCount) source[i] = 1 + (i + me) % 3 * (unit);             \
-    shmem_##name##_sum_reduce(WORLD, dest[0], source, kCount);        \
-    shmem_prod_reduce(WORLD, dest[1], source, kCount);                \
-    shmem_sum_inscan(WORLD, dest[2], source, kCount);                 \
-    FOR(i, kCount) {                                                  \
-      T sum = 0;                                                      \
-      T product = 1;                                                  \
-      FOR(pe, n_pes) {                                                \
-        sum += 1 + (i + pe) % 3 * (unit);                             \
-        product *= 1 + (i + pe) % 3 * (unit);                         \
-        if (pe == me) EXPECT(dest[2][i] == sum);                      \
-      }                                                               \
-      EXPECT(dest[0][i] == sum && dest[1][i] == product);             \
-    }                                                                 \
+#define REDUCE_WIDE(T, name, unit)                             \
+  TEST(collectives_reduce_many_##name) {                       \
+    enum { kCount = 1001 };                                    \
+    static T source[kCount];                                   \
+    static T dest[3][kCount];                                  \
+    FOR(i, kCount) source[i] = 1 + (i + me) % 3 * (unit);      \
+    shmem_##name##_sum_reduce(WORLD, dest[0], source, kCount); \
+    shmem_prod_reduce(WORLD, dest[1], source, kCount);         \
+    shmem_sum_inscan(WORLD, dest[2], source, kCount);          \
+    FOR(i, kCount) {                                           \
+      T sum = 0;                                               \
+      T product = 1;                                           \
+      FOR(pe, n_pes) {                                         \
+        sum += 1 + (i + pe) % 3 * (unit);                      \
+        product *= 1 + (i + pe) % 3 * (unit);                  \
+        if (pe == me) EXPECT(dest[2][i] == sum);               \
+      }                                                        \
+      EXPECT(dest[0][i] == sum && dest[1][i] == product);      \
+    }                                                          \
   }
 REDUCE_WIDE(float complex, complexf, I)
 REDUCE_WIDE(double complex, complexd, I)

@@ -57,7 +57,8 @@ int main(int argc, char** argv) {
   int ran = 0;
   FOR(t, n_tests) {
     running = tests[t].name;
-    if ((argc > 1 && !matches(running, argv[1])) || (argc > 2 && matches(running, argv[2]))) continue;
+    if ((argc > 1 && !matches(running, argv[1])) || (argc > 2 && matches(running, argv[2])))
+      continue;
     digest = 0;
     tests[t].run();
     shmem_barrier_all();

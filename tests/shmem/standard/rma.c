@@ -6,30 +6,30 @@
 static int pattern(int pe, int i) { return 1 + pe * 12 + i; }
 
 // Each way of calling puts into a part of its own, and gets it back.
-#define TYPED_RMA(T, name)                                                        \
-  TEST(rma_##name) {                                                              \
-    static T remote[12];                                                          \
-    T local[12];                                                                  \
-    T back[12] = {0};                                                             \
-    FOR(i, 12) local[i] = (T)pattern(me, i);                                      \
-    shmem_##name##_put(remote, local, 2, right);                                  \
-    shmem_put(SHMEM_CTX_DEFAULT, remote + 2, local + 2, 2, right);                \
-    shmem_put_nbi(remote + 4, local + 4, 2, right);                               \
-    shmem_##name##_p(remote + 6, local[6], right);                                \
-    shmem_p(SHMEM_CTX_DEFAULT, remote + 7, local[7], right);                      \
-    shmem_##name##_iput(remote + 8, local + 8, 2, 2, 2, right);                   \
-    shmem_iput(remote + 9, local + 9, 2, 2, 2, right);                            \
-    shmem_barrier_all();                                                          \
-    FOR(i, 12) EXPECT_EQ(remote[i], pattern(left, i));                            \
-    shmem_ctx_##name##_get(SHMEM_CTX_DEFAULT, back, remote, 2, right);            \
-    shmem_get(back + 2, remote + 2, 2, right);                                    \
-    shmem_##name##_get_nbi(back + 4, remote + 4, 2, right);                       \
-    back[6] = shmem_##name##_g(remote + 6, right);                                \
-    back[7] = shmem_g(remote + 7, right);                                         \
-    shmem_##name##_iget(back + 8, remote + 8, 2, 2, 2, right);                    \
-    shmem_iget(SHMEM_CTX_DEFAULT, back + 9, remote + 9, 2, 2, 2, right);          \
-    shmem_quiet();                                                                \
-    FOR(i, 12) EXPECT_EQ(back[i], pattern(me, i));                                \
+#define TYPED_RMA(T, name)                                               \
+  TEST(rma_##name) {                                                     \
+    static T remote[12];                                                 \
+    T local[12];                                                         \
+    T back[12] = {0};                                                    \
+    FOR(i, 12) local[i] = (T)pattern(me, i);                             \
+    shmem_##name##_put(remote, local, 2, right);                         \
+    shmem_put(SHMEM_CTX_DEFAULT, remote + 2, local + 2, 2, right);       \
+    shmem_put_nbi(remote + 4, local + 4, 2, right);                      \
+    shmem_##name##_p(remote + 6, local[6], right);                       \
+    shmem_p(SHMEM_CTX_DEFAULT, remote + 7, local[7], right);             \
+    shmem_##name##_iput(remote + 8, local + 8, 2, 2, 2, right);          \
+    shmem_iput(remote + 9, local + 9, 2, 2, 2, right);                   \
+    shmem_barrier_all();                                                 \
+    FOR(i, 12) EXPECT_EQ(remote[i], pattern(left, i));                   \
+    shmem_ctx_##name##_get(SHMEM_CTX_DEFAULT, back, remote, 2, right);   \
+    shmem_get(back + 2, remote + 2, 2, right);                           \
+    shmem_##name##_get_nbi(back + 4, remote + 4, 2, right);              \
+    back[6] = shmem_##name##_g(remote + 6, right);                       \
+    back[7] = shmem_g(remote + 7, right);                                \
+    shmem_##name##_iget(back + 8, remote + 8, 2, 2, 2, right);           \
+    shmem_iget(SHMEM_CTX_DEFAULT, back + 9, remote + 9, 2, 2, 2, right); \
+    shmem_quiet();                                                       \
+    FOR(i, 12) EXPECT_EQ(back[i], pattern(me, i));                       \
   }
 RMA_TYPES(TYPED_RMA)
 
@@ -53,21 +53,21 @@ static void prepare_areas(void) {
   shmem_barrier_all();
 }
 
-#define SIZED_RMA(bits)                                                                 \
-  TEST(rma_of_##bits##_bits) {                                                          \
-    const int each = (bits) / 8;                                                        \
-    prepare_areas();                                                                    \
-    shmem_put##bits(areas[0], own, 3, right);                                           \
-    shmem_ctx_put##bits##_nbi(SHMEM_CTX_DEFAULT, areas[1], own, 3, right);              \
-    shmem_iput##bits(areas[2], own, 3, 2, 4, right);                                    \
-    shmem_get##bits(areas[3], own, 3, left);                                            \
-    shmem_get##bits##_nbi(areas[4], own, 3, left);                                      \
-    shmem_ctx_iget##bits(SHMEM_CTX_DEFAULT, areas[5], own, 3, 2, 4, left);              \
-    shmem_barrier_all();                                                                \
-    FOR(k, 6) {                                                                         \
+#define SIZED_RMA(bits)                                                                         \
+  TEST(rma_of_##bits##_bits) {                                                                  \
+    const int each = (bits) / 8;                                                                \
+    prepare_areas();                                                                            \
+    shmem_put##bits(areas[0], own, 3, right);                                                   \
+    shmem_ctx_put##bits##_nbi(SHMEM_CTX_DEFAULT, areas[1], own, 3, right);                      \
+    shmem_iput##bits(areas[2], own, 3, 2, 4, right);                                            \
+    shmem_get##bits(areas[3], own, 3, left);                                                    \
+    shmem_get##bits##_nbi(areas[4], own, 3, left);                                              \
+    shmem_ctx_iget##bits(SHMEM_CTX_DEFAULT, areas[5], own, 3, 2, 4, left);                      \
+    shmem_barrier_all();                                                                        \
+    FOR(k, 6) {                                                                                 \
       expect_blocks(areas[k], left, k % 3 == 2 ? each : 3 * each, k % 3 == 2 ? 4 : 1, 3 * each, \
-                    2 * each);                                                          \
-    }                                                                                   \
+                    2 * each);                                                                  \
+    }                                                                                           \
   }
 SIZES(SIZED_RMA)
 
@@ -131,19 +131,19 @@ TEST(rma_of_nothing_takes_null_pointers) {
   EXPECT_EQ(shmem_signal_wait_until(&signal, SHMEM_CMP_NE, 0), 9);
 }
 
-#define SIZED_BLOCKS_AND_SIGNALS(bits)                                                      \
-  TEST(blocks_and_signals_of_##bits##_bits) {                                               \
-    static uint64_t signal;                                                                 \
-    const int each = (bits) / 8;                                                            \
-    prepare_areas();                                                                        \
-    shmem_ibget##bits(areas[0], own, 5, 3, 2, 3, left);                                     \
-    shmem_ibput##bits(areas[1], own, 5, 3, 2, 3, right);                                    \
-    shmem_fence();                                                                          \
-    shmem_put##bits##_signal(areas[2], own, 3, &signal, 1, SHMEM_SIGNAL_ADD, right);        \
-    shmem_put##bits##_signal_nbi(areas[3], own, 3, &signal, 2, SHMEM_SIGNAL_ADD, right);    \
-    shmem_signal_wait_until(&signal, SHMEM_CMP_EQ, 3);                                      \
-    FOR(k, 2) expect_blocks(areas[k], left, 2 * each, 3, 5 * each, 3 * each);               \
-    FOR(k, 2) expect_blocks(areas[2 + k], left, 3 * each, 1, 3 * each, 0);                  \
+#define SIZED_BLOCKS_AND_SIGNALS(bits)                                                   \
+  TEST(blocks_and_signals_of_##bits##_bits) {                                            \
+    static uint64_t signal;                                                              \
+    const int each = (bits) / 8;                                                         \
+    prepare_areas();                                                                     \
+    shmem_ibget##bits(areas[0], own, 5, 3, 2, 3, left);                                  \
+    shmem_ibput##bits(areas[1], own, 5, 3, 2, 3, right);                                 \
+    shmem_fence();                                                                       \
+    shmem_put##bits##_signal(areas[2], own, 3, &signal, 1, SHMEM_SIGNAL_ADD, right);     \
+    shmem_put##bits##_signal_nbi(areas[3], own, 3, &signal, 2, SHMEM_SIGNAL_ADD, right); \
+    shmem_signal_wait_until(&signal, SHMEM_CMP_EQ, 3);                                   \
+    FOR(k, 2) expect_blocks(areas[k], left, 2 * each, 3, 5 * each, 3 * each);            \
+    FOR(k, 2) expect_blocks(areas[2 + k], left, 3 * each, 1, 3 * each, 0);               \
   }
 SIZES(SIZED_BLOCKS_AND_SIGNALS)
 

@@ -36,7 +36,8 @@ TEST(contexts_count_pes_in_their_team) {
   shmem_team_t reversed;
   shmem_team_t team;
   shmem_ctx_t ctx;
-  EXPECT_EQ(shmem_team_split_strided(SHMEM_TEAM_WORLD, n_pes - 1, -1, n_pes, NULL, 0, &reversed), 0);
+  EXPECT_EQ(shmem_team_split_strided(SHMEM_TEAM_WORLD, n_pes - 1, -1, n_pes, NULL, 0, &reversed),
+            0);
   EXPECT_EQ(shmem_team_create_ctx(reversed, 0, &ctx), 0);
   EXPECT(shmem_ctx_get_team(ctx, &team) == 0 && team == reversed);
   EXPECT(shmem_ctx_get_team(SHMEM_CTX_DEFAULT, &team) == 0 && team == SHMEM_TEAM_WORLD);

@@ -1,18 +1,18 @@
 // Point-to-point synchronization and locks.
 #include "check.h"
 
-#define WAIT_AND_TEST(T, name)                                                         \
-  TEST(waits_compare_##name) {                                                         \
-    static T word;                                                                     \
-    const int holds[][4] = {{SHMEM_CMP_EQ, 0, 1, 0}, {SHMEM_CMP_NE, 1, 0, 1},          \
-                            {SHMEM_CMP_GT, 1, 0, 0}, {SHMEM_CMP_GE, 1, 1, 0},          \
-                            {SHMEM_CMP_LT, 0, 0, 1}, {SHMEM_CMP_LE, 0, 1, 1}};         \
-    shmem_p(&word, (T)5, right);                                                       \
-    shmem_##name##_wait_until(&word, SHMEM_CMP_NE, 0);                                 \
-    FOR(c, 6) {                                                                        \
+#define WAIT_AND_TEST(T, name)                                                                   \
+  TEST(waits_compare_##name) {                                                                   \
+    static T word;                                                                               \
+    const int holds[][4] = {{SHMEM_CMP_EQ, 0, 1, 0}, {SHMEM_CMP_NE, 1, 0, 1},                    \
+                            {SHMEM_CMP_GT, 1, 0, 0}, {SHMEM_CMP_GE, 1, 1, 0},                    \
+                            {SHMEM_CMP_LT, 0, 0, 1}, {SHMEM_CMP_LE, 0, 1, 1}};                   \
+    shmem_p(&word, (T)5, right);                                                                 \
+    shmem_##name##_wait_until(&word, SHMEM_CMP_NE, 0);                                           \
+    FOR(c, 6) {                                                                                  \
       FOR(k, 3) EXPECT_EQ(shmem_##name##_test(&word, holds[c][0], (T)(4 + k)), holds[c][1 + k]); \
-    }                                                                                  \
-    EXPECT_EQ(shmem_test(&word, SHMEM_CMP_GT, (T)-1), (T)5 > (T)-1);                   \
+    }                                                                                            \
+    EXPECT_EQ(shmem_test(&word, SHMEM_CMP_GT, (T)-1), (T)5 > (T)-1);                             \
   }
 AMO_TYPES(WAIT_AND_TEST)
 WAIT_AND_TEST(short, short)
@@ -91,30 +91,30 @@ TEST(locks_serve_in_order_of_arrival) {
   EXPECT_EQ(lock, 0);
 }
 
-#define WAIT_FOR_MANY(T, name)                                                                   \
-  TEST(waits_for_many_##name) {                                                                  \
-    static T words[4];                                                                           \
-    const T values[4] = {1, 9, 3, 4};                                                            \
-    const int skip_second[4] = {0, 1, 0, 0};                                                     \
-    const int skip_all[4] = {1, 1, 1, 1};                                                        \
-    size_t found[4] = {0};                                                                       \
-    FOR(i, 4) shmem_atomic_set(&words[i], (T)(i + 1), right);                                    \
-    EXPECT_EQ(shmem_##name##_wait_until_any(words, 4, NULL, SHMEM_CMP_EQ, 3), 2);                \
-    EXPECT_EQ(shmem_wait_until_some(words, 4, found, NULL, SHMEM_CMP_GT, 3), 1);                 \
-    EXPECT_EQ(found[0], 3);                                                                      \
-    shmem_wait_until_all_vector(words, 4, skip_second, SHMEM_CMP_EQ, values);                    \
-    shmem_##name##_wait_until_all(words, 4, NULL, SHMEM_CMP_NE, 0);                              \
-    EXPECT_EQ(shmem_wait_until_any_vector(words, 4, NULL, SHMEM_CMP_LT, values), 1);             \
-    EXPECT_EQ(shmem_wait_until_some_vector(words, 4, found, NULL, SHMEM_CMP_EQ, values), 3);     \
-    EXPECT_EQ(shmem_test_all(words, 4, NULL, SHMEM_CMP_GT, 1), 0);                               \
-    EXPECT_EQ(shmem_##name##_test_all_vector(words, 4, skip_second, SHMEM_CMP_EQ, values), 1);   \
-    EXPECT_EQ(shmem_test_any(words, 4, skip_second, SHMEM_CMP_EQ, 2), SIZE_MAX);                 \
-    EXPECT_EQ(shmem_test_any_vector(words, 4, NULL, SHMEM_CMP_NE, values), 1);                   \
-    EXPECT_EQ(shmem_##name##_test_some(words, 4, found, skip_second, SHMEM_CMP_LE, 3), 2);       \
-    EXPECT_EQ(shmem_test_some_vector(words, 4, found, NULL, SHMEM_CMP_GT, values), 0);           \
-    EXPECT_EQ(shmem_wait_until_any(words, 4, skip_all, SHMEM_CMP_EQ, 0), SIZE_MAX);              \
-    EXPECT_EQ(shmem_wait_until_some(words, 0, NULL, NULL, SHMEM_CMP_EQ, 0), 0);                  \
-    EXPECT_EQ(shmem_test_all(words, 4, skip_all, SHMEM_CMP_EQ, 0), 1);                           \
+#define WAIT_FOR_MANY(T, name)                                                                 \
+  TEST(waits_for_many_##name) {                                                                \
+    static T words[4];                                                                         \
+    const T values[4] = {1, 9, 3, 4};                                                          \
+    const int skip_second[4] = {0, 1, 0, 0};                                                   \
+    const int skip_all[4] = {1, 1, 1, 1};                                                      \
+    size_t found[4] = {0};                                                                     \
+    FOR(i, 4) shmem_atomic_set(&words[i], (T)(i + 1), right);                                  \
+    EXPECT_EQ(shmem_##name##_wait_until_any(words, 4, NULL, SHMEM_CMP_EQ, 3), 2);              \
+    EXPECT_EQ(shmem_wait_until_some(words, 4, found, NULL, SHMEM_CMP_GT, 3), 1);               \
+    EXPECT_EQ(found[0], 3);                                                                    \
+    shmem_wait_until_all_vector(words, 4, skip_second, SHMEM_CMP_EQ, values);                  \
+    shmem_##name##_wait_until_all(words, 4, NULL, SHMEM_CMP_NE, 0);                            \
+    EXPECT_EQ(shmem_wait_until_any_vector(words, 4, NULL, SHMEM_CMP_LT, values), 1);           \
+    EXPECT_EQ(shmem_wait_until_some_vector(words, 4, found, NULL, SHMEM_CMP_EQ, values), 3);   \
+    EXPECT_EQ(shmem_test_all(words, 4, NULL, SHMEM_CMP_GT, 1), 0);                             \
+    EXPECT_EQ(shmem_##name##_test_all_vector(words, 4, skip_second, SHMEM_CMP_EQ, values), 1); \
+    EXPECT_EQ(shmem_test_any(words, 4, skip_second, SHMEM_CMP_EQ, 2), SIZE_MAX);               \
+    EXPECT_EQ(shmem_test_any_vector(words, 4, NULL, SHMEM_CMP_NE, values), 1);                 \
+    EXPECT_EQ(shmem_##name##_test_some(words, 4, found, skip_second, SHMEM_CMP_LE, 3), 2);     \
+    EXPECT_EQ(shmem_test_some_vector(words, 4, found, NULL, SHMEM_CMP_GT, values), 0);         \
+    EXPECT_EQ(shmem_wait_until_any(words, 4, skip_all, SHMEM_CMP_EQ, 0), SIZE_MAX);            \
+    EXPECT_EQ(shmem_wait_until_some(words, 0, NULL, NULL, SHMEM_CMP_EQ, 0), 0);                \
+    EXPECT_EQ(shmem_test_all(words, 4, skip_all, SHMEM_CMP_EQ, 0), 1);                         \
   }
 AMO_TYPES(WAIT_FOR_MANY)
 #endif
