@@ -2,13 +2,10 @@
 
 #include <vector>
 
-#include "runtime/entry.hpp"
+#include "shmem/group.hpp"
 
 namespace anyshmem::detail::openshmem {
 namespace {
-
-// For this group a check that fails throws.
-constexpr HostThread kGroup;
 
 /// Scans `bytes` of the arrays, from offset `at` on, for every member. Nobody else touches that
 /// stretch of either array, so they may be the same one.
@@ -62,6 +59,7 @@ int collect_elements(Call call, TeamHandle handle, void* dest, const void* sourc
     Team* team = require_team(kGroup, call, handle);
     const std::size_t ours = bytes_of(count, each);
     check_heap(call, source, ours);
+    const Span span(kGroup, call, Activity::kCollective, ours);
     Rounds rounds(kGroup, call, *team, {Collective::kCollect, 0, each});
     const Payload* lengths = trade(rounds, [&](unsigned /*peer*/) { return Payload{{ours, 0}}; });
     std::size_t total = 0;
@@ -84,6 +82,7 @@ int scan(Call call, TeamHandle handle, const Scan& scan) {
     const std::size_t bytes = bytes_of(scan.count, scan.each);
     check_heap(call, scan.source, bytes);
     check_heap(call, scan.dest, bytes);
+    const Span span(kGroup, call, Activity::kReduction, bytes);
     Rounds rounds(kGroup, call, *team, {scan.kind, 0, bytes});
     sync(rounds);
     const Slices slices = Slices::of(bytes, *team);

@@ -26,6 +26,7 @@ int start_up(Call call, bool returns_failure) {
   const auto share_statics = [&] {
     std::optional<Statics>& statics = Extension::get().statics;
     if (statics) return 0;
+    const Uncounted part_of_init;
     statics.emplace(call, is_fresh);
     // Nobody may write to a peer's variables before that peer has moved them.
     return sync_team(call, TeamHandle::kWorld);

@@ -1,6 +1,6 @@
 #include "shmem/lock.hpp"
 
-#include "runtime/entry.hpp"
+#include "shmem/group.hpp"
 #include "shmem/handles.hpp"
 #include "shmem/statics.hpp"
 
@@ -30,8 +30,9 @@ template <class Ready>
 std::uint32_t Lock::await_place(int behind, Ready ready) const {
   std::uint32_t seen = 0;
   in_job(call_, [&] {
+    const Span span(kGroup, call_, Activity::kWait);
     spin(
-        call_, [&] { return ready(seen = peek(HostThread{}, place_)); },
+        call_, [&] { return ready(seen = peek(kGroup, place_)); },
         [&] {
           return Problem{Cause::kLockStalled, address_of(tail_), std::uint64_t(behind)};
         });

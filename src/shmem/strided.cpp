@@ -1,16 +1,13 @@
 #include "shmem/strided.hpp"
 
-#include "runtime/entry.hpp"
+#include "shmem/group.hpp"
 #include "shmem/statics.hpp"
 
 namespace anyshmem::detail::openshmem {
 namespace {
 
-// For this group a check that fails throws.
-constexpr HostThread kGroup;
-
 /// The bytes from the start of the first block to the end of the last.
-std::size_t span(const Strided& blocks, std::ptrdiff_t stride) {
+std::size_t extent(const Strided& blocks, std::ptrdiff_t stride) {
   if (blocks.n_blocks == 0 || blocks.block == 0) return 0;
   if (stride < 0 || std::size_t(stride) < blocks.block) {
     throw Error("a stride is ", stride, ", but must be at least ", blocks.block);
@@ -35,6 +32,8 @@ void for_each_stretch(const Strided& blocks, Move move) {
   for (std::size_t k = 0; k < blocks.n_blocks; ++k) move(k * dest_step, k * source_step, bytes);
 }
 
+std::size_t bytes_in(const Strided& blocks) { return blocks.n_blocks * blocks.block * blocks.each; }
+
 Place operator+(Place place, std::size_t bytes) {
   return {place.address + bytes, place.distance, place.pe};
 }
@@ -50,8 +49,9 @@ void start_gets(Call call, const Strided& blocks, std::byte* dest, Place from) {
 void put_strided(Call call, Strided blocks, int pe) {
   in_job(call, [&] {
     const Place to =
-        locate(kGroup, call, in_heap(blocks.dest), span(blocks, blocks.dest_stride), pe);
-    check_buffer(call, blocks.source, span(blocks, blocks.source_stride));
+        locate(kGroup, call, in_heap(blocks.dest), extent(blocks, blocks.dest_stride), pe);
+    check_buffer(call, blocks.source, extent(blocks, blocks.source_stride));
+    const Span span(kGroup, call, Activity::kPut, bytes_in(blocks), to.pe);
     for_each_stretch(blocks, [&](std::size_t at, std::size_t from, std::size_t bytes) {
       move_to(kGroup, call, to + at, static_cast<const std::byte*>(blocks.source) + from, bytes,
               Completion::kBlocking);
@@ -62,8 +62,9 @@ void put_strided(Call call, Strided blocks, int pe) {
 void get_strided(Call call, Strided blocks, int pe) {
   in_job(call, [&] {
     const Place from =
-        locate(kGroup, call, in_heap(blocks.source), span(blocks, blocks.source_stride), pe);
-    check_buffer(call, blocks.dest, span(blocks, blocks.dest_stride));
+        locate(kGroup, call, in_heap(blocks.source), extent(blocks, blocks.source_stride), pe);
+    check_buffer(call, blocks.dest, extent(blocks, blocks.dest_stride));
+    const Span span(kGroup, call, Activity::kGet, bytes_in(blocks), from.pe);
     start_gets(call, blocks, static_cast<std::byte*>(blocks.dest), from);
     if (!from.is_direct()) drain(kGroup, call);  // One round trip for all the blocks.
   });
@@ -76,9 +77,10 @@ int alltoall_strided(Call call, TeamHandle handle, Strided blocks) {
     Team* team = require_team(kGroup, call, handle);
     Strided all = blocks;
     all.n_blocks = bytes_of(blocks.n_blocks, team->size);
-    check_heap(call, dest, span(all, all.dest_stride));
-    check_heap(call, source, span(all, all.source_stride));
-    const std::size_t bytes = blocks.n_blocks * blocks.each;
+    check_heap(call, dest, extent(all, all.dest_stride));
+    check_heap(call, source, extent(all, all.source_stride));
+    const std::size_t bytes = bytes_in(blocks);
+    const Span span(kGroup, call, Activity::kCollective, bytes_in(all));
     Rounds rounds(kGroup, call, *team, {Collective::kAlltoalls, 0, bytes});
     sync(rounds);
     const std::uintptr_t ours = address_of(source) + team->rank * bytes * blocks.source_stride;

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "runtime/entry.hpp"
 #include "shmem/extension.hpp"
+#include "shmem/group.hpp"
 
 namespace anyshmem::detail::openshmem {
 namespace {
@@ -68,7 +68,7 @@ int split_2d(Call call, TeamHandle parent, int width, const TeamRequest& row,
 
 int get_config(Call call, TeamHandle team, long mask, shmem_team_config_t* config) {
   const auto body = [&] {
-    if (find_team(HostThread{}, call, team) == nullptr) return 1;
+    if (find_team(kGroup, call, team) == nullptr) return 1;
     if (mask == 0) return 0;
     if (mask != SHMEM_TEAM_NUM_CONTEXTS) return host::refuse(call, "the mask has unknown bits");
     if (config == nullptr) return host::refuse(call, "the pointer for the result is null");
@@ -104,7 +104,7 @@ int get_team(Call call, shmem_team_t* team) {
   if (call.context == Context::kInvalid) return 1;
   const auto body = [&] {
     const auto bits = std::uint64_t(call.context);
-    const Team* record = (bits & kWorldNumbering) != 0 ? nullptr : record_of(HostThread{}, bits);
+    const Team* record = (bits & kWorldNumbering) != 0 ? nullptr : record_of(kGroup, bits);
     *team = record == nullptr                               ? SHMEM_TEAM_WORLD
             : record == runtime().teams().shared(kHostSide) ? SHMEM_TEAM_SHARED
                                                             : wrap(record->handle);
