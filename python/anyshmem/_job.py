@@ -1,0 +1,91 @@
+"""The ways for processes to meet."""
+
+import functools
+import itertools
+import os
+from typing import Any, NamedTuple
+
+from . import _core
+
+_meetings = itertools.count()
+
+
+class _Meeting(NamedTuple):
+    """With the defaults, the library asks the launcher."""
+
+    unique_id: bytes | None = None
+    rank: int = 0
+    size: int = 0
+    mpi_comm: int = 0
+
+
+def _by_communicator(comm: Any) -> _Meeting:
+    from mpi4py import MPI
+
+    if not isinstance(comm, MPI.Intracomm) or comm == MPI.COMM_NULL:
+        raise TypeError(f"init: comm is {comm!r}, but must be a live mpi4py intracommunicator")
+    return _Meeting(mpi_comm=MPI._addressof(comm))
+
+
+def _by_group(group: Any) -> _Meeting:
+    import torch.distributed as dist
+
+    if not isinstance(group, dist.ProcessGroup):
+        raise TypeError(f"init: group is {group!r}, but must be a process group of this process")
+    rank = dist.get_rank(group)
+    box = [_core.unique_id() if rank == 0 else None]
+    dist.broadcast_object_list(box, src=dist.get_global_rank(group, 0), group=group)
+    return _Meeting(box[0], rank, dist.get_world_size(group))
+
+
+@functools.cache
+def _torchrun_store() -> tuple[Any, int, int]:
+    """Kept for good, since rank 0 may be the store's server."""
+    import torch.distributed as dist
+
+    store, rank, size = next(dist.rendezvous("env://"))
+    return store, rank, size
+
+
+def _by_torchrun() -> _Meeting:
+    store, rank, size = _torchrun_store()
+    # The store outlives both a job and a restart of the workers.
+    key = f"anyshmem/{os.environ.get('TORCHELASTIC_RESTART_COUNT', 0)}/{next(_meetings)}"
+    if rank == 0:
+        store.set(key, _core.unique_id().hex())
+    return _Meeting(bytes.fromhex(store.get(key).decode()), rank, size)
+
+
+def init(
+    *,
+    comm: Any = None,
+    group: Any = None,
+    unique_id: bytes | None = None,
+    rank: int | None = None,
+    size: int | None = None,
+    host_heap: bool = False,
+) -> None:
+    """Joins a job. Collective. Calls nest: only the first one and the last finalize() act.
+
+    The job is that of an mpi4py communicator, of a torch.distributed group, or of a unique id with
+    a rank and a size. By default it is the launcher's: anyshmem-run, torchrun, mpirun, srun or
+    none. With host_heap, arrays are in host memory even on a GPU.
+    """
+    if sum(way is not None for way in (comm, group, unique_id)) > 1:
+        raise TypeError("init: give only one of comm, group and unique_id")
+    if len({part is None for part in (unique_id, rank, size)}) > 1:
+        raise TypeError("init: unique_id, rank and size go together")
+
+    if _core.is_initialized():
+        meeting = _Meeting()
+    elif rank is not None and size is not None:
+        meeting = _Meeting(unique_id, rank, size)
+    elif comm is not None:
+        meeting = _by_communicator(comm)
+    elif group is not None:
+        meeting = _by_group(group)
+    elif "TORCHELASTIC_RUN_ID" in os.environ and "ANYSHMEM_JOB" not in os.environ:
+        meeting = _by_torchrun()
+    else:
+        meeting = _Meeting()
+    _core._init(*meeting, host_heap)

@@ -1,0 +1,25 @@
+// The parts of the module. anyshmem/_core.pyi gives their types.
+#pragma once
+
+#include <nanobind/stl/string_view.h>
+
+#include "errors.hpp"
+
+namespace anyshmem::python {
+
+using namespace nb::literals;  // NOLINT(google-build-using-namespace)
+
+void bind_arrays(nb::module_& module);
+void bind_transfers(nb::module_& module);
+void bind_atomics(nb::module_& module);
+void bind_waits(nb::module_& module);
+void bind_collectives(nb::module_& module);
+
+inline auto stream_argument() { return "stream"_a = nb::none(); }
+
+inline constexpr Choice<int> kComparisons[] = {
+    {"==", detail::kEqual},        {"!=", detail::kNotEqual}, {">", detail::kGreater},
+    {">=", detail::kGreaterEqual}, {"<", detail::kLess},      {"<=", detail::kLessEqual},
+};
+
+}  // namespace anyshmem::python

@@ -1,0 +1,102 @@
+// How a call becomes an exception: for a bad argument, a failure in the library, or Ctrl-C.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <anyshmem/host.hpp>
+#include <span>
+#include <string_view>
+
+#include "support/error.hpp"
+
+namespace anyshmem::python {
+
+namespace nb = nanobind;
+namespace host = detail::host;
+using detail::Call;
+using detail::concat;
+using detail::Host;
+
+/// anyshmem.Error.
+inline PyObject* error_type = nullptr;
+
+template <class... Parts>
+[[noreturn]] void raise(PyObject* type, Call call, const Parts&... parts) {
+  PyErr_SetString(type, concat(call.name, ": ", parts...).c_str());
+  throw nb::python_error();
+}
+
+template <class T>
+struct Choice {
+  std::string_view name;
+  T value;
+};
+
+template <class T, std::size_t kCount>
+T choose(Call call, const char* argument, const Choice<T> (&choices)[kCount],
+         std::string_view name) {
+  for (const Choice<T>& choice : choices) {
+    if (choice.name == name) return choice.value;
+  }
+  std::string names;
+  for (const Choice<T>& choice : choices) names += concat(names.empty() ? "" : ", ", choice.name);
+  raise(PyExc_ValueError, call, argument, " is '", name, "', but must be one of ", names);
+}
+
+/// Lets other Python threads run while this one is in the library.
+class Unlocked {
+ public:
+  Unlocked() : outer_(std::exchange(innermost_, this)), thread_(PyEval_SaveThread()) {}
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+  ~Unlocked() {
+    PyEval_RestoreThread(thread_);
+    innermost_ = outer_;
+  }
+
+  /// Runs Python's signal handlers. If one raises, the exception stays set for check().
+  static bool interrupted() {
+    const Unlocked* self = innermost_;
+    if (self == nullptr) return false;
+    PyEval_RestoreThread(self->thread_);
+    const bool raised = PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0;
+    PyEval_SaveThread();
+    return raised;
+  }
+
+ private:
+  static inline thread_local Unlocked* innermost_ = nullptr;
+  Unlocked* outer_;  // A signal handler may call us.
+  PyThreadState* thread_;
+};
+
+/// Raises what the library has to report, if anything.
+inline void check(PyObject* type = error_type) {
+  const bool interrupted = PyErr_Occurred() != nullptr;
+  const char* failure = last_error();
+  if (!interrupted && failure == nullptr) return;
+  if (!interrupted) PyErr_SetString(type, failure);
+  clear_error();
+  throw nb::python_error();
+}
+
+template <class Work>
+auto without_gil(Work work) {
+  const Unlocked unlocked;
+  return work();
+}
+
+/// Calls the library.
+template <class Work>
+auto run(Work work) {
+  if constexpr (std::is_void_v<decltype(work())>) {
+    without_gil(work);
+    check();
+  } else {
+    const auto result = without_gil(work);
+    check();
+    return result;
+  }
+}
+
+}  // namespace anyshmem::python

@@ -1,0 +1,86 @@
+// The extension module of one device, and the calls that start and end a job.
+#include <nanobind/stl/optional.h>
+
+#include <array>
+
+#include "bindings.hpp"
+#include "session.hpp"
+#include "stream.hpp"
+
+namespace anyshmem::python {
+namespace {
+
+void init(const std::optional<nb::bytes>& id, int rank, int size, std::uintptr_t mpi_comm,
+          bool host_heap) {
+  const Call call{"init"};
+  host::Meeting meeting;
+  if (id) {
+    if (id->size() != host::kUniqueIdBytes) {
+      raise(PyExc_ValueError, call, "unique_id has ", id->size(), " bytes, but must have ",
+            host::kUniqueIdBytes);
+    }
+    meeting.id = static_cast<const std::uint8_t*>(id->data());
+  }
+  meeting.rank = rank;
+  meeting.size = size;
+  meeting.mpi_comm = detail::pointer_to<void>(mpi_comm);
+  meeting.host_heap = host_heap;
+  Session::open(call, meeting);
+}
+
+// These two serve the survivors of a failed job too, so only their own failure raises.
+
+nb::bytes unique_id() {
+  std::array<std::uint8_t, host::kUniqueIdBytes> id{};
+  if (host::make_unique_id({"unique_id"}, id.data()) != 0) check();
+  return nb::bytes(id.data(), id.size());
+}
+
+detail::Seat seat(Call call) {
+  const detail::Seat seat = detail::seat_in_context(Host{}, call);
+  if (seat.size <= 0) check();
+  return seat;
+}
+
+void synchronize(nb::handle stream) {
+  Stream({"synchronize"}, stream).synchronize();
+  check();
+}
+
+void bind_job(nb::module_& module) {
+  module.def("_init", &init, "unique_id"_a.none(), "rank"_a, "size"_a, "mpi_comm"_a, "host_heap"_a);
+  module.def("finalize", [] { Session::close({"finalize"}); }, "Leaves the job. Collective.");
+  module.def("is_initialized", &Session::is_open);
+  module.def("unique_id", &unique_id, "An id that one process makes and all pass to init().");
+  module.def("my_pe", [] { return seat({"my_pe"}).rank; });
+  module.def("n_pes", [] { return seat({"n_pes"}).size; });
+  module.def("synchronize", &synchronize, nb::kw_only(), stream_argument(),
+             "Waits for the stream, and raises if its work failed. Ctrl-C interrupts it.");
+  module.def("global_exit", &host::global_exit, "status"_a, "Ends every PE with this status.");
+  module.def("dump_stats", [] { run([] { host::dump_stats({"dump_stats"}); }); });
+  module.def("reset_stats", [] { run([] { host::reset_stats({"reset_stats"}); }); });
+}
+
+}  // namespace
+}  // namespace anyshmem::python
+
+// The extra step expands the name before nanobind pastes it.
+#define ANYSHMEM_MODULE(name, variable) NB_MODULE(name, variable)
+
+ANYSHMEM_MODULE(ANYSHMEM_MODULE_NAME, module) {
+  using namespace anyshmem::python;  // NOLINT(google-build-using-namespace)
+  // Programs often end with arrays still in use.
+  nb::set_leak_warnings(false);
+  error_type = PyErr_NewExceptionWithDoc("anyshmem.Error", "A call or the job has failed.",
+                                         PyExc_RuntimeError, nullptr);
+  if (error_type == nullptr) throw nb::python_error();
+  module.attr("Error") = nb::handle(error_type);
+  host::set_interrupt_check(&Unlocked::interrupted);
+
+  bind_job(module);
+  bind_arrays(module);
+  bind_transfers(module);
+  bind_atomics(module);
+  bind_waits(module);
+  bind_collectives(module);
+}

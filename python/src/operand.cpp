@@ -1,0 +1,158 @@
+#include "operand.hpp"
+
+#include <unordered_map>
+
+#include "bindings.hpp"
+
+namespace anyshmem::python {
+namespace {
+
+/// How to reach the arrays of some type.
+struct Access {
+  const dlpack::Exchange* exchange = nullptr;
+  bool may_be_on_gpu = false;
+};
+
+Access find_access(nb::handle type) {
+  Access access;
+  const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
+  if (PyCapsule_IsValid(capsule.ptr(), dlpack::Exchange::kCapsule) != 0) {
+    const auto* exchange = static_cast<const dlpack::Exchange*>(
+        PyCapsule_GetPointer(capsule.ptr(), dlpack::Exchange::kCapsule));
+    while (exchange != nullptr && exchange->version.major != 1) exchange = exchange->older;
+    if (exchange != nullptr && exchange->describe != nullptr) access.exchange = exchange;
+  }
+  access.may_be_on_gpu = nb::hasattr(type, "__dlpack_device__");
+  return access;
+}
+
+Access access_to(nb::handle object) {
+  static std::unordered_map<PyObject*, Access> known;
+  const nb::handle type = object.type();
+  if (const auto found = known.find(type.ptr()); found != known.end()) return found->second;
+  const Access access = find_access(type);
+  known.emplace(type.inc_ref().ptr(), access);  // So that no other type gets its address.
+  return access;
+}
+
+bool is_gpu_memory(std::int32_t device_type) {
+  return device_type == dlpack::kCuda || device_type == dlpack::kRocm ||
+         device_type == dlpack::kCudaManaged;
+}
+
+bool is_symmetric(const void* data, std::size_t bytes) {
+  return bytes == 0 ||
+         detail::is_allocated(*detail::state().job->allocations, detail::address_of(data), bytes);
+}
+
+}  // namespace
+
+Operand::Operand(Call call, const char* name, nb::handle object, unsigned needs)
+    : call_(call), name_(name) {
+  Session::current(call);
+  if (nb::isinstance<Array>(object) && nb::inst_ready(object)) {
+    take(nb::inst_ptr<Array>(object)->live(call, name));
+  } else {
+    take_foreign(object, (needs & kWritten) != 0);
+  }
+  if ((needs & kSingle) != 0 && size_ != 1) {
+    raise(PyExc_ValueError, call, name, " has ", size_, " elements, but must have one; index it");
+  }
+  if (is_symmetric(data_, bytes())) {
+    can_queue_ = true;
+  } else if ((needs & kSymmetric) != 0) {
+    raise(PyExc_ValueError, call, name,
+          " is not symmetric: it must be this PE's own copy of an array that anyshmem.empty() or "
+          "zeros() made in this job");
+  }
+}
+
+void Operand::take(const Array& array) {
+  block_ = array.block;
+  data_ = array.data;
+  dtype_ = array.dtype;
+  shape_ = array.shape;
+  size_ = array.size();
+  can_queue_ = true;
+}
+
+void Operand::take(const dlpack::Tensor& tensor) {
+  data_ = static_cast<std::byte*>(tensor.data) + tensor.byte_offset;
+  dtype_ = tensor.dtype;
+  shape_ = {tensor.shape, static_cast<std::size_t>(tensor.ndim)};
+  bool contiguous = true;
+  for (std::size_t axis = shape_.size(); axis-- > 0;) {
+    if (tensor.strides != nullptr && shape_[axis] != 1 &&
+        std::cmp_not_equal(tensor.strides[axis], size_)) {
+      contiguous = false;
+    }
+    size_ *= static_cast<std::size_t>(shape_[axis]);
+  }
+  if (!contiguous && size_ != 0) {
+    raise(PyExc_ValueError, call_, name_, " is not contiguous in row-major order");
+  }
+  if (dtype_.bits * dtype_.lanes % 8 != 0) {
+    raise(PyExc_TypeError, call_, name_, " has elements that are not whole bytes");
+  }
+
+  const int gpu = Session::current(call_).gpu();
+  can_queue_ = is_gpu_memory(tensor.device.device_type);
+  if (can_queue_ && gpu < 0) {
+    raise(PyExc_ValueError, call_, name_, " is on a GPU, but this job runs on the cpu device");
+  }
+  if (can_queue_ && tensor.device.device_type == kGpuMemory && tensor.device.device_id != gpu) {
+    raise(PyExc_ValueError, call_, name_, " is on GPU ", tensor.device.device_id,
+          ", but this PE runs on GPU ", gpu);
+  }
+}
+
+void Operand::take_foreign(nb::handle object, bool written) {
+  const Access access = access_to(object);
+  dlpack::Tensor tensor;
+  if (access.exchange != nullptr) {
+    if (access.exchange->describe(object.ptr(), &tensor) != 0) throw nb::python_error();
+    take(tensor);
+    return;
+  }
+
+  // Unless told -1, a library makes another stream wait for its own, which would break a capture.
+  nb::object source = nb::borrow(object);
+  if (access.may_be_on_gpu &&
+      is_gpu_memory(nb::cast<std::int32_t>(nb::int_(object.attr("__dlpack_device__")()[0])))) {
+    source = object.attr("__dlpack__")("stream"_a = -1);
+  }
+  nb::ndarray<> writable;
+  if (written && nb::try_cast(source, writable, false)) {
+    imported_ = nb::ndarray<nb::ro>(writable);
+  } else if (source.is_none() || !nb::try_cast(source, imported_, false)) {
+    raise(PyExc_TypeError, call_, name_, " is a ", nb::inst_name(object).c_str(),
+          ", but must be an array of numbers that offers DLPack or the buffer protocol");
+  } else if (written) {
+    raise(PyExc_ValueError, call_, name_, " is read-only");
+  }
+  take({const_cast<void*>(imported_.data()),
+        {imported_.device_type(), imported_.device_id()},
+        static_cast<std::int32_t>(imported_.ndim()),
+        imported_.dtype(),
+        const_cast<std::int64_t*>(imported_.shape_ptr()),
+        const_cast<std::int64_t*>(imported_.stride_ptr()),
+        0});
+}
+
+void Operand::require_dtype_of(const Operand& other) const {
+  if (dtype_ != other.dtype_) {
+    raise(PyExc_TypeError, call_, name_, " has dtype ", name_of(dtype_), ", but ", other.name_,
+          " has ", name_of(other.dtype_));
+  }
+}
+
+void Operand::require_like(const Operand& other, std::size_t times) const {
+  require_dtype_of(other);
+  if (size_ != other.size_ * times) {
+    raise(PyExc_ValueError, call_, name_, " has ", size_, " elements, but must have ",
+          other.size_ * times, ", since ", other.name_, " has ", other.size_,
+          times == 1 ? "" : concat(" and the team has ", times, " PEs"));
+  }
+}
+
+}  // namespace anyshmem::python
