@@ -4,6 +4,7 @@ from ._arrays import empty as empty
 from ._arrays import zeros as zeros
 from ._core import *  # noqa: F403
 from ._installation import DEVICE as DEVICE
+from ._installation import compile_flags as compile_flags
 from ._installation import include_dirs as include_dirs
 from ._installation import link_flags as link_flags
 from ._installation import prefix as prefix

@@ -37,6 +37,11 @@ def include_dirs() -> list[str]:
     return [str(headers), str(headers / "compat")] if apart else [str(headers)]
 
 
+def compile_flags() -> list[str]:
+    """The flags for the device's compiler, which let any kernel launch with 1,024 threads."""
+    return ["-Xptxas=--maxntid=1024,--minnctapersm=1"] if DEVICE == "cuda" else []
+
+
 def link_flags() -> list[str]:
     """The flags that link such code to the library that this process uses."""
     folder = prefix() / "lib"

@@ -1,0 +1,115 @@
+"""PyTorch and CuPy. Each test is skipped where its library, or a GPU that it needs, is missing."""
+
+from typing import Any
+
+import pytest
+from support import neighbours, read, symmetric
+
+import anyshmem
+
+needs_gpu = pytest.mark.skipif(anyshmem.DEVICE == "cpu", reason="needs a GPU")
+
+
+@pytest.fixture
+def torch() -> Any:
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture
+def cupy() -> Any:
+    return pytest.importorskip("cupy")
+
+
+def test_tensors_share_memory_and_keep_it(torch: Any) -> None:
+    previous, me, following = neighbours()
+    array = anyshmem.zeros((2, 3), torch.bfloat16)
+    tensor = torch.from_dlpack(array)
+    assert (tensor.data_ptr(), tensor.dtype) == (array.address, torch.bfloat16)
+    assert tensor.is_cuda == (anyshmem.DEVICE != "cpu")
+    anyshmem.free(array)
+    anyshmem.put(tensor[1], torch.full_like(tensor[1], me + 1), following)
+    anyshmem.barrier()
+    assert tensor.tolist() == [[0] * 3, [previous + 1] * 3]
+    anyshmem.reduce(tensor, tensor)
+    assert tensor[1, 0] == sum(range(anyshmem.n_pes() + 1))
+
+    anyshmem.barrier()
+    view = anyshmem.peer(tensor[0, 1:], following)
+    assert view is not None
+    torch.from_dlpack(view).fill_(me + 1)
+    anyshmem.barrier()
+    assert tensor[0].tolist() == [0, previous + 1, previous + 1]
+
+
+def test_bad_tensors_are_named(torch: Any) -> None:
+    tensor = torch.from_dlpack(anyshmem.zeros((2, 2)))
+    with pytest.raises(ValueError, match="dest is not contiguous"):
+        anyshmem.put(tensor.T, tensor, 0)
+    with pytest.raises(ValueError, match="dest is not symmetric"):
+        anyshmem.put(tensor.clone(), tensor, 0)
+    with pytest.raises(TypeError, match="source has float16"):
+        anyshmem.put(tensor, tensor.half(), 0)
+
+
+@needs_gpu
+def test_calls_are_queued_on_pytorchs_current_stream(torch: Any) -> None:
+    flag, side = symmetric([0]), torch.cuda.Stream()
+    with torch.cuda.stream(side):
+        anyshmem.signal_wait(flag, "==", 1)
+    assert torch.cuda.current_stream().query() and not side.query()
+    anyshmem.signal(flag, 1, anyshmem.my_pe())
+    anyshmem.synchronize(stream=side)
+    assert side.query()
+
+
+@needs_gpu
+def test_a_pytorch_graph_replays_every_kind_of_call(torch: Any) -> None:
+    previous, me, following = neighbours()
+    n_pes = anyshmem.n_pes()
+    mine, inbox, fetched, total, gathered, signal, counter = (
+        torch.from_dlpack(anyshmem.zeros(size, "int64"))
+        for size in (70000, 70000, 70000, 70000, n_pes, 1, 1)
+    )
+    ticket = torch.zeros_like(counter)
+    mine += 100 * me
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        mine += 1
+        anyshmem.put_signal(inbox, mine, signal, 1, following)
+        anyshmem.signal_wait(signal, "==", 1)
+        signal.zero_()
+        anyshmem.get(fetched, mine, previous)
+        anyshmem.atomic_fetch_add(counter, 1, following, out=ticket)
+        anyshmem.reduce(total, mine)
+        anyshmem.fcollect(gathered, mine[:1])
+        anyshmem.barrier()
+        with pytest.raises(anyshmem.Error, match="a graph cannot capture it"):
+            anyshmem.atomic_fetch(counter, 0)
+    for step in range(1, 6):
+        graph.replay()
+        values = [100 * pe + step for pe in range(n_pes)]
+        assert set(inbox.tolist()) == set(fetched.tolist()) == {values[previous]}
+        assert set(total.tolist()) == {sum(values)}
+        assert (gathered.tolist(), ticket.item()) == (values, step - 1)
+        anyshmem.barrier()
+
+
+@needs_gpu
+def test_cupy_shares_memory_and_its_stream_is_captured(cupy: Any) -> None:
+    previous, me, following = neighbours()
+    array = anyshmem.zeros(3, cupy.int64)
+    inbox, mine = cupy.from_dlpack(array), cupy.array([me, me, me], cupy.int64)
+    assert inbox.data.ptr == array.address
+    with pytest.raises(ValueError, match="source is not contiguous"):
+        anyshmem.put(inbox[:2], mine[::2], following)
+    cupy.cuda.Device().synchronize()
+
+    with cupy.cuda.Stream(non_blocking=True) as side:
+        side.begin_capture()
+        anyshmem.put(inbox[1:], mine[1:], following)
+        anyshmem.barrier()
+        graph = side.end_capture()
+        assert read(array) == [0, 0, 0]
+        anyshmem.barrier(stream="host")
+        graph.launch(side)
+        assert inbox.tolist() == [0, previous, previous]

@@ -1,0 +1,151 @@
+"""Whole jobs: how they start and end. The tests within a job are in spmd/."""
+
+import ast
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import anyshmem
+
+HERE = Path(__file__).parent
+RUN = str(anyshmem.prefix() / "bin" / "anyshmem-run")
+SPMD = ["-m", "pytest", "-xq", "-p", "no:cacheprovider", str(HERE / "spmd")]
+NO_FRAMEWORKS = ["-k", "not frameworks"]
+
+needs_mpi = pytest.mark.skipif(
+    not shutil.which("mpirun") or not list(anyshmem.prefix().glob("lib/*mpi*")), reason="needs MPI"
+)
+needs_nvidia = pytest.mark.skipif(anyshmem.DEVICE != "cuda", reason="needs an NVIDIA GPU")
+
+
+def run(*command: object, status: int = 0, **settings: str) -> list[str]:
+    """Returns the lines of the standard output, sorted."""
+    words = ["timeout", "-k", "30", "100", *map(str, command)]
+    environment = {"ANYSHMEM_TIMEOUT": "40", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    result = subprocess.run(words, env=environment | os.environ | settings, capture_output=True, text=True)
+    assert result.returncode == status, result.stdout + result.stderr
+    return sorted(result.stdout.splitlines())
+
+
+def python_on(pes: int) -> list[object]:
+    return [RUN, "-n", pes, sys.executable]
+
+
+@pytest.mark.parametrize(
+    ("pes", "options", "settings"),
+    [
+        pytest.param(1, NO_FRAMEWORKS, {}, id="alone"),
+        pytest.param(3, NO_FRAMEWORKS, {}, id="direct"),
+        pytest.param(3, NO_FRAMEWORKS, {"ANYSHMEM_PES_PER_NODE": "2"}, id="mixed", marks=needs_mpi),
+        pytest.param(2, ["-k", "frameworks"], {}, id="frameworks"),
+    ],
+)
+def test_every_pe_passes_its_tests(pes: int, options: list[str], settings: dict[str, str]) -> None:
+    lines = run(*python_on(pes), *SPMD, *options, status=0, **settings)
+    if not any(" passed" in line for line in lines):
+        pytest.skip("needs PyTorch or CuPy")
+
+
+def test_init_under_our_launcher_and_under_none() -> None:
+    meet = [HERE / "programs/meet.py", "launcher"]
+    assert run(sys.executable, *meet) == ["PE 0 of 1"] * 2
+    assert run(*python_on(2), *meet) == ["PE 0 of 2"] * 2 + ["PE 1 of 2"] * 2
+
+
+@pytest.mark.parametrize(("way", "processes", "jobs"), [("launcher", 2, 2), ("group", 3, 1)])
+def test_init_under_torchrun(way: str, processes: int, jobs: int) -> None:
+    pytest.importorskip("torch")
+    torchrun = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={processes}"]
+    loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    lines = run(*torchrun, *loopback, HERE / "programs/meet.py", way, status=0, GLOO_SOCKET_IFNAME="lo")
+    assert [line for line in lines if line.startswith("PE")] == sorted(["PE 0 of 2", "PE 1 of 2"] * jobs)
+
+
+@needs_mpi
+def test_init_from_mpi4py_communicators() -> None:
+    pytest.importorskip("mpi4py")
+    mpirun = ["mpirun", "-n", 3, sys.executable, HERE / "programs/meet.py", "communicator"]
+    lines = run(
+        *mpirun,
+        OMPI_ALLOW_RUN_AS_ROOT="1",
+        OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
+        OMPI_MCA_rmaps_base_oversubscribe="1",
+    )
+    assert lines == ["PE 0 of 1", "PE 0 of 2", "PE 1 of 2"]
+
+
+def test_ctrl_c_interrupts_blocking_calls() -> None:
+    assert run(sys.executable, HERE / "programs/interrupt.py") == ["interrupted"] * 3
+
+
+def test_survivors_catch_a_death_and_start_again() -> None:
+    command = [RUN, "--no-mps", "-n", 3, sys.executable, HERE / "programs/survive.py"]
+    assert run(*command, status=9, ANYSHMEM_ON_ERROR="return") == ["PE 0 has 3", "PE 1 has 3"]
+
+
+def test_an_exception_on_one_pe_ends_the_job() -> None:
+    program = "import anyshmem as a; a.init(); assert a.my_pe() == 0; a.barrier(); a.synchronize()"
+    assert run(RUN, "--no-mps", "-n", 2, sys.executable, "-c", program + "; print(1)", status=1) == []
+
+
+def test_init_nests_and_views_outlive_the_job() -> None:
+    with pytest.raises(anyshmem.Error, match="barrier: called before anyshmem.init"):
+        anyshmem.barrier()
+    with pytest.raises(ValueError, match="unique_id has 2 bytes"):
+        anyshmem.init(unique_id=b"id", rank=0, size=1)
+    anyshmem.init(host_heap=True)
+    anyshmem.init()
+    anyshmem.finalize()
+    view, team = np.from_dlpack(anyshmem.zeros(1 << 16, "int32")), anyshmem.WORLD.split(0, 1, 1)
+    view += 3
+    anyshmem.finalize()
+    assert not anyshmem.is_initialized()
+
+    anyshmem.init()
+    fresh = anyshmem.zeros(1 << 16, "int32")
+    view += 1
+    assert (view == 4).all() and anyshmem.test_all(fresh, "==", 0)
+    with pytest.raises(ValueError, match="dest is not symmetric"):
+        anyshmem.put(view, fresh, 0)
+    with pytest.raises(ValueError, match="destroyed"):
+        assert team and team.my_pe
+    anyshmem.finalize()
+
+
+def test_a_bad_setting_is_an_exception() -> None:
+    program = "try: import anyshmem; anyshmem.init()\nexcept Exception as e: print(repr(e))"
+    [line] = run(sys.executable, "-c", program, ANYSHMEM_DEVICE="tpu")
+    assert re.match("ImportError.*ANYSHMEM_DEVICE is 'tpu'", line)
+    [line] = run(sys.executable, "-c", program, ROCSHMEM_HEAP_SIZE="much")
+    assert re.match("Error.*ROCSHMEM_HEAP_SIZE", line)
+
+
+@needs_nvidia
+@pytest.mark.parametrize("example", ["torch_extension/ring.py", "triton_signal.py"])
+def test_example(example: str) -> None:
+    pytest.importorskip("torch")
+    lines = run(*python_on(2), anyshmem.prefix() / "examples/python" / example)
+    assert [line[:8] for line in lines] == ["PE 0 got", "PE 1 got"]
+
+
+def test_the_stub_has_the_modules_names_and_parameters() -> None:
+    def parameters(function: ast.FunctionDef) -> tuple[list[str], list[str]]:
+        return [a.arg for a in function.args.args], [a.arg for a in function.args.kwonlyargs]
+
+    module = sys.modules["anyshmem._core"]
+    stub = ast.parse((anyshmem.prefix() / "_core.pyi").read_text())
+    declared = {node.name: parameters(node) for node in stub.body if isinstance(node, ast.FunctionDef)}
+    bound = {}
+    for name, function in vars(module).items():
+        if hasattr(function, "__nb_signature__"):
+            [node] = ast.parse(f"def {function.__doc__.splitlines()[0]}: ...").body
+            assert isinstance(node, ast.FunctionDef)
+            bound[name] = parameters(node)
+    assert declared == bound
+    assert (anyshmem.prefix() / "py.typed").exists()
