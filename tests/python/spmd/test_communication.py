@@ -98,7 +98,7 @@ def test_atomics_of_threads_and_streams_lose_nothing() -> None:
 def test_waits_and_tests(dtype: str) -> None:
     values = symmetric([5, 0, 7], dtype)
     assert anyshmem.wait_until(values[2], ">", 6) == 7
-    comparisons: dict[Any, bool] = {"==": 0, "!=": 1, ">": 1, ">=": 1, "<": 0, "<=": 0}  # type: ignore[dict-item]
+    comparisons: dict[Any, bool] = {"==": False, "!=": True, ">": True, ">=": True, "<": False, "<=": False}
     assert {cmp: anyshmem.test(values[0], cmp, 4) for cmp in comparisons} == comparisons
     assert anyshmem.wait_some(values, "!=", 0) == [0, 2]
     assert anyshmem.wait_any(values, "!=", 0, ignore=[0]) == 2

@@ -1,0 +1,49 @@
+#!/bin/bash
+# Builds the Python package and tests it on a GPU machine with no network, in little time: the steps
+# run side by side, and each goes on whatever happens to the others.
+#
+# Usage: on_gpu.sh [build folder]
+set -uo pipefail
+cd "$(dirname "$0")/../.." || exit
+build=$(realpath -m "${1:-build}")
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+export PYTHONPATH=$build/python PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 ANYSHMEM_TIMEOUT=25
+
+# step <name> <seconds> <command>...
+step() {
+  local name=$1 limit=$2 started=$SECONDS status=0
+  shift 2
+  timeout -k 25 "$limit" "$@" >"$scratch/$name.log" 2>&1 || status=$?
+  ((status == 0)) || touch "$scratch/failed"
+  echo "=== $name: status $status after $((SECONDS - started)) s"$'\n'"$(tail -n 60 "$scratch/$name.log")"
+  return $status
+}
+
+# tests <name> <seconds> <pytest's -k>
+tests() { step "$1" "$2" python3 -m pytest -q -rs --tb=short tests/python/test_jobs.py -k "$3"; }
+
+step configure 60 cmake -B "$build" -DANYSHMEM_PYTHON=ON --log-level=WARNING \
+  -DPython_EXECUTABLE="$(python3 -c 'import sys; print(sys.executable)')" || exit
+step build 300 cmake --build "$build" -j "$(nproc)" --target python || exit
+
+# The launcher would start an MPS server for each job, and a GPU takes only one at a time.
+if command -v nvidia-cuda-mps-control >/dev/null && [[ ! -v CUDA_MPS_PIPE_DIRECTORY ]]; then
+  export CUDA_MPS_PIPE_DIRECTORY=$scratch/mps CUDA_MPS_LOG_DIRECTORY=$scratch/mps
+  mkdir "$scratch/mps"
+  nvidia-cuda-mps-control -d
+  trap 'timeout 20 nvidia-cuda-mps-control <<<quit; rm -rf "$scratch"' EXIT
+fi
+
+tests extension 70 "example and ring" &
+tests triton 50 "example and triton" &
+tests frameworks 50 frameworks &
+tests direct 50 "alone or direct" &
+tests mixed 50 "mixed or mpi4py" &
+tests torchrun 50 torchrun &
+tests jobs 50 "not (example or every_pe or mpi4py or torchrun or death or exception_on)" &
+step tutorial 60 env PATH="$build/bin:$PATH" python3 tests/docs/run_page.py docs/tutorial.md &
+wait
+
+step overhead 30 "$build/bin/anyshmem-run" -n 1 python3 bench/python/overhead.py
+[[ ! -e $scratch/failed ]]
