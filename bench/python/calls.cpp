@@ -16,6 +16,7 @@ void call(int row, std::uint64_t* dest, const std::uint64_t* source, int pe) {
 
 }  // namespace
 
-extern "C" void repeat(int row, int times, std::uint64_t* dest, const std::uint64_t* source, int pe) {
+extern "C" void repeat(int row, int times, std::uint64_t* dest, const std::uint64_t* source,
+                       int pe) {
   for (int time = 0; time < times; ++time) call(row, dest, source, pe);
 }

@@ -16,9 +16,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 import anyshmem
+import numpy as np
 
 BATCH = 200
 BATCHES = 31
@@ -73,7 +72,12 @@ def measure(row: int, kind: Callable[[Any], Any], repeat: Any) -> tuple[float, f
     anyshmem.atomic_set(source, 7, anyshmem.my_pe(), stream="host")
     # The cpu device has no current stream, so its default stream is named.
     stream = 0 if anyshmem.DEVICE == "cpu" else None
-    names = vars(anyshmem) | {"dest": kind(dest), "source": kind(source), "pe": pe, "stream": stream}
+    names = vars(anyshmem) | {
+        "dest": kind(dest),
+        "source": kind(source),
+        "pe": pe,
+        "stream": stream,
+    }
     name, statement = ROWS[row]
     in_python = functools.partial(timeit.Timer(statement, globals=names).timeit, BATCH)
     in_cpp = functools.partial(repeat, row, BATCH, dest.address, source.address, pe)
@@ -82,7 +86,9 @@ def measure(row: int, kind: Callable[[Any], Any], repeat: Any) -> tuple[float, f
     expected = {"put": 7, "fetch-add": BATCH, "barrier": 0}[name.split(",")[0]]
     if (found := value_of(dest, pe)) != expected:
         raise SystemExit(f"{name} left {found}, not {expected}")
-    cpp, python = zip(*((microseconds(in_cpp), microseconds(in_python)) for _ in range(BATCHES)), strict=True)
+    cpp, python = zip(
+        *((microseconds(in_cpp), microseconds(in_python)) for _ in range(BATCHES)), strict=True
+    )
     return statistics.median(cpp), statistics.median(python)
 
 

@@ -5,13 +5,10 @@ A peer's array is a tensor like any other, so the kernel needs nothing from anys
 anyshmem-run -n 2 python triton_signal.py
 """
 
-from typing import Any
-
+import anyshmem
 import torch
 import triton
 import triton.language as tl
-
-import anyshmem
 
 SIZE = 1_000_003
 TILE = 2048
@@ -19,7 +16,12 @@ TILE = 2048
 
 @triton.jit
 def scale_and_send(
-    dest: Any, source: Any, arrived: Any, size: Any, factor: Any, tile: tl.constexpr
+    dest: tl.tensor,
+    source: tl.tensor,
+    arrived: tl.tensor,
+    size: tl.tensor,
+    factor: tl.tensor,
+    tile: tl.constexpr,
 ) -> None:
     index = tl.program_id(0) * tile + tl.arange(0, tile)
     inside = index < size
@@ -49,7 +51,12 @@ def main() -> None:
 
     tiles = triton.cdiv(SIZE, TILE)
     scale_and_send[(tiles,)](
-        peer_tensor(inbox, following), values_of(me), peer_tensor(arrived, following), SIZE, 2.0, TILE
+        peer_tensor(inbox, following),
+        values_of(me),
+        peer_tensor(arrived, following),
+        SIZE,
+        2.0,
+        TILE,
     )
     anyshmem.signal_wait(arrived, "==", tiles)
     torch.testing.assert_close(inbox, 2 * values_of(previous), rtol=0, atol=0)

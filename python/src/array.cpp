@@ -108,10 +108,13 @@ struct Export {
     Shape& shape = self->array.shape;
     std::exclusive_scan(shape.rbegin(), shape.rend(), self->strides.rbegin(), std::int64_t{1},
                         std::multiplies<>());
-    self->managed.tensor = {source.data,  {device.first, device.second},
+    self->managed.tensor = {source.data,
+                            {device.first, device.second},
                             static_cast<std::int32_t>(shape.size()),
-                            source.dtype, shape.data(),
-                            self->strides.data(), 0};
+                            source.dtype,
+                            shape.data(),
+                            self->strides.data(),
+                            0};
     self->managed.owner = self.get();
     self->managed.deleter = [](Managed* managed) { delete static_cast<Export*>(managed->owner); };
 
@@ -157,8 +160,9 @@ void bind_arrays(nb::module_& module) {
       .def_prop_ro("dtype", [](const Array& array) { return name_of(array.dtype); })
       .def_prop_ro("size", &Array::size)
       .def_prop_ro("nbytes", &Array::bytes)
-      .def_prop_ro("address",
-                   [](const Array& array) { return detail::address_of(array.live({"Array"}).data); })
+      .def_prop_ro(
+          "address",
+          [](const Array& array) { return detail::address_of(array.live({"Array"}).data); })
       .def("__len__", &length_of)
       .def("__getitem__", &row_of)
       .def("__getitem__", &slice_of)

@@ -99,10 +99,12 @@ void bind_atomics(nb::module_& module) {
     const AtomicOp op = update.op == AtomicOp::kSet ? AtomicOp::kSwap : update.op;
     module.def(
         update.fetching_name,
-        [&update, op](nb::handle target, nb::handle value, int pe, nb::handle out, nb::handle stream) {
+        [&update, op](nb::handle target, nb::handle value, int pe, nb::handle out,
+                      nb::handle stream) {
           return perform({{update.fetching_name}, op, true, target, {}, value, pe, out, stream});
         },
-        "target"_a, "value"_a, "pe"_a, nb::kw_only(), out_argument, stream_argument(), fetching_doc);
+        "target"_a, "value"_a, "pe"_a, nb::kw_only(), out_argument, stream_argument(),
+        fetching_doc);
   }
   module.def(
       "atomic_fetch",
@@ -114,7 +116,15 @@ void bind_atomics(nb::module_& module) {
       "atomic_compare_swap",
       [](nb::handle target, nb::handle expected, nb::handle value, int pe, nb::handle out,
          nb::handle stream) {
-        return perform({{"atomic_compare_swap"}, AtomicOp::kCompareSwap, true, target, expected, value, pe, out, stream});
+        return perform({{"atomic_compare_swap"},
+                        AtomicOp::kCompareSwap,
+                        true,
+                        target,
+                        expected,
+                        value,
+                        pe,
+                        out,
+                        stream});
       },
       "target"_a, "expected"_a, "value"_a, "pe"_a, nb::kw_only(), out_argument, stream_argument(),
       fetching_doc);

@@ -163,7 +163,7 @@ void alltoallv(nb::handle dest, const Counts& dest_counts, nb::handle source,
 }
 
 constexpr Choice<Reduction> kReductions[] = {
-    {"sum", Reduction::kSum}, {"max", Reduction::kMax}, {"min", Reduction::kMin},
+    {"sum", Reduction::kSum},   {"max", Reduction::kMax}, {"min", Reduction::kMin},
     {"prod", Reduction::kProd}, {"and", Reduction::kAnd}, {"or", Reduction::kOr},
     {"xor", Reduction::kXor},
 };
@@ -194,9 +194,9 @@ void bind_teams(nb::module_& module) {
   nb::class_<Team>(module, "Team", "PEs that do collectives together.")
       .def_prop_ro("my_pe", [](const Team& team) { return team.seat({"Team.my_pe"}).rank; })
       .def_prop_ro("n_pes", [](const Team& team) { return team.seat({"Team.n_pes"}).size; })
-      .def_prop_ro("handle", [](const Team& team) {
-        return static_cast<std::uint64_t>(team.handle({"Team.handle"}));
-      })
+      .def_prop_ro(
+          "handle",
+          [](const Team& team) { return static_cast<std::uint64_t>(team.handle({"Team.handle"})); })
       .def("split", &Team::split, "start"_a, "stride"_a, "size"_a,
            "The team of every stride-th member, or None on the others. Collective.")
       .def("translate", &Team::translate, "pe"_a, "to"_a,

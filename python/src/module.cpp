@@ -49,7 +49,8 @@ void synchronize(nb::handle stream) {
 
 void bind_job(nb::module_& module) {
   module.def("_init", &init, "unique_id"_a.none(), "rank"_a, "size"_a, "mpi_comm"_a, "host_heap"_a);
-  module.def("finalize", [] { Session::close({"finalize"}); }, "Leaves the job. Collective.");
+  module.def(
+      "finalize", [] { Session::close({"finalize"}); }, "Leaves the job. Collective.");
   module.def("is_initialized", &Session::is_open);
   module.def("unique_id", &unique_id, "An id that one process makes and all pass to init().");
   module.def("my_pe", [] { return seat({"my_pe"}).rank; });

@@ -14,7 +14,8 @@ constexpr Choice<int> kSignalOps[] = {{"set", Signal::kSet}, {"add", Signal::kAd
 /// One word of 64 bits. int64 is allowed since PyTorch can do little with uint64.
 class SignalOperand : public Operand {
  public:
-  SignalOperand(Call call, nb::handle object) : Operand(call, "signal", object, kSymmetric | kSingle) {
+  SignalOperand(Call call, nb::handle object)
+      : Operand(call, "signal", object, kSymmetric | kSingle) {
     with_type<std::uint64_t, std::int64_t>(call, name(), dtype(), [](auto) { return true; });
   }
   [[nodiscard]] std::uint64_t* word() const { return data<std::uint64_t>(); }
@@ -28,12 +29,14 @@ Signal update_of(Call call, const SignalOperand& signal, nb::handle value, std::
 void send(Call call, void* dest, const void* source, std::size_t bytes, const Signal* signal,
           int pe, nb::handle stream, bool can_queue) {
   Stream(call, stream)
-      .submit([&](void* queue) { host::put_on_stream(call, dest, source, bytes, signal, pe, queue); },
-              [&] {
-                if (signal == nullptr) return detail::put(Host{}, call, dest, source, bytes, pe, kBlocking);
-                detail::put_signal(Host{}, call, dest, source, bytes, *signal, pe, kBlocking);
-              },
-              can_queue);
+      .submit(
+          [&](void* queue) { host::put_on_stream(call, dest, source, bytes, signal, pe, queue); },
+          [&] {
+            if (signal == nullptr)
+              return detail::put(Host{}, call, dest, source, bytes, pe, kBlocking);
+            detail::put_signal(Host{}, call, dest, source, bytes, *signal, pe, kBlocking);
+          },
+          can_queue);
 }
 
 void send_array(Call call, nb::handle dest, nb::handle source, const Signal* signal, int pe,
@@ -70,9 +73,12 @@ void get(nb::handle dest, nb::handle source, int pe, nb::handle stream) {
   const Operand from(call, "source", source, Operand::kSymmetric);
   to.require_like(from);
   Stream(call, stream)
-      .submit([&](void* queue) { host::get_on_stream(call, to.data(), from.data(), to.bytes(), pe, queue); },
-              [&] { detail::get(Host{}, call, to.data(), from.data(), to.bytes(), pe, kBlocking); },
-              to.can_queue());
+      .submit(
+          [&](void* queue) {
+            host::get_on_stream(call, to.data(), from.data(), to.bytes(), pe, queue);
+          },
+          [&] { detail::get(Host{}, call, to.data(), from.data(), to.bytes(), pe, kBlocking); },
+          to.can_queue());
 }
 
 void signal_wait(nb::handle signal, std::string_view cmp, nb::handle value, nb::handle stream) {
@@ -81,8 +87,9 @@ void signal_wait(nb::handle signal, std::string_view cmp, nb::handle value, nb::
   const int comparison = choose(call, "cmp", kComparisons, cmp);
   const auto wanted = element_from<std::uint64_t>(call, "value", value);
   Stream(call, stream)
-      .submit([&](void* queue) { host::wait_on_stream(call, flag.word(), comparison, wanted, queue); },
-              [&] { detail::wait_until(Host{}, call, flag.word(), comparison, wanted); });
+      .submit(
+          [&](void* queue) { host::wait_on_stream(call, flag.word(), comparison, wanted, queue); },
+          [&] { detail::wait_until(Host{}, call, flag.word(), comparison, wanted); });
 }
 
 /// On a stream a fence is a quiet: each costs a kernel.

@@ -27,9 +27,11 @@ nb::object look_at_one(Call call, Manner manner, nb::handle object, std::string_
     const T wanted = element_from<T>(call, "value", value);
     const T* data = variable.data<T>();
     if (manner == Manner::kWait) {
-      return nb::cast(stream.on_host([&] { return detail::wait_until(Host{}, call, data, comparison, wanted); }));
+      return nb::cast(stream.on_host(
+          [&] { return detail::wait_until(Host{}, call, data, comparison, wanted); }));
     }
-    return nb::cast(stream.on_host([&] { return detail::test(Host{}, call, data, comparison, wanted) != 0; }));
+    return nb::cast(
+        stream.on_host([&] { return detail::test(Host{}, call, data, comparison, wanted) != 0; }));
   });
 }
 
@@ -43,7 +45,8 @@ struct Poll {
 constexpr Poll kPolls[] = {
     {"wait_all", Manner::kWait, Quorum::kAll, "Waits until every element compares as asked."},
     {"wait_any", Manner::kWait, Quorum::kAny, "Waits for one element, and returns its index."},
-    {"wait_some", Manner::kWait, Quorum::kSome, "Waits for one or more, and returns their indices."},
+    {"wait_some", Manner::kWait, Quorum::kSome,
+     "Waits for one or more, and returns their indices."},
     {"test_all", Manner::kTest, Quorum::kAll, "Whether every element compares as asked."},
     {"test_any", Manner::kTest, Quorum::kAny, "The index of one that compares as asked, or None."},
     {"test_some", Manner::kTest, Quorum::kSome, "The indices of those that compare as asked."},
@@ -71,9 +74,13 @@ nb::object look_at_many(const Poll& poll, nb::handle object, std::string_view cm
   const Stream stream(call, stream_object);
   std::vector<std::size_t> indices(poll.quorum == Quorum::kSome ? variables.size() : 0);
   return with_wait_type(call, variables, [&]<class T>(T) -> nb::object {
-    const detail::Condition<T> condition{variables.data<T>(), variables.size(),
-        mask.empty() ? nullptr : mask.data(), comparison, element_from<T>(call, "value", value),
-        nullptr, indices.data()};
+    const detail::Condition<T> condition{variables.data<T>(),
+                                         variables.size(),
+                                         mask.empty() ? nullptr : mask.data(),
+                                         comparison,
+                                         element_from<T>(call, "value", value),
+                                         nullptr,
+                                         indices.data()};
     const std::size_t result = stream.on_host(
         [&] { return detail::await(Host{}, call, poll.manner, poll.quorum, condition); });
     switch (poll.quorum) {
@@ -95,14 +102,17 @@ void bind_waits(nb::module_& module) {
         },
         "variable"_a, "cmp"_a, "value"_a, nb::kw_only(), stream_argument(), doc);
   };
-  bind_one("wait_until", Manner::kWait, "Waits until an element compares as asked, and returns it.");
+  bind_one("wait_until", Manner::kWait,
+           "Waits until an element compares as asked, and returns it.");
   bind_one("test", Manner::kTest, "Whether an element compares as asked.");
 
   for (const Poll& poll : kPolls) {
     module.def(
         poll.name,
         [&poll](nb::handle variables, std::string_view cmp, nb::handle value, nb::handle ignore,
-                nb::handle stream) { return look_at_many(poll, variables, cmp, value, ignore, stream); },
+                nb::handle stream) {
+          return look_at_many(poll, variables, cmp, value, ignore, stream);
+        },
         "variables"_a, "cmp"_a, "value"_a, nb::kw_only(), "ignore"_a = nb::tuple(),
         stream_argument(), poll.doc);
   }

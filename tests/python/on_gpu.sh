@@ -23,16 +23,22 @@ step() {
 # tests <name> <seconds> <pytest's -k>
 tests() { step "$1" "$2" python3 -m pytest -q -rs --tb=short tests/python/test_jobs.py -k "$3"; }
 
+stop_mps() {
+  [[ ${CUDA_MPS_PIPE_DIRECTORY:-} == "$scratch/mps" ]] || return 0
+  timeout 20 nvidia-cuda-mps-control <<<quit
+  unset CUDA_MPS_PIPE_DIRECTORY CUDA_MPS_LOG_DIRECTORY
+}
+
 step configure 60 cmake -B "$build" -DANYSHMEM_PYTHON=ON --log-level=WARNING \
   -DPython_EXECUTABLE="$(python3 -c 'import sys; print(sys.executable)')" || exit
 step build 300 cmake --build "$build" -j "$(nproc)" --target python || exit
 
-# The launcher would start an MPS server for each job, and a GPU takes only one at a time.
+# One MPS server for all the jobs. Servers of their own would make them take turns.
 if command -v nvidia-cuda-mps-control >/dev/null && [[ ! -v CUDA_MPS_PIPE_DIRECTORY ]]; then
   export CUDA_MPS_PIPE_DIRECTORY=$scratch/mps CUDA_MPS_LOG_DIRECTORY=$scratch/mps
   mkdir "$scratch/mps"
   nvidia-cuda-mps-control -d
-  trap 'timeout 20 nvidia-cuda-mps-control <<<quit; rm -rf "$scratch"' EXIT
+  trap 'stop_mps; rm -rf "$scratch"' EXIT
 fi
 
 tests extension 70 "example and ring" &
@@ -46,4 +52,6 @@ step tutorial 60 env PATH="$build/bin:$PATH" python3 tests/docs/run_page.py docs
 wait
 
 step overhead 30 "$build/bin/anyshmem-run" -n 1 python3 bench/python/overhead.py
+stop_mps
+tests failures 30 "death or exception_on"
 [[ ! -e $scratch/failed ]]

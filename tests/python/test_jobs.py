@@ -8,10 +8,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import anyshmem
 import numpy as np
 import pytest
-
-import anyshmem
 
 HERE = Path(__file__).parent
 RUN = str(anyshmem.prefix() / "bin" / "anyshmem-run")
@@ -28,7 +27,9 @@ def run(*command: object, status: int = 0, **settings: str) -> list[str]:
     """Returns the lines of the standard output, sorted."""
     words = ["timeout", "-k", "30", "100", *map(str, command)]
     environment = {"ANYSHMEM_TIMEOUT": "40", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    result = subprocess.run(words, env=environment | os.environ | settings, capture_output=True, text=True)
+    result = subprocess.run(
+        words, env=environment | os.environ | settings, capture_output=True, text=True
+    )
     assert result.returncode == status, result.stdout + result.stderr
     return sorted(result.stdout.splitlines())
 
@@ -63,8 +64,12 @@ def test_init_under_torchrun(way: str, processes: int, jobs: int) -> None:
     pytest.importorskip("torch")
     torchrun = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={processes}"]
     loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    lines = run(*torchrun, *loopback, HERE / "programs/meet.py", way, status=0, GLOO_SOCKET_IFNAME="lo")
-    assert [line for line in lines if line.startswith("PE")] == sorted(["PE 0 of 2", "PE 1 of 2"] * jobs)
+    lines = run(
+        *torchrun, *loopback, HERE / "programs/meet.py", way, status=0, GLOO_SOCKET_IFNAME="lo"
+    )
+    assert [line for line in lines if line.startswith("PE")] == sorted(
+        ["PE 0 of 2", "PE 1 of 2"] * jobs
+    )
 
 
 @needs_mpi
@@ -91,7 +96,9 @@ def test_survivors_catch_a_death_and_start_again() -> None:
 
 def test_an_exception_on_one_pe_ends_the_job() -> None:
     program = "import anyshmem as a; a.init(); assert a.my_pe() == 0; a.barrier(); a.synchronize()"
-    assert run(RUN, "--no-mps", "-n", 2, sys.executable, "-c", program + "; print(1)", status=1) == []
+    assert (
+        run(RUN, "--no-mps", "-n", 2, sys.executable, "-c", program + "; print(1)", status=1) == []
+    )
 
 
 def test_init_nests_and_views_outlive_the_job() -> None:
@@ -140,7 +147,9 @@ def test_the_stub_has_the_modules_names_and_parameters() -> None:
 
     module = sys.modules["anyshmem._core"]
     stub = ast.parse((anyshmem.prefix() / "_core.pyi").read_text())
-    declared = {node.name: parameters(node) for node in stub.body if isinstance(node, ast.FunctionDef)}
+    declared = {
+        node.name: parameters(node) for node in stub.body if isinstance(node, ast.FunctionDef)
+    }
     bound = {}
     for name, function in vars(module).items():
         if hasattr(function, "__nb_signature__"):

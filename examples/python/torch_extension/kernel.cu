@@ -12,10 +12,12 @@ __global__ void scale_and_shift(float* dest, const float* source, std::size_t si
   __shared__ float tile[kTile];
   const std::size_t first = std::size_t{blockIdx.x} * kTile;
   const std::size_t count = size - first < kTile ? size - first : kTile;
-  for (std::size_t i = threadIdx.x; i < count; i += blockDim.x) tile[i] = factor * source[first + i];
+  for (std::size_t i = threadIdx.x; i < count; i += blockDim.x)
+    tile[i] = factor * source[first + i];
 
   const int next = (rocshmem_my_pe() + 1) % rocshmem_n_pes();
-  rocshmem_float_put_signal_wg(dest + first, tile, count, arrived, count, ROCSHMEM_SIGNAL_ADD, next);
+  rocshmem_float_put_signal_wg(dest + first, tile, count, arrived, count, ROCSHMEM_SIGNAL_ADD,
+                               next);
 }
 
 }  // namespace

@@ -12,7 +12,8 @@ namespace {
 void scale_and_shift(const at::Tensor& dest, const at::Tensor& source, double factor,
                      const at::Tensor& arrived) {
   for (const at::Tensor& tensor : {dest, source, arrived}) {
-    TORCH_CHECK(tensor.is_cuda() && tensor.is_contiguous(), "tensors must be contiguous, on the GPU");
+    TORCH_CHECK(tensor.is_cuda() && tensor.is_contiguous(),
+                "tensors must be contiguous, on the GPU");
   }
   TORCH_CHECK(dest.numel() == source.numel(), "dest and source must have the same size");
   TORCH_CHECK(arrived.numel() == 1, "arrived must be one element");
@@ -25,6 +26,7 @@ void scale_and_shift(const at::Tensor& dest, const at::Tensor& source, double fa
 }  // namespace
 
 TORCH_LIBRARY(ring, library) {
-  library.def("scale_and_shift(Tensor(a!) dest, Tensor source, float factor, Tensor(b!) arrived) -> ()",
-              &scale_and_shift);
+  library.def(
+      "scale_and_shift(Tensor(a!) dest, Tensor source, float factor, Tensor(b!) arrived) -> ()",
+      &scale_and_shift);
 }

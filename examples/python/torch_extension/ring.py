@@ -5,10 +5,9 @@ anyshmem-run -n 2 python ring.py
 
 from pathlib import Path
 
+import anyshmem
 import torch
 from torch.utils import cpp_extension
-
-import anyshmem
 
 SIZE = 1_000_003
 

@@ -5,9 +5,8 @@ import signal
 import threading
 from collections.abc import Callable
 
-import pytest
-
 import anyshmem
+import pytest
 
 
 def interrupt(call: Callable[[], object]) -> None:

@@ -3,9 +3,8 @@
 import os
 import sys
 
-import numpy as np
-
 import anyshmem
+import numpy as np
 
 
 def report() -> None:

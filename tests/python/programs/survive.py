@@ -2,10 +2,9 @@
 
 import os
 
+import anyshmem
 import numpy as np
 import pytest
-
-import anyshmem
 
 anyshmem.init(host_heap=True)
 me, survivors = anyshmem.my_pe(), anyshmem.n_pes() - 1

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-import pytest
-
 import anyshmem
+import pytest
 
 
 @pytest.fixture(scope="session", autouse=True)

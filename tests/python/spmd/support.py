@@ -2,9 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-
 import anyshmem
+import numpy as np
 
 
 def neighbours() -> tuple[int, int, int]:

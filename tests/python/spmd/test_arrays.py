@@ -1,11 +1,11 @@
 import gc
 import random
 
+import anyshmem
 import numpy as np
 import pytest
-from support import neighbours, read, symmetric
 
-import anyshmem
+from support import neighbours, read, symmetric
 
 heap_on_host = pytest.mark.skipif(anyshmem.DEVICE != "cpu", reason="NumPy cannot see a GPU")
 

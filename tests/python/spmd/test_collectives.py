@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+import anyshmem
 import numpy as np
 import pytest
-from support import read, symmetric
 
-import anyshmem
+from support import read, symmetric
 
 
 @pytest.fixture(params=["world", "reversed"])
@@ -45,7 +45,12 @@ def test_alltoallv_packs_parts_of_unequal_size(team: anyshmem.Team) -> None:
 
 @pytest.mark.parametrize("dtype", ["int16", "int32", "int64", "float16", "float32", "float64"])
 def test_reductions_match_numpy(dtype: str, stream: object) -> None:
-    models: dict[Any, Any] = {"sum": np.add, "prod": np.multiply, "min": np.minimum, "max": np.maximum}
+    models: dict[Any, Any] = {
+        "sum": np.add,
+        "prod": np.multiply,
+        "min": np.minimum,
+        "max": np.maximum,
+    }
     if dtype.startswith("int"):
         models |= {"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor}
     values = np.random.default_rng(1).integers(-3, 4, (anyshmem.n_pes(), 37)).astype(dtype)

@@ -2,11 +2,11 @@ import operator
 import threading
 from typing import Any
 
+import anyshmem
 import numpy as np
 import pytest
-from support import neighbours, read, symmetric
 
-import anyshmem
+from support import neighbours, read, symmetric
 
 
 def test_put_and_get(stream: object) -> None:
@@ -98,7 +98,14 @@ def test_atomics_of_threads_and_streams_lose_nothing() -> None:
 def test_waits_and_tests(dtype: str) -> None:
     values = symmetric([5, 0, 7], dtype)
     assert anyshmem.wait_until(values[2], ">", 6) == 7
-    comparisons: dict[Any, bool] = {"==": False, "!=": True, ">": True, ">=": True, "<": False, "<=": False}
+    comparisons: dict[Any, bool] = {
+        "==": False,
+        "!=": True,
+        ">": True,
+        ">=": True,
+        "<": False,
+        "<=": False,
+    }
     assert {cmp: anyshmem.test(values[0], cmp, 4) for cmp in comparisons} == comparisons
     assert anyshmem.wait_some(values, "!=", 0) == [0, 2]
     assert anyshmem.wait_any(values, "!=", 0, ignore=[0]) == 2
@@ -111,7 +118,9 @@ def test_waits_and_tests(dtype: str) -> None:
 
 def test_a_blocked_call_lets_other_threads_run(stream: object) -> None:
     flag = symmetric([0])
-    timer = threading.Timer(0.05, anyshmem.atomic_set, [flag, 1, anyshmem.my_pe()], {"stream": "host"})
+    timer = threading.Timer(
+        0.05, anyshmem.atomic_set, [flag, 1, anyshmem.my_pe()], {"stream": "host"}
+    )
     timer.start()
     anyshmem.signal_wait(flag, "==", 1, stream=stream)
     anyshmem.synchronize(stream=stream)

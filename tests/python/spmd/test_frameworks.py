@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import pytest
-from support import neighbours, read, symmetric
-
 import anyshmem
+import pytest
+
+from support import neighbours, read, symmetric
 
 needs_gpu = pytest.mark.skipif(anyshmem.DEVICE == "cpu", reason="needs a GPU")
 
