@@ -1,3 +1,5 @@
+# The types of the extension modules _cpu, _cuda and _hip. The chosen one is loaded under this name.
+
 from collections.abc import Iterable, Sequence
 from typing import Any, Final, Literal, NoReturn, SupportsFloat, SupportsIndex, TypeAlias, final
 

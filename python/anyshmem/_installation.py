@@ -1,4 +1,4 @@
-"""What the package carries besides Python: an install of the C++ library, rooted at the package."""
+"""What the package carries: a module for each device, and an install of the C++ library."""
 
 import importlib.util
 import os
@@ -27,6 +27,7 @@ def prefix() -> Path:
 
 
 DEVICE = _choose_device()
+sys.modules[f"{__package__}._core"] = importlib.import_module(f"{__package__}._{DEVICE}")
 
 
 def include_dirs() -> list[str]:
