@@ -10,6 +10,9 @@ foreach(device ${ANYSHMEM_DEVICES})
     EXPORT_NAME ${device}
     VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  if(SKBUILD)  # A wheel holds a copy for each symbolic link.
+    set_property(TARGET ${library} PROPERTY VERSION)
+  endif()
   target_link_libraries(${library} PUBLIC anyshmem_device_${device})
   target_link_options(${library} PRIVATE
     LINKER:--exclude-libs,ALL LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)

@@ -5,7 +5,7 @@ add_library(anyshmem_runtime OBJECT
   runtime/host_thread.cpp runtime/job_memory.cpp runtime/life_cycle.cpp runtime/modules.cpp
   runtime/monitor.cpp runtime/operations.cpp runtime/runtime.cpp runtime/signals.cpp
   runtime/slow_path.cpp runtime/streams.cpp runtime/team_calls.cpp runtime/team_record.cpp
-  runtime/teams.cpp runtime/topology.cpp
+  runtime/teams.cpp runtime/topology.cpp runtime/embedding.cpp
   trace/counts.cpp trace/recorder.cpp trace/stats.cpp trace/tallies.cpp)
 target_link_libraries(anyshmem_runtime PRIVATE anyshmem_internal)
 target_compile_definitions(anyshmem_runtime PRIVATE ANYSHMEM_VERSION="${PROJECT_VERSION}")

@@ -75,7 +75,7 @@ struct Meeting {
   int size = 0;
   const void* mpi_comm = nullptr;   ///< Points at an MPI_Comm.
   bool returns_failure = false;     ///< Whether the caller has a result in which to report one.
-  bool returns_errors = false;      ///< As if ANYSHMEM_ON_ERROR were return.
+  bool returns_errors = false;      ///< As if ANYSHMEM_ON_ERROR were return, but silently.
   bool host_heap = false;           ///< As if ANYSHMEM_HEAP were host.
   std::size_t heap_beyond_cap = 0;  ///< Room that the cap on the heap does not count.
 };
@@ -85,8 +85,6 @@ int refuse(Call call, const char* why);
 
 int init(Call call, const Meeting& meeting);
 void finalize(Call call);
-/// Slow waits of host threads call `check` now and then, and fail if it returns true.
-void set_interrupt_check(bool (*check)());
 int make_unique_id(Call call, std::uint8_t* id);
 [[noreturn]] void global_exit(int status);
 
@@ -112,6 +110,10 @@ void get_on_stream(Call call, void* dest, const void* source, std::size_t bytes,
                    void* stream);
 void wait_on_stream(Call call, const std::uint64_t* signal, int comparison, std::uint64_t wanted,
                     void* stream);
+/// Complete when the stream goes on. Unless `result` is null, the old value is stored there.
+void atomic_on_stream(Call call, const void* symmetric, const Atomic& operation, void* result,
+                      int pe, void* stream);
+void quiet_on_stream(Call call, void* stream);
 void barrier_on_stream(Call call, TeamHandle team, void* stream);
 void spread_on_stream(Call call, TeamHandle team, Spread spread, void* stream);
 template <class T>

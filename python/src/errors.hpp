@@ -3,7 +3,7 @@
 
 #include <nanobind/nanobind.h>
 
-#include <anyshmem/host.hpp>
+#include <anyshmem/embedding.hpp>
 #include <span>
 #include <string_view>
 

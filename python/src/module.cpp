@@ -78,6 +78,9 @@ ANYSHMEM_MODULE(ANYSHMEM_MODULE_NAME, module) {
   module.attr("Error") = nb::handle(error_type);
   host::set_interrupt_check(&Unlocked::interrupted);
 
+  // Before the interpreter frees GPU memory, which would wait for them.
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(&host::stop_kernels));
+
   bind_job(module);
   bind_arrays(module);
   bind_transfers(module);

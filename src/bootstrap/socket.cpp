@@ -13,6 +13,7 @@
 #include <set>
 
 #include "support/error.hpp"
+#include "support/interrupt.hpp"
 
 namespace anyshmem::detail {
 namespace {
@@ -79,6 +80,7 @@ bool wait_for(std::span<pollfd> watched, Deadline deadline) {
     const int ready = ::poll(watched.data(), watched.size(), static_cast<int>(left.count()));
     if (ready > 0) return true;
     if (ready < 0 && errno != EINTR) throw_errno("cannot wait for a socket");
+    if (ready < 0 && is_interrupted()) throw Error("interrupted");
     if (ready == 0 && Clock::now() >= deadline) return false;
   }
 }

@@ -47,6 +47,20 @@ ANYSHMEM_KERNEL wait_kernel(const std::uint64_t* signal, int comparison, std::ui
   wait_until(Thread{}, {"signal_wait_until_on_stream"}, signal, comparison, wanted);
 }
 
+ANYSHMEM_KERNEL atomic_kernel(const void* symmetric, Atomic operation, void* result, int pe) {
+  const Uncounted counted_by_host;
+  operation.fetches = true;  // The reply is what puts it before the stream's next work.
+  const std::uint64_t old =
+      detail::atomic(Thread{}, {"an atomic on a stream"}, symmetric, operation, pe);
+  if (result == nullptr) return;
+  operation.width == 4 ? store_plain(result, std::uint32_t(old)) : store_plain(result, old);
+}
+
+ANYSHMEM_KERNEL quiet_kernel(Context context) {
+  const Uncounted counted_by_host;
+  detail::quiet(Thread{}, {"a quiet on a stream", context});
+}
+
 ANYSHMEM_KERNEL barrier_kernel(TeamHandle team) {
   const Uncounted counted_by_host;
   synchronize(Workgroup{}, {"a barrier on a stream"}, team, Collective::kBarrier);
@@ -96,6 +110,10 @@ void get(void* dest, const void* source, std::size_t bytes, int pe, void* stream
 void wait(const std::uint64_t* signal, int comparison, std::uint64_t wanted, void* stream) {
   launch(wait_kernel, {1, 1}, stream, signal, comparison, wanted);
 }
+void atomic(const void* symmetric, Atomic operation, void* result, int pe, void* stream) {
+  launch(atomic_kernel, {1, 1}, stream, symmetric, operation, result, pe);
+}
+void quiet(void* stream) { launch(quiet_kernel, {1, 1}, stream, Context::kDefault); }
 void barrier(TeamHandle team, void* stream) { launch(barrier_kernel, kOneWave, stream, team); }
 void spread(TeamHandle team, Spread spread, void* stream) {
   launch(spread_kernel, kOneGroup, stream, team, spread);

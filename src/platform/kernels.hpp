@@ -14,6 +14,8 @@ void serve_mailbox(Mailbox* mailbox, Vigil* vigil, std::uint32_t number, void* s
 void put(void* dest, const void* source, std::size_t bytes, Signal signal, int pe, void* stream);
 void get(void* dest, const void* source, std::size_t bytes, int pe, void* stream);
 void wait(const std::uint64_t* signal, int comparison, std::uint64_t wanted, void* stream);
+void atomic(const void* symmetric, Atomic operation, void* result, int pe, void* stream);
+void quiet(void* stream);
 void barrier(TeamHandle team, void* stream);
 void spread(TeamHandle team, Spread spread, void* stream);
 template <class T>

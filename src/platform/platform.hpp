@@ -16,6 +16,7 @@ namespace anyshmem::detail {
 
 struct DeviceFacts {
   bool is_gpu = false;
+  int ordinal = -1;                 ///< The GPU's number in this process.
   std::array<char, 32> identity{};  ///< Equal for PEs of a machine that share a GPU.
   std::uint64_t heap_capacity = 0;  ///< The most that a heap in the GPU's memory can take.
   std::uint64_t team_capacity = std::uint64_t{1} << 30;  ///< Room for team records.

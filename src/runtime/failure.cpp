@@ -24,6 +24,7 @@ struct Record {
   std::recursive_mutex mutex;
   std::atomic<int> pe{-1};
   std::atomic<bool> calls_return{false};
+  std::atomic<bool> refusals_silent{false};
   std::atomic<Clock::time_point> when{};
   std::string cause;
   Brakes brakes;
@@ -62,6 +63,7 @@ void reset() {
 
 void set_pe(int pe) { record().pe = pe; }
 void set_calls_return(bool calls_return) { record().calls_return = calls_return; }
+void set_refusals_silent(bool silent) { record().refusals_silent = silent; }
 
 void set_brakes(Brakes brakes) {
   const std::scoped_lock lock(record().mutex);
@@ -119,7 +121,7 @@ void fail_call(const char* call, const std::exception& error) {
 
 void refuse_call(const char* call, const std::string& cause) {
   const std::string text = concat(call, ": ", cause);
-  say(text);
+  if (!record().refusals_silent) say(text);
   thread_error = line_of(text);
   ++thread_refusals;
 }

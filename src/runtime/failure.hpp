@@ -33,6 +33,8 @@ struct Brakes {
 void reset();
 void set_pe(int pe);
 void set_calls_return(bool calls_return);
+/// For a caller that passes every error on itself. A failure of the job is still printed.
+void set_refusals_silent(bool silent);
 void set_brakes(Brakes brakes);
 
 namespace state {

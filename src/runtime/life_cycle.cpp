@@ -67,6 +67,7 @@ int init(Call call, const Meeting& meeting) {
   }
   failure::reset();
   failure::clear_error();
+  failure::set_refusals_silent(meeting.returns_errors);
   bool calls_return = meeting.returns_errors;
   try {
     failure::set_calls_return(calls_return || meeting.returns_failure);

@@ -136,6 +136,12 @@ std::unique_ptr<Window> Runtime::make_device_window() {
   return platform_->make_window(node_, kDeviceWindowKey, bytes);
 }
 
+std::shared_ptr<void> Runtime::keep_window() const {
+  // In this order, since the window needs the platform to unmap itself.
+  using Kept = std::pair<std::shared_ptr<Platform>, std::shared_ptr<Window>>;
+  return std::make_shared<Kept>(platform_, device_space_.window);
+}
+
 OnCommit Runtime::exposer(const Space& space) {
   return [this, &space](Chunk chunk) {
     if (proxy_ == nullptr) return;  // start_proxy() catches up.

@@ -36,6 +36,8 @@ class Runtime {
   [[nodiscard]] const JobMemory& memory() const { return memory_; }
   [[nodiscard]] Proxy* proxy() const { return proxy_.get(); }
   trace::Recorder& recorder() { return recorder_; }
+  /// Keeps the window's memory mapped, though of no other use, beyond the destructor.
+  [[nodiscard]] std::shared_ptr<void> keep_window() const;
   Heap& heap() { return heap_; }
   Teams& teams() { return teams_; }
   Monitor& monitor() { return monitor_; }
@@ -69,7 +71,7 @@ class Runtime {
   std::unique_ptr<Network> network_;
   std::unique_ptr<Bootstrap> own_bootstrap_;
   Bootstrap& bootstrap_;
-  std::unique_ptr<Platform> platform_;
+  std::shared_ptr<Platform> platform_;
   Node node_;
   Topology topology_;
   JobMemory memory_;

@@ -3,6 +3,7 @@
 
 #include "runtime/entry.hpp"
 #include "runtime/explain.hpp"
+#include "support/interrupt.hpp"
 
 namespace anyshmem::detail {
 namespace {
@@ -12,8 +13,6 @@ constexpr std::uint64_t kSpinNs = 50'000;
 constexpr std::uint64_t kYieldNs = 5'000'000;
 constexpr std::uint64_t kLongestSleepNs = 500'000;
 constexpr std::uint64_t kInterruptCheckNs = 20'000'000;
-
-std::atomic<bool (*)()> interrupt_check{nullptr};
 
 Report make_report(const char* call, const Problem& problem) {
   Report report{};
@@ -38,18 +37,15 @@ void back_off(std::uint64_t waited) {
 
 void heed_interrupt(Cause waiting_for) {
   thread_local std::uint64_t checked_at = 0;
-  const auto check = interrupt_check.load();
-  if (check == nullptr || device::now_ns() < checked_at + kInterruptCheckNs) return;
+  if (device::now_ns() < checked_at + kInterruptCheckNs) return;
   checked_at = device::now_ns();
-  if (!check()) return;
+  if (!is_interrupted()) return;
   // A plain wait can be left. A collective or a command that is half done cannot be resumed.
   if (waiting_for == Cause::kWaitStalled) throw Error("interrupted");
   throw JobError("interrupted");
 }
 
 }  // namespace
-
-void host::set_interrupt_check(bool (*check)()) { interrupt_check = check; }
 
 bool idle(SlowWait* wait) {
   const bool in_kernel = cpu::in_kernel();

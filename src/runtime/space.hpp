@@ -27,7 +27,7 @@ struct Space {
     return {distances[pe] == kUnmapped ? nullptr : pointer_to(address), tag | offset, pe};
   }
 
-  std::unique_ptr<Window> window;
+  std::shared_ptr<Window> window;
   Arena arena;
   std::uint64_t tag;
   std::vector<std::int64_t> distances;

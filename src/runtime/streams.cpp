@@ -82,6 +82,24 @@ void host::wait_on_stream(Call call, const std::uint64_t* signal, int comparison
   });
 }
 
+void host::atomic_on_stream(Call call, const void* symmetric, const Atomic& operation, void* result,
+                            int pe, void* stream) {
+  on_stream(call, [&] {
+    check_word(call, symmetric, operation.width);
+    check_word(call, result, operation.width);
+    const Place at = locate(kChecker, call, symmetric, operation.width, pe);
+    const Span span(kChecker, call, Activity::kAtomic, operation.width, at.pe);
+    kernels::atomic(symmetric, operation, result, pe, stream);
+  });
+}
+
+void host::quiet_on_stream(Call call, void* stream) {
+  on_stream(call, [&] {
+    const Span span(kChecker, call, Activity::kQuiet);
+    kernels::quiet(stream);
+  });
+}
+
 void host::barrier_on_stream(Call call, TeamHandle team, void* stream) {
   on_stream(call, [&] {
     const Team& record = *require_team(kChecker, call, team);

@@ -34,6 +34,7 @@ struct Settings {
   std::uint64_t cpu_stack_bytes = std::uint64_t{256} << 10;
   std::string interface;  ///< Empty: a unique id works on this machine only.
   std::string mpirun = "mpirun";
+  std::string python_device;
   MpiPlugin mpi_plugin = MpiPlugin::kAuto;
   std::optional<int> gpu;
   bool print_version = false;

@@ -21,7 +21,7 @@ test_wheel() {
   PATH=$PWD/environment/bin:${PATH#*:}
   export PIP_DISABLE_PIP_VERSION_CHECK=1 PYTHONDONTWRITEBYTECODE=1
   succeeds pip wheel --wheel-dir wheels "git+file://$PWD/repository" \
-    --config-settings=cmake.args="-DANYSHMEM_DEVICES=cpu;-DCMAKE_CXX_FLAGS_RELEASE=-O0"
+    -C cmake.build-type=Debug -C cmake.args="-DANYSHMEM_DEVICES=cpu;-DCMAKE_CXX_FLAGS_DEBUG=-O0"
   rm -rf repository
   succeeds pip install --no-compile wheels/anyshmem-*.whl numpy pytest mpi4py
 

@@ -25,6 +25,7 @@ class GpuPlatform final : public Platform {
   GpuPlatform(const Settings& settings, int device)
       : device_(device), shared_(device, vendor::Context::kShared), stream_(shared_) {
     facts_.is_gpu = true;
+    facts_.ordinal = device;
     check_hip(hipDeviceGetPCIBusId(facts_.identity.data(), int(facts_.identity.size()), device),
               "cannot identify the GPU");
     check_hip(hipDeviceGetAttribute(&facts_.multiprocessors, hipDeviceAttributeMultiprocessorCount,

@@ -1,0 +1,33 @@
+// What a binding to another language needs beyond the interface.
+#pragma once
+
+#include <anyshmem/host.hpp>
+#include <memory>
+
+#pragma GCC visibility push(default)
+
+namespace anyshmem::detail::host {
+
+/// Slow waits of host threads call `check` now and then, and fail if it returns true.
+void set_interrupt_check(bool (*check)());
+
+/// Whether last_error() speaks of the whole job, and not of one call.
+bool job_has_failed();
+
+struct HeapLease {
+  /// While it lasts, this PE's heap and its views of the peers' stay mapped, even after finalize.
+  std::shared_ptr<void> memory;
+  int gpu = -1;  ///< -1 on the cpu device.
+  bool in_host_memory = true;
+};
+HeapLease lease_heap(Call call);
+
+/// Copies between any kinds of memory of this PE.
+void copy_local(Call call, void* dest, const void* source, std::size_t bytes);
+
+/// For a process that is ending without finalize: makes its GPU's waiting kernels end.
+void stop_kernels();
+
+}  // namespace anyshmem::detail::host
+
+#pragma GCC visibility pop

@@ -1,0 +1,29 @@
+#include <anyshmem/embedding.hpp>
+
+#include "runtime/entry.hpp"
+#include "support/interrupt.hpp"
+
+namespace anyshmem::detail::host {
+
+void set_interrupt_check(bool (*check)()) { interrupt_check = check; }
+
+bool job_has_failed() { return failure::has_failed(); }
+
+HeapLease lease_heap(Call call) {
+  return in_job(call, [] {
+    return HeapLease{runtime().keep_window(), runtime().platform().facts().ordinal,
+                     HostAccess::heap_is_host};
+  });
+}
+
+void copy_local(Call call, void* dest, const void* source, std::size_t bytes) {
+  in_job(call, [&] { copy<Source::kOwn>(HostThread{}, dest, source, bytes); });
+}
+
+void stop_kernels() {
+  if (Runtime::current == nullptr) return;
+  runtime().monitor().stop_kernels();
+  failure::await_kernels_briefly();
+}
+
+}  // namespace anyshmem::detail::host
