@@ -23,7 +23,7 @@ ANYSHMEM_KERNEL serve_kernel(Mailbox* mailbox, Vigil* vigil, std::uint32_t numbe
     if (!claim(*vigil, std::uint32_t(posted))) posted = 0;
   }
   posted = Workgroup::broadcast(posted);
-  if (posted != 0) serve(Workgroup{}, *mailbox, posted);
+  if (posted != 0) serve(Workgroup{}, *mailbox, posted, false);
 }
 
 ANYSHMEM_KERNEL put_kernel(void* dest, const void* source, std::size_t bytes, Signal signal,

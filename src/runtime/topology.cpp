@@ -67,19 +67,19 @@ Topology::Topology(Bootstrap& bootstrap, const Node& node, const Settings& setti
   for (int pe = 0; pe < n_pes; ++pe) {
     require_equal(ours, cards[pe], pe);
     heap_limit = std::min(heap_limit, cards[pe].heap_limit);
-    one_gpu = one_gpu && cards[pe].gpu == ours.gpu;
     node_of.push_back(
         first_pes.try_emplace({node.machine_of(pe), pe / per_node}, pe).first->second);
   }
   for (int pe = 0; pe < n_pes; ++pe) {
     if (node_of[pe] == node_of[my_pe]) {
       node_pes.push_back(pe);
+      one_gpu = one_gpu && cards[pe].gpu == ours.gpu;
       if (pe != my_pe) neighbours.push_back(pe);
     } else if (settings.backend == Backend::kIpc) {
       throw Error("ROCSHMEM_BACKEND=ipc forbids the proxy, but PE ", pe, " is on another node");
     }
   }
-  one_gpu = one_gpu && one_node() && !host_heap && !settings.system_scope && !ours.chaos;
+  one_gpu = one_gpu && !host_heap && !settings.system_scope;
   const int threads_each = one_node() ? 1 : 2;
   crowded = int(node.local_pes().size()) * threads_each > usable_cores();
 }

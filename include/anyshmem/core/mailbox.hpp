@@ -62,28 +62,34 @@ ANYSHMEM_INLINE void run_errand(const Errand& errand, Errand& posted) {
   with_widest_word(unsigned(address_of(errand.address)) | errand.bytes, store);
 }
 
-/// Serves a claimed batch, a row of one errand per thread at a time.
+/// Serves a claimed batch, a row of one errand per thread at a time. Each row is fetched while the
+/// one before it runs.
 template <class G>
-ANYSHMEM_INLINE void serve(G group, Mailbox& mailbox, std::uint64_t posted) {
+ANYSHMEM_INLINE void serve(G group, Mailbox& mailbox, std::uint64_t posted, bool one_gpu) {
   const auto count = unsigned(posted >> 32);
   std::uint32_t phase = 0;
+  bool fetched = false;
+  // Ranks run backwards, so that rank 0 has the row's last errand and can tell its phase.
+  const unsigned place = group.size() - 1 - group.rank();
+  Errand next = read_errand(mailbox.errands[smaller(place, count - 1)]);
   ANYSHMEM_NO_UNROLL
   for (unsigned row = 0; row < count; row += group.size()) {
     const unsigned last = smaller(row + group.size(), count) - 1;
-    const unsigned mine = smaller(row + group.rank(), last);
-    const Errand errand = read_errand(mailbox.errands[mine]);
-    const std::uint32_t last_phase =
-        mine == last ? errand.phase : device::load_relaxed(&mailbox.errands[last].phase);
+    const unsigned mine = row + place;
+    const Errand errand = next;
+    if (last + 1 < count)
+      next = read_errand(mailbox.errands[smaller(mine + group.size(), count - 1)]);
+    const auto last_phase = std::uint32_t(group.broadcast(errand.phase));
     for (;; ++phase) {
-      if (errand.phase == phase && mine == row + group.rank()) {
-        run_errand(errand, mailbox.errands[mine]);
-      }
+      if (errand.phase == phase && mine <= last) run_errand(errand, mailbox.errands[mine]);
       if (phase == last_phase) break;
-      device::fence(false);
+      device::fence(one_gpu);
       group.sync();
     }
+    fetched = fetched || errand.fetches;
   }
-  device::fence(false);  // Releases the effects and the old values to the host's load of `done`.
+  // Releases the effects, and any old values in host memory, to the host's load of `done`.
+  device::fence(one_gpu && !fetched);
   group.sync();
   if (group.rank() == 0) device::store_relaxed(&mailbox.done, std::uint32_t(posted));
 }

@@ -33,11 +33,14 @@ ANYSHMEM_OUTLINE void carry_out(Request* request) {
     const std::uint64_t ticket = request->ticket;
     Ring& ring = *job().ring;
     // Relaxed: the stores below depend on it, and the proxy moves `head` only after its loads.
-    if (ticket >= device::load_relaxed(&job().tail->known_head) + kRingSlots) {
-      const std::uint64_t head = device::load_relaxed(&ring.head);
-      device::store_relaxed(&job().tail->known_head, head);  // Any past value is a lower bound.
-      if (ticket >= head + kRingSlots) return false;
+    std::uint64_t* known_head = &job().tail->known_head;
+    std::uint64_t head = device::load_relaxed(known_head);
+    if (ticket == head + kRingSlots) {
+      // Only the first in the queue looks across the bus, where a crowd would be served one by one.
+      head = device::load_relaxed(&ring.head);
+      device::store_relaxed(known_head, head);
     }
+    if (ticket >= head + kRingSlots) return false;
     const Slot slot = pack(request->command, ticket);
     std::uint64_t* words = ring.slots[ticket % kRingSlots].words;
     device::store_pair(words, slot.words[0], slot.words[1]);

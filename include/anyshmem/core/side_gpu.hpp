@@ -49,7 +49,7 @@ ANYSHMEM_OUTLINE bool look_out(const Job* job) {
     for (unsigned tries = posted >> 32 > Mailbox::kShortBatch ? kKernelStartTries : 0;
          tries > 0 && device::load_relaxed(&vigil.batches_claimed) == claimed; --tries) {
     }
-    if (claim(vigil, std::uint32_t(posted))) serve(Thread{}, mailbox, posted);
+    if (claim(vigil, std::uint32_t(posted))) serve(Thread{}, mailbox, posted, job->one_gpu);
   }
   device::store_relaxed(&vigil.lock, 0U);
   return true;

@@ -12,6 +12,8 @@ namespace {
 constexpr std::uint64_t kHeartbeatNs = 8'000;
 /// Time for a waiting thread to serve a short batch, after which it has probably left.
 constexpr std::uint64_t kWaiterServesNs = 30'000;
+/// A kernel that has just served a batch, and has looked again since, is in an exchange.
+constexpr std::uint64_t kWaiterStaysNs = 100'000;
 constexpr std::uint64_t kHealthCheckNs = 100'000'000;
 
 }  // namespace
@@ -29,6 +31,7 @@ bool Courier::heartbeat_moved() {
 
 bool Courier::is_watched() {
   if (!heartbeat_moved()) return false;
+  if (device::now_ns() < waiter_served_at_ + kWaiterStaysNs) return true;
   const std::uint32_t beat = heartbeat_;
   for (const std::uint64_t until = device::now_ns() + kHeartbeatNs; device::now_ns() < until;) {
     if (device::load_relaxed(&mailbox_.heartbeat) != beat) return true;
@@ -41,13 +44,14 @@ void Courier::launch() {
   kernels::serve_mailbox(&mailbox_, vigil_, ++launches_, stream_.get());
 }
 
-void Courier::deliver(std::span<Errand> errands) {
+void Courier::deliver(std::span<Errand> errands, bool watched) {
   const std::scoped_lock lock(mutex_);
   std::ranges::copy(errands, mailbox_.errands);
   const std::uint32_t batch = ++batches_;
   device::store_relaxed(&mailbox_.posted, std::uint64_t{errands.size()} << 32 | batch);
 
-  const bool leave_to_waiter = errands.size() <= Mailbox::kShortBatch && heartbeat_moved();
+  const bool leave_to_waiter =
+      errands.size() <= Mailbox::kShortBatch && (watched || heartbeat_moved());
   const std::uint64_t start = device::now_ns();
   std::uint64_t next_check = start + kHealthCheckNs;
   bool launched = false;
@@ -70,6 +74,7 @@ void Courier::deliver(std::span<Errand> errands) {
     return false;
   };
   spin({"an atomic or small write"}, served, [] { return Problem{Cause::kMailboxStalled}; });
+  if (!launched) waiter_served_at_ = device::now_ns();
 
   for (std::size_t i = 0; i < errands.size(); ++i) {
     if (errands[i].fetches) errands[i].data[0] = mailbox_.errands[i].data[0];

@@ -16,7 +16,8 @@ class Courier {
   bool is_watched();
 
   /// Returns when the GPU has run the errands, with the old values in those that fetch.
-  void deliver(std::span<Errand> errands);
+  /// `watched` says that is_watched() has just returned true.
+  void deliver(std::span<Errand> errands, bool watched);
 
  private:
   bool heartbeat_moved();
@@ -29,6 +30,7 @@ class Courier {
   std::uint32_t batches_ = 0;
   std::uint32_t launches_ = 0;
   std::atomic<std::uint32_t> heartbeat_{0};
+  std::atomic<std::uint64_t> waiter_served_at_{0};
 };
 
 }  // namespace anyshmem::detail

@@ -76,15 +76,17 @@ void GpuPort::flush() {
   fenced_ = false;
   last_atomic_ = nullptr;
 
-  const bool by_copy = !errands->empty() && errands->size() <= kStoresByCopy &&
-                       std::ranges::all_of(*errands, is_store) && !courier_.is_watched();
+  const bool few_stores = !errands->empty() && errands->size() <= kStoresByCopy &&
+                          std::ranges::all_of(*errands, is_store);
+  const bool watched = few_stores && courier_.is_watched();
+  const bool by_copy = few_stores && !watched;
   if (by_copy) {
     for (const Errand& errand : *errands) stream_.copy(errand.address, errand.data, errand.bytes);
   }
   if (std::exchange(copying_, false) || by_copy) stream_.synchronize();
   if (by_copy || errands->empty()) return;
 
-  courier_.deliver(*errands);
+  courier_.deliver(*errands, watched);
   auto result = results.begin();
   for (const Errand& errand : *errands) {
     if (errand.fetches) **result++ = errand.data[0];
