@@ -152,10 +152,10 @@ ANYSHMEM_EXPORT TraceEvent* open_span(const Job* job, const char* name, Activity
 /// While it lives, this thread's calls are steps of one that has been counted already.
 class Uncounted {
  public:
-  Uncounted();
+  ANYSHMEM_BOTH Uncounted();
   Uncounted(const Uncounted&) = delete;
   Uncounted& operator=(const Uncounted&) = delete;
-  ~Uncounted();
+  ANYSHMEM_BOTH ~Uncounted();
 };
 
 #endif
