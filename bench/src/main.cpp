@@ -31,7 +31,7 @@ constexpr std::string_view kDevice = "cpu";
 #endif
 constexpr bool kHasGpu = kDevice != "cpu";
 
-/// A sample this many times longer than asked for is steady enough to be repeated less.
+/// An iteration this many times longer than a sample is steady enough to be repeated less.
 constexpr double kLongSample = 5;
 constexpr int kLongRepeats = 3;
 constexpr double kMaxIterations = 1e7;
@@ -72,8 +72,8 @@ Row measure(Workspace& space, const Point& point, const Plan& plan) {
   const Unit unit = point.benchmark.unit;
   Row row{point.benchmark.name, point.bytes, name_of(unit),  {},
           iterations,           trial.grid,  trial.footprint};
-  const int repeats =
-      seconds > kLongSample * wanted ? std::min(plan.repeats, kLongRepeats) : plan.repeats;
+  const bool is_long = iterations == 1 && seconds > kLongSample * wanted;
+  const int repeats = is_long ? std::min(plan.repeats, kLongRepeats) : plan.repeats;
   for (int i = 0; i < repeats; ++i) {
     row.samples.push_back(figure_of(unit, point.bytes, sample(iterations) / iterations));
   }
