@@ -17,7 +17,7 @@ namespace anyshmem::detail {
 /// has to poll: at full speed after work, and ever more rarely as the quiet lasts.
 class Pacer {
  public:
-  explicit Pacer(std::atomic<bool>& asleep) : asleep_(asleep) {}
+  Pacer(std::atomic<bool>& asleep, bool shares_core) : asleep_(asleep), shares_core_(shares_core) {}
 
   void worked() { idle_passes_ = 0; }
 
@@ -29,7 +29,7 @@ class Pacer {
     if (idle_passes_ == 2 || busy) last_work_ = now;
     const Clock::duration idle = now - last_work_;
     if (idle < kEagerTime) {
-      std::this_thread::yield();
+      if (shares_core_ || idle > kSpinTime) std::this_thread::yield();
     } else {
       sleep(std::min(idle / 16, affordable_sleep()));
     }
@@ -48,6 +48,8 @@ class Pacer {
 
   /// Longer than most sleeps, so that the answer of a peer who was asleep finds this one awake.
   static constexpr std::chrono::milliseconds kEagerTime{3};
+  /// With a core to itself, it does not even yield while an answer may be on its way.
+  static constexpr std::chrono::microseconds kSpinTime{100};
   static constexpr std::chrono::microseconds kLeastCost{5};
   static constexpr std::chrono::microseconds kMostCost{100};
 
@@ -71,6 +73,7 @@ class Pacer {
   }
 
   std::atomic<bool>& asleep_;
+  bool shares_core_;
   std::mutex mutex_;
   std::condition_variable woken_;
   std::uint64_t idle_passes_ = 0;

@@ -39,6 +39,7 @@ struct ProxyConfig {
   TransportKind transport = TransportKind::kMpi;
   std::optional<std::uint64_t> chaos_seed;
   Seconds close_timeout{120};
+  bool shares_core = true;  ///< Whether other busy threads need the core that the proxy runs on.
 
   /// Called at most once; the proxy then does nothing more. May call abandon() or end the process.
   std::function<void(const std::string& text)> on_error;

@@ -7,7 +7,7 @@ namespace {
 
 /// Enough to fill a message, and few enough that the peers are served in between.
 constexpr std::uint64_t kBatch = 4096;
-constexpr std::uint64_t kPrefetchSlots = 16;
+constexpr std::uint64_t kPrefetchSlots = 32;
 /// About the time between two commands of one thread. A kernel's take two trips to memory each.
 constexpr std::chrono::nanoseconds kHostGap{500};
 constexpr std::chrono::nanoseconds kKernelGap{2500};
@@ -27,7 +27,7 @@ std::uint64_t RingReader::read(Carrier& carrier) {
   std::optional<Clock::time_point> patience;
   for (Command command{}; head_ - first < kBatch; ++head_) {
     if (!load(command) && (head_ == first || !await_sequel(command, patience))) break;
-    __builtin_prefetch(&ring_.slots[(head_ + kPrefetchSlots) % kRingSlots]);
+    __builtin_prefetch(ring_.word(head_ + kPrefetchSlots, head_ % 2 * 2));
     validate(command);
     if (!take(command, carrier)) break;
   }
@@ -39,11 +39,10 @@ std::uint64_t RingReader::read(Carrier& carrier) {
 }
 
 bool RingReader::load(Command& command) const {
-  Slot& shared = ring_.slots[head_ % kRingSlots];
   Slot slot{};
   for (int i = 0; i < 4; ++i) {
     // Pairs with the release that the producer of a put or a fence puts before these words.
-    slot.words[i] = std::atomic_ref(shared.words[i]).load(std::memory_order_acquire);
+    slot.words[i] = std::atomic_ref(*ring_.word(head_, i)).load(std::memory_order_acquire);
     if ((slot.words[i] & kLapBit) != lap_of(head_)) return false;
   }
   command = unpack(slot);

@@ -177,6 +177,7 @@ void Runtime::start_proxy() {
   config.mapped = [this](int pe) { return device_space_.distances[pe] != kUnmapped; };
   config.transport = settings_.transport;
   config.chaos_seed = settings_.chaos_seed;
+  config.shares_core = topology_.crowded;
   config.close_timeout = Seconds(settings_.init_timeout_s);
   config.on_error = [](const std::string& cause) { failure::fail_job("proxy: " + cause); };
   proxy_ = std::make_unique<Proxy>(std::move(config));

@@ -42,8 +42,7 @@ class Producer {
     if (ticket - head() >= kRingSlots) await([&] { return ticket - head() < kRingSlots; });
     const Slot slot = pack(command, ticket);
     for (int i = 3; i >= 0; --i) {
-      std::atomic_ref(ring_->slots[ticket % kRingSlots].words[i])
-          .store(slot.words[i], std::memory_order_release);
+      std::atomic_ref(*ring_->word(ticket, i)).store(slot.words[i], std::memory_order_release);
     }
     if (proxy != nullptr) proxy->wake();
     return ticket;

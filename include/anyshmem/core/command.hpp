@@ -51,7 +51,7 @@ struct Command {
 
 /// A packed Command. The top bit of every word tells the lap in which it was written, so the words
 /// need no order among them, and the producer no fence.
-struct alignas(32) Slot {
+struct Slot {
   std::uint64_t words[4];
 };
 
@@ -98,9 +98,15 @@ inline constexpr std::uint64_t kReplySlots = std::uint64_t{1} << 14;
 
 /// The part of a ring that the proxy sees: host memory, pinned if a GPU fills it. It starts zeroed.
 struct Ring {
-  Slot slots[kRingSlots];
+  /// A GPU stores 16 bytes at a time. With the halves of the slots apart, the stores of a wave's
+  /// lanes are neighbours, and cross the bus as whole lines.
+  alignas(128) std::uint64_t halves[2][kRingSlots][2];
   Reply replies[kReplySlots];
   alignas(128) std::uint64_t head;  ///< Tickets below it have been read; their slots are free.
+
+  ANYSHMEM_BOTH std::uint64_t* word(std::uint64_t ticket, unsigned index) {
+    return &halves[index / 2][ticket % kRingSlots][index % 2];
+  }
 };
 
 /// The part that only producers write, in the memory nearest to them.

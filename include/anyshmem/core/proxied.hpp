@@ -42,9 +42,8 @@ ANYSHMEM_OUTLINE void carry_out(Request* request) {
     }
     if (ticket >= head + kRingSlots) return false;
     const Slot slot = pack(request->command, ticket);
-    std::uint64_t* words = ring.slots[ticket % kRingSlots].words;
-    device::store_pair(words, slot.words[0], slot.words[1]);
-    device::store_pair(words + 2, slot.words[2], slot.words[3]);
+    device::store_pair(ring.word(ticket, 0), slot.words[0], slot.words[1]);
+    device::store_pair(ring.word(ticket, 2), slot.words[2], slot.words[3]);
     wake_proxy();
     return true;
   };
