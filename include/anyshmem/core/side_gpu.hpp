@@ -29,19 +29,19 @@ ANYSHMEM_OUTLINE bool look_out(const Job* job) {
   }
   Watch& watch = *job->watch;
   Mailbox& mailbox = *job->mailbox;
-  const std::uint32_t stop = device::load_relaxed(&watch.stop);
-  const std::uint32_t stalls_read = device::load_relaxed(&watch.stalls_read);
+  // Both words in one load: the bus would serve two loads of one line in turn.
+  const std::uint64_t orders = device::load_relaxed(reinterpret_cast<std::uint64_t*>(&watch.stop));
   const std::uint32_t stalls = device::load_relaxed(&vigil.stalls);
   const std::uint32_t claimed = device::load_relaxed(&vigil.batches_claimed);
   // Pairs with the host's release of a batch. Last, so that the loads above travel with it.
   const std::uint64_t posted = device::load_acquire(&mailbox.posted);
 
   device::store_relaxed(&mailbox.heartbeat, device::cycles());
-  if (stop != 0 && device::load_relaxed(&vigil.stopped_at) == 0) {
+  if (std::uint32_t(orders) != 0 && device::load_relaxed(&vigil.stopped_at) == 0) {
     device::store_relaxed(&vigil.stopped_at, device::now_ns());
   }
   if (stalls != 0) {
-    device::store_relaxed(&vigil.stalls_read, stalls_read);
+    device::store_relaxed(&vigil.stalls_read, std::uint32_t(orders >> 32));
     device::store_relaxed(&watch.stalls, stalls);
   }
   if (std::uint32_t(posted) == claimed + 1) {
