@@ -14,7 +14,7 @@ import pytest
 
 HERE = Path(__file__).parent
 RUN = str(anyshmem.prefix() / "bin" / "anyshmem-run")
-SPMD = ["-m", "pytest", "-xq", "-p", "no:cacheprovider", str(HERE / "spmd")]
+SPMD = ["-m", "pytest", "-xq", str(HERE / "spmd")]
 NO_FRAMEWORKS = ["-k", "not frameworks"]
 
 needs_mpi = pytest.mark.skipif(

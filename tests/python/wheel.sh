@@ -33,7 +33,7 @@ test_wheel() {
 
   succeeds python "$here/../docs/run_page.py" "$SOURCE/docs/python.md"
   cp -r "$here" tests
-  pytest -q -rs -p no:cacheprovider --basetemp=pytest tests/test_jobs.py
+  pytest -q -rs --basetemp=pytest tests/test_jobs.py
 }
 
 run_case "$@"
