@@ -18,8 +18,12 @@ OPEN_MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "OMPI_MCA_hwloc_base_binding_policy": "none",  # A proxy thread needs a core of its own.
     "OMPI_MCA_oob_tcp_if_include": "lo",
+}
+CROWDED = {
+    # Open MPI counts the machine's cores, not those that taskset leaves it.
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
 }
 TCP_ON_LOOPBACK = {
     "OMPI_MCA_pml": "ob1",
@@ -122,8 +126,7 @@ def beside_oshmem(options: Namespace) -> Outcome:
     cores = sorted(os.sched_getaffinity(0))[: options.cores]
     confined = ["taskset", "-c", ",".join(map(str, cores))]
     for pes in options.pes:
-        # Open MPI counts the machine's cores, not those that taskset leaves it.
-        crowded = {"OMPI_MCA_mpi_yield_when_idle": "1"} if pes > len(cores) else {}
+        crowded = CROWDED if pes > len(cores) else {}
         oshrun = [*confined, "oshrun", "-np", str(pes), "--mca", "memory", "^patcher"]
         peer = run_once(Job("OSHMEM", oshrun, theirs, OPEN_MPI | crowded), options.timeout)
         start = [*confined, *launcher(options, pes)]
