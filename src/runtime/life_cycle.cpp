@@ -89,6 +89,7 @@ int init(Call call, const Meeting& meeting) {
     failure::fail_call(call.name, error);
     failure::last_error();  // Keeps the cause for this thread.
     failure::reset();
+    failure::set_pe(-1);  // The rank that was asked for may be what was wrong.
   }
   failure::set_calls_return(calls_return);
   return inits == 1 ? 0 : 1;

@@ -39,13 +39,11 @@ foreach(device ${ANYSHMEM_DEVICES})
     continue()
   endif()
 
-  # That this compiles is the test.
-  add_library(api-names-${device} OBJECT)
-  anyshmem_hip_sources(api-names-${device} ${device} NO_REWRITE
-                       ${CMAKE_CURRENT_BINARY_DIR}/every_name.cpp)
+  # That this compiles and links is the test.
+  anyshmem_add_program(api-names ${device} NO_REWRITE ${CMAKE_CURRENT_BINARY_DIR}/every_name.cpp)
   add_dependencies(api-names-${device} api-names-source)
   set_target_properties(api-names-${device} PROPERTIES CXX_STANDARD 17)
-  target_compile_options(api-names-${device} PRIVATE -Werror)
+  target_compile_options(api-names-${device} PRIVATE -Werror -O0)
 
   if(NOT gtest)
     continue()

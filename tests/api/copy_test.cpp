@@ -37,6 +37,7 @@ void check_transfers(Group group, const std::vector<Transfer>& transfers) {
   Script script(group);
   std::uint8_t* slot = dest.at();
   for (const Transfer& t : transfers) {
+    // A call that has no signal ignores those arguments.
     script.put_signal(slot + kGuardBytes + t.dest_offset, source.at(t.source_offset), t.size,
                       signal.at(), 1, ROCSHMEM_SIGNAL_ADD, ahead(t.distance), t.call);
     slot += t.slot_size();
@@ -201,6 +202,33 @@ TEST(Copy, WavesAndDivergentThreadsOfAWorkGroupOfAnyShapeActIndependently) {
     rocshmem_barrier_all();
     EXPECT_EQ(difference(bytes_of(dest.read()).data(), bytes_of(expected)), "");
   }
+}
+
+/// Every thread puts its share of the elements one by one, in a scattered order, and then gets some
+/// of them back.
+struct Scatter {
+  static constexpr std::size_t kCount = 100'000;
+  int* dest;
+
+  __device__ static std::size_t place(std::size_t i) { return i * 7919 % kCount; }
+
+  __device__ void operator()(Verifier verify) const {
+    for (std::size_t i = thread_in_grid(); i < kCount; i += threads_in_grid()) {
+      rocshmem_int_p(dest + place(i), static_cast<int>(place(i)) + me(), next());
+    }
+    rocshmem_quiet();
+    const std::size_t first = place(thread_in_grid());
+    verify(rocshmem_int_g(dest + first, next()) == static_cast<int>(first) + me());
+  }
+};
+
+TEST(Copy, AFloodOfSmallPutsFromAGridLosesNone) {
+  const Array<int> dest(Scatter::kCount);
+  run_in_kernel(Scatter{dest.at()}, 8, 128);
+  rocshmem_sync_all();
+  std::vector<int> expected(Scatter::kCount);
+  std::iota(expected.begin(), expected.end(), previous());
+  EXPECT_EQ(difference(bytes_of(dest.read()).data(), bytes_of(expected)), "");
 }
 
 /// Typed calls count in elements, and leave the neighbouring elements alone.

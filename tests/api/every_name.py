@@ -193,16 +193,19 @@ def calls(side: str) -> Iterator[tuple[str, str]]:
 
 
 def program() -> Iterator[str]:
-    """Yields the program's lines. The calls are checked in full, but no code is made for them."""
+    """Yields the program's lines. Host calls are linked; a kernel's are only type-checked."""
     yield PROLOGUE
     for row in CONSTANTS:
         for position, constant in enumerate(row.split()):
             name, _, value = constant.partition("=")
             yield f"static_assert(ROCSHMEM_{name} == {value or position});"
-    for side, head in (("h", "void on_host"), ("d", "__global__ void in_kernel")):
-        yield f"{head}() {{"
+    for side, head, guard in (
+        ("h", "int main(int argc, char**)", "argc < 0"),
+        ("d", "__global__ void in_kernel()", "false"),
+    ):
+        yield f"{head} {{"
         for c_type, group in itertools.groupby(calls(side), key=lambda call: call[0]):
-            yield f"if (false) {{ using T = {c_type}; Operands<T> o{{}};"
+            yield f"if ({guard}) {{ using T = {c_type}; Operands<T> o{{}};"
             yield from (statement for _, statement in group)
             yield "}"
         yield "}"

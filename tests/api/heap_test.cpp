@@ -87,6 +87,19 @@ TEST(Heap, GrowsWithoutMovingWhatItHolds) {
   while (model.size() > 0) model.free(0);
 }
 
+TEST(Heap, GrowsAndMakesTeamsWhileAKernelWaits) {
+  const Words gate(1);
+  Script waiting(kWorkGroup);
+  waiting.await(gate.at(), 1).start();
+  HeapModel model;
+  model.add(rocshmem_malloc(200 << 20), 200 << 20, alignof(std::max_align_t));
+  model.free(0);
+  rocshmem_team_destroy(Team::world().split(0, 1, pes()).handle);
+  rocshmem_uint64_p(gate.at(), 1, next());
+  rocshmem_quiet();
+  waiting.finish();
+}
+
 TEST(Heap, FreedMemoryIsUsedAgain) {
   const void* first = Array<>(1 << 20).at();
   for (int turn = 0; turn < 5; ++turn) EXPECT_EQ(Array<>(1 << 20).at(), first);

@@ -67,6 +67,19 @@ TEST(Teams, SharedHoldsThePesThatLoadsAndStoresReach) {
   for (const Group group : {kHost, kWorkGroup}) check_team(shared, Team::world(), group, words);
 }
 
+// A new team's memory may be the last one's, while a slow member is still leaving that.
+TEST(Teams, ANewTeamInheritsNothingFromOneJustDestroyed) {
+  const Words words(2 + pes());
+  const Team world = Team::world();
+  for (int turn = 0; turn < 12; ++turn) {
+    const int size = pes() - turn % 2 * (pes() / 3);
+    const Team team = turn % 3 == 0 ? world.split(pes() - 1, -1, size) : world.split(0, 1, size);
+    if (turn % pes() == me()) Script(kHost).dawdle().run();
+    check_team(team, world, turn < 6 ? kHost : kWorkGroup, words);
+    rocshmem_team_destroy(team.handle);
+  }
+}
+
 TEST(Teams, AnInvalidTripletFailsOnEveryPe) {
   const int n = pes();
   const std::vector<std::array<int, 3>> triplets{{-1, 1, 1}, {n, 1, 1},      {0, 1, 0},
