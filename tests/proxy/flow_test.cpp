@@ -29,6 +29,20 @@ TEST(Flow, SmallPutsShareMessagesAndFlushes) {
   EXPECT_EQ(job.traced_bytes, counters.bytes + job[1].proxy->counters().bytes);
 }
 
+TEST(Flow, ASignalDoesNotHoldUpThePutsBehindIt) {
+  Job job(kGpu, 2);
+  const std::vector<std::byte> data(1000);
+  const std::uint64_t first = job[0].kernels.take_ticket();
+  for (int i = 0; i < 40; ++i) {
+    job[0].kernels.post(put(1, 8, data.data(), data.size()));
+    job[0].kernels.post(ordered(atomic(1, 0, AtomicOp::kAdd, 1)));
+  }
+  job[0].kernels.fill(first, write(1, 8, 0));
+  job[0].kernels.quiet();
+  EXPECT_EQ(job[1].word(0), 40);
+  EXPECT_EQ(job[1].port.fenced_copies, 0);
+}
+
 TEST(Flow, AStalledPeerPushesBackAndLosesNothing) {
   constexpr std::uint64_t kAdds = 2 * kRingSlots + 100;
   Job job(kHost, 3);

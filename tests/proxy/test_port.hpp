@@ -45,6 +45,7 @@ class TestPort final : public MemoryPort {
   }
 
   void copy(void* to, const void* from, std::size_t bytes) override {
+    if (first_unfenced_ != 0) ++fenced_copies;
     run([=] { store(to, from, bytes); });
   }
 
@@ -84,6 +85,7 @@ class TestPort final : public MemoryPort {
   }
 
   std::atomic<std::size_t> flushes = 0;
+  std::atomic<std::size_t> fenced_copies = 0;  ///< Each costs a GPU a flush.
   std::atomic<std::size_t> pinned_bytes = 0;
 
  private:

@@ -75,6 +75,7 @@ class MessageCarrier final : public Carrier {
   /// One flush for all that was asked of the port, and then all that waited for it. Returns whether
   /// that moved a large transfer on.
   bool settle() {
+    target_.raise_signals();
     link_.port.flush();
     origin_.port_flushed();
     target_.port_flushed();

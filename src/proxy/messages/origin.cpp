@@ -82,6 +82,7 @@ bool Origin::atomic(const Command& command, Waiter waiter) {
   Record record = record_of(waiter ? Kind::kFetchAtomic : Kind::kAtomic, command);
   record.payload = reinterpret_cast<const std::byte*>(operands.data());
   if (waiter) return ask(command.pe, record, waiter);
+  if (std::exchange(record.fenced, false)) record.kind = Kind::kSignal;
   std::byte* const payload = request(command.pe, record);
   if (payload != nullptr) std::memcpy(payload, record.payload, payload_bytes(record));
   return payload != nullptr;

@@ -48,6 +48,7 @@ enum class Kind : std::uint8_t {
   kBulkGet,      ///< The data goes under kGetTag.
   kAtomic,       ///< The operand follows, and for a compare-and-swap the expected value.
   kFetchAtomic,  ///< The same, answered with the old value in 8 bytes.
+  kSignal,       ///< As kAtomic, and after the earlier requests. Later puts need not wait for it.
   kFlush,        ///< Answered once the earlier requests have taken effect.
   kReply,        ///< The data follows.
 };
@@ -66,7 +67,9 @@ struct Record {
 inline constexpr std::size_t kWord = 8;
 inline constexpr std::uint64_t kLongSize = 255;
 
-constexpr bool is_atomic(Kind kind) { return kind == Kind::kAtomic || kind == Kind::kFetchAtomic; }
+constexpr bool is_atomic(Kind kind) {
+  return kind == Kind::kAtomic || kind == Kind::kFetchAtomic || kind == Kind::kSignal;
+}
 constexpr bool is_bulk(Kind kind) { return kind == Kind::kBulkPut || kind == Kind::kBulkGet; }
 constexpr bool is_answered(Kind kind) {
   return kind == Kind::kGet || kind == Kind::kFetchAtomic || kind == Kind::kFlush;

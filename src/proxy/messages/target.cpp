@@ -4,6 +4,16 @@
 #include <cstring>
 
 namespace anyshmem::detail::messages {
+namespace {
+
+Atomic atomic_of(const Record& request) {
+  ReplyValue operands{};
+  std::memcpy(operands.data(), request.payload, payload_bytes(request));
+  return {request.op, static_cast<std::uint8_t>(request.bytes), is_answered(request.kind),
+          operands[0], operands[1]};
+}
+
+}  // namespace
 
 Target::Target(Link& link, Outbox& outbox, Transfers& transfers)
     : link_(link), outbox_(outbox), transfers_(transfers), peers_(link.config.n_pes) {}
@@ -56,6 +66,14 @@ bool Target::resume(int pe) {
   return peer.backlog_cost != cost_before;
 }
 
+void Target::raise_signals() {
+  for (const Signal& signal : signals_) {
+    link_.port.fence();
+    link_.port->atomic(signal.place, signal.atomic, nullptr);
+  }
+  signals_.clear();
+}
+
 std::byte* Target::locate(int pe, const Record& request) const {
   const ProxyConfig& config = link_.config;
   std::byte* const place = config.locate(config.my_pe, request.offset, request.bytes);
@@ -69,7 +87,9 @@ std::byte* Target::locate(int pe, const Record& request) const {
 /// Returns false, having done nothing, if the request must wait.
 bool Target::serve(int pe, const Record& request) {
   Peer& peer = peers_[pe];
-  if ((request.fenced || request.kind == Kind::kFlush) && peer.puts_arriving != 0) return false;
+  const bool follows =
+      request.fenced || request.kind == Kind::kSignal || request.kind == Kind::kFlush;
+  if (follows && peer.puts_arriving != 0) return false;
   if (is_bulk(request.kind) && transfers_.full()) return false;
   std::byte* const place = request.kind == Kind::kFlush ? nullptr : locate(pe, request);
   std::byte* reply = nullptr;
@@ -80,7 +100,10 @@ bool Target::serve(int pe, const Record& request) {
   }
 
   PortBatch& port = link_.port;
-  if (request.fenced) port.fence();
+  if (request.fenced) {
+    raise_signals();
+    port.fence();
+  }
   switch (request.kind) {
     case Kind::kPut:
       if (request.bytes <= kInlineBytes) {
@@ -96,14 +119,11 @@ bool Target::serve(int pe, const Record& request) {
       break;
     case Kind::kBulkGet: transfers_.send(pe, kGetTag, {place, request.bytes}, [] {}); break;
     case Kind::kAtomic:
-    case Kind::kFetchAtomic: {
-      ReplyValue operands{};
-      std::memcpy(operands.data(), request.payload, payload_bytes(request));
-      const auto width = static_cast<std::uint8_t>(request.bytes);
-      port->atomic(place, {request.op, width, reply != nullptr, operands[0], operands[1]},
-                   reinterpret_cast<std::uint64_t*>(reply));
+    case Kind::kFetchAtomic:
+      raise_signals();  // One of them may be on this address.
+      port->atomic(place, atomic_of(request), reinterpret_cast<std::uint64_t*>(reply));
       break;
-    }
+    case Kind::kSignal: signals_.push_back({place, atomic_of(request)}); break;
     default: break;
   }
   outbox_.return_credit(pe, cost_of(request));

@@ -23,6 +23,8 @@ class Target {
 
   /// Serves what was set aside. Returns whether it served any.
   bool resume();
+  /// Hands the port the signals that were held back. Must come before each flush.
+  void raise_signals();
   void port_flushed() { served_.clear(); }
 
  private:
@@ -38,6 +40,11 @@ class Target {
     std::size_t puts_arriving = 0;
   };
 
+  struct Signal {
+    std::byte* place;
+    Atomic atomic;
+  };
+
   bool serve(int pe, const Record& request);
   [[nodiscard]] std::byte* locate(int pe, const Record& request) const;
   bool resume(int pe);
@@ -46,6 +53,9 @@ class Target {
   Outbox& outbox_;
   Transfers& transfers_;
   std::vector<Peer> peers_;
+  /// Held until the end of the batch. A GPU must finish its copies before it raises a signal, and
+  /// so does that once for a run of puts with signals instead of once for each.
+  std::vector<Signal> signals_;
   std::vector<std::byte> set_aside_;  ///< From the present frame.
   std::vector<int> waiting_;          ///< The peers with a backlog.
   std::list<Backlog> served_;         ///< The port may still be reading them.
