@@ -20,17 +20,9 @@ class LocalCarrier final : public Carrier {
   }
 
   bool submit(const Command& command, Waiter waiter) override {
-    if (command.verb == Verb::kFence) {
-      port_.fence();
-    } else if (command.verb == Verb::kQuiet) {
-      settle();
-    } else if (mapped_[command.pe] != 0) {
-      apply(command, waiter);
-      return true;
-    }
-    if (rest_ != nullptr) return rest_->submit(command, waiter);
-    waiter.finish();
-    return true;
+    const bool names_pe = command.verb != Verb::kFence && command.verb != Verb::kQuiet;
+    if (names_pe && mapped_[command.pe] == 0) return rest_->submit(command, waiter);
+    return submit_here(command, waiter);
   }
 
   bool progress() override {
@@ -46,6 +38,21 @@ class LocalCarrier final : public Carrier {
     Waiter waiter;
     ReplyValue value{};
   };
+
+  /// Out of line, so that the commands that only pass through cost a jump.
+  [[gnu::noinline]] bool submit_here(const Command& command, Waiter waiter) {
+    if (command.verb == Verb::kFence) {
+      port_.fence();
+    } else if (command.verb == Verb::kQuiet) {
+      settle();
+    } else {
+      apply(command, waiter);
+      return true;
+    }
+    if (rest_ != nullptr) return rest_->submit(command, waiter);
+    waiter.finish();
+    return true;
+  }
 
   void apply(const Command& command, Waiter waiter) {
     std::byte* const place = config_.locate(command.pe, command.offset, extent(command));

@@ -14,6 +14,12 @@ constexpr std::chrono::nanoseconds kKernelGap{2500};
 /// Marks a token as a count of quiets rather than a ticket.
 constexpr std::uint64_t kQuietsToken = std::uint64_t{1} << 63;
 
+/// The one command that comes by the million, if it is valid.
+bool is_plain_write(const Command& command, int n_pes) {
+  return command.verb == Verb::kWrite && command.pe >= 0 && command.pe < n_pes &&
+         command.bytes <= kInlineBytes && command.offset < 2 * kHostWindow;
+}
+
 }  // namespace
 
 RingReader::RingReader(const ProxyConfig& config, RingAddress address, const RingReader* leader)
@@ -28,7 +34,7 @@ std::uint64_t RingReader::read(Carrier& carrier) {
   for (Command command{}; head_ - first < kBatch; ++head_) {
     if (!load(command) && (head_ == first || !await_sequel(command, patience))) break;
     __builtin_prefetch(ring_.word(head_ + kPrefetchSlots, head_ % 2 * 2));
-    validate(command);
+    if (!is_plain_write(command, config_.n_pes)) validate(command);
     if (!take(command, carrier)) break;
   }
   if (head_ == first) return 0;
@@ -38,13 +44,15 @@ std::uint64_t RingReader::read(Carrier& carrier) {
   return head_ - first;
 }
 
-bool RingReader::load(Command& command) const {
-  Slot slot{};
-  for (int i = 0; i < 4; ++i) {
-    // Pairs with the release that the producer of a put or a fence puts before these words.
-    slot.words[i] = std::atomic_ref(*ring_.word(head_, i)).load(std::memory_order_acquire);
-    if ((slot.words[i] & kLapBit) != lap_of(head_)) return false;
-  }
+[[gnu::always_inline]] inline bool RingReader::load(Command& command) const {
+  // Pairs with the release that the producer of a put or a fence puts before these words.
+  const auto word = [&](int i) {
+    return std::atomic_ref(*ring_.word(head_, i)).load(std::memory_order_acquire);
+  };
+  const Slot slot{{word(0), word(1), word(2), word(3)}};
+  const std::uint64_t lap = lap_of(head_);
+  const auto [w0, w1, w2, w3] = slot.words;
+  if ((((w0 ^ lap) | (w1 ^ lap) | (w2 ^ lap) | (w3 ^ lap)) & kLapBit) != 0) return false;
   command = unpack(slot);
   return true;
 }
@@ -81,7 +89,7 @@ void RingReader::validate(const Command& command) const {
   }
 }
 
-bool RingReader::take(const Command& command, Carrier& carrier) {
+[[gnu::always_inline]] inline bool RingReader::take(const Command& command, Carrier& carrier) {
   const Waiter waiter = command.replies ? Waiter{this, head_} : Waiter{};
   if (command.verb == Verb::kFence) {
     return leader_caught_up(carrier) && carrier.submit(command, waiter);

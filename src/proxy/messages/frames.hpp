@@ -19,7 +19,7 @@ class Outbox {
   explicit Outbox(Link& link);
 
   /// Adds a record and returns the place of its payload, or null if all frames are in use.
-  std::byte* append(int pe, const Record& record) {
+  [[gnu::always_inline]] std::byte* append(int pe, const Record& record) {
     const std::size_t size = size_of(record);
     Frame* frame = peers_[pe].open;
     if (frame == nullptr || frame->used + size > kFrameBytes) frame = open(pe);
@@ -32,7 +32,7 @@ class Outbox {
   /// Changes when append() begins a new frame.
   [[nodiscard]] std::uint32_t frames_begun(int pe) const { return peers_[pe].next_sequence; }
 
-  void return_credit(int pe, std::uint32_t credit) {
+  [[gnu::always_inline]] void return_credit(int pe, std::uint32_t credit) {
     Peer& peer = peers_[pe];
     const bool was_little = peer.owed < kCreditWorthAFrame;
     peer.owed += credit;

@@ -59,6 +59,10 @@ class MessageCarrier final : public Carrier {
     origin_.receive_credit(frame.pe, frame.credit);
     bool has_requests = false;
     for (auto rest = frame.records; !rest.empty();) {
+      const std::size_t before = rest.size();
+      rest = target_.serve_writes(frame.pe, rest);
+      has_requests = has_requests || rest.size() != before;
+      if (rest.empty()) break;
       const Record record = read_record(rest, frame.pe);
       rest = rest.subspan(size_of(record));
       if (record.kind == Kind::kReply) {

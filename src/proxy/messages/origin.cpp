@@ -16,8 +16,7 @@ Record record_of(Kind kind, const Command& command) {
 Origin::Origin(Link& link, Outbox& outbox, Transfers& transfers)
     : link_(link), outbox_(outbox), transfers_(transfers), peers_(link.config.n_pes) {}
 
-bool Origin::submit(const Command& command, Waiter waiter) {
-  if (bulk_ && !resume()) return false;
+bool Origin::submit_other(const Command& command, Waiter waiter) {
   switch (command.verb) {
     case Verb::kFence:
       ++fences_;
@@ -37,8 +36,9 @@ bool Origin::submit(const Command& command, Waiter waiter) {
   return ask(command.pe, record_of(Kind::kGet, command), waiter, local_address(command));
 }
 
-/// Returns the place of the payload, or null for want of credit or of a frame.
-inline std::byte* Origin::request(int pe, Record record) {
+/// Returns the place of the payload, or null for want of credit or of a frame. Inlined, the record
+/// stays in registers and most of its encoding folds away.
+[[gnu::always_inline]] inline std::byte* Origin::request(int pe, Record record) {
   Peer& peer = peers_[pe];
   const std::uint32_t cost = cost_of(record);
   if (peer.credit < cost + kFrameCost) return nullptr;
@@ -63,17 +63,20 @@ bool Origin::ask(int pe, const Record& record, Waiter waiter, std::byte* to) {
   return true;
 }
 
+bool Origin::write(const Command& command) {
+  std::byte* const payload =
+      request(command.pe, {Kind::kPut, {}, command.ordered, command.offset, command.bytes});
+  if (payload == nullptr) return false;
+  std::memcpy(payload, &command.a, kWord);
+  if (command.bytes > kWord) std::memcpy(payload + kWord, &command.b, kWord);
+  return true;
+}
+
 bool Origin::put(const Command& command, Waiter waiter) {
   std::byte* const payload = request(command.pe, record_of(Kind::kPut, command));
   if (payload == nullptr) return false;
-  if (command.verb == Verb::kPut) {
-    link_.port->copy(payload, local_address(command), command.b);
-    if (waiter) copying_.push_back(begin(waiter));
-    return true;
-  }
-  std::memcpy(payload, &command.a, kWord);
-  if (command.bytes > kWord) std::memcpy(payload + kWord, &command.b, kWord);
-  waiter.finish();
+  link_.port->copy(payload, local_address(command), command.b);
+  if (waiter) copying_.push_back(begin(waiter));
   return true;
 }
 

@@ -16,7 +16,13 @@ class Origin {
   Origin(Link& link, Outbox& outbox, Transfers& transfers);
 
   /// As Carrier::submit.
-  bool submit(const Command& command, Waiter waiter);
+  bool submit(const Command& command, Waiter waiter) {
+    if (bulk_ && !resume()) return false;
+    if (command.verb != Verb::kWrite) return submit_other(command, waiter);
+    if (!write(command)) return false;
+    waiter.finish();
+    return true;
+  }
   /// Goes on with a transfer that had to be cut short. Returns whether none of it is left.
   bool resume();
 
@@ -57,6 +63,8 @@ class Origin {
     std::size_t parts_in_flight = 0;
   };
 
+  bool write(const Command& command);
+  bool submit_other(const Command& command, Waiter waiter);
   std::byte* request(int pe, Record record);
   bool ask(int pe, const Record& record, Waiter waiter, std::byte* to = nullptr);
   bool put(const Command& command, Waiter waiter);

@@ -116,7 +116,7 @@ inline std::byte* write_record(std::byte* to, const Record& record) {
 }
 
 /// Reads the first record, which takes size_of() bytes, and checks all but its bounds.
-inline Record read_record(std::span<const std::byte> from, int sender) {
+[[gnu::always_inline]] inline Record read_record(std::span<const std::byte> from, int sender) {
   std::uint64_t word = 0;
   if (from.size() < kWord) malformed(sender, "a record is cut short");
   std::memcpy(&word, from.data(), kWord);

@@ -13,10 +13,29 @@ Atomic atomic_of(const Record& request) {
           operands[0], operands[1]};
 }
 
+[[noreturn]] void out_of_bounds(int pe, std::uint64_t offset, std::uint64_t bytes) {
+  throw Error("an operation of PE ", pe, " on ", describe_place(offset, bytes),
+              " is out of bounds");
+}
+
 }  // namespace
 
 Target::Target(Link& link, Outbox& outbox, Transfers& transfers)
     : link_(link), outbox_(outbox), transfers_(transfers), peers_(link.config.n_pes) {}
+
+std::span<const std::byte> Target::serve_writes(int pe, std::span<const std::byte> records) {
+  if (peers_[pe].backlog_cost != 0) return records;
+  std::uint32_t cost = 0;
+  while (!records.empty()) {
+    const Record request = read_record(records, pe);
+    if (request.kind != Kind::kPut || request.bytes > kInlineBytes || request.fenced) break;
+    link_.port->write(locate(pe, request.offset, request.bytes), request.payload, request.bytes);
+    cost += cost_of(request);
+    records = records.subspan(size_of(request));
+  }
+  outbox_.return_credit(pe, cost);
+  return records;
+}
 
 void Target::receive(int pe, const Record& request) {
   Peer& peer = peers_[pe];
@@ -74,13 +93,9 @@ void Target::raise_signals() {
   signals_.clear();
 }
 
-std::byte* Target::locate(int pe, const Record& request) const {
-  const ProxyConfig& config = link_.config;
-  std::byte* const place = config.locate(config.my_pe, request.offset, request.bytes);
-  if (place == nullptr) {
-    throw Error("an operation of PE ", pe, " on ", describe_place(request.offset, request.bytes),
-                " is out of bounds");
-  }
+inline std::byte* Target::locate(int pe, std::uint64_t offset, std::uint64_t bytes) const {
+  std::byte* const place = link_.config.locate(link_.config.my_pe, offset, bytes);
+  if (place == nullptr) out_of_bounds(pe, offset, bytes);
   return place;
 }
 
@@ -91,7 +106,8 @@ bool Target::serve(int pe, const Record& request) {
       request.fenced || request.kind == Kind::kSignal || request.kind == Kind::kFlush;
   if (follows && peer.puts_arriving != 0) return false;
   if (is_bulk(request.kind) && transfers_.full()) return false;
-  std::byte* const place = request.kind == Kind::kFlush ? nullptr : locate(pe, request);
+  std::byte* const place =
+      request.kind == Kind::kFlush ? nullptr : locate(pe, request.offset, request.bytes);
   std::byte* reply = nullptr;
   if (is_answered(request.kind)) {
     // It leaves after the port's next flush, which is all that a kFlush asks.

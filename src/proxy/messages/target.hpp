@@ -16,6 +16,9 @@ class Target {
  public:
   Target(Link& link, Outbox& outbox, Transfers& transfers);
 
+  /// Serves the plain small puts with which `records` begin, at a fraction of the cost of
+  /// receive(). Returns the records that are left.
+  std::span<const std::byte> serve_writes(int pe, std::span<const std::byte> records);
   /// The payload must stay valid until the port is flushed.
   void receive(int pe, const Record& request);
   /// After a frame that held requests.
@@ -46,7 +49,7 @@ class Target {
   };
 
   bool serve(int pe, const Record& request);
-  [[nodiscard]] std::byte* locate(int pe, const Record& request) const;
+  [[nodiscard]] std::byte* locate(int pe, std::uint64_t offset, std::uint64_t bytes) const;
   bool resume(int pe);
 
   Link& link_;
