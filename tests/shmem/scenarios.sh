@@ -5,12 +5,29 @@ source "$(dirname "$0")/../tools/cases.sh"
 
 scenario() { anyshmem-run -np "$1" shmem_scenarios "$2"; }
 
-test_restart() { succeeds scenario 3 restart; }
-test_threads() { succeeds scenario 3 use_threads; }
-test_profiler() { succeeds scenario 2 profile; }
-test_global_exit() { expect_status 42 scenario 3 exit_globally; }
-test_forked_child_has_its_own_variables() { succeeds scenario 2 fork_a_child; }
-test_other_threads_lose_no_stores() { succeeds scenario 1 write_during_init; }
+test_restart() {
+  succeeds scenario 3 restart
+}
+
+test_threads() {
+  succeeds scenario 3 use_threads
+}
+
+test_profiler() {
+  succeeds scenario 2 profile
+}
+
+test_global_exit() {
+  expect_status 42 scenario 3 exit_globally
+}
+
+test_forked_child_has_its_own_variables() {
+  succeeds scenario 2 fork_a_child
+}
+
+test_other_threads_lose_no_stores() {
+  succeeds scenario 1 write_during_init
+}
 
 test_start_pes_finalizes_at_exit() {
   succeeds scenario 2 end_implicitly
