@@ -1,15 +1,16 @@
-// The waist and the waits, for callers on a CPU.
+// The waist and the waits, for callers on a CPU. The calls that take nanoseconds are flattened,
+// since their checks would otherwise cost several calls each.
 #include "runtime/entry.hpp"
 
 namespace anyshmem::detail {
 
-void put(Host /*caller*/, Call call, void* dest, const void* source, std::size_t bytes, int pe,
-         Completion completion) {
+[[gnu::flatten]] void put(Host /*caller*/, Call call, void* dest, const void* source,
+                          std::size_t bytes, int pe, Completion completion) {
   as_caller(call, [&](auto group) { put(group, call, dest, source, bytes, pe, completion); });
 }
 
-void get(Host /*caller*/, Call call, void* dest, const void* source, std::size_t bytes, int pe,
-         Completion completion) {
+[[gnu::flatten]] void get(Host /*caller*/, Call call, void* dest, const void* source,
+                          std::size_t bytes, int pe, Completion completion) {
   as_caller(call, [&](auto group) { get(group, call, dest, source, bytes, pe, completion); });
 }
 
@@ -21,25 +22,25 @@ void put_signal(Host /*caller*/, Call call, void* dest, const void* source, std:
 }
 
 template <class Word>
-void put_word(Host /*caller*/, Call call, Word* dest, Word word, int pe) {
+[[gnu::flatten]] void put_word(Host /*caller*/, Call call, Word* dest, Word word, int pe) {
   as_caller(call, [&](auto group) { put_word(group, call, dest, word, pe); });
 }
 
 template <class Word>
-Word get_word(Host /*caller*/, Call call, const Word* source, int pe) {
+[[gnu::flatten]] Word get_word(Host /*caller*/, Call call, const Word* source, int pe) {
   return as_caller(call, [&](auto group) { return get_word(group, call, source, pe); });
 }
 
-std::uint64_t atomic(Host /*caller*/, Call call, const void* symmetric, const Atomic& operation,
-                     int pe) {
+[[gnu::flatten]] std::uint64_t atomic(Host /*caller*/, Call call, const void* symmetric,
+                                      const Atomic& operation, int pe) {
   return as_caller(call, [&](auto group) { return atomic(group, call, symmetric, operation, pe); });
 }
 
-void fence(Host /*caller*/, Call call) {
+[[gnu::flatten]] void fence(Host /*caller*/, Call call) {
   as_caller(call, [&](auto group) { fence(group, call); });
 }
 
-void quiet(Host /*caller*/, Call call) {
+[[gnu::flatten]] void quiet(Host /*caller*/, Call call) {
   as_caller(call, [&](auto group) { quiet(group, call); });
 }
 

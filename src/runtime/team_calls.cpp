@@ -6,13 +6,15 @@
 namespace anyshmem::detail {
 namespace {
 
+bool is_valid_triplet(int start, std::int64_t stride, int size, int parent_size) {
+  const std::int64_t last = start + stride * (std::int64_t{size} - 1);
+  return size >= 1 && (stride != 0 || size == 1) && std::min<std::int64_t>(start, last) >= 0 &&
+         std::max<std::int64_t>(start, last) < parent_size;
+}
+
 /// The members' ranks in the parent; none if the triplet is invalid.
 std::vector<int> strided_ranks(int start, std::int64_t stride, int size, int parent_size) {
-  const std::int64_t last = start + stride * (std::int64_t{size} - 1);
-  if (size < 1 || (stride == 0 && size > 1) || std::min<std::int64_t>(start, last) < 0 ||
-      std::max<std::int64_t>(start, last) >= parent_size) {
-    return {};
-  }
+  if (!is_valid_triplet(start, stride, size, parent_size)) return {};
   std::vector<int> ranks(size);
   for (int rank = 0; rank < size; ++rank) ranks[rank] = int(start + rank * stride);
   return ranks;
@@ -67,10 +69,11 @@ TeamHandle host::active_set(Call call, int start, int log_stride, int size) {
     const Topology& topology = runtime().topology();
     const bool sane = log_stride >= 0 && log_stride < 31;
     const int stride = sane && size > 1 ? 1 << log_stride : 1;
-    const std::vector<int> pes = strided_ranks(start, stride, sane ? size : 0, topology.n_pes);
-    if (std::ranges::find(pes, topology.my_pe) == pes.end()) {
+    const bool fits = sane && is_valid_triplet(start, stride, size, topology.n_pes);
+    const int along = fits ? topology.my_pe - start : -1;
+    if (along < 0 || along % stride != 0 || along / stride >= size) {
       throw Error("the active set with start ", start, ", log stride ", log_stride, " and size ",
-                  size, pes.empty() ? " does not fit in the job" : " does not include this PE");
+                  size, fits ? " does not include this PE" : " does not fit in the job");
     }
     return runtime().teams().active_set(call, start, stride, size);
   });

@@ -185,6 +185,7 @@ static int misuse(const char* name) {
   CASE(invalid_team, result = shmem_long_collect(SHMEM_TEAM_INVALID, words, words + 8, 1));
   CASE(bad_root, result = shmem_long_broadcast(SHMEM_TEAM_WORLD, words, words + 8, 1, 5));
   CASE(bad_set, shmem_barrier(0, 0, 5, words));
+  CASE(not_in_set, shmem_barrier(1 - me, 0, 1, words));
   CASE(negative_count, shmem_long_sum_to_all(words, words, -1, 0, 0, 1, words, words));
   CASE(free_a_variable, shmem_free(words));
   CASE(lock_not_held, shmem_clear_lock(&lock));

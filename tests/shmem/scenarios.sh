@@ -76,6 +76,11 @@ test_mismatch() {
   expect_output "shmem_long_sum_inscan: mismatch: .*scan of (8 .*scan of 16|16 .*scan of 8) bytes"
 }
 
+test_outsider_of_an_active_set() {
+  expect_status 1 scenario 2 not_in_set
+  expect_output "shmem_barrier: the active set .* does not include this PE"
+}
+
 test_failed_collectives_can_return() {
   export ANYSHMEM_ON_ERROR=return
   for case in bad_root invalid_team; do
@@ -121,6 +126,20 @@ int main(void) {
 END
   succeeds anyshmem-cc -std=c99 -Wall -Wextra -pedantic -Werror old.c -o old
   succeeds ./old
+}
+
+test_autoconf() {
+  cat >configure.ac <<'END'
+AC_INIT([probe], [1])
+AC_PROG_CC
+AC_CHECK_HEADERS([shmem.h shmemx.h])
+AC_CHECK_FUNCS([shmem_team_split_2d shmem_no_such_routine])
+END
+  succeeds autoconf
+  succeeds ./configure CC=anyshmem-cc
+  expect_output "shmemx.h... yes"
+  expect_output "shmem_team_split_2d... yes"
+  expect_output "shmem_no_such_routine... no"
 }
 
 test_same_results_as_oshmem() {

@@ -20,8 +20,10 @@ ANYSHMEM_INLINE const Job* job_of(Call call) {
 }
 
 ANYSHMEM_INLINE bool require(Call call, bool holds, const Problem& problem) {
-  if (!kChecked || holds) return true;
-  report_fault(job_of(call), call.name, problem);
+  if (!kChecked || __builtin_expect(holds, 1)) return true;
+  // Only the copy needs an address, so a check that passes builds no Problem in memory.
+  const Problem copy{problem.cause, problem.a, problem.b, problem.c, problem.d};
+  report_fault(job_of(call), call.name, copy);
   return false;
 }
 

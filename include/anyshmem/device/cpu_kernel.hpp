@@ -41,11 +41,11 @@ enum class Scope { kWave, kGroup };
 ANYSHMEM_EXPORT bool agree(Scope scope, std::uint64_t fingerprint);
 
 /// Lets the work-group's other threads run. It also tells pause() that a wait is over, so that the
-/// next one starts by spinning again; outside a kernel that is all it does.
+/// next one starts by spinning again. Outside a kernel it does nothing.
 ANYSHMEM_EXPORT void yield();
 
 /// Yields from a loop that polls memory. While the whole work-group only polls, its OS thread
-/// spins, then gives up the core, then sleeps. A host thread that calls this backs off alike.
+/// spins, then gives up the core, then sleeps. A host thread that calls this offers its core.
 ANYSHMEM_EXPORT void pause();
 
 /// Yields after a step that changed nothing, and so may be a poll. Unlike pause() it never sleeps,

@@ -2,6 +2,7 @@
 #include <anyshmem/device/cpu_kernel.hpp>
 
 #include <chrono>
+#include <thread>
 
 #include "failure.hpp"
 #include "support/error.hpp"
@@ -9,8 +10,6 @@
 
 namespace anyshmem::detail::cpu {
 namespace {
-
-constinit thread_local Backoff host_backoff;
 
 WorkGroup* group() { return WorkGroup::running(); }
 
@@ -63,8 +62,11 @@ bool agree(Scope scope, std::uint64_t fingerprint) {
   return !in_kernel() || group()->agree(scope, fingerprint);
 }
 
-void yield() { in_kernel() ? group()->yield() : host_backoff.reset(); }
-void pause() { in_kernel() ? group()->pause() : host_backoff.wait(); }
+void yield() {
+  if (in_kernel()) group()->yield();
+}
+
+void pause() { in_kernel() ? group()->pause() : std::this_thread::yield(); }
 
 void poll() {
   if (in_kernel()) group()->poll();

@@ -93,6 +93,7 @@ void WorkGroup::run(std::uint64_t rank) {
   started_ = 0;
   live_ = size_;
   for (Wave& wave : waves_) wave.live = wave.all;
+  if (!any_has_run_.load(std::memory_order_relaxed)) any_has_run_ = true;
   running_ = this;
   switch_to(idle_fiber());
   running_ = nullptr;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <compat/cpu/detail/thread.hpp>
 #include <compat/cpu/detail/wave.hpp>
 
@@ -23,7 +24,9 @@ class WorkGroup {
  public:
   static WorkGroup& of_this_thread();
   /// Null outside a kernel.
-  static WorkGroup* running() { return running_; }
+  static WorkGroup* running() {
+    return any_has_run_.load(std::memory_order_relaxed) ? running_ : nullptr;
+  }
 
   WorkGroup();
   WorkGroup(const WorkGroup&) = delete;
@@ -115,6 +118,8 @@ class WorkGroup {
   void break_deadlock();
 
   static constinit thread_local WorkGroup* running_;
+  /// Spares each call of a program without kernels the look-up of a thread-local variable.
+  static inline std::atomic<bool> any_has_run_{false};
 
   const unsigned wave_size_ = wave_size();
   const unsigned wave_shift_ = wave_size_ == 64 ? 6 : 5;
