@@ -1,0 +1,142 @@
+// PEs that wait for PE 2, which is late, or never comes.
+#pragma once
+
+#include <thread>
+
+#include "stage.hpp"
+
+namespace scenarios {
+
+inline constexpr int kLatePe = 2;
+inline constexpr long kAwaited = 42;
+
+__global__ void wait_kernel(const long* word) {
+  rocshmem_long_wait_until(word, ROCSHMEM_CMP_EQ, kAwaited);
+}
+
+/// Never ends by itself, even if its calls return.
+__global__ void poll_kernel(const long* word) {
+  while (rocshmem_long_test(word, ROCSHMEM_CMP_EQ, kAwaited) == 0) {
+  }
+}
+
+__global__ void barrier_kernel() { rocshmem_barrier_all_wg(); }
+
+/// Only the last work-group can end the others' wait.
+__global__ void crowded_kernel(long* word) {
+  if (threadIdx.x != 0) return;
+  if (blockIdx.x == gridDim.x - 1) rocshmem_long_p(word, kAwaited, rocshmem_my_pe());
+  rocshmem_long_wait_until(word, ROCSHMEM_CMP_EQ, kAwaited);
+}
+
+inline void begin_barrier() {
+  if (has("kernel")) {
+    launch(barrier_kernel, 1, 64);
+  } else if (has("stream")) {
+    rocshmem_barrier_all_on_stream(nullptr);
+  } else {
+    rocshmem_barrier_all();
+  }
+}
+
+inline void begin_wait(long* word) {
+  if (has("kernel")) {
+    launch(has("poll") ? poll_kernel : wait_kernel, 4, 64, word);
+  } else if (has("stream")) {
+    rocshmem_signal_wait_until_on_stream(reinterpret_cast<std::uint64_t*>(word), ROCSHMEM_CMP_EQ,
+                                         kAwaited, nullptr);
+  } else {
+    rocshmem_long_wait_until(word, ROCSHMEM_CMP_EQ, kAwaited);
+  }
+}
+
+/// What the late PE does on the cue, if not its duty.
+inline void desert(long* word) {
+  if (has("busy")) launch(wait_kernel, 1, 1, word);
+  std::printf("unflushed words of PE %d\n", kLatePe);
+  if (has("exit")) std::exit(0);
+  if (has("abort")) std::abort();
+  if (has("misuse")) rocshmem_long_p(word, 1, 77);
+  if (has("global_exit_0")) rocshmem_global_exit(0);
+  if (has("global_exit_5")) rocshmem_global_exit(5);
+}
+
+/// Returns the word that was waited for.
+inline long* wait_for_late_pe() {
+  long* word = start() + 2;
+  write_word(word, 7);
+  rocshmem_barrier_all();
+  tell("is ready as process " + std::to_string(::getpid()));
+  if (rocshmem_my_pe() == kLatePe) {
+    await_cue("go");
+    desert(word);
+    if (has("barrier")) begin_barrier();
+    for (int pe = 0; pe < kLatePe && !has("barrier"); ++pe) rocshmem_long_p(word, kAwaited, pe);
+    rocshmem_quiet();
+  } else {
+    if (has("reading")) std::thread([] { static_cast<void>(std::getchar()); }).detach();
+    std::printf("unflushed words of PE %d\n", rocshmem_my_pe());
+    has("barrier") ? begin_barrier() : begin_wait(word);
+  }
+  await_kernels();
+  return word;
+}
+
+inline void late() {
+  wait_for_late_pe();
+  tell_error();
+  rocshmem_finalize();
+}
+
+/// With ANYSHMEM_ON_ERROR=return: outlives PE 2, and goes on in a job without it.
+inline void survive() {
+  long* own = nullptr;
+  long* word = wait_for_late_pe();
+  tell_error();
+  REQUIRE(rocshmem_malloc(8) == nullptr);
+  rocshmem_barrier_all();
+  const int me = rocshmem_my_pe();
+  REQUIRE(me == first_rank() && read_word(word) == 7);
+  REQUIRE(hipMalloc(&own, sizeof *own) == hipSuccess);
+  write_word(own, read_word(word) + me);
+  rocshmem_finalize();
+
+  REQUIRE(join_by_id(me, kLatePe, saved_id()) == 0 && anyshmem::last_error() == nullptr);
+  word = static_cast<long*>(rocshmem_calloc(2, sizeof(long)));
+  launch(wait_kernel, 1, 1, word);
+  rocshmem_long_put(word + 1, own, 1, 1 - me);
+  rocshmem_fence();
+  rocshmem_long_p(word, kAwaited, 1 - me);
+  await_kernels();
+  REQUIRE(read_word(word + 1) == 7 + 1 - me && anyshmem::last_error() == nullptr);
+  REQUIRE(hipFree(own) == hipSuccess);
+  rocshmem_finalize();
+  tell("has survived");
+}
+
+/// PEs 0 and 2 make a collective whose ranks are not their numbers, and PE 2 is late.
+inline void late_in_subset() {
+  long* words = start();
+  rocshmem_team_t team = ROCSHMEM_TEAM_INVALID;
+  REQUIRE(rocshmem_team_split_strided(ROCSHMEM_TEAM_WORLD, 2, -2, 2, nullptr, 0, &team) == 0);
+  if (rocshmem_my_pe() != 0) await_cue("go");
+  if (team != ROCSHMEM_TEAM_INVALID && has("team")) {
+    rocshmem_ctx_long_sum_reduce(ROCSHMEM_CTX_DEFAULT, team, words, words, 1);
+  } else if (team != ROCSHMEM_TEAM_INVALID) {
+    rocshmem_ctx_long_sum_to_all(ROCSHMEM_CTX_DEFAULT, words, words, 1, 0, 1, 2, nullptr, nullptr);
+  }
+  rocshmem_finalize();
+}
+
+inline void crowded() {
+  launch(crowded_kernel, 100'000, 32, start());
+  await_kernels();
+  rocshmem_finalize();
+}
+
+inline void all_exit() {
+  start();
+  rocshmem_global_exit(5);
+}
+
+}  // namespace scenarios
