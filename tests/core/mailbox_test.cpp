@@ -1,0 +1,93 @@
+// How a GPU serves the host's errands, with OS threads for a work-group.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <anyshmem/core/mailbox.hpp>
+#include <array>
+#include <barrier>
+#include <cstring>
+#include <memory>
+#include <random>
+#include <thread>
+#include <vector>
+
+namespace anyshmem::detail {
+
+// All that the code under test asks of the emulator.
+void cpu::yield() {}
+
+namespace {
+
+struct OsThread {
+  unsigned own_rank;
+  unsigned threads;
+  std::barrier<>* barrier;
+  [[nodiscard]] unsigned rank() const { return own_rank; }
+  [[nodiscard]] unsigned size() const { return threads; }
+  void sync() const { barrier->arrive_and_wait(); }
+};
+
+void serve_batch(Mailbox& mailbox, std::uint64_t count, unsigned threads) {
+  const std::uint32_t batch = mailbox.done + 1;
+  std::barrier<> barrier(threads);
+  std::vector<std::thread> group;
+  // The last first: without the barriers, later errands would overtake earlier ones.
+  for (unsigned rank = threads; rank-- > 0;) {
+    group.emplace_back([&, rank] {
+      serve(OsThread{rank, threads, &barrier}, mailbox, count << 32 | batch);
+    });
+  }
+  for (std::thread& thread : group) thread.join();
+  EXPECT_EQ(mailbox.done, batch);
+}
+
+TEST(Mailbox, RunsEachErrandOnceAndEachPhaseBeforeTheNext) {
+  const auto mailbox = std::make_unique<Mailbox>();
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
+  for (const unsigned threads : {1, 2, 3, 5}) {
+    for (const unsigned count : {1, 2, 5, 6, 23}) {
+      std::uint64_t counter = 0;
+      std::vector<std::uint32_t> phases(count);
+      for (unsigned i = 0; i < count; ++i) {
+        if (i > 0) phases[i] = phases[i - 1] + (random() % 3 == 0 ? 1 : 0);
+        mailbox->errands[i] = {
+            pointer_to(address_of(&counter)), phases[i], true, true, AtomicOp::kAdd, 8, {1, 0}};
+      }
+      serve_batch(*mailbox, count, threads);
+      ASSERT_EQ(counter, count);
+      for (unsigned i = 0; i < count; ++i) {
+        // The old value is the errand's place in time.
+        ASSERT_EQ(phases.at(mailbox->errands[i].data[0]), phases[i]) << threads << " threads";
+      }
+    }
+  }
+}
+
+TEST(Mailbox, WritesUpTo16BytesAnywhere) {
+  const auto mailbox = std::make_unique<Mailbox>();
+  for (std::uint8_t bytes = 1; bytes <= kInlineBytes; ++bytes) {
+    for (unsigned offset = 0; offset < 16; ++offset) {
+      alignas(16) std::array<std::byte, 48> memory{};
+      std::array<std::byte, 48> expected{};
+      const Errand errand{
+          &memory[offset], 0, false, false, {}, bytes, {0x0807060504030201, 0x100f0e0d0c0b0a09}};
+      std::memcpy(&expected[offset], errand.data, bytes);
+      mailbox->errands[0] = errand;
+      serve(Thread{}, *mailbox, std::uint64_t{1} << 32);
+      ASSERT_TRUE(memory == expected) << int{bytes} << " bytes at offset " << offset;
+    }
+  }
+}
+
+TEST(Mailbox, HasOneClaimantForEachBatch) {
+  Vigil vigil{};
+  vigil.batches_claimed = ~0U - 1;
+  for (const std::uint32_t batch : {~0U, 0U, 1U}) {
+    EXPECT_FALSE(claim(vigil, batch + 1));
+    EXPECT_TRUE(claim(vigil, batch));
+    EXPECT_FALSE(claim(vigil, batch));
+  }
+}
+
+}  // namespace
+}  // namespace anyshmem::detail
