@@ -95,8 +95,9 @@ class Node::Impl {
 
   void announce(Kind kind, std::uint64_t value, std::span<const std::byte> tail) {
     if (announced_.exchange(true)) return;
-    tell_all({{kind, rank_, value}, tail});
+    // First, or this PE's thread might pass on a peer's echo of the news ahead of the news itself.
     if (kind != Kind::kGoodbye) blame(rank_);
+    tell_all({{kind, rank_, value}, tail});
   }
 
   std::vector<int> machine_of;

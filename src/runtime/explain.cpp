@@ -153,11 +153,12 @@ std::string cause_of(const Report& report) {
       return concat("not all threads of the ", a != 0 ? "wave" : "work-group",
                     " made this call, or their arguments are unequal");
     case Cause::kMismatch:
-      return concat("mismatch: this PE is in ", collective(std::uint32_t(problem.a), problem.b),
-                    ", but PE ", problem.d, " is in ", collective(problem.a >> 32, problem.c));
+      return concat("mismatch: PE ", state().my_pe, " is in ",
+                    collective(std::uint32_t(problem.a), problem.b), ", but PE ", problem.d,
+                    " is in ", collective(problem.a >> 32, problem.c));
     case Cause::kUnequalPair:
-      return concat("mismatch: this PE expects ", problem.c, " bytes, but PE ", a, " sends ",
-                    problem.b);
+      return concat("mismatch: PE ", state().my_pe, " expects ", problem.c, " bytes, but PE ", a,
+                    " sends ", problem.b);
     default:
       return concat("timed out after ", runtime().settings().timeout_s,
                     " s (ANYSHMEM_TIMEOUT) waiting ", awaited(report), residency(report));

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <future>
 #include <mutex>
+#include <system_error>
 #include <thread>
 
 #include "bootstrap/bootstrap.hpp"
@@ -19,6 +20,7 @@ using std::chrono_literals::operator""ms;
 
 constexpr std::chrono::nanoseconds kKernelsLeave{kLeaveWithinNs};
 constexpr auto kKernelsEnd = 1000ms;
+constexpr auto kOutputEnds = 500ms;
 
 struct Record {
   std::recursive_mutex mutex;
@@ -27,6 +29,8 @@ struct Record {
   std::atomic<bool> refusals_silent{false};
   std::atomic<Clock::time_point> when{};
   std::string cause;
+  int status = kOwnFailure;
+  bool is_exiting = false;  ///< By request.
   Brakes brakes;
 };
 
@@ -53,17 +57,44 @@ std::string line_of(const std::string& text) {
   for (;;) ::pause();
 }
 
+/// For a step on the way out that has no time limit of its own.
+void run_at_most(std::chrono::milliseconds limit, std::function<void()> step) {
+  std::packaged_task<void()> task(std::move(step));
+  const std::future<void> done = task.get_future();
+  try {
+    std::thread(std::move(task)).detach();
+    done.wait_for(limit);
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
+    // With no thread to be had, ending without the step is better than not ending.
+  }
+}
+
+[[noreturn]] void end_process(int status) {
+  wind_down();
+  ::_exit(status);
+}
+
 }  // namespace
 
 void reset() {
   const std::scoped_lock lock(record().mutex);
+  if (record().is_exiting) return;
   record().cause.clear();
   state::has_failed = false;
 }
 
 void set_pe(int pe) { record().pe = pe; }
-void set_calls_return(bool calls_return) { record().calls_return = calls_return; }
 void set_refusals_silent(bool silent) { record().refusals_silent = silent; }
+
+void set_calls_return(bool calls_return) {
+  std::unique_lock lock(record().mutex);
+  if (record().is_exiting) return;
+  // Whoever noticed such a failure left it for a call to return, and now none will.
+  const bool falls_between = has_failed() && record().calls_return && !calls_return;
+  record().calls_return = calls_return;
+  lock.unlock();
+  if (falls_between) end_process(record().status);
+}
 
 void set_brakes(Brakes brakes) {
   const std::scoped_lock lock(record().mutex);
@@ -87,20 +118,19 @@ void fail_job(const std::string& cause, int status) {
   }
   say(cause);
   record().cause = line_of(cause);
+  record().status = status;
   record().when = Clock::now();
   state::has_failed = true;
   if (record().brakes.stop) record().brakes.stop(cause);
+  const bool calls_return = record().calls_return;
   lock.unlock();
-  if (record().calls_return) return;
-  await_kernels_briefly();
-  // Not fflush(nullptr), which would wait for a thread that is reading stdin.
-  static_cast<void>(std::fflush(stdout));
-  ::_exit(status);
+  if (!calls_return) end_process(status);
 }
 
 void begin_exit() {
   std::unique_lock lock(record().mutex);
   const bool is_ending = has_failed() && !record().calls_return;
+  record().is_exiting = true;
   record().calls_return = false;
   record().when = Clock::now();
   state::has_failed = true;
@@ -130,18 +160,18 @@ std::uint64_t calls_refused() { return thread_refusals; }
 
 void rethrow() { throw JobError("the job has failed"); }
 
-void await_kernels_briefly() {
+void wind_down() {
   std::function<void()> await;
   {
     const std::scoped_lock lock(record().mutex);
     await = record().brakes.await_kernels;
   }
-  if (!await) return;
-  // The GPU's runtime has no wait with a time limit.
-  std::packaged_task<void()> task(std::move(await));
-  const std::future<void> done = task.get_future();
-  std::thread(std::move(task)).detach();
-  done.wait_for(kKernelsEnd);
+  if (await) run_at_most(kKernelsEnd, std::move(await));
+  // Flushing everything waits for a thread that is reading stdin, so stdout goes first.
+  run_at_most(kOutputEnds, [] {
+    static_cast<void>(std::fflush(stdout));  // Nobody is left to hear of a failure.
+    static_cast<void>(std::fflush(nullptr));
+  });
 }
 
 void defer_to_failure() {

@@ -32,6 +32,7 @@ struct Brakes {
 /// Forgets the last job's failure.
 void reset();
 void set_pe(int pe);
+/// Turning it off after a failure ends the process, as the failure would have.
 void set_calls_return(bool calls_return);
 /// For a caller that passes every error on itself. A failure of the job is still printed.
 void set_refusals_silent(bool silent);
@@ -66,8 +67,8 @@ std::uint64_t calls_refused();
 /// Throws the cause of the job's failure.
 [[noreturn]] void rethrow();
 
-/// Gives the kernels of a stopped job a moment to end.
-void await_kernels_briefly();
+/// Gives the kernels of a stopped job a moment to end, and the program's output one to be written.
+void wind_down();
 
 /// Keeps a thread from ending the process in another way while a failure is ending it.
 void defer_to_failure();

@@ -10,6 +10,7 @@ using detail::Runtime;
 
 const char* last_error() {
   if (Runtime::current != nullptr) detail::runtime().monitor().check_kernels();
+  detail::failure::defer_to_failure();
   return detail::failure::last_error();
 }
 

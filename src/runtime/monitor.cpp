@@ -14,8 +14,10 @@ namespace {
 using std::chrono_literals::operator""ms;
 
 constexpr auto kLookEvery = 20ms;
-/// Threads that began to wait together stall within this of each other.
+/// Threads that began to wait together mostly stall within this of each other,
 constexpr auto kGatherFor = 100ms;
+/// and on a crowded machine within this.
+constexpr std::chrono::duration<double> kStraggling = 2000ms;
 constexpr std::size_t kLinesInSummary = 3;
 
 bool same_wait(const Report& a, const Report& b) {
@@ -24,7 +26,8 @@ bool same_wait(const Report& a, const Report& b) {
 
 }  // namespace
 
-Monitor::Monitor(Watch* watch) : watch_(watch), thread_([this] { run(); }) {}
+Monitor::Monitor(Watch* watch, std::chrono::duration<double> stall_time)
+    : watch_(watch), straggling_(std::min(stall_time, kStraggling)), thread_([this] { run(); }) {}
 
 void Monitor::close() {
   {
@@ -38,6 +41,10 @@ void Monitor::close() {
 void Monitor::add_stall(const Report& report) {
   const std::scoped_lock lock(mutex_);
   const auto is_same = [&](const Report& other) { return same_wait(report, other); };
+  if (stalls_.empty()) {
+    if (Clock::now() < first_stall_ + straggling_ && std::ranges::any_of(printed_, is_same)) return;
+    first_stall_ = Clock::now();
+  }
   if (stalls_.size() < kLinesInSummary && std::ranges::none_of(stalls_, is_same)) {
     stalls_.push_back(report);
     changed_.notify_all();
@@ -58,7 +65,7 @@ void Monitor::stop_kernels() {
 }
 
 void Monitor::gather_kernel_stalls() {
-  const std::uint32_t first = watch_->stalls_read;
+  const std::uint32_t first = device::load_relaxed(&watch_->stalls_read);
   const std::uint32_t end = device::load_acquire(&watch_->stalls);
   for (std::uint32_t ticket = first; ticket != end; ++ticket) {
     const Report& report = watch_->stall[ticket % Watch::kStalls];
@@ -72,42 +79,42 @@ void Monitor::gather_kernel_stalls() {
   device::store_relaxed(&watch_->stalls_read, end);
 }
 
-void Monitor::summarize(const std::vector<Report>& stalls, std::size_t unlisted) {
+bool Monitor::has_stalls() const {
+  return !stalls_.empty() || (watch_ != nullptr && device::load_acquire(&watch_->stalls) !=
+                                                       device::load_relaxed(&watch_->stalls_read));
+}
+
+void Monitor::summarize() {
+  const std::scoped_lock one_at_a_time(summarizing_);
+  if (watch_ != nullptr) gather_kernel_stalls();
+  std::unique_lock lock(mutex_);
+  const std::vector<Report> stalls = std::exchange(stalls_, {});
+  const std::size_t unlisted = std::exchange(unlisted_, 0);
+  if (!stalls.empty()) printed_ = stalls;
+  lock.unlock();
   for (const Report& report : stalls) {
-    const bool is_last = &report == &stalls.back();
-    failure::say(concat(
-        report.call, ": ", explain_stall(report),
-        is_last && unlisted != 0 ? concat(" (", unlisted, " more threads are waiting)") : ""));
+    const std::string text = concat(report.call, ": ", explain_stall(report));
+    if (failure::has_failed()) return;
+    const bool counts_rest = &report == &stalls.back() && unlisted != 0;
+    failure::say(counts_rest ? concat(text, " (", unlisted, " more threads are waiting)") : text);
   }
 }
 
 void Monitor::run() {
-  const auto has_news = [&] {
-    return closing_ || !stalls_.empty() ||
-           (watch_ != nullptr && device::load_acquire(&watch_->stalls) != watch_->stalls_read);
-  };
-  for (std::unique_lock lock(mutex_); !closing_;) {
+  const auto has_news = [&] { return closing_ || has_stalls(); };
+  for (std::unique_lock lock(mutex_); !closing_; lock.lock()) {
     watch_ != nullptr ? void(changed_.wait_for(lock, kLookEvery, has_news))
                       : changed_.wait(lock, has_news);
     const bool stalled =
         has_news() && !changed_.wait_for(lock, kGatherFor, [&] { return closing_; });
     lock.unlock();
-    if (watch_ != nullptr) {
-      check_kernels();
-      if (const int signal = caught_signal()) {
-        stop_kernels();
-        failure::await_kernels_briefly();
-        die_of(signal);
-      }
-      if (stalled) gather_kernel_stalls();
+    check_kernels();
+    if (const int signal = caught_signal()) {
+      failure::begin_exit();
+      failure::wind_down();
+      die_of(signal);
     }
-    lock.lock();
-    if (!stalled) continue;
-    const std::vector<Report> stalls = std::exchange(stalls_, {});
-    const std::size_t unlisted = std::exchange(unlisted_, 0);
-    lock.unlock();
-    if (!failure::has_failed()) summarize(stalls, unlisted);
-    lock.lock();
+    if (stalled) summarize();
   }
 }
 

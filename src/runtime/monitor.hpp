@@ -1,6 +1,7 @@
 #pragma once
 
 #include <anyshmem/core/problem.hpp>
+#include <chrono>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -12,8 +13,8 @@ namespace anyshmem::detail {
 /// the faults of a GPU's kernels, and ends those kernels when the job or the process must end.
 class Monitor {
  public:
-  /// `watch` is null on the cpu device.
-  explicit Monitor(Watch* watch);
+  /// `watch` is null on the cpu device. A wait counts as stalled after `stall_time`.
+  Monitor(Watch* watch, std::chrono::duration<double> stall_time);
   Monitor(const Monitor&) = delete;
   Monitor& operator=(const Monitor&) = delete;
   ~Monitor() { close(); }
@@ -23,6 +24,9 @@ class Monitor {
 
   void add_stall(const Report& report);
 
+  /// Prints the stalls that have not been printed. The thread does so soon after each.
+  void summarize();
+
   /// Fails the job if a kernel has reported a fault.
   void check_kernels();
 
@@ -30,16 +34,22 @@ class Monitor {
   void stop_kernels();
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   void run();
+  [[nodiscard]] bool has_stalls() const;
   void gather_kernel_stalls();
-  void summarize(const std::vector<Report>& stalls, std::size_t unlisted);
 
   Watch* watch_;
-  std::mutex mutex_;
+  std::chrono::duration<double> straggling_;
+  std::mutex summarizing_;
+  std::mutex mutex_;  ///< For what follows.
   std::condition_variable changed_;
   bool closing_ = false;
   std::vector<Report> stalls_;
   std::size_t unlisted_ = 0;
+  Clock::time_point first_stall_;  ///< Of the next summary, or else of the last.
+  std::vector<Report> printed_;    ///< The last summary, which speaks for its stragglers too.
   std::thread thread_;
 };
 

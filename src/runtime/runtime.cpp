@@ -1,6 +1,5 @@
 #include "runtime/runtime.hpp"
 
-#include <cstdio>
 #include <cstring>
 
 #include "runtime/failure.hpp"
@@ -18,14 +17,10 @@ constexpr std::uint64_t kHostTeamBytes = std::uint64_t{1} << 30;
 /// Whether MPI is about to end this process on behalf of a peer's global exit.
 std::atomic<bool> ends_by_mpi{false};
 
-void finish_output() {
-  failure::await_kernels_briefly();
-  static_cast<void>(std::fflush(nullptr));  // Nobody is left to hear of a failure.
-}
-
 NodeEvents node_events() {
   NodeEvents events;
   events.died = [](int pe) {
+    if (caught_signal() != 0) return;  // The same Ctrl-C is about to end this PE.
     failure::fail_job(concat("PE ", pe, " has died, or exited without finalize"), kPeerFailure);
   };
   events.failed = [](int pe, const std::string& cause) {
@@ -33,7 +28,7 @@ NodeEvents node_events() {
   };
   events.exit_requested = [](int /*pe*/, int status) {
     failure::begin_exit();
-    finish_output();
+    failure::wind_down();
     // Leaving first would make mpirun report an error in place of the status.
     if (ends_by_mpi) std::this_thread::sleep_for(std::chrono::seconds(5));
     ::_exit(status);
@@ -61,7 +56,7 @@ Runtime::Runtime(const Settings& settings, const host::Meeting& meeting)
       heap_(window(), {platform_->facts().team_capacity, topology_.heap_limit},
             topology_.neighbours, memory_.allocations(), exposer(device_space_)),
       teams_(topology_, {&device_space_, &host_space_}, {memory_.device(), &memory_.host()}),
-      monitor_(memory_.watch()) {
+      monitor_(memory_.watch(), Seconds(settings_.stall_report_s)) {
   teams_.make_predefined(bootstrap_);
   memory_.publish(window().base(), device_space_.distances, teams_.world(kDeviceSide),
                   teams_.shared(kDeviceSide), recorder_);
@@ -190,6 +185,7 @@ void Runtime::close(Call call) {
   platform_->synchronize();
   monitor_.check_kernels();
   if (failure::has_failed()) return;
+  monitor_.summarize();
   quiet(HostThread{}, call);
   agree(call, *teams_.world(kHostSide), {Collective::kFinalize}, true);
   if (proxy_ != nullptr) proxy_->close();
@@ -197,9 +193,9 @@ void Runtime::close(Call call) {
 }
 
 void Runtime::exit(int status) {
+  failure::begin_exit();  // First, so that of several PEs that call it, one is sure to get through.
   node_.announce_exit(status);
-  failure::begin_exit();
-  finish_output();
+  failure::wind_down();
   if (network_ != nullptr && topology_.n_pes > 1) {
     std::this_thread::sleep_for(std::chrono::milliseconds(100));  // For the node's PEs to flush.
     network_->abort(status);

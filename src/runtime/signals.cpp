@@ -14,6 +14,7 @@ namespace {
 std::atomic<int> caught{0};
 
 // Set before the handlers are installed.
+pid_t monitored = 0;
 std::span<const std::byte> heap;
 std::array<char, 256> explanation;
 std::size_t explanation_length = 0;
@@ -21,6 +22,7 @@ struct sigaction previous_segv;
 
 void on_signal(int signal, siginfo_t* info, void* context) {
   if (signal != SIGSEGV) {
+    if (::getpid() != monitored) die_of(signal);  // A forked child has no monitor.
     caught = signal;
     return;
   }
@@ -40,6 +42,7 @@ void on_signal(int signal, siginfo_t* info, void* context) {
 }  // namespace
 
 SignalHandlers::SignalHandlers(int pe, std::span<const std::byte> gpu_heap) {
+  monitored = ::getpid();
   heap = gpu_heap;
   explanation_length =
       concat("anyshmem: PE ", pe,

@@ -271,7 +271,7 @@ def a_pe_that_never_arrives_is_named(job: Job, _: str) -> None:
     job.says("^anyshmem: PE [02]: rocshmem_init_attr: PE 1 did not arrive at init within", times=2)
 
 
-@case("global_exit_5 kernel wait", "global_exit_0 host barrier", "global_exit_5 host wait reading",
+@case("global_exit_5 kernel wait", "global_exit_0 host barrier", "global_exit_5 host wait reading by_id",
       "global_exit_5 kernel poll by_id", "global_exit_5 busy kernel wait mps",
       "global_exit_5 kernel wait proxied", "global_exit_0 host barrier mixed")  # fmt: skip
 def a_global_exit_ends_every_pe_with_its_status(job: Job, words: str) -> None:

@@ -88,9 +88,8 @@ inline void tell_usage() {
   REQUIRE(hipMemGetInfo(&free, &total) == hipSuccess);
   tell("uses descriptors=" + std::to_string(count_entries("/proc/self/fd")) +
        " threads=" + std::to_string(count_entries("/proc/self/task")) +
-       " addresses=" + std::to_string(pages * ::getpagesize()) +
-       " malloc=" + std::to_string(heap.uordblks + heap.hblkhd) +
-       " device=" + std::to_string(total - free));
+       " addresses=" + std::to_string(pages * ::getpagesize()) + " malloc=" +
+       std::to_string(heap.uordblks + heap.hblkhd) + " device=" + std::to_string(total - free));
 }
 
 /// Tells what the process uses after a tenth of the cycles, and after all.

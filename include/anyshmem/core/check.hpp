@@ -88,6 +88,12 @@ ANYSHMEM_INLINE bool check_context(G group, Call call) {
       {Cause::kBadContext, handle});
 }
 
+/// The local side of a transfer, as an argument for enter().
+template <class G>
+ANYSHMEM_INLINE std::uintptr_t buffer_of(G /*group*/, const void* pointer) {
+  return kChecked && !std::is_base_of_v<Thread, G> ? device::common_address(pointer) : 0;
+}
+
 /// Opens a call: synchronizes the group, so that the call covers what all of it wrote before.
 template <class G, class... Arguments>
 ANYSHMEM_INLINE bool enter(G group, Call call, Arguments... arguments) {

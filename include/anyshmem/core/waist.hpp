@@ -66,7 +66,7 @@ ANYSHMEM_INLINE void move_from(G group, Call call, void* dest, Place from, std::
 template <class G>
 ANYSHMEM_INLINE void put(G group, Call call, void* dest, const void* source, std::size_t bytes,
                          int pe, Completion completion) {
-  if (!enter(group, call, address_of(dest), bytes, pe)) return;
+  if (!enter(group, call, address_of(dest), buffer_of(group, source), bytes, pe)) return;
   const Place to = locate(group, call, dest, bytes, pe);
   if (!to.valid() || !check_buffer(call, source, bytes)) return;
   const Span span(group, call, Activity::kPut, bytes, to.pe);
@@ -77,7 +77,7 @@ ANYSHMEM_INLINE void put(G group, Call call, void* dest, const void* source, std
 template <class G>
 ANYSHMEM_INLINE void get(G group, Call call, void* dest, const void* source, std::size_t bytes,
                          int pe, Completion completion) {
-  if (!enter(group, call, address_of(source), bytes, pe)) return;
+  if (!enter(group, call, buffer_of(group, dest), address_of(source), bytes, pe)) return;
   const Place from = locate(group, call, source, bytes, pe);
   if (!from.valid() || !check_buffer(call, dest, bytes)) return;
   const Span span(group, call, Activity::kGet, bytes, from.pe);
@@ -119,7 +119,8 @@ ANYSHMEM_INLINE void raise_signal(G group, Call call, Place at, const Signal& si
 template <class G>
 ANYSHMEM_INLINE void put_signal(G group, Call call, void* dest, const void* source,
                                 std::size_t bytes, Signal signal, int pe, Completion completion) {
-  if (!enter(group, call, address_of(dest), bytes, address_of(signal.address), signal.value, pe)) {
+  if (!enter(group, call, address_of(dest), buffer_of(group, source), bytes,
+             address_of(signal.address), signal.value, signal.op, pe)) {
     return;
   }
   const Place to = locate(group, call, dest, bytes, pe);

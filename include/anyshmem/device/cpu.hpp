@@ -38,6 +38,11 @@ ANYSHMEM_INLINE bool wave_agrees(std::uint64_t fingerprint, unsigned /*lanes*/) 
   return cpu::agree(cpu::Scope::kWave, fingerprint);
 }
 
+/// On a GPU, a local variable has the same address in every thread. Here it does not.
+ANYSHMEM_INLINE std::uintptr_t common_address(const void* pointer) {
+  return cpu::on_own_stack(pointer) ? 0 : address_of(pointer);
+}
+
 /// Between two tries of a wait.
 ANYSHMEM_INLINE void relax() { cpu::yield(); }
 

@@ -27,6 +27,9 @@ ANYSHMEM_EXPORT std::uint64_t resident_groups();
 /// 32 or 64. The last wave of a work-group may have fewer lanes.
 ANYSHMEM_EXPORT unsigned wave_size();
 
+/// Whether a pointer leads into the calling thread's own stack. Never outside a kernel.
+ANYSHMEM_EXPORT bool on_own_stack(const void* pointer);
+
 /// Barriers over the threads of the work-group, or lanes of the wave, that have not ended.
 ANYSHMEM_EXPORT void sync_group();
 ANYSHMEM_EXPORT void sync_wave();

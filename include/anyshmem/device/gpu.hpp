@@ -44,6 +44,9 @@ ANYSHMEM_DEVICE inline bool group_agrees(std::uint64_t fingerprint) {
   return agreed;
 }
 
+/// An address in a form that the threads of a group can compare.
+ANYSHMEM_INLINE std::uintptr_t common_address(const void* pointer) { return address_of(pointer); }
+
 /// The hardware switches threads by itself.
 ANYSHMEM_INLINE void relax() {}
 

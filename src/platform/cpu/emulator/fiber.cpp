@@ -15,6 +15,8 @@ extern "C" {
 ANYSHMEM_WEAK void __sanitizer_start_switch_fiber(void** state, const void* bottom, size_t size);
 ANYSHMEM_WEAK void __sanitizer_finish_switch_fiber(void* state, const void** bottom, size_t* size);
 ANYSHMEM_WEAK void __asan_unpoison_memory_region(const volatile void* address, size_t size);
+ANYSHMEM_WEAK void* __asan_get_current_fake_stack();
+ANYSHMEM_WEAK void* __asan_addr_is_in_fake_stack(void* stack, void* at, void** begin, void** end);
 }
 
 namespace anyshmem::detail::cpu {
@@ -64,6 +66,16 @@ void Fiber::prepare() {
   context_ = context::make_fcontext(stack_->bottom() + size, size,
                                     [](context::transfer_t from) { arrive(from).entry_(); });
   fresh_ = false;
+}
+
+bool Fiber::holds(const void* address) const {
+  if (stack_ && address >= stack_->bottom() && address < stack_->bottom() + stack_->size()) {
+    return true;
+  }
+  // To catch uses after return, the address sanitizer may keep variables apart from the stack.
+  return address_sanitizer() &&
+         __asan_addr_is_in_fake_stack(__asan_get_current_fake_stack(), const_cast<void*>(address),
+                                      nullptr, nullptr) != nullptr;
 }
 
 void Fiber::switch_to(Fiber& next) {

@@ -49,6 +49,9 @@ class Fiber {
   /// Makes the next switch to this fiber start afresh from its entry.
   void abandon() { fresh_ = true; }
 
+  /// Called on the running fiber. Whether one of its local variables lies there.
+  [[nodiscard]] bool holds(const void* address) const;
+
   [[nodiscard]] bool overflowed_at(const void* address) const {
     return stack_ && stack_->guards(address);
   }

@@ -28,6 +28,7 @@ std::uint64_t group_rank() { return in_kernel() ? group()->rank() : 0; }
 std::uint64_t group_count() { return in_kernel() ? group()->grid().group_count() : 1; }
 std::uint64_t resident_groups() { return configuration().resident_groups; }
 unsigned wave_size() { return static_cast<unsigned>(warpSize); }
+bool on_own_stack(const void* pointer) { return in_kernel() && group()->fiber().holds(pointer); }
 bool is_cooperative() { return in_kernel() && group()->grid().cooperative(); }
 
 Votes vote_in_group(bool yes) {

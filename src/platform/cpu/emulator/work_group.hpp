@@ -43,6 +43,7 @@ class WorkGroup {
   [[nodiscard]] unsigned thread_rank() const { return current_; }
   [[nodiscard]] unsigned lane() const { return current_ & (wave_size_ - 1); }
   [[nodiscard]] std::string describe_thread() const;
+  [[nodiscard]] const Fiber& fiber() const { return *fiber_; }
 
   void yield();
   void poll();
