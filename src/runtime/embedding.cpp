@@ -23,7 +23,7 @@ void copy_local(Call call, void* dest, const void* source, std::size_t bytes) {
 void stop_kernels() {
   if (Runtime::current == nullptr) return;
   runtime().monitor().stop_kernels();
-  failure::await_kernels_briefly();
+  failure::wind_down();
 }
 
 }  // namespace anyshmem::detail::host

@@ -22,19 +22,27 @@ struct OsThread {
   unsigned own_rank;
   unsigned threads;
   std::barrier<>* barrier;
+  std::uint64_t* passed;
   [[nodiscard]] unsigned rank() const { return own_rank; }
   [[nodiscard]] unsigned size() const { return threads; }
   void sync() const { barrier->arrive_and_wait(); }
+  [[nodiscard]] std::uint64_t broadcast(std::uint64_t value) const {
+    if (own_rank == 0) *passed = value;
+    sync();
+    value = *passed;
+    sync();
+    return value;
+  }
 };
 
 void serve_batch(Mailbox& mailbox, std::uint64_t count, unsigned threads) {
   const std::uint32_t batch = mailbox.done + 1;
   std::barrier<> barrier(threads);
+  std::uint64_t passed = 0;
   std::vector<std::thread> group;
-  // The last first: without the barriers, later errands would overtake earlier ones.
-  for (unsigned rank = threads; rank-- > 0;) {
+  for (unsigned rank = 0; rank < threads; ++rank) {
     group.emplace_back([&, rank] {
-      serve(OsThread{rank, threads, &barrier}, mailbox, count << 32 | batch);
+      serve(OsThread{rank, threads, &barrier, &passed}, mailbox, count << 32 | batch, true);
     });
   }
   for (std::thread& thread : group) thread.join();
@@ -73,7 +81,7 @@ TEST(Mailbox, WritesUpTo16BytesAnywhere) {
           &memory[offset], 0, false, false, {}, bytes, {0x0807060504030201, 0x100f0e0d0c0b0a09}};
       std::memcpy(&expected[offset], errand.data, bytes);
       mailbox->errands[0] = errand;
-      serve(Thread{}, *mailbox, std::uint64_t{1} << 32);
+      serve(Thread{}, *mailbox, std::uint64_t{1} << 32, true);
       ASSERT_TRUE(memory == expected) << int{bytes} << " bytes at offset " << offset;
     }
   }

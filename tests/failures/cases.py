@@ -80,8 +80,14 @@ def awaited(words: str) -> str:
 SIDES = [f"{side} {call}" for side in ("host", "kernel", "stream") for call in ("wait", "barrier")]
 
 
-@case(*SIDES, "kernel wait chaos", "kernel wait proxied", "host barrier proxied",
-      "kernel barrier mixed", "stream barrier proxied +cpu")  # fmt: skip
+@case(
+    *SIDES,
+    "kernel wait chaos",
+    "kernel wait proxied",
+    "host barrier proxied",
+    "kernel barrier mixed",
+    "stream barrier proxied +cpu",
+)
 def a_stall_is_reported_once_and_the_job_goes_on(job: Job, words: str) -> None:
     start_late(job, words, stall_report=job.seconds(1))
     report = rf"^anyshmem: PE [01]: {waiter(words)}: still waiting after \S+ s {awaited(words)}"
@@ -139,8 +145,17 @@ MISMATCHES = {
 }
 
 
-@case(*MISMATCHES, "kind kernel", "count kernel", "root kernel", "malloc return",
-      "count kernel return", "malloc proxied +cpu", "finalize mixed", "count kernel mixed")  # fmt: skip
+@case(
+    *MISMATCHES,
+    "kind kernel",
+    "count kernel",
+    "root kernel",
+    "malloc return",
+    "count kernel return",
+    "malloc proxied +cpu",
+    "finalize mixed",
+    "count kernel mixed",
+)
 def a_mismatch_shows_both_sides(job: Job, words: str) -> None:
     job.launch(3, f"mismatch {words}", settings(words))
     job.ends_with(0 if "return" in words else OWN_FAILURE)
@@ -175,8 +190,13 @@ FAULTS = {
 IN_KERNELS = [f"{fault} kernel" for fault in list(FAULTS)[:-2]]
 
 
-@case(*(f"{fault} +cpu" for fault in FAULTS), "overrun +gpu", *IN_KERNELS, "finalized kernel +cpu",
-      "pe kernel no_finalize")  # fmt: skip
+@case(
+    *(f"{fault} +cpu" for fault in FAULTS),
+    "overrun +gpu",
+    *IN_KERNELS,
+    "finalized kernel +cpu",
+    "pe kernel no_finalize",
+)
 def a_wrong_argument_gives_one_line(job: Job, words: str) -> None:
     job.start_alone(f"misuse {words}")
     job.ends_with(OWN_FAILURE)
@@ -224,9 +244,16 @@ def a_host_dereference_is_explained(job: Job, _: str) -> None:
     job.says("^anyshmem: PE 0: host code dereferenced .* ANYSHMEM_HEAP=host", times=1)
 
 
-@case("kill host barrier", "kill kernel wait", "kill kernel barrier by_id", "kill kernel poll by_id",
-      "kill stream wait chaos by_id", "abort kernel wait", "exit host wait by_id",
-      "exit busy kernel wait")  # fmt: skip
+@case(
+    "kill host barrier",
+    "kill kernel wait",
+    "kill kernel barrier by_id",
+    "kill kernel poll by_id",
+    "kill stream wait chaos by_id",
+    "abort kernel wait",
+    "exit host wait by_id",
+    "exit busy kernel wait",
+)
 def survivors_name_a_dead_peer_within_two_seconds(job: Job, words: str) -> None:
     processes = start_late(job, words)
     os.kill(processes[2], signal.SIGKILL) if "kill" in words else job.cue()
@@ -254,8 +281,13 @@ def peers_repeat_the_cause_of_a_failure(job: Job, words: str) -> None:
     job.says("^anyshmem: PE [01]: PE 2 has failed: rocshmem_long_p: PE 77 is out", times=2)
 
 
-@case("host barrier", "kernel wait by_id", "kernel poll by_id", "stream barrier by_id",
-      "kernel barrier chaos by_id")  # fmt: skip
+@case(
+    "host barrier",
+    "kernel wait by_id",
+    "kernel poll by_id",
+    "stream barrier by_id",
+    "kernel barrier chaos by_id",
+)
 def survivors_go_on_in_a_smaller_job(job: Job, words: str) -> None:
     job.make_id()
     os.kill(start_late(job, f"{words} return", "survive")[2], signal.SIGKILL)
@@ -271,9 +303,15 @@ def a_pe_that_never_arrives_is_named(job: Job, _: str) -> None:
     job.says("^anyshmem: PE [02]: rocshmem_init_attr: PE 1 did not arrive at init within", times=2)
 
 
-@case("global_exit_5 kernel wait", "global_exit_0 host barrier", "global_exit_5 host wait reading by_id",
-      "global_exit_5 kernel poll by_id", "global_exit_5 busy kernel wait mps",
-      "global_exit_5 kernel wait proxied", "global_exit_0 host barrier mixed")  # fmt: skip
+@case(
+    "global_exit_5 kernel wait",
+    "global_exit_0 host barrier",
+    "global_exit_5 host wait reading by_id",
+    "global_exit_5 kernel poll by_id",
+    "global_exit_5 busy kernel wait mps",
+    "global_exit_5 kernel wait proxied",
+    "global_exit_0 host barrier mixed",
+)
 def a_global_exit_ends_every_pe_with_its_status(job: Job, words: str) -> None:
     start_late(job, words)
     time.sleep(0.3)
@@ -342,7 +380,9 @@ def init_and_finalize_leak_nothing(job: Job, words: str) -> None:
     if job.setup.on_gpu:
         slack |= {"malloc": 1 << 20, "device": 16 << 20}
     for pe in range(2):
-        early, late = (dict(re.findall(r"(\w+)=(\d+)", line)) for line in job.lines(f"PE {pe} uses"))
+        early, late = (
+            dict(re.findall(r"(\w+)=(\d+)", line)) for line in job.lines(f"PE {pe} uses")
+        )
         for name, allowed in slack.items():
             growth = int(late[name]) - int(early[name])
             require(growth <= allowed, f"PE {pe} has leaked: {name} grew by {growth}")

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 Settings = Mapping[str, str]
+DEFAULTS: Settings = {}
 
 OWN_FAILURE = 1
 PEER_FAILURE = 70
@@ -53,15 +54,19 @@ class Job:
         """A time limit for a setting."""
         return str(seconds * self.setup.patience)
 
-    def launch(self, pes: int, scenario: str, settings: Settings = {}, mps: bool = False) -> None:
+    def launch(
+        self, pes: int, scenario: str, settings: Settings = DEFAULTS, mps: bool = False
+    ) -> None:
         """Starts the job with anyshmem-run."""
         launcher = [str(self.setup.program.with_name("anyshmem-run")), "-n", str(pes)]
         self._start(launcher + ([] if mps else ["--no-mps"]), scenario, settings)
 
-    def start_alone(self, scenario: str, settings: Settings = {}) -> None:
+    def start_alone(self, scenario: str, settings: Settings = DEFAULTS) -> None:
         self._start([], scenario, settings)
 
-    def start_by_id(self, pes: int, scenario: str, settings: Settings = {}, absent: int = -1) -> None:
+    def start_by_id(
+        self, pes: int, scenario: str, settings: Settings = DEFAULTS, absent: int = -1
+    ) -> None:
         """Starts a process for each PE, with no launcher."""
         self.make_id()
         for pe in range(pes):
@@ -101,8 +106,10 @@ class Job:
     def says(self, pattern: str, times: int | None = None) -> None:
         found = len(self.lines(pattern))
         wanted = "some" if times is None else times
-        require(found > 0 if times is None else found == times,
-                f"{found} lines match {pattern!r}, not {wanted}")
+        require(
+            found > 0 if times is None else found == times,
+            f"{found} lines match {pattern!r}, not {wanted}",
+        )
 
     def _await(self, condition: Callable[[], bool], seconds: float, what: str) -> None:
         limit = seconds * self.setup.patience

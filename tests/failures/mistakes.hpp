@@ -8,7 +8,7 @@
 namespace scenarios {
 
 /// A broadcast, or with a negative root a barrier.
-__global__ void broadcast_kernel(long* words, int count, int root) {
+static __global__ void broadcast_kernel(long* words, int count, int root) {
   if (root < 0) {
     rocshmem_barrier_all_wg();
   } else {
@@ -75,7 +75,7 @@ struct Access {
   }
 };
 
-__global__ void access_kernel(Access access) {
+static __global__ void access_kernel(Access access) {
   if (blockIdx.x == 3) access();
 }
 
@@ -125,7 +125,7 @@ inline void misuse() {
 
 enum Divergence { kNone, kSomeLeave, kOtherDest, kOtherSource, kOwnStack };
 
-__global__ void divergent_kernel(long* words, Divergence divergence, bool by_wave) {
+static __global__ void divergent_kernel(long* words, Divergence divergence, bool by_wave) {
   const bool odd = threadIdx.x % 32 == 5;
   if (divergence == kSomeLeave && odd) return;
   const long on_stack = 1;

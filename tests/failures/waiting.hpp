@@ -10,20 +10,20 @@ namespace scenarios {
 inline constexpr int kLatePe = 2;
 inline constexpr long kAwaited = 42;
 
-__global__ void wait_kernel(const long* word) {
+static __global__ void wait_kernel(const long* word) {
   rocshmem_long_wait_until(word, ROCSHMEM_CMP_EQ, kAwaited);
 }
 
 /// Never ends by itself, even if its calls return.
-__global__ void poll_kernel(const long* word) {
+static __global__ void poll_kernel(const long* word) {
   while (rocshmem_long_test(word, ROCSHMEM_CMP_EQ, kAwaited) == 0) {
   }
 }
 
-__global__ void barrier_kernel() { rocshmem_barrier_all_wg(); }
+static __global__ void barrier_kernel() { rocshmem_barrier_all_wg(); }
 
 /// Only the last work-group can end the others' wait.
-__global__ void crowded_kernel(long* word) {
+static __global__ void crowded_kernel(long* word) {
   if (threadIdx.x != 0) return;
   if (blockIdx.x == gridDim.x - 1) rocshmem_long_p(word, kAwaited, rocshmem_my_pe());
   rocshmem_long_wait_until(word, ROCSHMEM_CMP_EQ, kAwaited);
