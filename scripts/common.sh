@@ -37,7 +37,7 @@ missing_build_tools() {
 # What the tests need besides the build tools.
 # shellcheck disable=SC2034
 test_packages=(libboost-context-dev libgtest-dev libgmock-dev pkgconf git iproute2
-  libopenmpi-dev openmpi-bin libmpich-dev mpich)
+  libopenmpi-dev openmpi-bin libmpich-dev mpich python3-dev python3-venv)
 
 # Prints the device to run on: that of a GPU whose compiler is here, else cpu.
 present_device() {
