@@ -49,11 +49,11 @@ foreach(device ${ANYSHMEM_DEVICES})
   # Keeps the static CUDA runtime apart from the one that PyTorch has loaded.
   target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL)
   set_target_properties(${target} PROPERTIES
-    OUTPUT_NAME _${device} LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
+    OUTPUT_NAME _${device} LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib
+    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   add_dependencies(python ${target})
 
   if(SKBUILD)
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
     install(TARGETS ${target} LIBRARY DESTINATION .)
   endif()
 endforeach()

@@ -79,7 +79,7 @@ struct Exchange {
   void require_apart(bool may_coincide) const {
     const std::uintptr_t to = detail::address_of(dest.data());
     const std::uintptr_t from = detail::address_of(source.data());
-    if (to < from + source.bytes() && from < to + dest.bytes() && !(may_coincide && to == from)) {
+    if (to < from + source.bytes() && from < to + dest.bytes() && (!may_coincide || to != from)) {
       raise(PyExc_ValueError, call, "dest and source overlap");
     }
   }
@@ -210,7 +210,8 @@ void bind_teams(nb::module_& module) {
 
 void bind_collectives(nb::module_& module) {
   bind_teams(module);
-  const auto bind = [&](const char* name, auto function, const char* doc, auto... arguments) {
+  const auto bind = [&](const char* name, auto function, const char* doc,
+                        const auto&... arguments) {
     module.def(name, function, arguments..., nb::kw_only(),
                "team"_a.sig("WORLD") = nb::object(module.attr("WORLD")), stream_argument(), doc);
   };
