@@ -62,8 +62,8 @@ ANYSHMEM_INLINE void run_errand(const Errand& errand, Errand& posted) {
   with_widest_word(unsigned(address_of(errand.address)) | errand.bytes, store);
 }
 
-/// Serves a claimed batch, a row of one errand per thread at a time. Each row is fetched while the
-/// one before it runs.
+/// Serves a claimed batch, a row of one errand per thread at a time. Rows are fetched in pairs, so
+/// that a put and its signal take one trip across the bus.
 template <class G>
 ANYSHMEM_INLINE void serve(G group, Mailbox& mailbox, std::uint64_t posted, bool one_gpu) {
   const auto count = unsigned(posted >> 32);
@@ -71,14 +71,19 @@ ANYSHMEM_INLINE void serve(G group, Mailbox& mailbox, std::uint64_t posted, bool
   bool fetched = false;
   // Ranks run backwards, so that rank 0 has the row's last errand and can tell its phase.
   const unsigned place = group.size() - 1 - group.rank();
-  Errand next = read_errand(mailbox.errands[smaller(place, count - 1)]);
+  Errand errand{};
+  Errand next{};
   ANYSHMEM_NO_UNROLL
-  for (unsigned row = 0; row < count; row += group.size()) {
+  for (unsigned row = 0, odd = 0; row < count; row += group.size(), odd ^= 1) {
     const unsigned last = smaller(row + group.size(), count) - 1;
     const unsigned mine = row + place;
-    const Errand errand = next;
-    if (last + 1 < count)
-      next = read_errand(mailbox.errands[smaller(mine + group.size(), count - 1)]);
+    if (odd != 0) {
+      errand = next;
+    } else {
+      errand = read_errand(mailbox.errands[smaller(mine, count - 1)]);
+      if (last + 1 < count)
+        next = read_errand(mailbox.errands[smaller(mine + group.size(), count - 1)]);
+    }
     const auto last_phase = std::uint32_t(group.broadcast(errand.phase));
     for (;; ++phase) {
       if (errand.phase == phase && mine <= last) run_errand(errand, mailbox.errands[mine]);

@@ -21,26 +21,30 @@ struct Request {
   Call call;
   Command command;
   std::uint64_t ticket;
+  std::uint64_t head;  ///< As last seen.
   Payload reply;
 };
 
 ANYSHMEM_OUTLINE void carry_out(Request* request) {
   const auto job = [=]() -> const Job& { return *job_of(request->call); };
-  // The compiler merges the additions of a wave's active lanes into one.
+  // Asked for first, so that it travels with the addition.
+  request->head = device::load_relaxed(&job().tail->known_head);
   request->ticket = device::atomic(AtomicOp::kAdd, &job().tail->next_ticket, std::uint64_t{1});
 
   const auto send = [=] {
     const std::uint64_t ticket = request->ticket;
     Ring& ring = *job().ring;
     // Relaxed: the stores below depend on it, and the proxy moves `head` only after its loads.
-    std::uint64_t* known_head = &job().tail->known_head;
-    std::uint64_t head = device::load_relaxed(known_head);
-    if (ticket == head + kRingSlots) {
-      // Only the first in the queue looks across the bus, where a crowd would be served one by one.
-      head = device::load_relaxed(&ring.head);
-      device::store_relaxed(known_head, head);
+    if (ticket >= request->head + kRingSlots) {
+      std::uint64_t* known_head = &job().tail->known_head;
+      request->head = device::load_relaxed(known_head);
+      if (ticket == request->head + kRingSlots) {
+        // Only the first in the queue looks across the bus, where a crowd would be served in turn.
+        request->head = device::load_relaxed(&ring.head);
+        device::store_relaxed(known_head, request->head);
+      }
+      if (ticket >= request->head + kRingSlots) return false;
     }
-    if (ticket >= head + kRingSlots) return false;
     const Slot slot = pack(request->command, ticket);
     device::store_pair(ring.word(ticket, 0), slot.words[0], slot.words[1]);
     device::store_pair(ring.word(ticket, 2), slot.words[2], slot.words[3]);
@@ -75,7 +79,7 @@ ANYSHMEM_OUTLINE void carry_out(Request* request) {
 
 /// Returns the reply, if the command asks for one.
 ANYSHMEM_INLINE Payload submit(Call call, const Command& command) {
-  Request request{call, command, 0, {}};
+  Request request{call, command, 0, 0, {}};
   carry_out(&request);
   return request.reply;
 }
