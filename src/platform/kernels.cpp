@@ -96,8 +96,22 @@ ANYSHMEM_KERNEL slice_kernel(const Team* team, Reduce<T> arguments) {
   detail::reduce_own_slice(Grid{}, *team, arguments);
 }
 
+ANYSHMEM_KERNEL clock_kernel(ClockProbe* probe) {
+  const std::uint64_t deadline = device::now_ns() + ClockProbe::kPatienceNs;
+  std::uint64_t answered = 0;
+  ANYSHMEM_NO_UNROLL
+  for (std::uint64_t& answer : probe->answers) {
+    while (device::load_acquire(&probe->asked) <= answered) {
+      if (device::now_ns() > deadline) return;
+    }
+    device::store_relaxed(&answer, device::now_ns());
+    ++answered;
+  }
+}
+
 }  // namespace
 
+void answer_clock(ClockProbe* probe, void* stream) { launch(clock_kernel, {1, 1}, stream, probe); }
 void serve_mailbox(Mailbox* mailbox, Vigil* vigil, std::uint32_t number, void* stream) {
   launch(serve_kernel, kOneGroup, stream, mailbox, vigil, number);
 }

@@ -31,6 +31,14 @@ void reduce_own_slice(const Team* team, Reduce<T> reduce, unsigned groups, void*
 
 inline constexpr unsigned kThreads = 256;
 
+/// In pinned memory. Each time that `asked` rises, the kernel answers with its clock's reading.
+struct ClockProbe {
+  static constexpr std::uint64_t kPatienceNs = 20'000'000'000;
+  std::uint64_t asked;
+  alignas(128) std::uint64_t answers[32];
+};
+void answer_clock(ClockProbe* probe, void* stream);
+
 }  // namespace anyshmem::detail::kernels
 
 /// The types that streams can reduce.

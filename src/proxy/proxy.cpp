@@ -98,8 +98,7 @@ class Proxy::Worker final : Listener {
   void stack_carriers() {
     if (channel_) messages_ = make_message_carrier(config_, *channel_, traffic_);
     if (memory_) {
-      rma_ = std::make_unique<RmaCarrier>(config_.network->bootstrap(), *memory_, *messages_,
-                                          traffic_);
+      rma_ = std::make_unique<RmaCarrier>(config_, *memory_, *messages_, traffic_);
     }
     local_ = make_local_carrier(config_, rma_ ? rma_.get() : messages_.get());
     if (config_.chaos_seed) chaos_ = make_chaos_carrier(config_, *local_);

@@ -3,6 +3,7 @@
 #include <anyshmem/core/command.hpp>
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -47,6 +48,15 @@ struct ProxyConfig {
   std::function<void(const char* name, int pe, std::uint64_t bytes, std::uint64_t start_ns,
                      std::uint64_t end_ns)>
       on_work;
+
+  [[nodiscard]] std::uint64_t trace_clock() const {
+    if (!on_work) return 0;
+    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+  }
+
+  void trace(const char* name, int pe, std::uint64_t bytes, std::uint64_t start) const {
+    if (on_work) on_work(name, pe, bytes, start, trace_clock());
+  }
 };
 
 struct ProxyCounters {

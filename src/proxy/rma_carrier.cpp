@@ -6,10 +6,11 @@
 
 namespace anyshmem::detail {
 
-RmaCarrier::RmaCarrier(Bootstrap& bootstrap, RemoteMemory& memory, Carrier& messages,
+RmaCarrier::RmaCarrier(const ProxyConfig& config, RemoteMemory& memory, Carrier& messages,
                        Traffic& traffic)
-    : memory_(memory), messages_(messages), traffic_(traffic) {
+    : config_(config), memory_(memory), messages_(messages), traffic_(traffic) {
   memory_.attach(std::as_writable_bytes(std::span(&directory_, 1)));
+  Bootstrap& bootstrap = config.network->bootstrap();
   for (const auto address : bootstrap.allgather(reinterpret_cast<std::uintptr_t>(&directory_))) {
     peers_.emplace_back().directory = address;
   }
@@ -77,12 +78,14 @@ void RmaCarrier::transfer(const Command& command, Waiter waiter) {
     const std::uint64_t skip = offset - piece.offset;
     const auto part = local.first(
         std::min<std::uint64_t>({local.size(), piece.bytes - skip, Channel::kMaxMessageBytes}));
+    const std::uint64_t start = config_.trace_clock();
     if (puts) {
       memory_.put(command.pe, piece.address + skip, part);
     } else {
       memory_.get(command.pe, piece.address + skip, part);
     }
     traffic_.count(part.size());
+    config_.trace(puts ? "MPI put" : "MPI get", command.pe, part.size(), start);
     offset += part.size();
     local = local.subspan(part.size());
   }
@@ -116,7 +119,9 @@ void RmaCarrier::fetch_directory(int pe) {
 void RmaCarrier::flush(int pe) {
   if (!std::exchange(peers_[pe].unflushed, false)) return;
   const Clock::time_point start = Clock::now();
+  const std::uint64_t traced_from = config_.trace_clock();
   memory_.flush(pe);
+  config_.trace("MPI flush", pe, 0, traced_from);
   rouse_if_slow(pe, start);
 }
 

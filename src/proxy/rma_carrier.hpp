@@ -15,7 +15,7 @@ namespace anyshmem::detail {
 class RmaCarrier final : public Carrier, Listener {
  public:
   /// Collective.
-  RmaCarrier(Bootstrap& bootstrap, RemoteMemory& memory, Carrier& messages, Traffic& traffic);
+  RmaCarrier(const ProxyConfig& config, RemoteMemory& memory, Carrier& messages, Traffic& traffic);
 
   /// Any thread may call it.
   void expose(std::uint64_t offset, std::byte* address, std::uint64_t bytes);
@@ -67,6 +67,7 @@ class RmaCarrier final : public Carrier, Listener {
   void rouse_if_slow(int pe, Clock::time_point start);
   void settle();
 
+  const ProxyConfig& config_;
   RemoteMemory& memory_;
   Carrier& messages_;
   Traffic& traffic_;

@@ -21,6 +21,7 @@ using std::chrono_literals::operator""ms;
 constexpr std::chrono::nanoseconds kKernelsLeave{kLeaveWithinNs};
 constexpr auto kKernelsEnd = 1000ms;
 constexpr auto kOutputEnds = 500ms;
+constexpr auto kSalvageEnds = 3000ms;
 
 struct Record {
   std::recursive_mutex mutex;
@@ -172,6 +173,14 @@ void wind_down() {
     static_cast<void>(std::fflush(stdout));  // Nobody is left to hear of a failure.
     static_cast<void>(std::fflush(nullptr));
   });
+  salvage();
+}
+
+void salvage() {
+  std::unique_lock lock(record().mutex);
+  std::function<void()> save = record().brakes.salvage;
+  lock.unlock();
+  if (save) run_at_most(kSalvageEnds, std::move(save));
 }
 
 void defer_to_failure() {

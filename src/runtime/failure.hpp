@@ -23,10 +23,11 @@ class JobError : public Error {
 
 namespace failure {
 
-/// How the job is brought to rest. Either may be empty.
+/// How the job is brought to rest. Each may be empty.
 struct Brakes {
   std::function<void(const std::string& cause)> stop;  ///< Tells peers and kernels. Never blocks.
   std::function<void()> await_kernels;
+  std::function<void()> salvage;  ///< Saves the trace of a job that ends early. May block.
 };
 
 /// Forgets the last job's failure.
@@ -69,6 +70,9 @@ std::uint64_t calls_refused();
 
 /// Gives the kernels of a stopped job a moment to end, and the program's output one to be written.
 void wind_down();
+
+/// Runs Brakes::salvage, but does not wait for it for ever.
+void salvage();
 
 /// Keeps a thread from ending the process in another way while a failure is ending it.
 void defer_to_failure();

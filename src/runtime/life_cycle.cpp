@@ -38,6 +38,7 @@ std::unique_ptr<Runtime>& owner() {
 void at_exit() {
   if (Runtime::current != nullptr) runtime().monitor().check_kernels();
   failure::defer_to_failure();
+  failure::salvage();
 }
 
 void introduce(const Settings& settings) {

@@ -57,6 +57,9 @@ Runtime::Runtime(const Settings& settings, const host::Meeting& meeting)
             topology_.neighbours, memory_.allocations(), exposer(device_space_)),
       teams_(topology_, {&device_space_, &host_space_}, {memory_.device(), &memory_.host()}),
       monitor_(memory_.watch(), Seconds(settings_.stall_report_s)) {
+  if (!settings_.trace_file.empty()) {
+    timeline_.emplace(settings_.trace_file, bootstrap_, node_, *platform_, recorder_);
+  }
   teams_.make_predefined(bootstrap_);
   memory_.publish(window().base(), device_space_.distances, teams_.world(kDeviceSide),
                   teams_.shared(kDeviceSide), recorder_);
@@ -76,6 +79,7 @@ Runtime::~Runtime() {
   failure::set_brakes({});
   monitor_.close();
   proxy_.reset();
+  if (timeline_) timeline_->salvage();
 }
 
 Runtime::Installed::Installed(Runtime& runtime) {
@@ -90,6 +94,7 @@ Runtime::Installed::Installed(Runtime& runtime) {
   if (runtime.platform().facts().is_gpu) {
     brakes.await_kernels = [&runtime] { runtime.platform().synchronize(); };
   }
+  if (runtime.timeline_) brakes.salvage = [&runtime] { runtime.timeline_->salvage(); };
   failure::set_brakes(std::move(brakes));
 }
 
@@ -175,6 +180,7 @@ void Runtime::start_proxy() {
   config.shares_core = topology_.crowded;
   config.close_timeout = Seconds(settings_.init_timeout_s);
   config.on_error = [](const std::string& cause) { failure::fail_job("proxy: " + cause); };
+  if (timeline_) config.on_work = std::bind_front(&trace::Recorder::add_proxy_work, &recorder_);
   proxy_ = std::make_unique<Proxy>(std::move(config));
   for (const Space* space : {&device_space_, &host_space_}) {
     exposer (*space)({0, space->arena.committed()});
@@ -189,6 +195,7 @@ void Runtime::close(Call call) {
   quiet(HostThread{}, call);
   agree(call, *teams_.world(kHostSide), {Collective::kFinalize}, true);
   if (proxy_ != nullptr) proxy_->close();
+  if (timeline_) timeline_->finish(call);
   node_.say_goodbye();
 }
 

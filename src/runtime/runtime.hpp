@@ -11,6 +11,7 @@
 #include "runtime/monitor.hpp"
 #include "runtime/signals.hpp"
 #include "runtime/teams.hpp"
+#include "trace/timeline.hpp"
 
 namespace anyshmem::detail {
 
@@ -77,6 +78,7 @@ class Runtime {
   JobMemory memory_;
   HostAccess host_access_;
   trace::Recorder recorder_;
+  std::optional<trace::Timeline> timeline_;
   Space device_space_;
   Space host_space_;
   Heap heap_;

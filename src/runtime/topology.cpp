@@ -20,6 +20,7 @@ struct Card {
   bool is_gpu;
   bool host_heap;
   bool chaos;
+  bool traces;
 };
 
 void require_equal(const Card& ours, const Card& theirs, int pe) {
@@ -33,6 +34,7 @@ void require_equal(const Card& ours, const Card& theirs, int pe) {
   require(ours.pes_per_node == theirs.pes_per_node, "ANYSHMEM_PES_PER_NODE");
   require(ours.transport == theirs.transport, "ANYSHMEM_TRANSPORT");
   require(ours.chaos == theirs.chaos, "ANYSHMEM_CHAOS");
+  require(ours.traces == theirs.traces, "whether ANYSHMEM_TRACE is set");
 }
 
 int usable_cores() {
@@ -57,7 +59,8 @@ Topology::Topology(Bootstrap& bootstrap, const Node& node, const Settings& setti
                   settings.transport,
                   facts.is_gpu,
                   host_heap,
-                  settings.chaos_seed.has_value()};
+                  settings.chaos_seed.has_value(),
+                  !settings.trace_file.empty()};
   const std::vector<Card> cards = bootstrap.allgather(ours);
 
   const int per_node = settings.backend == Backend::kRo ? 1

@@ -140,7 +140,9 @@ ANYSHMEM_OUTLINE TraceEvent* open_span(const Job* job, const char* name, Activit
   return event;
 }
 
-struct [[maybe_unused]] Uncounted {};
+struct Uncounted {
+  ANYSHMEM_INLINE Uncounted() {}  // Were it trivial, nvcc would call each use unused.
+};
 
 #else
 

@@ -33,7 +33,7 @@ void Outbox::send() {
     return peer.owed < kCreditWorthAFrame || peer.open != nullptr || open(pe) != nullptr;
   });
   for (const Frame* frame : unsent_) {
-    const std::uint64_t start = link_.trace_clock();
+    const std::uint64_t start = link_.config.trace_clock();
     Peer& peer = peers_[frame->pe];
     peer.open = nullptr;
     // All that is owed, so that no frame follows a PE's last reply: close() relies on it.
@@ -41,7 +41,7 @@ void Outbox::send() {
     std::memcpy(frame->data, &header, sizeof header);
     link_.send(frame->pe, kFrameTag, {frame->data, frame->used},
                cookie_of(Owner::kOutbox, frame - frames_.data()));
-    link_.trace("send", frame->pe, frame->used, start);
+    link_.config.trace("send", frame->pe, frame->used, start);
   }
   unsent_.clear();
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <span>
 
@@ -33,15 +32,6 @@ struct Link {
   void send(int pe, int tag, std::span<const std::byte> data, std::uint64_t cookie) {
     channel.send(pe, tag, data, cookie);
     traffic.count(data.size());
-  }
-
-  [[nodiscard]] std::uint64_t trace_clock() const {
-    if (!config.on_work) return 0;
-    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-  }
-
-  void trace(const char* name, int pe, std::uint64_t bytes, std::uint64_t start) const {
-    if (config.on_work) config.on_work(name, pe, bytes, start, trace_clock());
   }
 };
 

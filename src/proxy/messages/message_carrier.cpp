@@ -55,7 +55,7 @@ class MessageCarrier final : public Carrier {
   }
 
   void receive(const Inbox::Frame& frame) {
-    const std::uint64_t start = link_.trace_clock();
+    const std::uint64_t start = link_.config.trace_clock();
     origin_.receive_credit(frame.pe, frame.credit);
     bool has_requests = false;
     for (auto rest = frame.records; !rest.empty();) {
@@ -73,7 +73,7 @@ class MessageCarrier final : public Carrier {
       }
     }
     if (has_requests) target_.end_frame(frame.pe);
-    link_.trace("serve", frame.pe, frame.records.size(), start);
+    link_.config.trace("serve", frame.pe, frame.records.size(), start);
   }
 
   /// One flush for all that was asked of the port, and then all that waited for it. Returns whether

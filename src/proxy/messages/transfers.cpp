@@ -20,14 +20,15 @@ std::size_t Transfers::max_bytes() const {
 }
 
 void Transfers::send(int pe, Tag tag, std::span<std::byte> from, Done done) {
-  const std::size_t index = claim({pe, tag, true, from, std::move(done), link_.trace_clock()});
+  const std::size_t index =
+      claim({pe, tag, true, from, std::move(done), link_.config.trace_clock()});
   if (staging_.empty()) return post(index);
   link_.port->copy(buffer(index).data(), from.data(), from.size());
   copying_.push_back(index);
 }
 
 void Transfers::receive(int pe, Tag tag, std::span<std::byte> to, Done done) {
-  post(claim({pe, tag, false, to, std::move(done), link_.trace_clock()}));
+  post(claim({pe, tag, false, to, std::move(done), link_.config.trace_clock()}));
 }
 
 void Transfers::completed(std::size_t index, std::size_t bytes) {
@@ -76,7 +77,8 @@ void Transfers::post(std::size_t index) {
 void Transfers::finish(std::size_t index) {
   const Slot slot = std::exchange(slots_[index], {});
   vacant_.push_back(index);
-  link_.trace(slot.sends ? "send large" : "receive large", slot.pe, slot.memory.size(), slot.start);
+  link_.config.trace(slot.sends ? "send large" : "receive large", slot.pe, slot.memory.size(),
+                     slot.start);
   slot.done();
 }
 

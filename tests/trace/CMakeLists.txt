@@ -1,0 +1,25 @@
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+
+function(add_trace_test name device cases)
+  add_test(NAME trace.${device}.${name}
+           COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/trace_test.py ${cases})
+  set(labels ${ARGN})
+  if(NOT device STREQUAL cpu)
+    list(APPEND labels gpu)
+    set_tests_properties(trace.${device}.${name} PROPERTIES RESOURCE_LOCK gpu)
+  endif()
+  set_tests_properties(trace.${device}.${name} PROPERTIES LABELS "${labels}" TIMEOUT 300
+    ENVIRONMENT "LAUNCHER=$<TARGET_FILE:anyshmem-run>;PROGRAM=$<TARGET_FILE:traced-${device}>")
+endfunction()
+
+foreach(device ${ANYSHMEM_DEVICES})
+  anyshmem_add_program(traced ${device} traced.cpp)
+  target_compile_definitions(traced-${device} PRIVATE ANYSHMEM_TRACE)
+  add_trace_test(timeline ${device} Timeline)
+  add_trace_test(nodes ${device} Nodes mpi)
+endforeach()
+if(TARGET anyshmem_cpu)
+  add_trace_test(files cpu Files)
+  add_trace_test(threads cpu Threads sanitize)
+  add_dependencies(sanitize_tests anyshmem-run traced-cpu)
+endif()
