@@ -6,6 +6,7 @@ A code block whose first line is a comment with a file's name is saved under tha
 block, each command must succeed and print the lines that follow it, in any order.
 """
 
+import os
 import re
 import subprocess
 import sys
@@ -28,6 +29,7 @@ def run_session(session: str, folder: str) -> int:
 
 
 def main(page: str) -> None:
+    os.environ.pop("PYTHONUNBUFFERED", None)  # It would let the PEs' lines break into each other.
     commands = 0
     with tempfile.TemporaryDirectory() as folder:
         for language, text in BLOCK.findall(Path(page).read_text()):

@@ -27,6 +27,7 @@ def run(*command: object, status: int = 0, **settings: str) -> list[str]:
     """Returns the lines of the standard output, sorted."""
     words = ["timeout", "-k", "30", "100", *map(str, command)]
     environment = {"ANYSHMEM_TIMEOUT": "40", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    settings["PYTHONUNBUFFERED"] = ""  # It would let the PEs' lines break into each other.
     result = subprocess.run(
         words, env=environment | os.environ | settings, capture_output=True, text=True
     )
