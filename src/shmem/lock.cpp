@@ -14,14 +14,15 @@ Lock::Lock(Call call, long* symmetric)
     check_heap(call, tail_, sizeof(long));
     me_ = state().my_pe;
     // Spreads an array of locks over the PEs.
-    home_ =
-        int((address_of(tail_) - address_of(state().job->window)) / sizeof(long) % state().n_pes);
+    home_ = static_cast<int>((address_of(tail_) - address_of(state().job->window)) / sizeof(long) %
+                             state().n_pes);
   });
 }
 
 std::uint32_t Lock::apply(AtomicOp op, std::uint32_t* word, int pe, std::uint32_t operand,
                           std::uint32_t expected) const {
-  return std::uint32_t(atomic(Host{}, call_, word, {op, 4, true, operand, expected}, pe));
+  return static_cast<std::uint32_t>(
+      atomic(Host{}, call_, word, {op, 4, true, operand, expected}, pe));
 }
 
 bool Lock::claim_place() const { return apply(AtomicOp::kCompareSwap, place_, me_, kQueued) == 0; }
@@ -34,7 +35,8 @@ std::uint32_t Lock::await_place(int behind, Ready ready) const {
     spin(
         call_, [&] { return ready(seen = peek(kGroup, place_)); },
         [&] {
-          return Problem{Cause::kLockStalled, address_of(tail_), std::uint64_t(behind)};
+          return Problem{Cause::kLockStalled, address_of(tail_),
+                         static_cast<std::uint64_t>(behind)};
         });
   });
   return seen;
@@ -45,7 +47,7 @@ void Lock::acquire() const {
   while (!claim_place()) {
     if (await_place(me_, [](std::uint32_t place) { return place == 0; }) != 0) return;
   }
-  const int ahead = int(apply(AtomicOp::kSwap, tail_, home_, me_ + 1)) - 1;
+  const int ahead = static_cast<int>(apply(AtomicOp::kSwap, tail_, home_, me_ + 1)) - 1;
   if (ahead < 0) {
     apply(AtomicOp::kOr, place_, me_, kGranted);
     return;
@@ -72,7 +74,7 @@ void Lock::release() const {
     place = await_place(-1, [](std::uint32_t seen) { return seen != kHeld; });
   }
   apply(AtomicOp::kSwap, place_, me_, 0);
-  if (place > kHeld) apply(AtomicOp::kOr, place_, int(place - kHeld) - 1, kGranted);
+  if (place > kHeld) apply(AtomicOp::kOr, place_, static_cast<int>(place - kHeld) - 1, kGranted);
 }
 
 }  // namespace anyshmem::detail::openshmem

@@ -9,7 +9,7 @@ namespace {
 /// The bytes from the start of the first block to the end of the last.
 std::size_t extent(const Strided& blocks, std::ptrdiff_t stride) {
   if (blocks.n_blocks == 0 || blocks.block == 0) return 0;
-  if (stride < 0 || std::size_t(stride) < blocks.block) {
+  if (stride < 0 || static_cast<std::size_t>(stride) < blocks.block) {
     throw Error("a stride is ", stride, ", but must be at least ", blocks.block);
   }
   std::size_t last = 0;

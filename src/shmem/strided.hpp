@@ -19,6 +19,6 @@ void put_strided(Call call, Strided blocks, int pe);
 void get_strided(Call call, Strided blocks, int pe);
 
 /// `blocks` describes what one member sends to one other. Returns 0 for success.
-int alltoall_strided(Call call, TeamHandle team, Strided blocks);
+int alltoall_strided(Call call, TeamHandle handle, Strided blocks);
 
 }  // namespace anyshmem::detail::openshmem

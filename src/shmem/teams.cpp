@@ -103,7 +103,7 @@ int get_team(Call call, shmem_team_t* team) {
   *team = SHMEM_TEAM_INVALID;
   if (call.context == Context::kInvalid) return 1;
   const auto body = [&] {
-    const auto bits = std::uint64_t(call.context);
+    const auto bits = static_cast<std::uint64_t>(call.context);
     const Team* record = (bits & kWorldNumbering) != 0 ? nullptr : record_of(kGroup, bits);
     *team = record == nullptr                               ? SHMEM_TEAM_WORLD
             : record == runtime().teams().shared(kHostSide) ? SHMEM_TEAM_SHARED

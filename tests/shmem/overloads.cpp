@@ -3,20 +3,22 @@
 #include <shmemx.h>
 #include <rocshmem/rocshmem.hpp>
 
-#include <cstdio>
+#include <algorithm>
 #include <iostream>
 
-#define REQUIRE(condition)                         \
-  if (!(condition)) {                              \
-    std::cerr << "not so: " << #condition << '\n'; \
-    shmem_global_exit(1);                          \
-  }
+#define REQUIRE(condition) require(condition, #condition)
 
 namespace {
 
 double real;
 int whole;
 std::uint64_t signal_word;
+
+void require(bool holds, const char* text) {
+  if (holds) return;
+  std::cerr << "not so: " << text << '\n';
+  shmem_global_exit(1);
+}
 
 void use_overloads(int me, int other) {
   shmem_p(&real, me + 0.5, other);

@@ -128,6 +128,15 @@ END
   succeeds ./old
 }
 
+test_the_manual_quotes_the_example() {
+  local root=$SHMEM_TESTS/../..
+  # shellcheck disable=SC2016
+  sed -n '/^```cpp/,/^```$/{/^```/d;s/^ *//;p}' "$root/docs/openshmem.md" >quoted
+  (($(wc -l <quoted) > 10)) || fail "the manual quotes no code"
+  sed 's/^ *//' "$root/examples/host_to_kernel/host_to_kernel.cpp" >example
+  expect_status 1 grep -vxFf example quoted
+}
+
 test_autoconf() {
   cat >configure.ac <<'END'
 AC_INIT([probe], [1])
