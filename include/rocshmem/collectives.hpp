@@ -76,7 +76,7 @@ ANYSHMEM_INLINE Reduce<Element<T>> reduction(Collective kind, Reduction op, T* d
 #define ANYSHMEM_BITWISE_REDUCTIONS(P, type, n) ANYSHMEM_REDUCTIONS(P, type, n##and_, kAnd) \
   ANYSHMEM_REDUCTIONS(P, type, n##or_, kOr) ANYSHMEM_REDUCTIONS(P, type, n##xor_, kXor)
 
-namespace rocshmem {
+namespace anyshmem::rocshmem_names {
 
 ANYSHMEM_SCOPES(ANYSHMEM_SYNCS, )
 ANYSHMEM_SCOPES(ANYSHMEM_MEM_SPREADS, class T = void)
@@ -101,5 +101,5 @@ ANYSHMEM_CALL(inline void, broadcastmem_on_stream, (rocshmem_team_t team, void* 
     detail::host::spread_on_stream(call, team,
         {detail::Collective::kBroadcast, dest, source, size, pe_root}, stream))
 
-}  // namespace rocshmem
+}  // namespace anyshmem::rocshmem_names
 // clang-format on

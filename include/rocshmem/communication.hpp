@@ -108,7 +108,7 @@ ANYSHMEM_INLINE std::size_t bytes_in(std::size_t count) {
   ANYSHMEM_INLINE void rocshmem_ctx_##name(rocshmem_ctx_t ctx) { \
     const detail::Call call{__func__, ctx}; __VA_ARGS__; }
 
-namespace rocshmem {
+namespace anyshmem::rocshmem_names {
 
 ANYSHMEM_TRANSFERS(class T = void, void, putmem, getmem)
 ANYSHMEM_RMA_TYPES(ANYSHMEM_RMA)
@@ -131,5 +131,5 @@ ANYSHMEM_CALLS(ANYSHMEM_INLINE void, pe_quiet, (const int* target_pes, std::size
 ANYSHMEM_CALL(ANYSHMEM_INLINE void*, ptr, (const void* dest, int pe),
     detail::peer_pointer(detail::Caller{}, call, dest, pe))
 
-}  // namespace rocshmem
+}  // namespace anyshmem::rocshmem_names
 // clang-format on

@@ -9,7 +9,7 @@
 #endif
 
 // clang-format off
-namespace rocshmem {
+namespace anyshmem::rocshmem_names {
 
 ANYSHMEM_CALL(inline void, init, (), void(detail::host::init(call, {})))
 ANYSHMEM_CALL(inline void, finalize, (), detail::host::finalize(call))
@@ -115,5 +115,5 @@ ANYSHMEM_CALL(inline void, signal_wait_until_on_stream,
 ANYSHMEM_CALL(inline void, dump_stats, (), detail::host::dump_stats(call))
 ANYSHMEM_CALL(inline void, reset_stats, (), detail::host::reset_stats(call))
 
-}  // namespace rocshmem
+}  // namespace anyshmem::rocshmem_names
 // clang-format on

@@ -16,9 +16,7 @@ struct __half;  // NOLINT(bugprone-reserved-identifier)
 struct ANYSHMEM_BFLOAT16;  // NOLINT(bugprone-reserved-identifier)
 
 // NOLINTBEGIN(readability-identifier-naming): the interface sets these names.
-namespace rocshmem {
-
-namespace detail = anyshmem::detail;
+namespace anyshmem::rocshmem_names {
 
 /// The version of the interface, not of anyshmem.
 constexpr char VERSION[] = "3.2.1";
@@ -87,8 +85,13 @@ constexpr std::size_t ROCSHMEM_REDUCE_MIN_WRKDATA_SIZE = 1024, ROCSHMEM_BARRIER_
                       ROCSHMEM_ALLTOALL_SYNC_SIZE = 257, ROCSHMEM_FCOLLECT_SYNC_SIZE = 257;
 constexpr long ROCSHMEM_SYNC_VALUE = 0;
 
-}  // namespace rocshmem
+}  // namespace anyshmem::rocshmem_names
 // NOLINTEND(readability-identifier-naming)
+
+// The names are made inside anyshmem, so that `using namespace rocshmem` brings in nothing else.
+namespace rocshmem {
+using namespace anyshmem::rocshmem_names;  // NOLINT(google-build-using-namespace)
+}
 
 namespace anyshmem::detail {
 

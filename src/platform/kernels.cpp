@@ -142,6 +142,10 @@ void sync(Team* team, Signature signature, void* stream) {
 void copy(void* to, const void* from, std::size_t bytes, unsigned groups, void* stream) {
   launch(copy_kernel, {groups, kThreads}, stream, to, from, bytes);
 }
+void copy_pageable(void* to, const void* from, std::size_t bytes, void* stream) {
+  check_hip(hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, static_cast<hipStream_t>(stream)),
+            "cannot copy ", bytes, " bytes");
+}
 void pull_all(const Team* team, Spread spread, unsigned groups, void* stream) {
   launch(pull_kernel, {groups, kThreads}, stream, team, spread);
 }

@@ -21,6 +21,9 @@ void spread(TeamHandle team, Spread spread, void* stream);
 template <class T>
 void reduce(TeamHandle team, Reduce<T> reduce, void* stream);
 
+/// No kernel, but the runtime's copy, which may block the caller.
+void copy_pageable(void* to, const void* from, std::size_t bytes, void* stream);
+
 // The parts of large operations within a node. Those with `groups` use that many work-groups, and
 // rely on the stream, not on each other, for their order.
 void sync(Team* team, Signature signature, void* stream);

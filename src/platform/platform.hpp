@@ -14,10 +14,12 @@
 
 namespace anyshmem::detail {
 
+using DeviceIdentity = std::array<char, 32>;
+
 struct DeviceFacts {
   bool is_gpu = false;
   int ordinal = -1;                 ///< The GPU's number in this process.
-  std::array<char, 32> identity{};  ///< Equal for PEs of a machine that share a GPU.
+  DeviceIdentity identity{};        ///< Equal for PEs of a machine that share a GPU.
   std::uint64_t heap_capacity = 0;  ///< The most that a heap in the GPU's memory can take.
   std::uint64_t team_capacity = std::uint64_t{1} << 30;  ///< Room for team records.
   int multiprocessors = 0;                               ///< This PE's share of them.
@@ -41,6 +43,11 @@ class Platform {
   virtual Pin pin(void* pages, std::size_t bytes) = 0;
   /// Whether a host thread can load from it.
   virtual bool is_host_memory(const void* pointer) = 0;
+
+  /// Whether a kernel can load from it.
+  virtual bool kernels_reach(const void* pointer) = 0;
+  /// False if it is known that this GPU's atomics are not atomic against those of `other`.
+  virtual bool shares_atomics(const DeviceIdentity& other, bool in_host_memory) = 0;
 
   /// Call once, before make_port(). If `proxied`, the ports keep working whatever the program's
   /// threads are blocked in.

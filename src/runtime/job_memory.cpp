@@ -24,6 +24,7 @@ JobMemory::JobMemory(Platform& platform, Node& node, const Topology& topology,
   host_.n_pes = topology.n_pes;
   host_.one_gpu = topology.one_gpu;
   host_.all_direct = topology.one_node() && !chaos_;
+  host_.hands_over = platform.facts().is_gpu;
   host_.tail = &near_host_->tail;
   host_.contexts_made = &near_host_->contexts_made;
   host_.allocations = &pinned_->allocations;

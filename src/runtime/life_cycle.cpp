@@ -47,6 +47,12 @@ void introduce(const Settings& settings) {
     failure::say(concat(topology.n_pes, " PEs, ", topology.node_pes.size(),
                         " on this node; the heap may grow to ", format_bytes(topology.heap_limit)));
   }
+  if (topology.my_pe == topology.node_pes.front() && !topology.atomics_are_native) {
+    failure::say(
+        "warning: the GPUs of this node have no atomics in common, so atomics and signal "
+        "additions from several of them to one address can be lost. ROCSHMEM_BACKEND=ro avoids "
+        "that");
+  }
   if (topology.my_pe != 0) return;
   static std::once_flag warned;
   std::call_once(warned, [] { std::ranges::for_each(unknown_setting_warnings(), failure::say); });
@@ -102,10 +108,15 @@ void finalize(Call call) {
   failure::defer_to_failure();
   try {
     check_context(HostThread{}, call);
-    if (--inits > 0) return;
+    if (--inits > 0) {
+      if (!failure::has_failed())
+        synchronize(HostThread{}, call, TeamHandle::kWorld, Collective::kBarrier);
+      return;
+    }
     runtime().close(call);
   } catch (const std::exception& error) {
     failure::fail_call(call.name, error);
+    if (inits > 0) return;
   }
   failure::defer_to_failure();
   owner().reset();

@@ -44,7 +44,7 @@ Runtime::Runtime(const Settings& settings, const host::Meeting& meeting)
       bootstrap_(meet(meeting)),
       platform_(open_platform(settings_, launch_)),
       node_(bootstrap_, node_events(), Seconds(settings_.init_timeout_s)),
-      topology_(bootstrap_, node_, settings_, platform_->facts()),
+      topology_(bootstrap_, node_, settings_, *platform_),
       memory_(*platform_, node_, topology_, settings_),
       host_access_(*platform_, settings_.host_heap),
       recorder_(*platform_, node_, topology_.n_pes,

@@ -28,6 +28,19 @@ unsigned groups_for(std::size_t bytes) {
                                  bytes / kBytesAtOnce);
 }
 
+/// Whether the local side of a transfer needs the GPU runtime's own copy. Throws if that cannot
+/// help.
+bool is_pageable(const void* local, std::size_t bytes, Place remote) {
+  if (bytes == 0 || is_allocated(*state().job->allocations, address_of(local), bytes) ||
+      runtime().platform().kernels_reach(local)) {
+    return false;
+  }
+  if (remote.is_direct()) return true;
+  throw Error(local,
+              " is pageable host memory, which a stream cannot exchange with a PE behind the "
+              "proxy; use hipHostMalloc");
+}
+
 Team* device_record(const Team& host) {
   return pointer_to<Team>(std::uint64_t(host.handle) & kRecordBits);
 }
@@ -50,7 +63,9 @@ void host::put_on_stream(Call call, void* dest, const void* source, std::size_t 
     if (signal != nullptr) locate_signal(kChecker, call, *signal, pe);
     const Span span(kChecker, call, signal != nullptr ? Activity::kPutSignal : Activity::kPut,
                     bytes, to.pe);
-    if (const unsigned groups = groups_for(bytes); groups > 1 && to.is_direct()) {
+    if (is_pageable(source, bytes, to)) {
+      kernels::copy_pageable(to.direct(), source, std::exchange(bytes, 0), stream);
+    } else if (const unsigned groups = groups_for(bytes); groups > 1 && to.is_direct()) {
       kernels::copy(to.direct(), source, std::exchange(bytes, 0), groups, stream);
     }
     if (bytes != 0 || signal != nullptr) {
@@ -65,7 +80,9 @@ void host::get_on_stream(Call call, void* dest, const void* source, std::size_t 
     const Place from = locate(kChecker, call, source, bytes, pe);
     check_buffer(call, dest, bytes);
     const Span span(kChecker, call, Activity::kGet, bytes, from.pe);
-    if (const unsigned groups = groups_for(bytes); groups > 1 && from.is_direct()) {
+    if (is_pageable(dest, bytes, from)) {
+      kernels::copy_pageable(dest, from.direct(), bytes, stream);
+    } else if (const unsigned groups = groups_for(bytes); groups > 1 && from.is_direct()) {
       kernels::copy(dest, from.direct(), bytes, groups, stream);
     } else if (bytes != 0) {
       kernels::get(dest, source, bytes, pe, stream);

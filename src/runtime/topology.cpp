@@ -11,7 +11,7 @@ namespace {
 
 /// What each PE tells the others.
 struct Card {
-  std::array<char, 32> gpu;
+  DeviceIdentity gpu;
   std::uint64_t heap_limit;
   std::uint64_t team_capacity;
   int pes_per_node;
@@ -45,8 +45,9 @@ int usable_cores() {
 }  // namespace
 
 Topology::Topology(Bootstrap& bootstrap, const Node& node, const Settings& settings,
-                   const DeviceFacts& facts)
+                   Platform& platform)
     : my_pe(bootstrap.rank()), n_pes(bootstrap.size()) {
+  const DeviceFacts& facts = platform.facts();
   const bool host_heap = settings.host_heap || !facts.is_gpu;
   // Host memory is promised lazily and running out kills the process, so each PE gets its share.
   const std::uint64_t capacity =
@@ -76,6 +77,7 @@ Topology::Topology(Bootstrap& bootstrap, const Node& node, const Settings& setti
   for (int pe = 0; pe < n_pes; ++pe) {
     if (node_of[pe] == node_of[my_pe]) {
       node_pes.push_back(pe);
+      atomics_are_native = atomics_are_native && platform.shares_atomics(cards[pe].gpu, host_heap);
       one_gpu = one_gpu && cards[pe].gpu == ours.gpu;
       if (pe != my_pe) neighbours.push_back(pe);
     } else if (settings.backend == Backend::kIpc) {

@@ -138,6 +138,8 @@ PROLOGUE = """\
 #include <hip/hip_fp16.h>
 #include <type_traits>
 using namespace rocshmem;
+namespace detail { struct Own {}; }
+detail::Own own;  // The library brings no such name with it.
 
 template <typename T>
 struct Operands {

@@ -47,7 +47,7 @@ ANYSHMEM_INLINE void reduce_small_in_node(Rounds<G>& rounds, const Reduce<T>& re
   }
   rounds.template greet_all<false>();
   group.sync();  // The source has been read, should `dest` overlap it.
-  if (kChecked || count == 0) rounds.template hear_all<false>();
+  rounds.template hear_all<false>();
 
   // The words of several peers are asked for at once, to save trips to memory.
   constexpr unsigned kPieces = Pieces<T>::kCount;

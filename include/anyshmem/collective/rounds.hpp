@@ -144,6 +144,7 @@ class Rounds {
     if (epoch_ % kScrubPeriod >= kScrubPeriod - 2) scrub(group, &team, epoch_);
     ++epoch_;
     if (group.rank() == 0) device::store_relaxed(&team.epoch, epoch_);
+    group.sync();  // Any of these threads may be the next to call, alone.
   }
 
   /// A peer is the mapped record of a member of this node, or the rank of any member.
@@ -249,8 +250,9 @@ class Rounds {
 
   template <bool kAcquire>
   ANYSHMEM_INLINE void hear_all() const {
+    // From the far end of the group, since the first threads are busy with a small message's data.
     ANYSHMEM_NO_UNROLL
-    for (unsigned peer = group.rank(); peer < size; peer += group.size()) {
+    for (unsigned peer = group.size() - 1 - group.rank(); peer < size; peer += group.size()) {
       hear<kAcquire>(peer, peer);
     }
   }

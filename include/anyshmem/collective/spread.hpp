@@ -141,8 +141,8 @@ ANYSHMEM_INLINE void spread_small_in_node(Rounds<G>& rounds, const Spread& sprea
                 load_piece(spread.source_for(peer) + at, bytes - at));
   }
   rounds.template greet_all<false>();
-  group.sync();  // The source has been read, should `dest` overlap it.
-  if (kChecked) rounds.template hear_all<false>();  // A mismatch shows before it can hang us.
+  group.sync();                       // The source has been read, should `dest` overlap it.
+  rounds.template hear_all<false>();  // First, so that a mismatch shows before it can hang us.
   ANYSHMEM_NO_UNROLL
   for (unsigned i = group.rank(); i < received; i += group.size()) {
     const unsigned peer = spread.is_broadcast() ? spread.root : i / words;
@@ -150,8 +150,6 @@ ANYSHMEM_INLINE void spread_small_in_node(Rounds<G>& rounds, const Spread& sprea
     const std::uint32_t piece = rounds.receive(peer, kHeaderWords + at / 4);
     if (spread.writes_dest(rank)) store_piece(spread.dest_for(peer) + at, piece, bytes - at);
   }
-  // Unchecked code can spare the headers a trip to memory where data came from everyone.
-  if (!kChecked && (spread.is_broadcast() || words == 0)) rounds.template hear_all<false>();
   rounds.end();
 }
 

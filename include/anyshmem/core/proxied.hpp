@@ -62,6 +62,10 @@ ANYSHMEM_OUTLINE void carry_out(Request* request) {
     device::store_relaxed(&reply.owner, std::uint64_t{0});
     return true;
   };
+  const auto handed_over = [=] {
+    return device::kIsGpu || !job().hands_over ||
+           device::load_acquire(&job().ring->head) > request->ticket;
+  };
   // All the work is inside one loop: where lanes run in step, one that had left it would be held up
   // by another that waits for its command or for its reply slot.
   bool sent = false;
@@ -69,7 +73,7 @@ ANYSHMEM_OUTLINE void carry_out(Request* request) {
       request->call,
       [&] {
         sent = sent || send();
-        return sent && (!request->command.replies || take_reply());
+        return sent && (request->command.replies ? take_reply() : handed_over());
       },
       [=] {
         return Problem{Cause::kProxyStalled, std::uint64_t(std::int64_t{request->command.pe}),

@@ -97,6 +97,9 @@ struct Job {
   int n_pes;
   bool one_gpu;     ///< Every PE that maps our heap is on our GPU, and the heap is in its memory.
   bool all_direct;  ///< Nothing goes through the proxy.
+  /// Set for the host beside a GPU, whose kernels have a ring of their own: a call lasts until the
+  /// proxy has read it, so that a kernel launched afterwards cannot overtake it.
+  bool hands_over;
   std::byte* window;
   const std::int64_t* distances;  ///< To each PE, as puts, gets and atomics should go.
   const std::int64_t* mapped;     ///< The same, but never diverted by chaos mode.

@@ -92,6 +92,18 @@ inline hipError_t hipExtMallocWithFlags(void** pointer, std::size_t bytes, unsig
   return cudaMalloc(pointer, bytes);
 }
 
+// CUDA's own may return before the device has the data. A program that goes on to a barrier would
+// then race with its peers, since the library waits for no stream.
+inline hipError_t hipMemcpy(void* dest, const void* source, std::size_t bytes, hipMemcpyKind kind) {
+  if (const hipError_t error = cudaMemcpy(dest, source, bytes, kind)) return error;
+  return kind == cudaMemcpyDeviceToHost ? cudaSuccess : cudaStreamSynchronize(nullptr);
+}
+
+inline hipError_t hipMemset(void* dest, int value, std::size_t bytes) {
+  if (const hipError_t error = cudaMemset(dest, value, bytes)) return error;
+  return cudaStreamSynchronize(nullptr);
+}
+
 inline hipError_t hipMemcpyWithStream(void* dest, const void* source, std::size_t bytes,
                                       hipMemcpyKind kind, hipStream_t stream) {
   if (const hipError_t error = cudaMemcpyAsync(dest, source, bytes, kind, stream)) return error;

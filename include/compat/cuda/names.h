@@ -147,7 +147,6 @@
 #define hipMemcpyDeviceToHost cudaMemcpyDeviceToHost
 #define hipMemcpyDeviceToDevice cudaMemcpyDeviceToDevice
 #define hipMemcpyDefault cudaMemcpyDefault
-#define hipMemcpy cudaMemcpy
 #define hipMemcpyAsync cudaMemcpyAsync
 #define hipMemcpy2D cudaMemcpy2D
 #define hipMemcpy2DAsync cudaMemcpy2DAsync
@@ -157,7 +156,6 @@
 #define hipMemcpyToSymbolAsync cudaMemcpyToSymbolAsync
 #define hipMemcpyFromSymbol cudaMemcpyFromSymbol
 #define hipMemcpyFromSymbolAsync cudaMemcpyFromSymbolAsync
-#define hipMemset cudaMemset
 #define hipMemsetAsync cudaMemsetAsync
 #define hipMemset2D cudaMemset2D
 

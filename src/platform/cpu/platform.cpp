@@ -18,6 +18,11 @@ class CpuPlatform final : public Platform {
   Pin pin(void* /*pages*/, std::size_t /*bytes*/) override { return {}; }
   bool is_host_memory(const void* /*pointer*/) override { return true; }
 
+  bool kernels_reach(const void* /*pointer*/) override { return true; }
+  bool shares_atomics(const DeviceIdentity& /*other*/, bool /*in_host_memory*/) override {
+    return true;
+  }
+
   void start(bool /*proxied*/, Mailbox* /*mailbox*/, Vigil* /*vigil*/) override {}
   std::unique_ptr<MemoryPort> make_port(std::span<std::byte> /*plain*/) override {
     return std::make_unique<HostPort>();

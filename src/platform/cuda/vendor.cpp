@@ -52,14 +52,28 @@ void add_facts(DeviceFacts& facts, const Settings& /*settings*/, std::uint64_t m
   facts.prepares_late_modules = true;
 }
 
-bool is_host_memory(const void* pointer) {
-  unsigned type = 0;  // Stays 0 for memory that CUDA does not know.
+/// 0 for memory that CUDA does not know.
+static unsigned memory_type(const void* pointer) {
+  unsigned type = 0;
   auto attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
   void* result = &type;
   check_hip(ANYSHMEM_DRIVER(cuPointerGetAttributes, 7000, 1U, &attribute, &result,
                             CUdeviceptr(address_of(pointer))),
             "cannot tell what kind of memory ", pointer, " is");
-  return type != CU_MEMORYTYPE_DEVICE;
+  return type;
+}
+
+bool is_host_memory(const void* pointer) { return memory_type(pointer) != CU_MEMORYTYPE_DEVICE; }
+bool kernels_reach(const void* pointer) { return memory_type(pointer) != 0; }
+
+bool shares_atomics(int device, int peer, bool in_host_memory) {
+  int native = 0;
+  check_hip(
+      in_host_memory
+          ? cudaDeviceGetAttribute(&native, cudaDevAttrHostNativeAtomicSupported, device)
+          : cudaDeviceGetP2PAttribute(&native, cudaDevP2PAttrNativeAtomicSupported, device, peer),
+      "cannot ask GPU ", device, " about its atomics");
+  return native != 0;
 }
 
 void load_kernels(void* function) {

@@ -59,6 +59,18 @@ class GpuPlatform final : public Platform {
 
   bool is_host_memory(const void* pointer) override { return vendor::is_host_memory(pointer); }
 
+  bool kernels_reach(const void* pointer) override { return vendor::kernels_reach(pointer); }
+
+  bool shares_atomics(const DeviceIdentity& other, bool in_host_memory) override {
+    if (other == facts_.identity) return true;
+    int peer = 0;
+    if (hipDeviceGetByPCIBusId(&peer, other.data()) != hipSuccess) {
+      static_cast<void>(hipGetLastError());  // It is hidden from this process.
+      return true;
+    }
+    return vendor::shares_atomics(device_, peer, in_host_memory);
+  }
+
   void start(bool proxied, Mailbox* mailbox, Vigil* vigil) override {
     // In the program's context, every call blocks while one of its threads sits in a free or a
     // copy behind a waiting kernel. A second context costs 0.1 s and 500 MiB, so only the proxy,

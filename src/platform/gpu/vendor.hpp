@@ -44,6 +44,8 @@ std::unique_ptr<Window> make_window(const Context& context, int device, Node& no
                                     std::uint64_t key, std::uint64_t bytes);
 
 bool is_host_memory(const void* pointer);
+bool kernels_reach(const void* pointer);
+bool shares_atomics(int device, int peer, bool in_host_memory);
 
 /// Loads every kernel of the module that holds `function`. A kernel that loads at its first launch
 /// waits for the running ones, which may be waiting for it.

@@ -101,6 +101,16 @@ bool is_host_memory(const void* pointer) {
 #endif
 }
 
+bool kernels_reach(const void* pointer) {
+  hipPointerAttribute_t attributes{};
+  const bool known = hipPointerGetAttributes(&attributes, pointer) == hipSuccess;
+  static_cast<void>(hipGetLastError());
+  return known && attributes.devicePointer != nullptr;
+}
+
+/// ROCm requires PCIe atomics, and the heap is fine-grained.
+bool shares_atomics(int /*device*/, int /*peer*/, bool /*in_host_memory*/) { return true; }
+
 /// Finding a unit's State has loaded its whole code object.
 void load_kernels(void* /*function*/) {}
 
