@@ -47,20 +47,20 @@ Timeline::Timeline(const std::string& file, Bootstrap& bootstrap, const Node& no
       platform_(platform),
       recorder_(recorder),
       path_(resolve(file)) {
-  std::string refusal;
+  struct Opening {
+    std::int64_t now_ns;
+    std::array<char, 1024> refusal;
+  };
+  Opening ours{};
   try {
     if (bootstrap_.rank() == 0) const OutputFile trial(path_);
   } catch (const Error& error) {
-    refusal = error.what();
+    std::string_view(error.what()).copy(ours.refusal.data(), ours.refusal.size() - 1);
   }
-  struct Opening {
-    std::int64_t now_ns;
-    bool refused;
-  };
-  const Opening opening =
-      bootstrap_.allgather(Opening{std::int64_t(device::now_ns()), !refusal.empty()}).front();
-  if (!refusal.empty()) throw Error(refusal);
-  if (opening.refused) throw PeerLost("PE 0 cannot write the file that ANYSHMEM_TRACE names");
+  ours.now_ns = std::int64_t(device::now_ns());
+  const Opening opening = bootstrap_.allgather(ours).front();
+  // Every PE gives the cause, since the first to exit may be the only one that is heard.
+  if (opening.refusal.front() != 0) throw Error(opening.refusal.data());
   origin_ns_ = opening.now_ns;
   gpu_clock_.first = gpu_clock_.last = measure_gpu_clock(platform_);
   host_clock_.first = host_clock_.last = measure_host_clock(bootstrap_, node_);

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import unittest
 from collections import Counter
+from collections.abc import Sequence
 from decimal import Decimal
 from pathlib import Path
 
@@ -76,6 +77,7 @@ class Case(unittest.TestCase):
             ]
             each = [("long_atomic_add", peer, 8)] * 4 + [("putmem_signal_wg", peer, 1000)]
             first = [("signal_wait_until", None, 8), ("barrier_all_wg", None, 0)]
+            tracks: dict[str, Sequence[tuple[str, int | None, int]]]
             tracks = {"host thread 0": host, "work-group 0": each + first}
             tracks |= {"work-group 1": each, "work-group 2": each}
             expected = Counter(
@@ -229,7 +231,7 @@ class Files(Case):
         os.mkfifo(self.folder / "pipe")
         for path, cause in ("absent/x", "No such file"), (".", "regular"), ("pipe", "regular"):
             result = self.job(2, PROGRAM, "tour", status=1, TRACE=path)
-            self.assertRegex(result.stderr, f"PE 0: rocshmem_init: ANYSHMEM_TRACE: .*{cause}")
+            self.assertRegex(result.stderr, f"rocshmem_init: ANYSHMEM_TRACE: .*{cause}")
         self.assertEqual(self.files(), ["pipe"])
 
     def test_all_pes_must_trace_or_none(self) -> None:
