@@ -1,6 +1,7 @@
 #pragma once
 
 #include <anyshmem/host.hpp>
+#include <exception>
 #include <optional>
 
 #include "heap/heap.hpp"
@@ -61,6 +62,16 @@ class Runtime {
     ~Installed();
   };
 
+  /// Keeps a PE whose init throws from passing for dead. The peers' own init then fails as well,
+  /// and names the PE that was at fault, which is often a third.
+  struct Excuse {
+    Node* node;  ///< Null under MPI, where only the Node would tell them.
+    int exceptions = std::uncaught_exceptions();
+    ~Excuse() {
+      if (node != nullptr && std::uncaught_exceptions() > exceptions) node->say_goodbye();
+    }
+  };
+
   Bootstrap& meet(const host::Meeting& meeting);
   std::unique_ptr<Window> make_device_window();
   OnCommit exposer(const Space& space);
@@ -74,6 +85,7 @@ class Runtime {
   Bootstrap& bootstrap_;
   std::shared_ptr<Platform> platform_;
   Node node_;
+  Excuse excuse_{own_bootstrap_ != nullptr ? &node_ : nullptr};
   Topology topology_;
   JobMemory memory_;
   HostAccess host_access_;

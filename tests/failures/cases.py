@@ -357,6 +357,15 @@ def a_bad_setting_is_refused_and_an_unknown_one_draws_a_warning(job: Job, _: str
 
 
 @case("+cpu")
+def pes_with_different_settings_say_which(job: Job, _: str) -> None:
+    job.make_id()
+    for pe, words in enumerate(("", "chaos")):
+        job.start_alone("late", {**settings(words), "SCENARIO_PE": str(pe), "SCENARIO_PES": "2"})
+    job.statuses()
+    job.says("^anyshmem: PE .: rocshmem_init_attr: ANYSHMEM_CHAOS differs", times=2)
+
+
+@case("+cpu")
 def too_many_pes_are_refused_at_once(job: Job, _: str) -> None:
     job.start_alone("too_many_pes")
     job.ends_with(0, within=10)
@@ -404,6 +413,7 @@ def a_kill_at_a_random_moment_hangs_nobody(job: Job, seed: str) -> None:
     time.sleep(draw.uniform(0, 0.1))
     os.kill(processes[victim], signal.SIGKILL)
     statuses = job.statuses(within=10)
+    job.says(f"PE [^{victim}] has died", times=0)
     if "by_id" not in words:
         require(statuses == [128 + signal.SIGKILL], f"the launcher's status is {statuses}")
         job.says(f"PE {victim} was killed")

@@ -85,6 +85,8 @@ class Job:
             for name, value in os.environ.items()
             if not name.startswith(("ANYSHMEM_", "ROCSHMEM_"))
         }
+        # A PE that fails ends without joining its threads.
+        environment["TSAN_OPTIONS"] = "report_thread_leaks=0 " + environment.get("TSAN_OPTIONS", "")
         with (self.folder / "output").open("ab") as output:
             process = subprocess.Popen(
                 [*launcher, self.setup.program, *scenario.split()],
@@ -115,6 +117,7 @@ class Job:
         limit = seconds * self.setup.patience
         deadline = time.monotonic() + limit
         while not condition():
+            self.says("SUMMARY: .*Sanitizer|^wrong: ", times=0)  # The rest may wait for ever.
             require(time.monotonic() < deadline, f"waited {limit} s for {what}")
             time.sleep(0.02)
 

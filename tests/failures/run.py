@@ -27,7 +27,7 @@ def passes(case: Case, setup: Setup, verbose: bool) -> bool:
     except Failure as failure:
         complaint = f": {failure}"
     finally:
-        output = job.output[-4000:]
+        output = job.output[:20_000]
         job.close()
     verdict = "FAILED" if complaint else "passed"
     report = f"{verdict} {time.monotonic() - started:5.1f} s  {case.name}{complaint}\n"
