@@ -79,4 +79,7 @@ foreach(device ${ANYSHMEM_DEVICES})
   endif()
 
   add_api_matrix(${device})
+  if(device STREQUAL cpu)
+    add_dependencies(sanitize_tests ${tests})
+  endif()
 endforeach()

@@ -96,9 +96,9 @@ TEST(Atomics, HostsAndKernelsOfAllPesLoseNoUpdateOfOneCounter) {
   const Contend contend{counters.at(), tickets.at()};
 
   const Kernel kernel(contend, kGroups, kThreads);
-  std::vector<std::thread> threads;
+  std::vector<std::thread> threads(kHostThreads);
   for (std::size_t thread = 0; thread < kHostThreads; ++thread) {
-    threads.emplace_back([&, thread] {
+    threads[thread] = std::thread([&, thread] {
       for (std::size_t turn = thread; turn < kOnHost; turn += kHostThreads) {
         contend.as(kGroups * kThreads + turn, true);
       }

@@ -51,8 +51,8 @@ double sum_of(double a, double b) { return a + b; }
 const std::array<Arithmetic, 7> kArithmetic{{
     {"int sum", 4, signed_operand, sum_of, store_as<int>},
     {"float sum", 4, signed_operand, sum_of, store_as<float>},
-    {"short xor", 2, signed_operand, [](double a, double b) -> double { return int(a) ^ int(b); },
-     store_as<short>},
+    {"short xor", 2, signed_operand,
+     [](double a, double b) -> double { return std::lrint(a) ^ std::lrint(b); }, store_as<short>},
     {"long min", 8, [](int byte) { return (byte - 128) * 1e10; },
      [](double a, double b) { return std::min(a, b); }, store_as<long>},
     {"double prod", 8, [](int byte) { return std::ldexp(byte % 2 - 0.5, byte % 7); },

@@ -237,7 +237,7 @@ struct TypedAccess {
   T* remote;
 
   __host__ __device__ void operator()(Verifier verify) const {
-    const T sent[5] = {T(me() + 1), T(-2), T(3), T(4), T(5)};
+    const T sent[5] = {T(T(me()) + 1), T(-2), T(3), T(4), T(5)};
     rocshmem_put<T>(remote, sent, 5, next());
     rocshmem_fence();
     rocshmem_p<T>(remote + 2, T(-77), next());
@@ -245,7 +245,7 @@ struct TypedAccess {
     T fetched[6] = {};
     rocshmem_get<T>(fetched, remote + 1, 3, next());
     verify(fetched[0] == T(-2) && fetched[1] == T(-77) && fetched[2] == T(4) && fetched[3] == T(0));
-    verify(rocshmem_g<T>(remote, next()) == T(me() + 1));
+    verify(rocshmem_g<T>(remote, next()) == sent[0]);
     verify(rocshmem_g<T>(remote + 5, next()) == T(0));
   }
 };

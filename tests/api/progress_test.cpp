@@ -81,8 +81,7 @@ TEST(Progress, WhileTheTargetSynchronizes) {
 }
 
 TEST(Progress, WhileTheTargetFreesMemory) {
-  std::vector<Array<>> blocks;
-  for (int i = 0; i < 2; ++i) blocks.emplace_back(4 << 20, Memory::kDevice);
+  std::vector<Array<>> blocks{Array<>(4 << 20, Memory::kDevice), Array<>(4 << 20, Memory::kDevice)};
   check_progress_during([&](const Kernel& /*waiting*/) { blocks.pop_back(); });
 }
 

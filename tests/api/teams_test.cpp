@@ -197,9 +197,9 @@ TEST(Scale, EachOf100000WorkGroupsHasAContext) {
 TEST(Scale, AThousandTeamsLiveAtOnce) {
   const Words words(2 + pes());
   const Team world = Team::world();
-  std::vector<Team> teams;
-  for (int i = 0; i < 1000; ++i) {
-    teams.push_back(i % 2 == 0 ? world.split(0, 1, pes()) : world.split(pes() - 1, -1, pes()));
+  std::vector<Team> teams(1000);
+  for (std::size_t i = 0; i < teams.size(); ++i) {
+    teams[i] = i % 2 == 0 ? world.split(0, 1, pes()) : world.split(pes() - 1, -1, pes());
   }
   for (std::size_t i = 0; i < teams.size(); i += 37) {
     check_team(teams[i], teams[i / 2], i % 3 == 0 ? kHost : kWorkGroup, words);
