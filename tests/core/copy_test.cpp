@@ -1,12 +1,18 @@
 // The copy of a GPU. It never synchronizes, so the threads of a group can run one after another.
 #include <gtest/gtest.h>
-#include <sanitizer/asan_interface.h>
 
 #include <algorithm>
 #include <anyshmem/core/copy.hpp>
 #include <cstring>
 #include <random>
 #include <vector>
+
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(address, bytes)
+#define ASAN_UNPOISON_MEMORY_REGION(address, bytes)
+#endif
 
 namespace anyshmem::detail {
 namespace {
