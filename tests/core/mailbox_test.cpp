@@ -40,6 +40,7 @@ void serve_batch(Mailbox& mailbox, std::uint64_t count, unsigned threads) {
   std::barrier<> barrier(threads);
   std::uint64_t passed = 0;
   std::vector<std::thread> group;
+  group.reserve(threads);
   for (unsigned rank = 0; rank < threads; ++rank) {
     group.emplace_back([&, rank] {
       serve(OsThread{rank, threads, &barrier, &passed}, mailbox, count << 32 | batch, true);

@@ -82,6 +82,7 @@ void play(int nodes, unsigned largest_node, std::mt19937& random) {
   std::vector<int> by_node = everyone;
   std::ranges::shuffle(by_node, random);
   std::vector<Player> players;
+  players.reserve(everyone.size());
   for (const int position : everyone) {
     players.push_back({make_record(by_node, starts, position), {by_node[position]}});
   }
