@@ -84,7 +84,8 @@ void Report::add(Row row) {
     std::printf("%-18s %9s %11.3f %-4s %11.3f %11.3f %11s %6s%s\n", row.name.c_str(),
                 readable(row.bytes).c_str(), median, row.unit.c_str(), samples.front(),
                 samples.back(), row.grid.groups > 0 ? grid.c_str() : "",
-                row.footprint > 0 && l2_bytes_ > 0 ? in_l2 : "", row.verified ? "" : "  WRONG DATA");
+                row.footprint > 0 && l2_bytes_ > 0 ? in_l2 : "",
+                row.verified ? "" : "  WRONG DATA");
   }
   std::fflush(stdout);
 }

@@ -28,7 +28,7 @@ ANYSHMEM_KERNEL serve_kernel(Mailbox* mailbox, Vigil* vigil, std::uint32_t numbe
 
 ANYSHMEM_KERNEL put_kernel(void* dest, const void* source, std::size_t bytes, Signal signal,
                            int pe) {
-  const Uncounted counted_by_host;
+  [[maybe_unused]] const Uncounted counted_by_host;
   const Call call{"a put on a stream"};
   if (signal.address != nullptr) {
     put_signal(Workgroup{}, call, dest, source, bytes, signal, pe, Completion::kBlocking);
@@ -38,17 +38,17 @@ ANYSHMEM_KERNEL put_kernel(void* dest, const void* source, std::size_t bytes, Si
 }
 
 ANYSHMEM_KERNEL get_kernel(void* dest, const void* source, std::size_t bytes, int pe) {
-  const Uncounted counted_by_host;
+  [[maybe_unused]] const Uncounted counted_by_host;
   detail::get(Workgroup{}, {"a get on a stream"}, dest, source, bytes, pe, Completion::kBlocking);
 }
 
 ANYSHMEM_KERNEL wait_kernel(const std::uint64_t* signal, int comparison, std::uint64_t wanted) {
-  const Uncounted counted_by_host;
+  [[maybe_unused]] const Uncounted counted_by_host;
   wait_until(Thread{}, {"signal_wait_until_on_stream"}, signal, comparison, wanted);
 }
 
 ANYSHMEM_KERNEL atomic_kernel(const void* symmetric, Atomic operation, void* result, int pe) {
-  const Uncounted counted_by_host;
+  [[maybe_unused]] const Uncounted counted_by_host;
   operation.fetches = true;  // The reply is what puts it before the stream's next work.
   const std::uint64_t old =
       detail::atomic(Thread{}, {"an atomic on a stream"}, symmetric, operation, pe);
@@ -57,23 +57,23 @@ ANYSHMEM_KERNEL atomic_kernel(const void* symmetric, Atomic operation, void* res
 }
 
 ANYSHMEM_KERNEL quiet_kernel(Context context) {
-  const Uncounted counted_by_host;
+  [[maybe_unused]] const Uncounted counted_by_host;
   detail::quiet(Thread{}, {"a quiet on a stream", context});
 }
 
 ANYSHMEM_KERNEL barrier_kernel(TeamHandle team) {
-  const Uncounted counted_by_host;
+  [[maybe_unused]] const Uncounted counted_by_host;
   synchronize(Workgroup{}, {"a barrier on a stream"}, team, Collective::kBarrier);
 }
 
 ANYSHMEM_KERNEL spread_kernel(TeamHandle team, Spread arguments) {
-  const Uncounted counted_by_host;
+  [[maybe_unused]] const Uncounted counted_by_host;
   detail::spread(Workgroup{}, {"a collective on a stream"}, team, arguments);
 }
 
 template <class T>
 ANYSHMEM_KERNEL reduce_kernel(TeamHandle team, Reduce<T> arguments) {
-  const Uncounted counted_by_host;
+  [[maybe_unused]] const Uncounted counted_by_host;
   detail::reduce(Workgroup{}, {"a reduction on a stream"}, team, arguments);
 }
 
