@@ -52,7 +52,8 @@ def copying(size: Callable[[int], int]) -> Floor:
     """The microseconds in which memcpy moves `size(pes)` bytes."""
 
     def floor(run: Run) -> float | None:
-        rate = run.value("memcpy", GRID)
+        # A smaller share of the GPU cannot saturate its memory, so its memcpy bounds nothing.
+        rate = run.value("memcpy", GRID) if run.setup["pes"] == 2 else None
         return size(run.setup["pes"]) / rate * 1e-3 if rate else None
 
     return floor

@@ -82,6 +82,7 @@ ANYSHMEM_OUTLINE void post(const Job* job, const char* call, const Problem* prob
 }
 
 ANYSHMEM_OUTLINE bool idle(SlowWait* wait) {
+  device::save_own_registers(&idle);
   if (wait->job == nullptr) return true;  // A module without State can wait, but not tell anyone.
   const std::uint64_t waited = wait->waited_ns();
   const SlowWait::Verdict verdict = wait->judge(waited);
@@ -98,11 +99,15 @@ ANYSHMEM_OUTLINE bool idle(SlowWait* wait) {
   return !stop;
 }
 
-/// One call in about 64 pays for a look.
-ANYSHMEM_INLINE void attend(const Job* job) {
-  if ((device::cycles() * 0x9e3779b1U) >> 26 != 0 || job == nullptr) return;
+ANYSHMEM_OUTLINE void attend_now(const Job* job) {
+  device::save_own_registers(&attend_now);
   look_out(job);
   obey(*job);
+}
+
+/// One call in about 64 pays for a look.
+ANYSHMEM_INLINE void attend(const Job* job) {
+  if ((device::cycles() * 0x9e3779b1U) >> 26 == 0 && job != nullptr) attend_now(job);
 }
 
 ANYSHMEM_OUTLINE void report_fault(const Job* job, const char* call, Problem problem) {

@@ -118,6 +118,15 @@ ANYSHMEM_INLINE std::uint32_t cycles() {
   asm volatile("mov.u32 %0, %%clock;" : "=r"(count));
   return count;
 }
+
+/// Within one unit, ptxas gives a function registers above all that its callers hold, and spills
+/// theirs, in their hot loops, when that exceeds the limit. A function whose address is taken keeps
+/// to the calling convention instead: it saves what it needs, and only when it is called.
+template <class Function>
+ANYSHMEM_INLINE void save_own_registers(Function* self) {
+  asm volatile("" ::"l"(self));
+}
+
 ANYSHMEM_INLINE void nap(unsigned ns) { __nanosleep(ns); }
 ANYSHMEM_INLINE void exit_thread() { asm volatile("exit;"); }
 ANYSHMEM_INLINE void trap() { __trap(); }

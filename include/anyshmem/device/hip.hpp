@@ -84,6 +84,11 @@ ANYSHMEM_INLINE std::uint64_t now_ns() {
 #endif
 }
 ANYSHMEM_INLINE std::uint32_t cycles() { return std::uint32_t(clock64()); }
+
+/// Every function does.
+template <class Function>
+ANYSHMEM_INLINE void save_own_registers(Function* /*self*/) {}
+
 ANYSHMEM_INLINE void nap(unsigned ns) {
   for (unsigned slept = 0; slept < ns; slept += 128) __builtin_amdgcn_s_sleep(3);
 }

@@ -26,6 +26,12 @@ Context::~Context() {
                         : ANYSHMEM_DRIVER(cuCtxDestroy, 4000, static_cast<CUcontext>(handle_)));
 }
 
+bool Context::is_current() const {
+  CUcontext context = nullptr;
+  check_hip(ANYSHMEM_DRIVER(cuCtxGetCurrent, 4000, &context), "cuCtxGetCurrent");
+  return context == handle_;
+}
+
 // If the push fails, so does the call that the scope was opened for, and that one reports it.
 Context::Scope::Scope(const Context& context) {
   auto mode = CU_STREAM_CAPTURE_MODE_RELAXED;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 #include <utility>
 
 namespace anyshmem::detail {
@@ -25,39 +26,40 @@ bool conflict(const Errand& earlier, const Atomic& later) {
 
 }  // namespace
 
-void GpuPort::queue(Errand errand, bool starts_phase, std::uint64_t* old) {
+Errand& GpuPort::queue(std::byte* address, bool starts_phase) {
   if (errands_.size() == Mailbox::kCapacity) flush();
-  errands_.reserve(Mailbox::kCapacity);  // Keeps last_atomic_ valid.
-  if (!errands_.empty()) {
-    errand.phase = errands_.back().phase;
-    if (starts_phase || fenced_) {
-      ++errand.phase;
-      last_atomic_ = nullptr;
-    }
+  std::uint32_t phase = errands_.empty() ? 0 : errands_.back().phase;
+  if (!errands_.empty() && (starts_phase || fenced_)) {
+    ++phase;
+    last_atomic_ = nullptr;
   }
   fenced_ = false;
-  errands_.push_back(errand);
-  if (errand.is_atomic) last_atomic_ = &errands_.back();
-  if (errand.fetches) results_.push_back(old);
+  // Filled in place: a proxy queues tens of millions a second.
+  Errand& errand = errands_.emplace_back();
+  errand.address = address;
+  errand.phase = phase;
+  return errand;
 }
 
 void GpuPort::write(std::byte* to, const void* from, std::size_t bytes) {
   if (is_plain(to)) return by_hand_.write(to, from, bytes);
-  Errand errand{to, 0, false, false, {}, std::uint8_t(bytes), {}};
-  std::memcpy(errand.data, from, bytes);
-  queue(errand, false, nullptr);
+  Errand& errand = queue(to, false);
+  errand.bytes = std::uint8_t(bytes);
+  bytes == 8 ? std::memcpy(errand.data, from, 8) : std::memcpy(errand.data, from, bytes);
 }
 
 void GpuPort::atomic(std::byte* address, const Atomic& atomic, std::uint64_t* old) {
   if (is_plain(address)) return by_hand_.atomic(address, atomic, old);
-  queue({address,
-         0,
-         true,
-         old != nullptr,
-         atomic.op,
-         atomic.width,
-         {atomic.operand, atomic.expected}},
-        last_atomic_ != nullptr && conflict(*last_atomic_, atomic), old);
+  Errand& errand = queue(address, last_atomic_ != nullptr && conflict(*last_atomic_, atomic));
+  errand = {address,
+            errand.phase,
+            true,
+            old != nullptr,
+            atomic.op,
+            atomic.width,
+            {atomic.operand, atomic.expected}};
+  last_atomic_ = &errand;
+  if (old != nullptr) results_.push_back(old);
 }
 
 void GpuPort::copy(void* to, const void* from, std::size_t bytes) {
@@ -87,9 +89,10 @@ void GpuPort::flush() {
   if (by_copy || errands->empty()) return;
 
   courier_.deliver(*errands, watched);
-  auto result = results.begin();
-  for (const Errand& errand : *errands) {
-    if (errand.fetches) **result++ = errand.data[0];
+  auto errand = errands->begin();
+  for (std::uint64_t* result : results) {
+    errand = std::find_if(errand, errands->end(), std::mem_fn(&Errand::fetches));
+    *result = (errand++)->data[0];
   }
 }
 

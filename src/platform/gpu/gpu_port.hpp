@@ -12,7 +12,9 @@ class GpuPort final : public MemoryPort {
  public:
   GpuPort(Platform& platform, const vendor::Context& context, Courier& courier,
           std::span<std::byte> plain)
-      : platform_(platform), courier_(courier), plain_(plain), stream_(context) {}
+      : platform_(platform), courier_(courier), plain_(plain), stream_(context) {
+    errands_.reserve(Mailbox::kCapacity);  // Keeps last_atomic_ valid.
+  }
 
   [[nodiscard]] bool is_host() const override { return false; }
   void write(std::byte* to, const void* from, std::size_t bytes) override;
@@ -28,7 +30,7 @@ class GpuPort final : public MemoryPort {
   [[nodiscard]] bool is_plain(const void* address) const {
     return address_of(address) - address_of(plain_.data()) < plain_.size();
   }
-  void queue(Errand errand, bool starts_phase, std::uint64_t* old);
+  Errand& queue(std::byte* address, bool starts_phase);
 
   Platform& platform_;
   Courier& courier_;

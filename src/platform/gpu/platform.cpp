@@ -104,7 +104,9 @@ class GpuPlatform final : public Platform {
     upload(address, state);
   }
 
-  std::shared_ptr<void> make_current() override { return std::make_shared<Scope>(shared_); }
+  std::shared_ptr<void> make_current() override {
+    return shared_.is_current() ? nullptr : std::make_shared<Scope>(shared_);
+  }
 
   void synchronize() override {
     const Scope scope(shared_);

@@ -16,6 +16,8 @@ class Context {
   Context& operator=(const Context&) = delete;
   ~Context();
 
+  [[nodiscard]] bool is_current() const;
+
   /// Directs the calling thread's calls to a context, and keeps them out of stream captures.
   class Scope {
    public:

@@ -64,6 +64,12 @@ class HipWindow final : public Window {
 Context::Context(int device, Kind kind) : device_(device), kind_(kind) {}
 Context::~Context() = default;
 
+bool Context::is_current() const {
+  int device = 0;
+  check_hip(hipGetDevice(&device), "cannot tell the GPU in use");
+  return device == device_;
+}
+
 // If one of these fails, so does the call that the scope was opened for, and that one reports it.
 Context::Scope::Scope(const Context& context) {
   static_cast<void>(hipGetDevice(&previous_));
