@@ -16,7 +16,7 @@ from pathlib import Path
 VERSION = 22
 ROOT = Path(__file__).resolve().parent.parent
 LAUNCH = re.compile(r"(?<!operator)<<<[^;\"]*?>>>(?=\s*\()")
-PLAIN_FLAGS = ["-std=c++20", *(f"-I{ROOT / name}" for name in ("include", "include/compat", "src"))]
+INCLUDES = [f"-I{ROOT / name}" for name in ("include", "include/compat", "src")]
 
 
 def flags_by_unit(build: Path) -> dict[Path, list[str]]:
@@ -54,7 +54,8 @@ def choose_units(build: Path, sources: list[Path]) -> dict[Path, list[str]]:
         if unit in units:
             chosen[unit] = units[unit]
         elif source.name.endswith("_fuzzer.cpp") or source.is_relative_to(ROOT / "tests/install"):
-            chosen[unit] = PLAIN_FLAGS
+            chosen[unit] = [] if source.suffix == ".c" else ["-std=c++20"]
+            chosen[unit] += INCLUDES
         else:
             print(f"not in this build, so not checked: {source.relative_to(ROOT)}")
     return chosen

@@ -115,9 +115,9 @@ void atomic_on_stream(Call call, const void* symmetric, const Atomic& operation,
                       int pe, void* stream);
 void quiet_on_stream(Call call, void* stream);
 void barrier_on_stream(Call call, TeamHandle team, void* stream);
-void spread_on_stream(Call call, TeamHandle team, Spread spread, void* stream);
+void spread_on_stream(Call call, TeamHandle handle, Spread spread, void* stream);
 template <class T>
-ANYSHMEM_EXPORT int reduce_on_stream(Call call, TeamHandle team, Reduce<T> reduce, void* stream);
+ANYSHMEM_EXPORT int reduce_on_stream(Call call, TeamHandle handle, Reduce<T> reduce, void* stream);
 
 }  // namespace host
 }  // namespace anyshmem::detail

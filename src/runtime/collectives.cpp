@@ -7,8 +7,8 @@ void synchronize(Host /*caller*/, Call call, TeamHandle handle, Collective kind)
   as_caller(call, [&](auto group) { synchronize(group, call, handle, kind); });
 }
 
-void spread(Host /*caller*/, Call call, TeamHandle handle, Spread arguments) {
-  as_caller(call, [&](auto group) { spread(group, call, handle, arguments); });
+void spread(Host /*caller*/, Call call, TeamHandle handle, Spread spread) {
+  as_caller(call, [&](auto group) { detail::spread(group, call, handle, spread); });
 }
 
 void alltoallv(Host /*caller*/, Call call, TeamHandle handle, Ragged dest, Ragged source,

@@ -12,7 +12,7 @@ namespace anyshmem::detail {
 /// How host threads reach the device's memory. Each call is complete when it returns.
 class HostAccess {
  public:
-  HostAccess(Platform& platform, bool heap_is_host);
+  HostAccess(Platform& platform, bool host_heap);
   HostAccess(const HostAccess&) = delete;
   HostAccess& operator=(const HostAccess&) = delete;
   ~HostAccess();

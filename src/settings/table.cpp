@@ -53,7 +53,8 @@ Reader size(T Settings::*field, std::uint64_t least, std::uint64_t most) {
           [=](std::string_view text, Settings& settings) {
             const auto bytes = parse_bytes(text);
             if (!bytes || *bytes < least || *bytes > most) return false;
-            settings.*field = *bytes;
+            const std::uint64_t size = *bytes;  // The field may or may not be optional.
+            settings.*field = size;
             return true;
           }};
 }

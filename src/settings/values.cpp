@@ -78,9 +78,9 @@ std::optional<std::uint64_t> parse_unsigned(std::string_view text) {
   if (hexadecimal) text.remove_prefix(2);
   if (text.ends_with(".0")) text.remove_suffix(2);  // As a script prints the result of a division.
   std::uint64_t number = 0;
-  const char* const end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), end, number, hexadecimal ? 16 : 10);
-  if (error != std::errc{} || rest != end) return std::nullopt;
+  const auto [rest, error] =
+      std::from_chars(text.data(), text.data() + text.size(), number, hexadecimal ? 16 : 10);
+  if (error != std::errc{} || rest != text.data() + text.size()) return std::nullopt;
   return number;
 }
 

@@ -17,7 +17,9 @@ int main() {
 #ifdef NO_CHEVRONS
   hipLaunchKernelGGL(pass, 1, 1, 0, nullptr, slot);
 #else
-  pass<<<1, 1> > >(slot);
+  // clang-format off
+  pass<<<1, 1>>>(slot);
+  // clang-format on
 #endif
   if (hipDeviceSynchronize() != hipSuccess) return 1;
   rocshmem_barrier_all();

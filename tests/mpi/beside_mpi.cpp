@@ -111,7 +111,7 @@ void funneled() {
 }
 
 void after_mpi() {
-  World{};
+  { const World world; }
   rocshmem_init(MPI_COMM_WORLD);
 }
 

@@ -14,7 +14,7 @@ class Context {
   Context(int device, Kind kind);
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
-  ~Context();
+  ~Context();  // NOLINT(performance-trivially-destructible): only for HIP.
 
   [[nodiscard]] bool is_current() const;
 

@@ -50,8 +50,8 @@ TEST(sets_synchronize) {
       EXPECT_EQ(dest[4][2 * i + 1], 0);                                                  \
     }                                                                                    \
   }
-MOVE_IN_SET(32)
-MOVE_IN_SET(64)
+MOVE_IN_SET(32)  // NOLINT(bugprone-integer-division)
+MOVE_IN_SET(64)  // NOLINT(bugprone-integer-division)
 
 // `operand` gives element i of rank r, and `fold` the next result from a and b.
 #define REDUCE_IN_SET(T, name, op, operand, fold)                      \

@@ -22,7 +22,7 @@
     EXPECT_EQ(shmem_##name##_alltoalls(WORLD, dest[4], source, 3, 2, 1), 0);       \
     FOR(i, 3 * n_pes) EXPECT_EQ(dest[4][i], i % 3 == 0 ? i / 3 * 16 + 2 * me : 0); \
   }
-RMA_TYPES(MOVE_IN_TEAM)
+RMA_TYPES(MOVE_IN_TEAM)  // NOLINT(bugprone-integer-division)
 
 // The operands include (T)-1, so that a signed type shows if it is taken for an unsigned one.
 #define OPERAND(T, pe, i) ((T)(((pe) + (i)) % 3 == 0 ? -1 : (pe) % 2 + 1))

@@ -120,7 +120,8 @@ TEST(teams_split_in_two_dimensions) {
     EXPECT_EQ(shmem_team_my_pe(row), x);
     EXPECT_EQ(shmem_team_my_pe(column), y);
     EXPECT_EQ(shmem_team_n_pes(row), n_pes - y * width < width ? n_pes - y * width : width);
-    EXPECT_EQ(shmem_team_n_pes(column), (n_pes - x + width - 1) / width);
+    const int height = (n_pes - x + width - 1) / width;
+    EXPECT_EQ(shmem_team_n_pes(column), height);
     EXPECT_EQ(shmem_team_translate_pe(row, 0, SHMEM_TEAM_WORLD), y * width);
     EXPECT_EQ(shmem_team_translate_pe(column, 0, SHMEM_TEAM_WORLD), x);
     EXPECT(contexts_of(row) == 5 && contexts_of(column) == 0);
