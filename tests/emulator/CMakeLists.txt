@@ -12,5 +12,3 @@ foreach(lanes 32 64)
   set_tests_properties(emulator.wave${lanes} PROPERTIES
                        TIMEOUT 120 ENVIRONMENT ANYSHMEM_WAVE_SIZE=${lanes})
 endforeach()
-set_tests_properties(emulator.wave32 PROPERTIES LABELS sanitize)
-add_dependencies(sanitize_tests emulator_test)

@@ -386,6 +386,8 @@ def init_and_finalize_leak_nothing(job: Job, words: str) -> None:
     job.ends_with(0, within=120)
     # A new thread may make malloc reserve addresses for an arena; one window is 1 GiB or more.
     slack = {"descriptors": 0, "threads": 0, "addresses": 900 << 20, "malloc": 32 << 10}
+    if "proxied" in words:
+        slack["malloc"] = 256 << 10  # MPI keeps the buffers of its busiest moment.
     if job.setup.on_gpu:
         slack |= {"malloc": 1 << 20, "device": 16 << 20}
     for pe in range(2):

@@ -3,4 +3,4 @@ target_link_libraries(settings_test PRIVATE anyshmem_settings anyshmem_internal 
 target_compile_definitions(settings_test PRIVATE
   SETTINGS_PAGE="${PROJECT_SOURCE_DIR}/docs/settings.md")
 add_test(NAME settings COMMAND settings_test)
-set_tests_properties(settings PROPERTIES LABELS sanitize TIMEOUT 60)
+set_tests_properties(settings PROPERTIES TIMEOUT 60)

@@ -157,9 +157,14 @@ test_same_results_as_oshmem() {
   local its_faults='atomics.*count_u?int$|waits_compare_(u|size)|won_by_a_test'
   export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
   succeeds oshcc -w "$SHMEM_TESTS"/standard/*.c -o theirs
-  TMPDIR=$PWD oshrun -np 2 --oversubscribe --mca memory ^patcher ./theirs . "$its_faults" |
-    sort >theirs.txt
-  anyshmem-run -np 2 shmem_standard-cpu | sort >ours.txt
+  # A file for each PE, since launchers may split lines.
+  # shellcheck disable=SC2016  # Each PE expands these.
+  local apart=(sh -c 'exec "$@" >"$0.${ANYSHMEM_PE:-$OMPI_COMM_WORLD_RANK}"')
+  TMPDIR=$PWD oshrun -np 2 --oversubscribe --mca memory ^patcher "${apart[@]}" theirs \
+    ./theirs . "$its_faults"
+  anyshmem-run -np 2 "${apart[@]}" ours shmem_standard-cpu
+  sort theirs.[01] >theirs.txt
+  sort ours.[01] >ours.txt
   (($(wc -l <theirs.txt) > 200)) || fail "Open MPI ran too few tests"
   comm -23 theirs.txt ours.txt >output
   [[ ! -s output ]] || fail "we did not see what Open MPI saw"
