@@ -14,10 +14,16 @@ install_and_move() {
   cp -r "$here"/* .
 }
 
+# hipcc leaves a folder in TMPDIR for each source, which is not ours to answer for.
+compiles() {
+  mkdir -p compiler-temp
+  succeeds env TMPDIR="$PWD/compiler-temp" "$@"
+}
+
 # build_project <folder> [cmake options]
 build_project() {
   succeeds cmake -S "$@" -B build -G Ninja -DCMAKE_PREFIX_PATH="${prefix:-}"
-  succeeds cmake --build build -j 2 --target "${target:-all}"
+  compiles cmake --build build -j 2 --target "${target:-all}"
 }
 
 passes_ring() {
@@ -51,7 +57,7 @@ test_cpack_and_the_wrapper() {
   tar -xf packed/anyshmem-*.tar.gz -C unpacked --strip-components 1
   PATH=$PWD/unpacked/bin:$PATH
   for device in $DEVICES; do
-    succeeds anyshmem-c++ --device="$device" "$here/ring.cpp" -o ring
+    compiles anyshmem-c++ --device="$device" "$here/ring.cpp" -o ring
     readelf -d ring | grep -qF "$PWD/unpacked/lib" || fail "the program uses another install"
     passes_ring_if_present "$device" ./ring
   done
