@@ -128,6 +128,7 @@ ANYSHMEM_INLINE void synchronize(G group, Call call, TeamHandle handle, Collecti
   Team* team = enter_team(group, call, handle);
   if (team == nullptr) return;
   const Span span(group, call, Activity::kBarrier);
+  if (kTraced) group.sync();  // No thread greets a peer before the first has noted the time.
   if (kind == Collective::kBarrier && !state().all_direct && !job_of(call)->all_direct) {
     drain(group, call);
   }
