@@ -10,6 +10,7 @@ namespace {
 /// How to reach the arrays of some type.
 struct Access {
   const dlpack::Exchange* exchange = nullptr;
+  bool is_cupy = false;
   bool may_be_on_gpu = false;
 };
 
@@ -22,6 +23,7 @@ Access find_access(nb::handle type) {
     while (exchange != nullptr && exchange->version.major != 1) exchange = exchange->older;
     if (exchange != nullptr && exchange->describe != nullptr) access.exchange = exchange;
   }
+  access.is_cupy = cupy::is_array_type(type);
   access.may_be_on_gpu = nb::hasattr(type, "__dlpack_device__");
   return access;
 }
@@ -111,6 +113,10 @@ void Operand::take_foreign(nb::handle object, bool written) {
   dlpack::Tensor tensor;
   if (access.exchange != nullptr) {
     if (access.exchange->describe(object.ptr(), &tensor) != 0) throw nb::python_error();
+    take(tensor);
+    return;
+  }
+  if (access.is_cupy && cupy::describe(object, Session::current(call_).gpu(), tensor, extents_)) {
     take(tensor);
     return;
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "array.hpp"
+#include "cupy.hpp"
 
 namespace anyshmem::python {
 
@@ -14,6 +15,8 @@ class Operand {
   static constexpr unsigned kSingle = 4;
 
   Operand(Call call, const char* name, nb::handle object, unsigned needs);
+  Operand(const Operand&) = delete;
+  Operand& operator=(const Operand&) = delete;
 
   template <class T = void>
   [[nodiscard]] T* data() const {
@@ -42,6 +45,7 @@ class Operand {
   void* data_ = nullptr;
   Dtype dtype_;
   std::span<const std::int64_t> shape_;
+  cupy::Extents extents_{};  // Where `shape_` points, for a CuPy array.
   std::size_t size_ = 1;
   bool can_queue_ = false;
   std::shared_ptr<Block> block_;  // These keep the memory while the GIL is released.

@@ -113,3 +113,17 @@ def test_cupy_shares_memory_and_its_stream_is_captured(cupy: Any) -> None:
         anyshmem.barrier(stream="host")
         graph.launch(side)
         assert inbox.tolist() == [0, previous, previous]
+
+
+@needs_gpu
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int32", "float16", "float64", "complex64"])
+@pytest.mark.parametrize("shape", [(), (0,), (2, 3), (1,) * 8 + (2,)])
+def test_cupy_arrays_of_any_type_and_shape(cupy: Any, dtype: str, shape: tuple[int, ...]) -> None:
+    previous, me, following = neighbours()
+    inbox = cupy.from_dlpack(anyshmem.zeros((2, *shape), dtype))
+    anyshmem.put(inbox[1, ...], cupy.full(shape, me + 1).astype(dtype), following)
+    anyshmem.barrier()
+    assert not inbox[0].any()
+    assert cupy.array_equal(inbox[1], cupy.full(shape, previous + 1).astype(dtype))
+    with pytest.raises(TypeError, match=f"dest has dtype {dtype}, but source has int16"):
+        anyshmem.put(inbox, cupy.zeros(inbox.shape, "int16"), following)

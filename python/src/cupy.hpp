@@ -1,0 +1,21 @@
+// Reads a CuPy array's attributes. CuPy lacks DLPack's C interface, and an export through
+// __dlpack__ takes 2 us.
+#pragma once
+
+#include <array>
+
+#include "dlpack.hpp"
+#include "dtype.hpp"
+
+namespace anyshmem::python::cupy {
+
+using Extents = std::array<std::int64_t, 8>;
+
+/// Not for a subclass, which may mean something else by the attributes.
+bool is_array_type(nb::handle type);
+
+/// Describes a plain contiguous array on `gpu`, with its shape in `extents`. Returns false for any
+/// other, which DLPack can describe in full.
+bool describe(nb::handle array, int gpu, dlpack::Tensor& tensor, Extents& extents);
+
+}  // namespace anyshmem::python::cupy
