@@ -8,7 +8,8 @@ cd "$(dirname "$0")/../.." || exit
 build=$(realpath -m "${1:-build}")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-export PYTHONPATH=$build/python PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 ANYSHMEM_TIMEOUT=25
+export PYTHONPATH=$build/python${PYTHONPATH:+:$PYTHONPATH}
+export PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 ANYSHMEM_TIMEOUT=25
 
 # step <name> <seconds> <command>...
 step() {
@@ -49,6 +50,7 @@ tests mixed 50 "mixed or mpi4py" &
 tests torchrun 50 torchrun &
 tests jobs 50 "not (example or every_pe or mpi4py or torchrun or death or exception_on)" &
 step tutorial 60 env PATH="$build/bin:$PATH" python3 tests/docs/run_page.py docs/tutorial.md &
+step wheel 150 tests/python/gpu_wheel.sh "$scratch/wheel" &
 wait
 
 step overhead 30 "$build/bin/anyshmem-run" -n 1 python3 bench/python/overhead.py
