@@ -88,7 +88,7 @@ ANYSHMEM_INLINE std::size_t bytes_in(std::size_t count) {
       std::size_t nelems, ANYSHMEM_LIST indices_parameter const int* status, int cmp, \
       const type* values), \
       result(detail::await(detail::Caller{}, call, detail::Manner::manner, detail::Quorum::quorum, \
-          detail::Condition<T>{ivars, nelems, status, cmp, {}, values, indices})))
+          detail::Condition<T>{ivars, nelems, status, cmp, {}, values, indices, true})))
 #define ANYSHMEM_WAIT(P, type, result, name, manner, function) \
   ANYSHMEM_CALL(template <P> ANYSHMEM_INLINE result, name, \
       (const type* ivar, int cmp, detail::Value<type> value), \

@@ -1,3 +1,5 @@
+#define ANYSHMEM_DETAIL_COMPARE  // Collectives on a stream show a mismatch in every build.
+
 #include "platform/kernels.hpp"
 
 #include <hip/hip_runtime.h>

@@ -68,28 +68,14 @@ template <class T>
 }
 
 template <class T>
-[[gnu::noinline]] std::size_t await_value(Call call, Manner manner, Quorum quorum,
-                                          Condition<T> condition) {
-  if (quorum == Quorum::kSome &&
-      !check_pointer(call, condition.indices, condition.count * sizeof(std::size_t))) {
-    return 0;
-  }
+[[gnu::noinline]] std::size_t await_set(Call call, Manner manner, Quorum quorum,
+                                        Condition<T> condition) {
   condition.variables = in_heap(condition.variables);
   return await(Host{}, call, manner, quorum, condition);
 }
 
-template <class T>
-[[gnu::noinline]] std::size_t await_values(Call call, Manner manner, Quorum quorum,
-                                           const Condition<T>& condition) {
-  if (!check_pointer(call, condition.values, condition.count * sizeof(T))) {
-    return quorum == Quorum::kAny ? kNoIndex : 0;
-  }
-  return await_value(call, manner, quorum, condition);
-}
-
 inline void quiet_pes(Call call, const int* pes, std::size_t count) {
-  if (call.context == Context::kInvalid || !check_pointer(call, pes, count * sizeof(int))) return;
-  order_pes(Host{}, call, Verb::kQuiet, pes, count);
+  if (call.context != Context::kInvalid) order_pes(Host{}, call, Verb::kQuiet, pes, count);
 }
 
 }  // namespace anyshmem::detail::openshmem

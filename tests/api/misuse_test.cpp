@@ -42,6 +42,15 @@ TEST(Misuse, OfAnUnknownComparisonOrSignalOperation) {
       "[a-z_]*signal: [^\n]*77");
 }
 
+TEST(Misuse, OfANullList) {
+  check_refused([](long* x) { rocshmem_long_test_all_vector(x, 4, nullptr, 0, nullptr); },
+                "[a-z_]*vector: a null pointer was given for 32 bytes");
+  check_refused([](long* x) { rocshmem_long_test_some(x, 3, nullptr, nullptr, 0, 0); },
+                "[a-z_]*some: a null pointer was given for 24 bytes");
+  check_refused([](long* /*x*/) { rocshmem_pe_quiet(nullptr, 2); },
+                "[a-z_]*quiet: a null pointer was given for 8 bytes");
+}
+
 TEST(Misuse, OfADestroyedTeam) {
   check_refused(
       [](long* x) {

@@ -21,6 +21,14 @@ inline void broadcast(long* words, int count, int root) {
   if (has("kernel")) {
     launch(broadcast_kernel, 1, 64, words, count, root);
     await_kernels();
+  } else if (has("stream")) {
+    if (root < 0) {
+      rocshmem_barrier_all_on_stream(nullptr);
+    } else {
+      rocshmem_broadcastmem_on_stream(ROCSHMEM_TEAM_WORLD, words, words, count * sizeof(long), root,
+                                      nullptr);
+    }
+    await_kernels();
   } else if (root < 0) {
     rocshmem_barrier_all();
   } else {
@@ -32,7 +40,7 @@ inline void broadcast(long* words, int count, int root) {
 /// The last PE differs from the others.
 inline void mismatch() {
   long* words = start();
-  auto* large = static_cast<long*>(rocshmem_malloc(1 << 16));
+  auto* large = static_cast<long*>(rocshmem_malloc(1 << 22));
   const bool odd = rocshmem_my_pe() == rocshmem_n_pes() - 1;
   const rocshmem_ctx_t ctx = ROCSHMEM_CTX_DEFAULT;
   rocshmem_team_t team = ROCSHMEM_TEAM_WORLD;
@@ -41,6 +49,7 @@ inline void mismatch() {
   if (has("free")) rocshmem_free(odd ? large : words);
   if (has("kind")) broadcast(words, 4, odd ? -1 : 0);
   if (has("count")) broadcast(large, odd ? 4000 : 4, 0);
+  if (has("large")) broadcast(large, odd ? 500'000 : 400'000, 0);
   if (has("root")) broadcast(words, 4, odd ? 1 : 0);
   if (has("finalize") && !odd) rocshmem_barrier_all();
   if (has("split")) rocshmem_team_split_strided(team, 0, 1, odd ? 1 : 2, nullptr, 0, &team);

@@ -36,10 +36,9 @@ struct Reduce {
 template <class G, class T>
 ANYSHMEM_INLINE void reduce_small_in_node(Rounds<G>& rounds, const Reduce<T>& reduce) {
   const G group = rounds.group;
-  const int rank = rounds.team.rank;
+  const int rank = rounds.rank;
   const auto count = unsigned(reduce.count);
 
-  rounds.begin();
   ANYSHMEM_NO_UNROLL
   for (unsigned i = group.rank(); i < count * rounds.size; i += group.size()) {
     send_value(rounds, rounds.neighbour(i / count), rank, i % count,

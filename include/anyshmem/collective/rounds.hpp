@@ -42,6 +42,13 @@ struct Signature {
   }
 };
 
+// The library's kernels get arguments that the host has checked, but it cannot see the other PEs'.
+#if defined(ANYSHMEM_DETAIL_COMPARE)
+inline constexpr bool kCompared = true;
+#else
+inline constexpr bool kCompared = kChecked;
+#endif
+
 inline constexpr unsigned kHeaderWords = 3;
 
 /// So close to the wrap that every job crosses it early, instead of one job after an hour.
@@ -103,6 +110,25 @@ ANYSHMEM_OUTLINE std::uint64_t await_word(const char* name, const Team* team,
   }
 }
 
+/// Calls `arrived` until it holds, or the wait has become slow. The shape is measured with
+/// bench/diagnostics: on a GPU a loop costs even those who leave it at once, and more if it holds a
+/// call. So the `kUsualTries` come before any loop, and the slow path after it.
+template <unsigned kUsualTries, class Arrived>
+ANYSHMEM_INLINE bool poll_eagerly(Arrived arrived) {
+  ANYSHMEM_UNROLL
+  for (unsigned tries = 0; kWatched && tries != kUsualTries; ++tries) {
+    if (arrived()) return true;
+  }
+  bool done = false;
+  unsigned tries = 0;
+  ANYSHMEM_NO_UNROLL
+  do {
+    device::relax();
+    done = arrived();
+  } while (!done & (!kWatched || ++tries != kEagerTries));
+  return done;
+}
+
 /// Sends a word to a member by either path.
 ANYSHMEM_OUTLINE void send_word(const char* name, const Team* team, int rank, unsigned offset,
                                 std::uint64_t word) {
@@ -123,6 +149,7 @@ class Rounds {
         call(call),
         team(team),
         size(team.size),
+        rank(team.rank),
         one_node(team.n_nodes == 1),
         signature_(signature),
         slot_words_(team.slot_words),
@@ -133,9 +160,11 @@ class Rounds {
   const Call call;
   Team& team;
   const unsigned size;
+  const int rank;
   const bool one_node;
 
-  ANYSHMEM_INLINE void begin() {
+  /// Across nodes, where no greeting shows a stalled member who has arrived.
+  ANYSHMEM_INLINE void mark_entered() {
     if (group.rank() == 0) device::store_relaxed(&team.entered, epoch_);
   }
 
@@ -148,9 +177,7 @@ class Rounds {
   }
 
   /// A peer is the mapped record of a member of this node, or the rank of any member.
-  [[nodiscard]] ANYSHMEM_INLINE std::byte* neighbour(int rank) const {
-    return team.members()[rank].record.direct;
-  }
+  [[nodiscard]] ANYSHMEM_INLINE std::byte* neighbour(int peer) const { return record(peer).direct; }
 
   /// Relaxed: the word carries its own data, and orders nothing else.
   template <class Peer>
@@ -167,49 +194,52 @@ class Rounds {
   /// Fills `data` from the words that `offset(k)` names, with all the loads in flight together.
   template <bool kAcquire, unsigned kCount, class Offset>
   ANYSHMEM_INLINE void receive_words(std::uint32_t* data, Offset offset) const {
-    ANYSHMEM_NO_UNROLL
-    for (unsigned tries = 0;; ++tries) {
-      std::uint64_t seen[kCount];
+    const auto word = [&](unsigned k) { return team.at<std::uint64_t>(offset(k)); };
+    std::uint64_t seen[kCount];
+    // A word that is acquired comes behind its sender's fence, which takes a few tries.
+    const bool arrived = poll_eagerly < device::kIsGpu && kAcquire
+                             ? 4
+                             : 1 > ([&] {
+                                 ANYSHMEM_UNROLL
+                                 for (unsigned k = 0; k < kCount; ++k) {
+                                   seen[k] = kAcquire ? device::load_acquire(word(k))
+                                                      : device::load_relaxed(word(k));
+                                 }
+                                 std::uint32_t stale = 0;
+                                 ANYSHMEM_UNROLL
+                                 for (unsigned k = 0; k < kCount; ++k)
+                                   stale |= std::uint32_t(seen[k] >> 32) ^ epoch_;
+                                 return stale == 0;
+                               });
+    if (!arrived) {
       ANYSHMEM_UNROLL
-      for (unsigned k = 0; k < kCount; ++k) {
-        const auto* from = team.at<std::uint64_t>(offset(k));
-        seen[k] = kAcquire ? device::load_acquire(from) : device::load_relaxed(from);
-      }
-      unsigned missing = 0;  // No word has this offset.
-      ANYSHMEM_UNROLL
-      for (unsigned k = 0; k < kCount; ++k) {
-        data[k] = std::uint32_t(seen[k]);
-        if (seen[k] >> 32 != epoch_) missing = offset(k);
-      }
-      if (missing == 0) return;
-      if (tries < kEagerTries) {
-        device::relax();
-      } else if (await_word(call.name, &team, team.at<std::uint64_t>(missing), epoch_) >> 32 !=
-                 epoch_) {
-        return;
-      }
+      for (unsigned k = 0; k < kCount; ++k) seen[k] = await_word(call.name, &team, word(k), epoch_);
     }
+    ANYSHMEM_UNROLL
+    for (unsigned k = 0; k < kCount; ++k) data[k] = std::uint32_t(seen[k]);
   }
 
-  template <bool kAcquire = false>
-  [[nodiscard]] ANYSHMEM_INLINE std::uint32_t receive(unsigned slot, unsigned word) const {
-    std::uint32_t data = 0;
-    receive_words<kAcquire, 1>(&data, [&](unsigned /*k*/) { return offset_of(slot, word); });
-    return data;
+  /// The value whose pieces start at word `first` of a slot.
+  template <class T, bool kAcquire = false>
+  [[nodiscard]] ANYSHMEM_INLINE T receive(unsigned slot, unsigned first) const {
+    Pieces<T> pieces;
+    receive_words<kAcquire, Pieces<T>::kCount>(
+        pieces.words, [&](unsigned k) { return offset_of(slot, first + k); });
+    return pieces.value();
   }
 
   [[nodiscard]] ANYSHMEM_INLINE unsigned offset_of(unsigned slot, unsigned word) const {
-    return inbox_at_ + ((slot * 2 + epoch_ % 2) * slot_words_ + word) * 8;
+    return Team::word_at(inbox_at_, slot_words_, epoch_, slot, word);
   }
 
-  [[nodiscard]] ANYSHMEM_INLINE Target record(int rank) const {
-    return team.members()[rank].record;
+  [[nodiscard]] ANYSHMEM_INLINE Target record(int peer) const {
+    return team.members()[peer].record;
   }
 
   /// Sends the header of a message. After a fence, it releases to the peer's hear().
   template <class Peer>
   ANYSHMEM_INLINE void greet(Peer peer, unsigned slot) const {
-    const bool sized = kChecked && signature_.size != 0;
+    const bool sized = kCompared && signature_.size != 0;
     send(peer, slot, 0, signature_.header() | (sized ? Signature::kSizeFollows : 0));
     if (sized) {
       send(peer, slot, 1, std::uint32_t(signature_.size));
@@ -219,17 +249,15 @@ class Rounds {
 
   template <bool kAcquire>
   ANYSHMEM_INLINE void hear(int sender, unsigned slot) const {
-    const std::uint32_t word = receive<kAcquire>(slot, 0);
-    if constexpr (kChecked) {
+    const auto word = receive<std::uint32_t, kAcquire>(slot, 0);
+    if constexpr (kCompared) {
       const std::uint32_t header = word & ~Signature::kSizeFollows;
       std::uint64_t their_size = header == signature_.header() ? signature_.size : 0;
-      if (word != header) {
-        their_size = receive(slot, 1);
-        their_size |= std::uint64_t{receive(slot, 2)} << 32;
-      }
-      require(call, header == signature_.header() && their_size == signature_.size,
-              {Cause::kMismatch, std::uint64_t{header} << 32 | signature_.header(), signature_.size,
-               their_size, std::uint64_t(record(sender).pe)});
+      if (word != header) their_size = receive<std::uint64_t>(slot, 1);
+      if (header == signature_.header() && their_size == signature_.size) return;
+      report_fault(job_of(call), call.name,
+                   {Cause::kMismatch, std::uint64_t{header} << 32 | signature_.header(),
+                    signature_.size, their_size, std::uint64_t(record(sender).pe)});
     }
   }
 
@@ -237,7 +265,6 @@ class Rounds {
   template <bool kRelease>
   ANYSHMEM_INLINE void greet_all() const {
     if (group.rank() >= size) return;
-    const int rank = team.rank;
     std::byte* peer = neighbour(group.rank());  // Loaded while the fence drains.
     if (kRelease) device::fence(state().one_gpu);
     ANYSHMEM_NO_UNROLL
@@ -276,11 +303,7 @@ ANYSHMEM_INLINE void send_value(const Rounds<G>& rounds, Peer peer, unsigned slo
 
 template <class T, class G>
 ANYSHMEM_INLINE T receive_value(const Rounds<G>& rounds, unsigned slot, unsigned index) {
-  Pieces<T> pieces;
-  rounds.template receive_words<false, Pieces<T>::kCount>(pieces.words, [&](unsigned k) {
-    return rounds.offset_of(slot, kHeaderWords + index * Pieces<T>::kCount + k);
-  });
-  return pieces.value();
+  return rounds.template receive<T>(slot, kHeaderWords + index * Pieces<T>::kCount);
 }
 
 }  // namespace anyshmem::detail

@@ -52,7 +52,7 @@ ANYSHMEM_OUTLINE void pull(G group, Call call, const Team& team, int rank, void*
 template <class G>
 ANYSHMEM_INLINE void copy_here(const Rounds<G>& rounds, void* to, const void* from,
                                std::size_t bytes) {
-  pull(rounds.group, rounds.call, rounds.team, rounds.team.rank, to, from, bytes);
+  pull(rounds.group, rounds.call, rounds.team, rounds.rank, to, from, bytes);
 }
 
 /// The middle of a large collective. Members start with different peers, to share out the load.
@@ -125,14 +125,13 @@ ANYSHMEM_INLINE void store_piece(std::byte* to, std::uint32_t piece, unsigned by
 template <class G>
 ANYSHMEM_INLINE void spread_small_in_node(Rounds<G>& rounds, const Spread& spread) {
   const G group = rounds.group;
-  const int rank = rounds.team.rank;
+  const int rank = rounds.rank;
   const auto bytes = unsigned(spread.bytes);
   const unsigned words = (bytes + 3) / 4;
   const unsigned all = words * rounds.size;
   const unsigned sent = !spread.is_broadcast() || rank == spread.root ? all : 0;
   const unsigned received = spread.is_broadcast() ? words : all;
 
-  rounds.begin();
   ANYSHMEM_NO_UNROLL
   for (unsigned i = group.rank(); i < sent; i += group.size()) {
     const unsigned peer = i / words;
@@ -147,7 +146,7 @@ ANYSHMEM_INLINE void spread_small_in_node(Rounds<G>& rounds, const Spread& sprea
   for (unsigned i = group.rank(); i < received; i += group.size()) {
     const unsigned peer = spread.is_broadcast() ? spread.root : i / words;
     const unsigned at = i % words * 4;
-    const std::uint32_t piece = rounds.receive(peer, kHeaderWords + at / 4);
+    const auto piece = rounds.template receive<std::uint32_t>(peer, kHeaderWords + at / 4);
     if (spread.writes_dest(rank)) store_piece(spread.dest_for(peer) + at, piece, bytes - at);
   }
   rounds.end();
@@ -157,7 +156,7 @@ ANYSHMEM_INLINE void spread_small_in_node(Rounds<G>& rounds, const Spread& sprea
 template <class G>
 ANYSHMEM_INLINE void spread_small_across_nodes(Rounds<G>& rounds, const Spread& spread) {
   const G group = rounds.group;
-  const int rank = rounds.team.rank;
+  const int rank = rounds.rank;
   const std::size_t total = spread.dest_bytes(rounds.size);
   const auto words = unsigned((total + 3) / 4);
   std::byte* scratch = scratch_of(group, rounds.team).data;

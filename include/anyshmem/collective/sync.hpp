@@ -50,7 +50,7 @@ template <class G, class T>
 ANYSHMEM_INLINE void reduce_across_nodes(Rounds<G>& rounds, T* values, unsigned count,
                                          Reduction op) {
   const G group = rounds.group;
-  rounds.begin();
+  rounds.mark_entered();
   ANYSHMEM_NO_UNROLL
   for (int index = 0; group.rank() == 0 || group.rank() < count; ++index) {
     const Hop hop = route(&rounds.team, index);
@@ -79,7 +79,6 @@ ANYSHMEM_INLINE void reduce_across_nodes(Rounds<G>& rounds, T* values, unsigned 
 
 template <class G>
 ANYSHMEM_INLINE void sync_in_node(Rounds<G>& rounds) {
-  rounds.begin();
   rounds.template greet_all<true>();
   rounds.template hear_all<true>();
   rounds.end();
@@ -118,7 +117,8 @@ ANYSHMEM_INLINE void settle(Rounds<G>& rounds) {
 template <class G, class... Arguments>
 ANYSHMEM_INLINE Team* enter_team(G group, Call call, TeamHandle handle, Arguments... arguments) {
   if (!enter(group, call, std::uint64_t(handle), arguments...)) return nullptr;
-  return require_team(group, call, handle);
+  Team* team = require_team(group, call, handle);
+  return team != nullptr ? device::in_global(team) : nullptr;
 }
 
 /// kSync, or kBarrier, which first completes the caller's operations. For the direct ones the
@@ -128,7 +128,6 @@ ANYSHMEM_INLINE void synchronize(G group, Call call, TeamHandle handle, Collecti
   Team* team = enter_team(group, call, handle);
   if (team == nullptr) return;
   const Span span(group, call, Activity::kBarrier);
-  if (kTraced) group.sync();  // No thread greets a peer before the first has noted the time.
   if (kind == Collective::kBarrier && !state().all_direct && !job_of(call)->all_direct) {
     drain(group, call);
   }

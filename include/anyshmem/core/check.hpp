@@ -59,13 +59,16 @@ ANYSHMEM_INLINE bool check_word(Call call, const void* pointer, unsigned width) 
                  {Cause::kMisaligned, address_of(pointer), width});
 }
 
+ANYSHMEM_INLINE bool check_not_null(Call call, const void* pointer, std::uint64_t bytes) {
+  return require(call, pointer != nullptr || bytes == 0, {Cause::kNullPointer, bytes});
+}
+
 /// The local side of a transfer may be any memory, but where it starts in the heap it must fit.
 ANYSHMEM_INLINE bool check_buffer(Call call, const void* pointer, std::uint64_t bytes) {
   if (!kChecked || bytes == 0) return true;
   const Allocations& table = *job_of(call)->allocations;
   const bool in_heap = address_of(pointer) - table.heap.begin < table.heap.end - table.heap.begin;
-  return in_heap ? check_heap(call, pointer, bytes)
-                 : require(call, pointer != nullptr, {Cause::kNullPointer, bytes});
+  return in_heap ? check_heap(call, pointer, bytes) : check_not_null(call, pointer, bytes);
 }
 
 inline constexpr std::size_t kAbsurdSize = ~std::size_t{0};

@@ -106,6 +106,16 @@ struct SlowWait {
   }
 };
 
+/// Whether a member of this node has begun a round. Within one node its greeting shows that.
+ANYSHMEM_INLINE bool has_arrived(const Team& team, int rank, std::uint32_t epoch) {
+  if (team.n_nodes == 1) {
+    const unsigned greeting = Team::word_at(team.inbox_at, team.slot_words, epoch, rank, 0);
+    return device::load_relaxed(team.at<std::uint64_t>(greeting)) >> 32 == epoch;
+  }
+  const auto* theirs = reinterpret_cast<const Team*>(team.members()[rank].record.direct);
+  return std::int32_t(device::load_relaxed(&theirs->entered) - epoch) >= 0;
+}
+
 /// Fills in all but the position and the ticket.
 ANYSHMEM_INLINE void describe(Report& report, const char* call, const Problem& problem) {
   report.problem = problem;
@@ -124,8 +134,7 @@ ANYSHMEM_INLINE void describe(Report& report, const char* call, const Problem& p
     for (int rank = 0; rank < team.size; ++rank) {
       const Target peer = team.members()[rank].record;
       if (peer.direct == nullptr || rank == team.rank) continue;
-      const auto entered = device::load_relaxed(&reinterpret_cast<Team*>(peer.direct)->entered);
-      if (std::int32_t(entered - std::uint32_t(problem.b)) >= 0) continue;
+      if (has_arrived(team, rank, std::uint32_t(problem.b))) continue;
       if (n_absent < Report::kMaxAbsent) report.absent[n_absent] = peer.pe;
       ++n_absent;
     }

@@ -11,6 +11,8 @@ extern ANYSHMEM_EXPORT State host_state;
 
 ANYSHMEM_INLINE const State& state() { return host_state; }
 
+inline constexpr bool kWatched = true;
+
 /// Tries of a wait before it counts as slow. Few, since the peer may need this core.
 inline constexpr unsigned kEagerTries = 16;
 

@@ -9,6 +9,13 @@ namespace anyshmem::detail {
 
 ANYSHMEM_INLINE const State& state() { return anyshmem_state; }
 
+// Only bench/diagnostics defines this, to measure what watching for stalls costs.
+#if defined(ANYSHMEM_DETAIL_UNWATCHED)
+inline constexpr bool kWatched = false;
+#else
+inline constexpr bool kWatched = true;
+#endif
+
 /// Tries of a wait before it counts as slow: some 5 us.
 inline constexpr unsigned kEagerTries = 16;
 

@@ -171,8 +171,14 @@ class Span {
                        [[maybe_unused]] Activity activity, [[maybe_unused]] std::uint64_t bytes = 0,
                        [[maybe_unused]] int pe = kNoPeer) {
     if constexpr (kTraced) {
-      if (group.rank() != 0) return;
-      event_ = open_span(job_of(call), call.name, activity, pe, bytes, in_kernel(group));
+      const Job* job = job_of(call);
+      if (group.rank() == 0) {
+        event_ = open_span(job, call.name, activity, pe, bytes, in_kernel(group));
+      }
+      // No peer may see an effect of the call before its start has been noted.
+      if (!std::is_base_of_v<Thread, G> && job != nullptr && job->log->events != nullptr) {
+        group.sync();
+      }
     }
   }
   Span(const Span&) = delete;

@@ -1,4 +1,4 @@
-// The one loop in which the library waits.
+// The loop in which the library waits, unless for a word of a round.
 #pragma once
 
 #include <anyshmem/core/span.hpp>
@@ -12,7 +12,7 @@ ANYSHMEM_INLINE bool spin(Call call, Ready ready, Stalled stalled) {
   SlowWait wait;
   ANYSHMEM_NO_UNROLL
   for (unsigned tries = 0; !ready();) {
-    if (tries < kEagerTries) {
+    if (!kWatched || tries < kEagerTries) {
       ++tries;
       device::relax();
       continue;

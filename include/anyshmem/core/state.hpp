@@ -55,7 +55,7 @@ struct alignas(256) Team {
   int n_nodes;  ///< A node is a set of PEs that map each other's memory.
   std::uint32_t slot_words;
   std::uint32_t inbox_at;
-  std::uint32_t entered;  ///< The last round begun. Read only to name who is missing from a stall.
+  std::uint32_t entered;  ///< The last round begun across nodes. Read only to explain a stall.
   int node;
   int local_rank;
   std::uint32_t directory_at;
@@ -68,9 +68,15 @@ struct alignas(256) Team {
 
   template <class T>
   ANYSHMEM_BOTH T* at(std::uint64_t offset) const {
-    return pointer_to<T>(address_of(this) + offset);
+    // By pointer arithmetic, which keeps what the compiler knows of the address space.
+    return reinterpret_cast<T*>(reinterpret_cast<std::byte*>(const_cast<Team*>(this)) + offset);
   }
   [[nodiscard]] ANYSHMEM_BOTH Member* members() const { return at<Member>(sizeof(Team)); }
+  /// The offset of a word of the inbox. A member passes its own copies of the two fields.
+  ANYSHMEM_BOTH static unsigned word_at(unsigned inbox_at, unsigned slot_words, std::uint32_t epoch,
+                                        unsigned slot, unsigned word) {
+    return inbox_at + ((slot * 2 + epoch % 2) * slot_words + word) * 8;
+  }
   /// All ranks, ordered by node.
   [[nodiscard]] ANYSHMEM_BOTH int* by_node() const {
     return at<int>(sizeof(Team) + size * sizeof(Member));

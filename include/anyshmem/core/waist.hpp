@@ -31,7 +31,7 @@ ANYSHMEM_INLINE void quiet(G group, Call call) {
 /// A fence or quiet for some PEs. The ring is spared if all of them are mapped.
 template <class G>
 ANYSHMEM_INLINE void order_pes(G group, Call call, Verb verb, const int* pes, std::size_t count) {
-  if (!check_context(group, call)) return;
+  if (!check_context(group, call) || !check_not_null(call, pes, count * sizeof(int))) return;
   bool all_direct = true;
   for (std::size_t i = 0; i < count; ++i) {
     const Place place = locate(group, call, nullptr, 0, pes[i]);

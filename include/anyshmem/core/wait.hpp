@@ -21,6 +21,7 @@ struct Condition {
   T value;
   const T* values;  ///< Null, or one for each variable, instead of `value`.
   std::size_t* indices;
+  bool is_vector = false;  ///< Then a null `values` is the caller's mistake.
 };
 
 template <class T>
@@ -101,7 +102,12 @@ ANYSHMEM_INLINE std::size_t await(G group, Call call, Manner manner, Quorum quor
                                   const Condition<T>& condition) {
   const std::size_t count = condition.count;
   const std::size_t nothing = quorum == Quorum::kAny ? kNoIndex : 0;
-  if (!check_wait(group, call, condition.variables, count, condition.comparison)) return nothing;
+  if (!check_wait(group, call, condition.variables, count, condition.comparison) ||
+      (condition.is_vector && !check_not_null(call, condition.values, count * sizeof(T))) ||
+      (quorum == Quorum::kSome &&
+       !check_not_null(call, condition.indices, count * sizeof(std::size_t)))) {
+    return nothing;
+  }
   const bool waits = manner == Manner::kWait;
   const Span span(group, call, waits ? Activity::kWait : Activity::kTest,
                   waits ? count * sizeof(T) : 0);

@@ -80,6 +80,11 @@ ANYSHMEM_INLINE void fence_all(bool /*one_gpu*/) {
   cpu::yield();
 }
 
+template <class T>
+ANYSHMEM_INLINE T* in_global(T* pointer) {
+  return pointer;
+}
+
 ANYSHMEM_INLINE bool proxy_reaches(const void* /*pointer*/) { return true; }
 
 ANYSHMEM_INLINE std::uint64_t now_ns() {

@@ -17,6 +17,14 @@ ANYSHMEM_INLINE bool wave_agrees(std::uint64_t fingerprint, unsigned lanes) {
   return unsigned(__popc(__ballot_sync(~0U, wave_broadcast(fingerprint) == fingerprint))) == lanes;
 }
 
+/// Through a generic pointer each thread might read its own stack, so ptxas takes every branch on
+/// the value for divergent, and must save its convergence barriers around every call behind it.
+template <class T>
+ANYSHMEM_INLINE T* in_global(T* pointer) {
+  __builtin_assume(__isGlobal(pointer));
+  return pointer;
+}
+
 // One instruction, stamped out for the width of Word. PTX has no 8-bit registers.
 #define ANYSHMEM_LOAD(order)                                                            \
   std::conditional_t<sizeof(Word) == 8, std::uint64_t, std::uint32_t> word;             \
@@ -74,8 +82,7 @@ ANYSHMEM_INLINE Vector load_fresh(const Vector* from) {
 template <class Word>
 ANYSHMEM_INLINE Word atomic(AtomicOp op, Word* at, Word operand, Word expected = 0) {
   using Native = std::conditional_t<sizeof(Word) == 4, unsigned, unsigned long long>;
-  auto* native = reinterpret_cast<Native*>(at);
-  __builtin_assume(__isGlobal(native));
+  auto* native = in_global(reinterpret_cast<Native*>(at));
   switch (op) {
     case AtomicOp::kFetch: return load_acquire(at);
     case AtomicOp::kSet: store_relaxed(at, operand); return 0;

@@ -7,6 +7,7 @@
 //   sync_group, sync_wave, *_broadcast, *_agrees  barriers, and what can ride on them
 //   load_relaxed, load_acquire, store_relaxed     untorn accesses that every processor may watch
 //   load_fresh                                    16 bytes, never from a cache that peers bypass
+//   in_global                                     a pointer to memory that is not a group's own
 //   atomic, fence, fence_all, proxy_reaches, the clocks, and conversions of half
 #pragma once
 

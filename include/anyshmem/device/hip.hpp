@@ -70,6 +70,11 @@ ANYSHMEM_INLINE void fence_all(bool one_gpu) {
   }
 }
 
+template <class T>
+ANYSHMEM_INLINE T* in_global(T* pointer) {
+  return pointer;
+}
+
 ANYSHMEM_INLINE bool proxy_reaches(const void* pointer) {
   const auto* flat = (const __attribute__((address_space(0))) void*)pointer;
   return !__builtin_amdgcn_is_shared(flat) && !__builtin_amdgcn_is_private(flat);

@@ -89,12 +89,12 @@
 #define ANYSHMEM_C_AWAIT(R, T, n, result, name, manner, quorum, indices_parameter, indices) \
   R(result, shmem, n, name, (T* ivars, size_t nelems, ANYSHMEM_C_LIST indices_parameter \
       const int* status, int cmp, T cmp_value), \
-      await_value<T>(call, Manner::manner, Quorum::quorum, \
+      await_set<T>(call, Manner::manner, Quorum::quorum, \
           {ivars, nelems, status, cmp, cmp_value, nullptr, indices})) \
   R(result, shmem, n, name##_vector, (T* ivars, size_t nelems, ANYSHMEM_C_LIST indices_parameter \
       const int* status, int cmp, const T* cmp_values), \
-      await_values<T>(call, Manner::manner, Quorum::quorum, \
-          {ivars, nelems, status, cmp, 0, cmp_values, indices}))
+      await_set<T>(call, Manner::manner, Quorum::quorum, \
+          {ivars, nelems, status, cmp, 0, cmp_values, indices, true}))
 #define ANYSHMEM_C_WAIT(R, T, n, result, name, manner, function) \
   R(result, shmem, n, name, (T* ivar, int cmp, T cmp_value), function(call, ivar, cmp, cmp_value)) \
   ANYSHMEM_C_AWAIT(R, T, n, result, name##_all, manner, kAll, (), nullptr) \
