@@ -18,6 +18,15 @@ foreach(device ${ANYSHMEM_DEVICES})
     anyshmem_add_job_test(bench.every_case ${device} 3 anyshmem-bench --max-bytes 4K --repeats 1
                           --sample-us 1)
   endif()
+
+  # Only a GPU's two builds differ. The cpu device's keeps the program working.
+  anyshmem_add_program(diagnostics-cost ${device} NO_REWRITE diagnostics/main.cpp
+                       diagnostics/unwatched.cpp diagnostics/watched.cpp)
+  if(NOT device STREQUAL "cpu")
+    set_target_properties(diagnostics-cost-${device} PROPERTIES EXCLUDE_FROM_ALL ON)
+  elseif(BUILD_TESTING)
+    anyshmem_add_job_test(bench.diagnostics cpu 2 diagnostics-cost --iterations 2)
+  endif()
 endforeach()
 
 find_package(Python3 3.10 COMPONENTS Interpreter)

@@ -1,0 +1,5 @@
+#define ANYSHMEM_DETAIL_UNWATCHED  // Waits are bare loops.
+
+#include "kernels.hpp"
+
+bench::Launch* const bench::launch_unwatched = launch;

@@ -1,0 +1,3 @@
+#include "kernels.hpp"
+
+bench::Launch* const bench::launch_watched = launch;
