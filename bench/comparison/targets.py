@@ -9,8 +9,6 @@ MIB = 1 << 20
 LONE = 64 * MIB
 GRID = 264 * MIB
 TOKEN = 7168 * 2
-MEMCPY_SHARE = 0.95
-"""A bandwidth target is also met at this fraction of memcpy, which no put can outrun."""
 
 Floor = Callable[[Run], float | None]
 
@@ -31,17 +29,30 @@ def of_own(fraction: float, name: str) -> Target:
     return Target(f"{fraction} of {name}", met)
 
 
-def bandwidth(ratio: float) -> Target:
-    plain, floor = at_least(ratio), of_own(MEMCPY_SHARE, "memcpy")
-    return Target(plain.text, lambda f: floor.met(f) or plain.met(f))
+def joined(first: Target, second: Target, text: str, decisive: bool) -> Target:
+    """One `decisive` verdict settles it, even if the other is unknown."""
+
+    def met(figures: Figures) -> bool | None:
+        verdicts = (first.met(figures), second.met(figures))
+        return decisive if decisive in verdicts else None if None in verdicts else not decisive
+
+    return Target(text, met)
+
+
+def either(first: Target, second: Target) -> Target:
+    return joined(first, second, f"{first.text} or {second.text}", decisive=True)
 
 
 def both(first: Target, second: Target) -> Target:
-    def met(figures: Figures) -> bool | None:
-        verdicts = (first.met(figures), second.met(figures))
-        return False if False in verdicts else None if None in verdicts else True
+    return joined(first, second, f"{first.text}, and {second.text}", decisive=False)
 
-    return Target(f"{first.text} and {second.text}", met)
+
+NEAR_MEMCPY = of_own(0.95, "memcpy")
+
+
+def bandwidth(ratio: float) -> Target:
+    """Near memcpy the memory sets the rate, whatever the peer achieves."""
+    return either(at_least(ratio), NEAR_MEMCPY)
 
 
 def measured(name: str, factor: float = 1) -> Floor:
@@ -82,7 +93,7 @@ NVSHMEM = [
         both(bandwidth(4), of_own(0.85, "put_132")),
         MEMCPY,
     ),
-    Spec("put, full grid", "put_grid", GRID, both(bandwidth(1), of_own(0.95, "memcpy")), MEMCPY),
+    Spec("put, full grid", "put_grid", GRID, NEAR_MEMCPY, MEMCPY),
     Spec("put of 16 MiB, host", "put_host", 16 * MIB),
     Spec("put-with-signal round trip", "put_signal", 8, at_most(0.9), ROUND_TRIP),
     Spec("the same by a work-group", "put_signal_wg", 8, None, ROUND_TRIP),

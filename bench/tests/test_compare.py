@@ -59,7 +59,15 @@ class Verdicts(unittest.TestCase):
         peer = run_with(("put_132", targets.GRID, 900))
         for rate, met in ((960, True), (940, False)):
             ours = run_with(("memcpy", targets.GRID, 1000), ("put_132", targets.GRID, rate))
-            self.assertEqual(line_of("put_132", ours, peer).met, met)
+            line = line_of("put_132", ours, peer)
+            self.assertEqual((line.target, line.met), ("≥ 1.7 or 0.95 of memcpy", met))
+
+    def test_without_memcpy_only_the_ratio_can_settle_a_bandwidth(self) -> None:
+        peer = run_with(("put_132", targets.GRID, 500))
+        for rate, met in ((860, True), (840, None)):
+            self.assertIs(
+                line_of("put_132", run_with(("put_132", targets.GRID, rate)), peer).met, met
+            )
 
     def test_an_unaligned_put_must_also_keep_up_with_an_aligned_one(self) -> None:
         name = "put_132_unaligned"
