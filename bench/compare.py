@@ -86,11 +86,13 @@ def main() -> int:
     options = parse_options()
     runs: list[Run] = []
     tables: list[Table] = []
+    failed = False
     try:
-        for new_runs, new_tables in options.run(options):
-            runs += new_runs
-            tables += new_tables
-            print("\n".join(table.markdown() for table in new_tables), flush=True)
+        for comparison in options.run(options):
+            runs += [*comparison.ours, comparison.peer]
+            tables += comparison.tables
+            failed = failed or any(run.went_wrong() for run in comparison.ours)
+            print("\n".join(table.markdown() for table in comparison.tables), flush=True)
             if options.out:
                 write(options.out, runs, tables)
     except (BenchError, OSError) as error:
@@ -98,7 +100,7 @@ def main() -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-    return int(any(line.ours is None for table in tables for line in table.lines))
+    return int(failed)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import os
 from argparse import Namespace
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 from . import targets
@@ -12,7 +13,17 @@ from .jobs import Job, note, run_bench, run_once
 from .results import Run
 from .table import Table, compare
 
-Outcome = Iterator[tuple[list[Run], list[Table]]]
+
+@dataclass
+class Comparison:
+    """What was measured on one number of PEs."""
+
+    ours: list[Run]
+    peer: Run
+    tables: list[Table]
+
+
+Outcome = Iterator[Comparison]
 
 OPEN_MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -86,7 +97,8 @@ def beside_nvshmem(options: Namespace) -> Outcome:
                 for run, seconds in zip((ours, peer), compiling.result(), strict=True):
                     add_compile_row(run, seconds)
             title = f"{pes} PEs beside NVSHMEM: {describe(ours)}"
-            yield [ours, system, peer], [compare(title, targets.NVSHMEM, ours, peer, system)]
+            table = compare(title, targets.NVSHMEM, ours, peer, system)
+            yield Comparison([ours, system], peer, [table])
 
 
 def beside_mpi(options: Namespace) -> Outcome:
@@ -102,7 +114,7 @@ def beside_mpi(options: Namespace) -> Outcome:
     job = Job("anyshmem", launcher(options, 2), program, environment | {"ROCSHMEM_BACKEND": "ro"})
     ours = run_bench(job, [spec.name for spec in specs], ["--max-bytes", "16M"], options.timeout)
     title = f"The proxy beside plain MPI, TCP on loopback: {describe(ours)}"
-    yield [ours, peer], [compare(title, specs, ours, peer)]
+    yield Comparison([ours], peer, [compare(title, specs, ours, peer)])
 
 
 def beside_oshmem(options: Namespace) -> Outcome:
@@ -133,4 +145,4 @@ def beside_oshmem(options: Namespace) -> Outcome:
         runs = [run_once(Job(name, start, path), options.timeout) for name, path in ours.items()]
         where = f"beside Open MPI's OSHMEM: {pes} PEs on {len(cores)} cores"
         tables = [compare(f"{run.label} {where}", targets.host(pes), run, peer) for run in runs]
-        yield [*runs, peer], tables
+        yield Comparison(runs, peer, tables)

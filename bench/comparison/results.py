@@ -33,15 +33,21 @@ class Run:
         row = self.row(name, size)
         return float(row["median"]) if row and row["verified"] else None
 
+    def went_wrong(self) -> bool:
+        return bool(self.failures) or not all(row["verified"] for row in self.rows)
+
     def take_line(self, line: str) -> bool:
         """Adds a line of a benchmark's output, and says whether it was part of the results."""
         text = line.strip().removeprefix(",")
-        if text.startswith('{"format"'):
-            self.setup = Run.from_json(json.loads(text + "]}")).setup
-        elif text.startswith('{"name"') and text.endswith("}"):
-            self.rows.append(json.loads(text))
-        else:
-            return text == "]}"
+        try:
+            if text.startswith('{"format"'):
+                self.setup = Run.from_json(json.loads(text + "]}")).setup
+            elif text.startswith('{"name"'):
+                self.rows.append(json.loads(text))
+            else:
+                return text == "]}"
+        except json.JSONDecodeError:  # Cut short, or mixed with another PE's output.
+            return False
         return True
 
     def to_json(self) -> Json:

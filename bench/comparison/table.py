@@ -111,6 +111,7 @@ def judge(spec: Spec, ours: Run, peer: Run, system: Run | None) -> Line | None:
         return None
     mine, theirs = ours.value(spec.name, spec.size), peer.value(*peer_key)
     troubles = [our_trouble, trouble_of(peer, *peer_key)]
+    troubles += [trouble_of(system, spec.name, spec.size)] if system else []
     met = None
     if spec.target:
         met = False if mine is None else spec.target.met(Figures(mine, theirs, ours))

@@ -64,7 +64,7 @@ def copying(size: Callable[[int], int]) -> Floor:
 
     def floor(run: Run) -> float | None:
         # A smaller share of the GPU cannot saturate its memory, so its memcpy bounds nothing.
-        rate = run.value("memcpy", GRID) if run.setup["pes"] == 2 else None
+        rate = run.value("memcpy", GRID) if run.setup.get("pes") == 2 else None
         return size(run.setup["pes"]) / rate * 1e-3 if rate else None
 
     return floor

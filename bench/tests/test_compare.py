@@ -3,8 +3,10 @@
 import sys
 import unittest
 from pathlib import Path
+from unittest import mock
 
-from comparison import targets
+import compare as command
+from comparison import modes, targets
 from comparison.jobs import Job, run_bench
 from comparison.results import Run
 from comparison.table import Line, compare
@@ -43,6 +45,34 @@ class Failures(unittest.TestCase):
         ours = run_with(("put_signal", 8, 1), verified=False)
         line = line_of("put_signal", ours, run_with(("put_signal", 8, 2)))
         self.assertEqual((line.ours, line.met, line.trouble), (None, False, "run: wrong data"))
+
+    def test_a_program_that_never_started_misses_every_target(self) -> None:
+        table = compare("", targets.NVSHMEM, Run("ours", failures={"*": "gave up"}), Run("peer"))
+        self.assertEqual({line.met for line in table.lines if line.target}, {False})
+
+    def test_wrong_data_with_system_scope_is_shown(self) -> None:
+        right = run_with(("put_signal", 8, 1))
+        wrong = run_with(("put_signal", 8, 1), verified=False)
+        (line,) = compare("", targets.NVSHMEM, right, right, wrong).lines
+        self.assertEqual((line.system_scope, line.trouble), (None, "run: wrong data"))
+
+    def test_a_garbled_line_is_no_result(self) -> None:
+        run = Run("run")
+        for line in ('{"format": 1, "libr', ',{"name": "put_wg", a warning {in braces}'):
+            self.assertFalse(run.take_line(line))
+        self.assertEqual(run, Run("run"))
+
+    def test_the_command_fails_for_any_row_of_ours_and_for_none_of_the_peer(self) -> None:
+        right = run_with(("put_wg", 512, 1))
+        wrong = run_with(("put_wg", 512, 1), verified=False)
+        hung = Run("run", failures={"put_wg": "timed out"})
+        for ours, peer, status in ((right, wrong, 0), (wrong, right, 1), (hung, right, 1)):
+            outcome = [modes.Comparison([right, ours], peer, [])]
+            with (
+                mock.patch.object(modes, "beside_mpi", return_value=outcome),
+                mock.patch.object(sys, "argv", ["compare.py", "mpi"]),
+            ):
+                self.assertEqual(command.main(), status)
 
 
 class Verdicts(unittest.TestCase):
