@@ -88,9 +88,11 @@ class Nvshmem:
         """Of all that a program is made from, but not of where that lies."""
         digest = hashlib.sha256(" ".join(self.nvcc()).encode())
         digest.update((self.home / "include/non_abi/nvshmem_version.h").read_bytes())
-        for folder in ("bench/src", "bench/nvshmem", "examples", "include/compat/cuda"):
-            for path in sorted((ROOT / folder).rglob("*.[ch]*")):
-                digest.update(path.read_bytes())
+        compat = ("include/compat/hip", "include/compat/cuda")
+        for folder in ("bench/src", "bench/nvshmem", "examples", *compat):
+            for path in sorted((ROOT / folder).rglob("*")):
+                if path.suffix in (".cpp", ".hpp", ".h"):
+                    digest.update(path.read_bytes())
         return digest.hexdigest()[:12]
 
     def build(self, name: str, cache: Path) -> Path:
