@@ -101,10 +101,15 @@ static bool arrived(size_t bytes, long iterations) {
   return rank == 0 || holds_pattern(dest, bytes, 0);
 }
 
+static bool exchanged(size_t bytes, long iterations) {
+  (void)iterations;
+  return holds_pattern(dest, bytes, 1 - rank);
+}
+
 int main(int argc, char** argv) {
   static const Case kCases[] = {
-      {"ping_pong", 8, kMicroseconds, ping_pong, arrived, false},
-      {"ping_pong_idle", 8, kMicroseconds, ping_pong_after_idle, arrived, true},
+      {"ping_pong", 8, kMicroseconds, ping_pong, exchanged, false},
+      {"ping_pong_idle", 8, kMicroseconds, ping_pong_after_idle, exchanged, true},
       {"batched_puts", kScatterBytes, kMillionsPerSecond, batched_puts, arrived, false},
       {"send", kBufferBytes, kGigabytesPerSecond, large_sends, arrived, false},
       {"window_puts", kScatterBytes, kMillionsPerSecond, window_puts, arrived, false},

@@ -50,10 +50,11 @@ Trial time_moe(const Workspace& space, std::size_t bytes, int groups) {
   const auto run = [state](int iterations) {
     return state->model.replay(state->communication.get(), iterations);
   };
-  // Only a step with the experts in it shows that each token reached the right one.
   const auto verify = [state] {
+    const bool timed_step_is_right = state->model.wrong_values(false) == 0;
+    // Only a step with the experts in it shows that each token reached the right one.
     state->model.replay(state->model.capture(true).get(), 1);
-    return state->model.wrong_values(true) == 0;
+    return timed_step_is_right && state->model.wrong_values(true) == 0;
   };
   return {{groups, moe::kThreads}, bytes * (kTopK + 2) * space.pes, run, verify};
 }
