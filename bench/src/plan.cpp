@@ -120,6 +120,9 @@ Plan read_plan(int argc, char** argv, std::size_t default_max_bytes) {
       plan.points.push_back({benchmark, bytes});
     }
   }
+  if (!plan.init && plan.points.empty()) {
+    example::fail("the chosen cases have no size of --min-bytes or more; see --list and --sweep");
+  }
   if (list) list_and_exit(plan);
   return plan;
 }

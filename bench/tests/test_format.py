@@ -70,3 +70,8 @@ class Command(unittest.TestCase):
             done = self.bench("--list", *options)
             self.assertEqual((done.returncode, done.stderr.count("\n")), (1, 1))
             self.assertIn(f"'{options[-1]}'", done.stderr)
+
+    def test_options_that_leave_nothing_to_measure_are_refused(self) -> None:
+        done = self.bench("--list", "--only", "p_quiet", "--min-bytes", "64")
+        self.assertEqual((done.returncode, done.stdout), (1, ""))
+        self.assertIn("--min-bytes", done.stderr)
