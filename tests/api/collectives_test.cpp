@@ -26,6 +26,19 @@ TEST(Collectives, EachWorksInEveryScopeWithNoElementOneAndAnOddNumber) {
   }
 }
 
+TEST(Collectives, ZeroLengthsAcceptNullPointers) {
+  CollectiveModel model(8);
+  for (const Group group : all_groups()) {
+    Script script(group);
+    for (const Call call : {Call::kBroadcast, Call::kAlltoall, Call::kFcollect}) {
+      script.collective(call, ROCSHMEM_TEAM_WORLD, nullptr, nullptr, 0);
+    }
+    script.reduce(Call::kReduce, Reduction::kIntSum, ROCSHMEM_TEAM_WORLD, nullptr, nullptr, 0);
+    model.fcollect(script, Team::world(), 8);  // The members are still in step.
+    script.run();
+  }
+}
+
 TEST(Collectives, EachWorksBeyondAnyScratchBuffer) {
   const std::size_t size = (1'200'000 / pes()) | 1;
   CollectiveModel model(size);
@@ -154,8 +167,8 @@ struct TypedCollectives {
     rocshmem_ctx_long_wg_fcollect(ctx, ROCSHMEM_TEAM_WORLD, dest, source, 2);
     verify(dest[2 * last + 1] == 100 * last + 1 && dest[2 * last + 2] == 0);
     rocshmem_wg_sync_all();
-    verify(rocshmem_ctx_long_min_wg_reduce(ctx, ROCSHMEM_TEAM_WORLD, dest, source, 2) == 0);
-    verify(dest[1] == 1);
+    verify(rocshmem_ctx_long_max_wg_reduce(ctx, ROCSHMEM_TEAM_WORLD, dest, source, 2) == 0);
+    verify(dest[1] == 100 * last + 1 && dest[2] == (last > 0 ? 100 : 0));
     rocshmem_wg_finalize();
   }
 };

@@ -250,9 +250,11 @@ struct TypedAccess {
   }
 };
 
+/// Each side has fresh memory, so that one cannot pass on what the other wrote.
 template <typename... Types>
 void check_typed_access() {
-  (run_on_each_side(TypedAccess<Types>{Array<Types>(6).at()}), ...);
+  (run_on_host(TypedAccess<Types>{Array<Types>(6).at()}), ...);
+  (run_in_kernel(TypedAccess<Types>{Array<Types>(6).at()}), ...);
 }
 
 TEST(Copy, TypedCallsMoveWholeElementsOfEverySize) {

@@ -131,6 +131,7 @@ TEST(LifeCycle, ALibraryLoadedAfterInitWorksAndCanBeUnloaded) {
 TEST(LifeCycle, AModuleLoadedAtRunTimeWorksAfterEachInit) {
   hipModule_t module = nullptr;
   check(hipModuleLoad(&module, ANYSHMEM_TEST_MODULE));
+  const auto owner = owning(module, hipModuleUnload);
   const auto launcher = [&](const char* kernel) {
     return [=](int* slot) {
       void* ctx = rocshmem_get_device_ctx();
@@ -147,7 +148,6 @@ TEST(LifeCycle, AModuleLoadedAtRunTimeWorksAfterEachInit) {
     check_greeting(launcher("greet"));
     restart();
   }
-  check(hipModuleUnload(module));
 }
 #endif
 

@@ -91,10 +91,10 @@ TEST(Progress, WhileTheTargetCopiesBehindItsKernel) {
   check_progress_during([&](const Kernel& waiting) {
     hipEvent_t ended = nullptr;
     check(hipEventCreate(&ended));
+    const auto owner = owning(ended, hipEventDestroy);
     check(hipEventRecord(ended, waiting.stream()));
     check(hipStreamWaitEvent(nullptr, ended, 0));
     check(hipMemcpy(pageable.data(), source.at(), source.size(), hipMemcpyDeviceToHost));
-    check(hipEventDestroy(ended));
   });
 }
 

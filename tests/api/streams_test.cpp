@@ -7,8 +7,8 @@
 namespace anyshmem::test {
 namespace {
 
-/// Every call that a stream has, chained so that the result depends on each. The PEs start with
-/// different ints, and all end with their sum.
+/// Every call that a stream has, chained through buffers of their own so that the result depends on
+/// each. The PEs start with different ints, and all end with their sum.
 class Pipeline {
  public:
   explicit Pipeline(std::size_t count) : count_(count) {}
@@ -24,16 +24,16 @@ class Pipeline {
     const rocshmem_team_t world = ROCSHMEM_TEAM_WORLD;
     check(hipMemsetAsync(signal_.at(), 0, 8, stream));
     rocshmem_barrier_all_on_stream(stream);
-    rocshmem_putmem_signal_on_stream(a_.at(), input_.at(), size, signal_.at(), 1,
+    rocshmem_putmem_signal_on_stream(received_.at(), input_.at(), size, signal_.at(), 1,
                                      ROCSHMEM_SIGNAL_ADD, next(), stream);
     rocshmem_signal_wait_until_on_stream(signal_.at(), ROCSHMEM_CMP_EQ, 1, stream);
-    rocshmem_fcollectmem_on_stream(world, b_.at(), a_.at(), size, stream);
-    rocshmem_alltoallmem_on_stream(world, a_.at(), b_.at(), size, stream);
-    rocshmem_int_sum_reduce_on_stream(world, b_.at(), a_.at(), count_, stream);
-    rocshmem_broadcastmem_on_stream(world, a_.at(), b_.at(), size, pes() - 1, stream);
-    rocshmem_putmem_on_stream(c_.at(), a_.at(), size, next(), stream);
+    rocshmem_fcollectmem_on_stream(world, collected_.at(), received_.at(), size, stream);
+    rocshmem_alltoallmem_on_stream(world, returned_.at(), collected_.at(), size, stream);
+    rocshmem_int_sum_reduce_on_stream(world, summed_.at(), returned_.at(), count_, stream);
+    rocshmem_broadcastmem_on_stream(world, shared_.at(), summed_.at(), size, pes() - 1, stream);
+    rocshmem_putmem_on_stream(passed_on_.at(), shared_.at(), size, next(), stream);
     rocshmem_barrier_all_on_stream(stream);
-    rocshmem_getmem_on_stream(output_.at(), c_.at(), size, next(), stream);
+    rocshmem_getmem_on_stream(output_.at(), passed_on_.at(), size, next(), stream);
   }
 
   void check_output(int round) const {
@@ -48,9 +48,12 @@ class Pipeline {
   std::size_t count_;
   Array<int> input_{count_, Memory::kDevice};
   Array<int> output_{count_, Memory::kDevice};
-  Array<int> a_{count_ * pes()};
-  Array<int> b_{count_ * pes()};
-  Array<int> c_{count_};
+  Array<int> received_{count_};
+  Array<int> collected_{count_ * pes()};
+  Array<int> returned_{count_ * pes()};
+  Array<int> summed_{count_};
+  Array<int> shared_{count_};
+  Array<int> passed_on_{count_};
   Words signal_{1};
 };
 
@@ -88,7 +91,9 @@ TEST(Streams, AGraphReplaysAnyNumberOfTimesBetweenPlainCalls) {
     check(hipStreamBeginCapture(stream.get(), hipStreamCaptureModeGlobal));
     pipeline.enqueue(stream.get());
     check(hipStreamEndCapture(stream.get(), &graph));
+    const auto graph_owner = owning(graph, hipGraphDestroy);
     check(hipGraphInstantiate(&replay, graph, nullptr, nullptr, 0));
+    const auto replay_owner = owning(replay, hipGraphExecDestroy);
     for (int round = 0; round < 4; ++round) {
       pipeline.set_input(round);
       if (round == 2) pipeline.enqueue(stream.get());
@@ -96,8 +101,6 @@ TEST(Streams, AGraphReplaysAnyNumberOfTimesBetweenPlainCalls) {
       stream.synchronize();
       pipeline.check_output(round);
     }
-    check(hipGraphExecDestroy(replay));
-    check(hipGraphDestroy(graph));
   }
 }
 

@@ -8,8 +8,11 @@
 namespace anyshmem::test {
 namespace {
 
-/// Checks what a member can ask of a team, and that its collectives and contexts count in it.
+/// Checks what a member can ask of a team, and that its collectives and contexts count in it. Every
+/// PE of the world calls it.
 void check_team(const Team& team, const Team& other, Group group, const Words& words) {
+  static std::uint64_t stamp = 0;  // Tells this call's words from those that an earlier one left.
+  stamp += pes();
   const int rank = team.rank();
   if (rank < 0) return;
   EXPECT_EQ(rocshmem_team_my_pe(team.handle), rank);
@@ -25,13 +28,14 @@ void check_team(const Team& team, const Team& other, Group group, const Words& w
 
   const int after = (rank + 1) % team.size();
   const int before = (rank + team.size() - 1) % team.size();
+  std::vector<std::uint64_t> stamped(team.members.begin(), team.members.end());
+  for (std::uint64_t& member : stamped) member += stamp;
   Script script(group);
-  script.store(words.at(0), word(me()));
+  script.store(words.at(0), word(stamped[rank]));
   script.collective(Call::kFcollect, team.handle, words.at(2), words.at(0), 8);
-  script.expect(words.at(2), bytes_of<std::uint64_t>({team.members.begin(), team.members.end()}),
-                "the members in order");
+  script.expect(words.at(2), bytes_of(stamped), "the members in order");
   script.create_context(team.handle).put(words.at(1), words.at(0), 8, after).barrier(team.handle);
-  script.expect(words.at(1), word(team.members[before]), "a put on the team's context");
+  script.expect(words.at(1), word(stamped[before]), "a put on the team's context");
   script.destroy_context().sync(team.handle).run();
 }
 

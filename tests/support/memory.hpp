@@ -15,6 +15,13 @@ inline void check(hipError_t result, int line = __builtin_LINE()) {
   throw std::runtime_error("line " + std::to_string(line) + ": " + hipGetErrorString(result));
 }
 
+/// Owns a handle of the GPU's runtime.
+template <typename Object>
+auto owning(Object* handle, hipError_t (*destroy)(Object*)) {
+  const auto release = [destroy](Object* owned) { check(destroy(owned)); };
+  return std::unique_ptr<Object, decltype(release)>(handle, release);
+}
+
 /// Copies between any two local places, and returns when the bytes have arrived.
 inline void copy(void* dest, const void* source, std::size_t size) {
   if (size == 0) return;
