@@ -69,7 +69,7 @@ Team* record_of(HostThread /*group*/, std::uint64_t handle) {
   return runtime().teams().host_record(handle & kRecordBits);
 }
 
-bool is_known(HostThread /*group*/, Context context) { return runtime().teams().knows(context); }
+bool is_known(HostThread /*group*/, Context context) { return runtime().contexts().knows(context); }
 
 Scratch scratch_of(HostThread /*group*/, const Team& team) {
   thread_local Mapping<> scratch{nullptr, Unmap{0}};

@@ -7,6 +7,8 @@
 #include "heap/heap.hpp"
 #include "platform/host_window.hpp"
 #include "proxy/proxy.hpp"
+#include "runtime/active_sets.hpp"
+#include "runtime/contexts.hpp"
 #include "runtime/job_memory.hpp"
 #include "runtime/modules.hpp"
 #include "runtime/monitor.hpp"
@@ -42,6 +44,8 @@ class Runtime {
   [[nodiscard]] std::shared_ptr<void> keep_window() const;
   Heap& heap() { return heap_; }
   Teams& teams() { return teams_; }
+  ActiveSets& active_sets() { return active_sets_; }
+  Contexts& contexts() { return contexts_; }
   Monitor& monitor() { return monitor_; }
   LoadedModules& modules() { return *modules_; }
 
@@ -95,6 +99,8 @@ class Runtime {
   Space host_space_;
   Heap heap_;
   Teams teams_;
+  ActiveSets active_sets_{topology_, host_space_, teams_};
+  Contexts contexts_;
   std::unique_ptr<MemoryPort> proxy_port_;
   std::unique_ptr<Proxy> proxy_;
   std::unique_ptr<LoadedModules> modules_;

@@ -57,9 +57,10 @@ void host::destroy_team(Call call, TeamHandle team) {
     if (team == TeamHandle::kWorld || team == TeamHandle::kShared) {
       throw Error("the predefined teams cannot be destroyed");
     }
-    require_team(HostThread{}, call, team);
+    const Team& record = *require_team(HostThread{}, call, team);
     const OuterSpan span(call, Activity::kTeam);
     quiet(HostThread{}, call);
+    runtime().contexts().destroy_all_of(record);
     runtime().teams().destroy(team);
   });
 }
@@ -75,14 +76,15 @@ TeamHandle host::active_set(Call call, int start, int log_stride, int size) {
       throw Error("the active set with start ", start, ", log stride ", log_stride, " and size ",
                   size, fits ? " does not include this PE" : " does not fit in the job");
     }
-    return runtime().teams().active_set(call, start, stride, size);
+    return runtime().active_sets().team_of(call, start, stride, size);
   });
 }
 
 int host::create_context(Call call, TeamHandle team, Context* context) {
   return make_handle(call, context, [&] {
-    if (find_team(HostThread{}, call, team) == nullptr) return 1;
-    *context = runtime().teams().create_context(team);
+    const Team* record = find_team(HostThread{}, call, team);
+    if (record == nullptr) return 1;
+    *context = runtime().contexts().create(*record, team == TeamHandle::kWorld);
     return 0;
   });
 }
@@ -92,7 +94,7 @@ void host::destroy_context(Call call) {
   in_job(call, [&] {
     if (call.context == Context::kDefault) throw Error("the default context cannot be destroyed");
     quiet(HostThread{}, call);
-    runtime().teams().destroy_context(call.context);
+    runtime().contexts().destroy(call.context);
   });
 }
 

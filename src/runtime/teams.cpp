@@ -3,16 +3,12 @@
 #include <algorithm>
 #include <anyshmem/collective/alltoallv.hpp>
 #include <anyshmem/collective/reduce.hpp>
-#include <anyshmem/core/context.hpp>
 #include <numeric>
 
 #include "heap/heap.hpp"
 
 namespace anyshmem::detail {
 namespace {
-
-constexpr std::size_t kMaxContexts = std::size_t{1} << 22;
-constexpr std::uint64_t kSetReady = std::uint64_t{1} << 63;
 
 bool agree(Rounds<HostThread>& rounds, bool ours) {
   std::uint32_t all = ours ? 1 : 0;
@@ -57,7 +53,7 @@ void Teams::release(Offsets offsets) {
 }
 
 TeamHandle Teams::install(const TeamPlan& plan, Offsets ours, const std::vector<Offsets>& members) {
-  Entry entry{ours, {}, record_at(kHostSide, ours[kHostSide]), {}};
+  Entry entry{ours, {}, record_at(kHostSide, ours[kHostSide])};
   const Side named = ours[kDeviceSide] != kNoRecord ? kDeviceSide : kHostSide;
   const std::uintptr_t address = address_of(record_at(named, ours[named]));
   const auto handle = TeamHandle(address | ++serial_ << kSerialShift);
@@ -153,59 +149,6 @@ void Teams::destroy(TeamHandle handle) {
   release(offsets);
 }
 
-TeamHandle Teams::active_set(Call call, int start, int stride, int size) {
-  const std::uint64_t key = std::uint64_t(start) << 42 | std::uint64_t(stride) << 21 | size;
-  if (const std::shared_lock lock(mutex_); active_sets_.contains(key)) return active_sets_.at(key);
-
-  std::vector<int> pes(size);
-  for (int rank = 0; rank < size; ++rank) pes[rank] = start + rank * stride;
-  const TeamPlan plan(pes, topology_, false);
-  Space& space = *spaces_[kHostSide];
-  const Offsets ours{kNoRecord, space.arena.allocate(plan.bytes(kHostSide))};
-
-  // The members have no team on which to trade offsets. So each lists its record, and looks for the
-  // others'. Nobody may write to ours before install(), which kSetReady announces.
-  Team& record = *record_at(kHostSide, ours[kHostSide]);
-  Team& head = *world_[kHostSide];
-  {
-    const std::scoped_lock lock(mutex_);
-    record.set_key = key;
-    record.next_set = head.next_set;
-    device::store_relaxed(&head.next_set, ours[kHostSide]);
-  }
-  std::vector<Offsets> members;
-  const auto await_members = [&](auto arrived) {
-    for (int rank = 0; rank < size; ++rank) {
-      spin(
-          call, [&] { return arrived(rank); },
-          [&] {
-            return Problem{Cause::kActiveSetStalled, std::uint64_t(pes[rank])};
-          });
-    }
-  };
-  const auto read = [&](Target at) {
-    return at.direct != nullptr ? device::load_acquire(reinterpret_cast<std::uint64_t*>(at.direct))
-                                : proxied_read(call, at, 8).words[0];
-  };
-  await_members([&](int rank) {
-    Target link = head.members()[pes[rank]].record;
-    while (const std::uint64_t next = read(link + offsetof(Team, next_set))) {
-      link = space.target(pes[rank], next);
-      if ((read(link + offsetof(Team, set_key)) & ~kSetReady) != key) continue;
-      members.push_back({kNoRecord, next});
-      return true;
-    }
-    return false;
-  });
-  const TeamHandle handle = install(plan, ours, members);
-  device::store_relaxed(&record.set_key, key | kSetReady);
-  await_members([&](int rank) {
-    return read(space.target(pes[rank], members[rank][kHostSide]) + offsetof(Team, set_key)) != key;
-  });
-  const std::scoped_lock lock(mutex_);
-  return active_sets_[key] = handle;
-}
-
 Team* Teams::look_up(std::uintptr_t address) const {
   const std::shared_lock lock(mutex_);
   const auto found = entries_.find(address);
@@ -219,33 +162,6 @@ std::vector<Target> Teams::records_of(std::uintptr_t address) const {
     if (address == named) return entry.records[kDeviceSide];
   }
   return {};
-}
-
-Context Teams::create_context(TeamHandle handle) {
-  const std::uintptr_t address = handle == TeamHandle::kWorld ? address_of(world_[kDeviceSide])
-                                 : handle == TeamHandle::kShared
-                                     ? address_of(shared_[kDeviceSide])
-                                     : std::uint64_t(handle) & kRecordBits;
-  const std::scoped_lock lock(mutex_);
-  std::set<Context>& contexts = entries_.at(address).contexts;
-  if (contexts.size() >= kMaxContexts)
-    throw OutOfMemory("the team has ", kMaxContexts, " contexts");
-  for (;;) {
-    const Context context =
-        make_context(pointer_to(address), handle == TeamHandle::kWorld, ++serial_);
-    if (contexts.insert(context).second) return context;
-  }
-}
-
-void Teams::destroy_context(Context context) {
-  const std::scoped_lock lock(mutex_);
-  entries_.at(std::uint64_t(context) & kRecordBits).contexts.erase(context);
-}
-
-bool Teams::knows(Context context) const {
-  const std::shared_lock lock(mutex_);
-  const auto found = entries_.find(std::uint64_t(context) & kRecordBits);
-  return found != entries_.end() && found->second.contexts.contains(context);
 }
 
 }  // namespace anyshmem::detail
