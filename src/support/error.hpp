@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cerrno>
+#include <locale>
 #include <sstream>
 #include <stdexcept>
 #include <string>
@@ -8,9 +9,11 @@
 
 namespace anyshmem::detail {
 
+/// Ignores the program's locale, since other processes and parsers read the result too.
 template <class... Parts>
 std::string concat(const Parts&... parts) {
   std::ostringstream text;
+  text.imbue(std::locale::classic());
   (text << ... << parts);
   return text.str();
 }

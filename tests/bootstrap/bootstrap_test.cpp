@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <latch>
+#include <locale>
 
 #include "bootstrap/hub.hpp"
 #include "bootstrap/socket.hpp"
@@ -100,6 +101,17 @@ TEST(Bootstrap, TwoJobsInitAgainAndAgainSideBySide) {
       expect_working(*bootstrap_by_launcher(launch, kPatience), (cycle * 100) + (index / 3 * 10));
     }
   });
+}
+
+TEST(Bootstrap, AProgramsLocaleChangesNeitherItsMachineNorTheMessages) {
+  struct Grouping : std::numpunct<char> {
+    [[nodiscard]] std::string do_grouping() const override { return "\3"; }
+  };
+  const JobId id = make_job_id();
+  const std::locale before = std::locale::global({std::locale(), new Grouping});
+  run_threads(2, [&](int rank) { expect_working(*join(id, rank, 2)); });
+  EXPECT_EQ(error_of([&] { join(id, 1234, 2); }), "rank 1234 is outside a job of 2 PEs");
+  std::locale::global(before);
 }
 
 TEST(Bootstrap, NamesThePesThatNeverArrive) {
