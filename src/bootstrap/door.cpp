@@ -5,7 +5,8 @@
 namespace anyshmem::detail {
 namespace {
 
-/// Beyond this, the stranger that has been silent longest goes, so descriptors cannot run out.
+/// With this many more than are expected, the stranger that has been silent longest goes, so
+/// descriptors cannot run out.
 constexpr std::size_t kMostStrangers = 256;
 
 }  // namespace
@@ -15,7 +16,7 @@ void Door::watch(std::vector<pollfd>& watched) const {
   for (const Stranger& stranger : strangers_) watched.push_back(stranger.socket.readable());
 }
 
-std::vector<Door::Guest> Door::admit() {
+std::vector<Door::Guest> Door::admit(std::size_t expected) {
   std::vector<Guest> guests;
   for (Stranger& stranger : std::exchange(strangers_, {})) {
     if (hear(stranger, guests)) strangers_.push_back(std::move(stranger));
@@ -25,7 +26,7 @@ std::vector<Door::Guest> Door::admit() {
     Stranger stranger{listener_.accept()};
     if (!stranger.socket) break;
     if (stranger.socket.peer_is_other_user() || !hear(stranger, guests)) continue;
-    if (strangers_.size() == kMostStrangers) strangers_.pop_front();
+    if (strangers_.size() >= expected + kMostStrangers) strangers_.pop_front();
     strangers_.push_back(std::move(stranger));
   }
   return guests;

@@ -23,8 +23,9 @@ class Door {
 
   /// Adds what to poll for before the next `admit`.
   void watch(std::vector<pollfd>& watched) const;
-  /// Those who have proved themselves since the last call.
-  std::vector<Guest> admit();
+  /// Those who have proved themselves since the last call. `expected` is how many are still to
+  /// come: each is a stranger until it speaks, and must not crowd out the others.
+  std::vector<Guest> admit(std::size_t expected);
 
  private:
   struct Stranger {

@@ -60,7 +60,7 @@ bool Hub::gather_members() {
       members_[rank].socket = {};
       fail_soon(std::make_exception_ptr(left(rank)));
     }
-    for (Door::Guest& guest : door_->admit()) seat(std::move(guest));
+    for (Door::Guest& guest : door_->admit(members_.size() - arrivals_)) seat(std::move(guest));
   }
   if (failure_) std::rethrow_exception(failure_);
 

@@ -45,7 +45,7 @@ void link_up(std::vector<Link>& links, Door& door, const std::vector<Card>& card
       }
     }
     // Only now, because a peer that called us and has already left is no failure of the set-up.
-    for (Door::Guest& guest : door.admit()) {
+    for (Door::Guest& guest : door.admit(links.size())) {
       const auto link = std::ranges::find(links, guest.hello.rank, &Link::pe);
       if (link == links.end() || link->incoming) continue;
       link->incoming = std::move(guest.socket);

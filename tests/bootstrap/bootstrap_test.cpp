@@ -214,6 +214,26 @@ TEST(Access, StrangersNeitherJoinNorStallInit) {
   }
 }
 
+TEST(Access, ManyPesThatAreSlowToSpeakAreNotTakenForStrangers) {
+  constexpr int kSize = 300;
+  const JobId id = make_job_id();
+  const Invitation invitation = decode_invitation(id);
+  const Hub hub(Socket::listen(invitation.address(), SOCK_STREAM), invitation.secret, -1);
+  const Deadline deadline = deadline_after(kPatience);
+  std::vector<Socket> pes(kSize);
+  const auto is_greeted = [&](int rank) {
+    const Hello hello{kProtocol, rank, kSize, 30'000, invitation.secret};
+    Frame greeting;
+    return pes[rank].send(bytes_of(hello), deadline) == Outcome::kDone &&
+           pes[rank].receive(writable_bytes_of(greeting), deadline) == Outcome::kDone;
+  };
+  pes[0] = dial(id);
+  ASSERT_TRUE(is_greeted(0));
+  for (int rank = 1; rank < kSize; ++rank) pes[rank] = dial(id);
+  // The last first, to know that the hub has let in all of them.
+  for (int rank = kSize - 1; rank > 0; --rank) ASSERT_TRUE(is_greeted(rank)) << "PE " << rank;
+}
+
 TEST(Access, AnotherUserIsRefusedEvenWithTheId) {
   const JobId id = make_job_id();
   const Invitation invitation = decode_invitation(id);
@@ -236,9 +256,9 @@ TEST(Access, AnotherUserIsRefusedEvenWithTheId) {
     say_hello();
   });
   ASSERT_EQ(other.wait(), 0);
-  EXPECT_EQ(door.admit().size(), 0U);
+  EXPECT_EQ(door.admit(1).size(), 0U);
   say_hello();
-  EXPECT_EQ(door.admit().size(), 1U);
+  EXPECT_EQ(door.admit(1).size(), 1U);
 }
 
 TEST(Death, BeforeAllHaveArrivedIsNamedWhetherOrNotThePeHeldTheHub) {
