@@ -129,8 +129,6 @@ class ThroughHub final : public Bootstrap {
 
 }  // namespace
 
-std::unique_ptr<Bootstrap> bootstrap_alone() { return std::make_unique<Alone>(); }
-
 std::unique_ptr<Bootstrap> bootstrap_by_id(const JobId& id, int rank, int size, Seconds timeout) {
   if (size < 1 || size > kMaxBootstrapPes) {
     throw Error("a job has from 1 to ", kMaxBootstrapPes, " PEs, not ", size);
@@ -138,7 +136,7 @@ std::unique_ptr<Bootstrap> bootstrap_by_id(const JobId& id, int rank, int size, 
   if (rank < 0 || rank >= size) throw Error("rank ", rank, " is outside a job of ", size, " PEs");
   const Invitation invitation = decode_invitation(id);
   if (invitation.tcp_length == 0) {
-    if (size == 1) return bootstrap_alone();
+    if (size == 1) return std::make_unique<Alone>();
     if (invitation.machine != machine_fingerprint()) {
       throw Error(
           "the unique id was made on another machine or in another network namespace; "
@@ -152,7 +150,7 @@ std::unique_ptr<Bootstrap> bootstrap_by_launcher(const Launch& launch, Seconds t
   if (launch.kind == Launcher::kAnyshmemRun) {
     return bootstrap_by_id(job_id_from_text(launch.job), launch.rank, launch.size, timeout);
   }
-  if (launch.size == 1) return bootstrap_alone();
+  if (launch.size == 1) return std::make_unique<Alone>();
   throw Error("under ", launcher_name(launch.kind), ", the ", launch.size, " PEs need ",
               launch.has_mpi() ? "MPI or " : "",
               "a unique id to find each other; on one machine, anyshmem-run works too");

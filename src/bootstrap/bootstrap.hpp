@@ -49,8 +49,6 @@ class Bootstrap {
   void barrier() { allgather(char{}); }
 };
 
-std::unique_ptr<Bootstrap> bootstrap_alone();
-
 /// Returns when all `size` PEs have come with this id. `timeout` bounds that wait and each
 /// allgather, after which PeerLost names the missing PEs.
 std::unique_ptr<Bootstrap> bootstrap_by_id(const JobId& id, int rank, int size, Seconds timeout);

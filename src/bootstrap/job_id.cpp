@@ -40,9 +40,7 @@ JobId make_job_id(const std::string& interface) {
   return encode_invitation(invitation);
 }
 
-std::string new_local_job_id() { return job_id_to_text(make_job_id()); }
-
-std::string job_id_to_text(const JobId& id) { return hexadecimal(id); }
+std::string new_local_job_id() { return hexadecimal(make_job_id()); }
 
 JobId job_id_from_text(std::string_view text) {
   JobId id{};

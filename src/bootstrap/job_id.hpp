@@ -21,8 +21,7 @@ JobId make_job_id(const std::string& interface = {});
 /// An id for this machine as text: the value of ANYSHMEM_JOB.
 std::string new_local_job_id();
 
-std::string job_id_to_text(const JobId& id);
-/// Throws unless the text came from job_id_to_text. The Error never shows the text.
+/// Throws unless the text came from new_local_job_id. The Error never shows the text.
 JobId job_id_from_text(std::string_view text);
 
 }  // namespace anyshmem::detail

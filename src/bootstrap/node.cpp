@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
 #include <atomic>
 #include <map>
 #include <mutex>
@@ -66,9 +65,8 @@ class Node::Impl {
   }
 
   Parcel fetch(int pe, std::uint64_t key) {
-    if (pe == rank_) return fetch_own(key);
     const auto peer = peers_.find(pe);
-    if (peer == peers_.end()) throw Error("PE ", pe, " is not on this machine");
+    if (peer == peers_.end()) throw Error("PE ", pe, " is no peer on this machine");
     const std::scoped_lock lock(peer->second.fetching);
     const Socket& socket = peer->second.link.outgoing;
     post(socket, {{Kind::kFetch, rank_, key}, {}});
@@ -111,13 +109,6 @@ class Node::Impl {
     std::optional<std::uint64_t> wanted;
     bool ended = false;
   };
-
-  Parcel fetch_own(std::uint64_t key) {
-    const std::scoped_lock lock(offers_mutex_);
-    const auto offer = offers_.find(key);
-    if (offer == offers_.end()) throw Error("this PE offers nothing under key ", key);
-    return copy_parcel(offer->second.fd.get(), offer->second.bytes);
-  }
 
   void tell_all(const Packet& packet) const {
     for (const auto& [pe, peer] : peers_) post(peer.link.outgoing, packet);
@@ -213,7 +204,6 @@ Node::Node(Bootstrap& bootstrap, NodeEvents events, Seconds timeout)
 Node::~Node() = default;
 
 int Node::machine_of(int pe) const { return impl_->machine_of.at(pe); }
-int Node::machine_count() const { return std::ranges::max(impl_->machine_of) + 1; }
 const std::vector<int>& Node::local_pes() const { return impl_->local_pes; }
 
 void Node::offer(std::uint64_t key, int fd, std::span<const std::byte> bytes) {

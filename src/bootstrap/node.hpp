@@ -44,7 +44,6 @@ class Node {
 
   /// Machines count from 0 in the order of their lowest PEs. A network namespace is a machine.
   [[nodiscard]] int machine_of(int pe) const;
-  [[nodiscard]] int machine_count() const;
   /// The PEs on this machine in rising order, this one included.
   [[nodiscard]] const std::vector<int>& local_pes() const;
 
@@ -52,8 +51,8 @@ class Node {
   /// withdrawn or offered anew. The caller keeps its own `fd`.
   void offer(std::uint64_t key, int fd, std::span<const std::byte> bytes = {});
   void withdraw(std::uint64_t key);
-  /// Waits until `pe` offers `key`; this PE's own key must be on offer already. Throws PeerLost if
-  /// the wait is too long, if `pe` is gone, or if some PE died or failed before the offer was made.
+  /// Waits until `pe`, a peer, offers `key`. Throws PeerLost if the wait is too long, if `pe` is
+  /// gone, or if some PE died or failed before the offer was made.
   Parcel fetch(int pe, std::uint64_t key);
 
   /// These three never block. Peers hear only the first that a PE calls.

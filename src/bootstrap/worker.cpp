@@ -56,7 +56,7 @@ bool Worker::keep_going() {
 
 void Worker::ring() const { ::eventfd_write(bell_.get(), 1); }
 
-void Worker::stop() {
+Worker::~Worker() {
   if (!thread_) return;
   // Static destructors get here too: in a forked child, which has no such thread, and on the
   // thread itself if it called exit(). Neither can join.
@@ -67,7 +67,6 @@ void Worker::stop() {
   stopping_ = true;
   ring();
   thread_->join();
-  thread_.reset();
 }
 
 }  // namespace anyshmem::detail

@@ -16,7 +16,7 @@ namespace anyshmem::detail {
 class Worker {
  public:
   Worker();
-  ~Worker() { stop(); }
+  ~Worker();
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
 
@@ -26,7 +26,6 @@ class Worker {
   bool keep_going();
 
   void ring() const;
-  void stop();
 
  private:
   Descriptor bell_;

@@ -67,6 +67,7 @@ void swap_files_with_everyone(Pe& pe) {
     pe.node.offer(7, file.get(), std::vector(Node::kMaxParcelBytes, static_cast<std::byte>(rank)));
   }
   for (const int peer : pe.node.local_pes()) {
+    if (peer == rank) continue;
     const Parcel parcel = pe.node.fetch(peer, 7);
     int content = -1;
     EXPECT_EQ(::pread(parcel.fd.get(), &content, sizeof content, 0),
@@ -165,11 +166,10 @@ TEST(Node, ANetworkNamespaceIsAnotherMachine) {
     const auto bootstrap = bootstrap_by_id(id, rank, 3, kPatience);
     ASSERT_EQ(rank == 1 ? ::unshare(CLONE_NEWNET) : 0, 0);
     Node node(*bootstrap, {}, kPatience);
-    EXPECT_EQ(node.machine_count(), 2);
     EXPECT_EQ((std::vector{node.machine_of(0), node.machine_of(1), node.machine_of(2)}),
               (std::vector{0, 1, 0}));
     EXPECT_EQ(node.local_pes(), rank == 1 ? std::vector{1} : (std::vector{0, 2}));
-    EXPECT_EQ(error_of([&] { node.fetch(3, 0); }), "PE 3 is not on this machine");
+    EXPECT_EQ(error_of([&] { node.fetch(3, 0); }), "PE 3 is no peer on this machine");
   });
 }
 
