@@ -86,7 +86,11 @@ std::byte* Heap::allocate(std::uint64_t bytes, std::uint64_t alignment, const Ag
   if (all_can) fill(base() + *offset);
   if (agree(all_can)) return base() + *offset;
 
-  if (offset) forget(*offset);
+  if (offset) {
+    const std::scoped_lock lock(mutex_);
+    forget(*offset);
+    --allocations_made_;  // Messages count only the blocks that the program got.
+  }
   throw OutOfMemory("out of memory: ", format_bytes(bytes), " asked for, with ",
                     format_bytes(allocator_.used()), " in use and a limit of ",
                     format_bytes(allocator_.limit()), " (",

@@ -44,7 +44,7 @@ class Heap {
   /// allocations.
   void give_to_executable(const void* block);
 
-  /// Where an address lies, in words: "allocation 3 (4 KiB) at offset 128".
+  /// Where an address lies, in words: "at offset 128 of allocation 3 (4096 bytes)".
   [[nodiscard]] std::string describe(std::uintptr_t address) const;
 
   [[nodiscard]] std::byte* base() const { return window_.base() + start_; }
@@ -74,8 +74,8 @@ class Heap {
   mutable std::recursive_mutex mutex_;  ///< For what follows. Never held across a barrier.
   Allocator allocator_;
   std::uint64_t allocations_made_ = 0;
-  std::map<std::uint64_t, std::uint64_t>
-      numbers_;  ///< By offset, counting from 1; the executable's is 0.
+  /// By offset, counting from 1; the executable's is 0.
+  std::map<std::uint64_t, std::uint64_t> numbers_;
   std::deque<Freed> recently_freed_;
   bool table_is_exact_ = true;
 };

@@ -1,4 +1,5 @@
-add_executable(allocator_test allocator_test.cpp ${PROJECT_SOURCE_DIR}/src/heap/allocator.cpp)
-target_link_libraries(allocator_test PRIVATE anyshmem_internal GTest::gtest_main)
+add_executable(allocator_test allocator_test.cpp heap_test.cpp
+  ${PROJECT_SOURCE_DIR}/src/heap/allocator.cpp ${PROJECT_SOURCE_DIR}/src/heap/heap.cpp)
+target_link_libraries(allocator_test PRIVATE anyshmem_settings anyshmem_internal GTest::gtest_main)
 add_test(NAME allocator COMMAND allocator_test)
 set_tests_properties(allocator PROPERTIES LABELS sanitize TIMEOUT 120)
