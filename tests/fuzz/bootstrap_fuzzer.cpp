@@ -33,12 +33,18 @@ void id(Input input) {
   require(address.length <= sizeof address.storage && !address.text().empty(), "the address fits");
 }
 
+// Likewise the protocol and the secret.
 void hello(Input input) {
-  const Secret secret{1};
-  if (const auto hello = decode_hello(std::as_bytes(input), secret)) {
-    require(hello->secret == secret, "only the secret admits");
+  Hello said;
+  if (input.size() < sizeof said) return;
+  std::memcpy(&said, input.data(), sizeof said);
+  said.protocol = kProtocol;
+  if (const auto hello = decode_hello(std::as_bytes(std::span(&said, 1)), said.secret)) {
     require(hello->rank >= 0 && hello->rank < hello->size, "the rank is in the job");
   }
+  Secret other = said.secret;
+  other.at(said.timeout_ms % other.size()) ^= 1;
+  require(!decode_hello(std::as_bytes(std::span(&said, 1)), other), "only the secret admits");
 }
 
 void packet(Input input) {
