@@ -104,12 +104,15 @@ Seat seat_in_context(Host /*caller*/, Call call) {
   if (call.context == Context::kDefault && state().job != nullptr) {
     return {state().my_pe, state().n_pes};
   }
-  const auto seat = [&](auto group) {
-    if (call.context != Context::kDefault || cpu::in_kernel()) return seat_in_context(group, call);
+  if (cpu::in_kernel()) return seat_in_context(Thread{}, call);
+  try {
+    if (call.context != Context::kDefault) return seat_in_context(HostThread{}, call);
     const Launch launch = detect_launch();
-    return Seat{launch.rank, launch.size};
-  };
-  return as_caller(call, seat, Seat{-1, -1});
+    return {launch.rank, launch.size};
+  } catch (const std::exception& error) {
+    failure::fail_call(call.name, error);
+    return {-1, -1};
+  }
 }
 
 Seat seat_in_team(Host /*caller*/, Call call, TeamHandle handle) {

@@ -62,8 +62,8 @@ inline void desert(long* word) {
 }
 
 /// Returns the word that was waited for.
-inline long* wait_for_late_pe() {
-  long* word = start() + 2;
+inline long* wait_for_late_pe(long* words) {
+  long* word = words + 2;
   write_word(word, 7);
   rocshmem_barrier_all();
   tell("is ready as process " + std::to_string(::getpid()));
@@ -83,7 +83,7 @@ inline long* wait_for_late_pe() {
 }
 
 inline void late() {
-  wait_for_late_pe();
+  wait_for_late_pe(start());
   tell_error();
   rocshmem_finalize();
 }
@@ -91,8 +91,12 @@ inline void late() {
 /// With ANYSHMEM_ON_ERROR=return: outlives PE 2, and goes on in a job without it.
 inline void survive() {
   long* own = nullptr;
-  long* word = wait_for_late_pe();
+  long* word = start();
+  rocshmem_ctx_t ctx = ROCSHMEM_CTX_INVALID;
+  REQUIRE(rocshmem_team_create_ctx(ROCSHMEM_TEAM_WORLD, 0, &ctx) == 0);
+  word = wait_for_late_pe(word);
   tell_error();
+  REQUIRE(rocshmem_ctx_my_pe(ctx) == first_rank());
   REQUIRE(rocshmem_malloc(8) == nullptr);
   rocshmem_barrier_all();
   const int me = rocshmem_my_pe();
