@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "bootstrap/bootstrap.hpp"
+#include "support/per_thread.hpp"
 
 namespace anyshmem::detail::failure {
 namespace {
@@ -41,7 +42,13 @@ Record& record() {
   return *record;
 }
 
-thread_local std::string thread_error;
+std::string& thread_error() {
+  struct LastError {
+    std::string line;
+  };
+  return per_thread<LastError>().line;
+}
+
 thread_local std::uint64_t thread_refusals = 0;
 
 std::string line_of(const std::string& text) {
@@ -153,7 +160,7 @@ void fail_call(const char* call, const std::exception& error) {
 void refuse_call(const char* call, const std::string& cause) {
   const std::string text = concat(call, ": ", cause);
   if (!record().refusals_silent) say(text);
-  thread_error = line_of(text);
+  thread_error() = line_of(text);
   ++thread_refusals;
 }
 
@@ -190,11 +197,11 @@ void defer_to_failure() {
 const char* last_error() {
   if (has_failed()) {
     const std::scoped_lock lock(record().mutex);
-    thread_error = record().cause;
+    thread_error() = record().cause;
   }
-  return thread_error.empty() ? nullptr : thread_error.c_str();
+  return thread_error().empty() ? nullptr : thread_error().c_str();
 }
 
-void clear_error() { thread_error.clear(); }
+void clear_error() { thread_error().clear(); }
 
 }  // namespace anyshmem::detail::failure

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "runtime/runtime.hpp"
+#include "support/per_thread.hpp"
 
 namespace anyshmem::detail {
 
@@ -72,7 +73,10 @@ Team* record_of(HostThread /*group*/, std::uint64_t handle) {
 bool is_known(HostThread /*group*/, Context context) { return runtime().contexts().knows(context); }
 
 Scratch scratch_of(HostThread /*group*/, const Team& team) {
-  thread_local Mapping<> scratch{nullptr, Unmap{0}};
+  struct Pages {
+    Mapping<> mapping{nullptr, Unmap{0}};
+  };
+  Mapping<>& scratch = per_thread<Pages>().mapping;
   const std::size_t bytes = std::max(kHostScratchBytes, team.size * 2 * kSliceInNode);
   if (scratch.get_deleter().bytes < bytes) scratch = map_zeroed(bytes);
   return {scratch.get(), scratch.get_deleter().bytes};

@@ -266,6 +266,14 @@ def survivors_name_a_dead_peer_within_two_seconds(job: Job, words: str) -> None:
     job.says("^anyshmem: PE", times=2)
 
 
+@case("busy +cpu", "exit_3 +cpu", "proxied +cpu")
+def a_static_destructor_may_make_calls_and_finalize(job: Job, words: str) -> None:
+    job.launch(2, f"finalize_in_exit {words}", settings(words))
+    job.ends_with(3 if "exit_3" in words else 0)
+    job.says("^PE . error: anyshmem: PE .: rocshmem_malloc: out of memory: 1 EiB", times=4)
+    job.says("^anyshmem: PE", times=4)
+
+
 @case("kernel wait proxied", "host barrier mixed +cpu")
 def a_death_ends_a_job_under_mpi(job: Job, words: str) -> None:
     os.kill(start_late(job, words)[2], signal.SIGKILL)

@@ -30,6 +30,7 @@ int main(int argc, char** argv) {
       {"divergent", divergent},
       {"exhaust_heap", exhaust_heap},
       {"exhaust_teams", exhaust_teams},
+      {"finalize_in_exit", finalize_in_exit},
       {"late", late},
       {"late_in_subset", late_in_subset},
       {"make_id", make_id},

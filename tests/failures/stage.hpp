@@ -105,6 +105,14 @@ void launch(void (*kernel)(Parameters...), int groups, int threads, Values... va
   REQUIRE(hipGetLastError() == hipSuccess);
 }
 
+/// A static object that is older than the job, so its step comes late in the process's exit.
+inline struct LastStep {
+  void (*step)() = nullptr;
+  ~LastStep() {
+    if (step != nullptr) step();
+  }
+} at_the_end;
+
 inline void tell_error() {
   const char* error = anyshmem::last_error();
   tell(error != nullptr ? std::string("error: ") + error : "no error");

@@ -138,6 +138,26 @@ inline void crowded() {
   rocshmem_finalize();
 }
 
+/// Ends the job from a static destructor, with calls that the thread has made before.
+inline void finalize_in_exit() {
+  static long* const words = start();
+  static constexpr auto kCalls = [] {
+    write_word(words, 1);
+    rocshmem_ctx_long_sum_reduce(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, words, words, 1);
+    REQUIRE(read_word(words) == rocshmem_n_pes());
+    REQUIRE(rocshmem_malloc(std::size_t{1} << 60) == nullptr);
+    tell_error();
+  };
+  kCalls();
+  if (has("busy")) launch(wait_kernel, 1, 1, words + 1);
+  at_the_end.step = [] {
+    rocshmem_long_p(words + 1, kAwaited, rocshmem_my_pe());
+    kCalls();
+    rocshmem_finalize();
+  };
+  std::exit(has("exit_3") ? 3 : 0);
+}
+
 inline void all_exit() {
   start();
   rocshmem_global_exit(5);
