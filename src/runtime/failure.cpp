@@ -21,6 +21,8 @@ using std::chrono_literals::operator""ms;
 
 constexpr std::chrono::nanoseconds kKernelsLeave{kLeaveWithinNs};
 constexpr auto kKernelsEnd = 1000ms;
+/// An idle device says so well within this, even on a crowded machine.
+constexpr auto kIdleDeviceAnswers = 500ms;
 constexpr auto kOutputEnds = 500ms;
 constexpr auto kSalvageEnds = 3000ms;
 
@@ -65,16 +67,23 @@ std::string line_of(const std::string& text) {
   for (;;) ::pause();
 }
 
-/// For a step on the way out that has no time limit of its own.
-void run_at_most(std::chrono::milliseconds limit, std::function<void()> step) {
+/// For a step on the way out that has no time limit of its own. Returns whether it has ended.
+bool run_at_most(std::chrono::milliseconds limit, std::function<void()> step) {
   std::packaged_task<void()> task(std::move(step));
   const std::future<void> done = task.get_future();
   try {
     std::thread(std::move(task)).detach();
-    done.wait_for(limit);
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
-    // With no thread to be had, ending without the step is better than not ending.
+    return done.wait_for(limit) == std::future_status::ready;
+  } catch (const std::system_error&) {
+    return false;  // With no thread to be had, ending without the step is better than not ending.
   }
+}
+
+void salvage() {
+  std::unique_lock lock(record().mutex);
+  std::function<void()> save = record().brakes.salvage;
+  lock.unlock();
+  if (save) run_at_most(kSalvageEnds, std::move(save));
 }
 
 [[noreturn]] void end_process(int status) {
@@ -147,6 +156,14 @@ void begin_exit() {
   if (is_ending) wait_for_the_end();
 }
 
+void note_exit(int status, std::function<void()> await_kernels) {
+  // After a clean exit, a static destructor may yet finalize, and needs the kernels to go on.
+  if (status == 0 || run_at_most(kIdleDeviceAnswers, std::move(await_kernels))) return salvage();
+  set_calls_return(true);  // The exit goes on, with its own status.
+  fail_job(concat("exit: status ", status, ", without finalize and with kernels still running"));
+  wind_down();
+}
+
 void fail_call(const char* call, const std::exception& error) {
   const bool peer_lost = dynamic_cast<const PeerLost*>(&error) != nullptr;
   const bool fatal = peer_lost || dynamic_cast<const JobError*>(&error) != nullptr;
@@ -181,13 +198,6 @@ void wind_down() {
     static_cast<void>(std::fflush(nullptr));
   });
   salvage();
-}
-
-void salvage() {
-  std::unique_lock lock(record().mutex);
-  std::function<void()> save = record().brakes.salvage;
-  lock.unlock();
-  if (save) run_at_most(kSalvageEnds, std::move(save));
 }
 
 void defer_to_failure() {

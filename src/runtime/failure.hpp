@@ -56,6 +56,11 @@ void fail_job(const std::string& cause, int status = kOwnFailure);
 /// Stops the job, and returns to the first caller only.
 void begin_exit();
 
+/// The program has called exit() in a running job. If it has failed and left kernels running, this
+/// fails the job to end them: a destructor might wait for them for ever, and under MPS they must
+/// not outlast the process.
+void note_exit(int status, std::function<void()> await_kernels);
+
 /// Deals with what a call threw: fails the job, or if calls return and it can go on, only the call.
 void fail_call(const char* call, const std::exception& error);
 
@@ -65,14 +70,11 @@ void refuse_call(const char* call, const std::string& cause);
 /// How many of this thread's calls have been refused.
 std::uint64_t calls_refused();
 
-/// Throws the cause of the job's failure.
+/// Leaves a call of a job that has failed. The cause has been told already.
 [[noreturn]] void rethrow();
 
 /// Gives the kernels of a stopped job a moment to end, and the program's output one to be written.
 void wind_down();
-
-/// Runs Brakes::salvage, but does not wait for it for ever.
-void salvage();
 
 /// Keeps a thread from ending the process in another way while a failure is ending it.
 void defer_to_failure();

@@ -1,6 +1,9 @@
 // Init, finalize, and the other ways in which a job starts and ends.
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 
 #include "runtime/entry.hpp"
 
@@ -27,6 +30,7 @@ namespace {
 
 std::mutex life_cycle;
 int inits = 0;
+pid_t job_process = 0;  ///< A forked child has the Runtime, but none of its threads or kernels.
 
 /// A job that is still running at exit is left as it is: its threads may be in use, and the GPU's
 /// runtime may be gone.
@@ -35,10 +39,11 @@ std::unique_ptr<Runtime>& owner() {
   return *owner;
 }
 
-void at_exit() {
+void at_exit(int status, void* /*unused*/) {
+  if (::getpid() != job_process) return;
   if (Runtime::current != nullptr) runtime().monitor().check_kernels();
   failure::defer_to_failure();
-  failure::salvage();
+  if (Runtime::current != nullptr) failure::note_exit(status, runtime().kernel_waiter());
 }
 
 void introduce(const Settings& settings) {
@@ -85,10 +90,12 @@ int init(Call call, const Meeting& meeting) {
       *settings.heap_size += std::min(meeting.heap_beyond_cap, ~*settings.heap_size);
     calls_return = calls_return || settings.return_on_error;
     failure::set_calls_return(calls_return || meeting.returns_failure);
-    static const int registered = std::atexit(at_exit);
-    if (registered != 0) throw Error("atexit has failed");
 
     auto runtime = std::make_unique<Runtime>(settings, meeting);
+    job_process = ::getpid();
+    // After the GPU's runtime has started, so as to run before that ends.
+    static const int registered = ::on_exit(at_exit, nullptr);
+    if (registered != 0) throw Error("on_exit has failed");
     if (failure::has_failed()) failure::rethrow();
     owner() = std::move(runtime);
     inits = 1;

@@ -91,9 +91,7 @@ Runtime::Installed::Installed(Runtime& runtime) {
     runtime.monitor_.stop_kernels();
     if (runtime.proxy_ != nullptr) runtime.proxy_->abandon();
   };
-  if (runtime.platform().facts().is_gpu) {
-    brakes.await_kernels = [&runtime] { runtime.platform().synchronize(); };
-  }
+  if (runtime.platform().facts().is_gpu) brakes.await_kernels = runtime.kernel_waiter();
   if (runtime.timeline_) brakes.salvage = [&runtime] { runtime.timeline_->salvage(); };
   failure::set_brakes(std::move(brakes));
 }
@@ -140,6 +138,10 @@ std::shared_ptr<void> Runtime::keep_window() const {
   // In this order, since the window needs the platform to unmap itself.
   using Kept = std::pair<std::shared_ptr<Platform>, std::shared_ptr<Window>>;
   return std::make_shared<Kept>(platform_, device_space_.window);
+}
+
+std::function<void()> Runtime::kernel_waiter() const {
+  return [platform = platform_] { platform->synchronize(); };
 }
 
 OnCommit Runtime::exposer(const Space& space) {

@@ -42,6 +42,8 @@ class Runtime {
   trace::Recorder& recorder() { return recorder_; }
   /// Keeps the window's memory mapped, though of no other use, beyond the destructor.
   [[nodiscard]] std::shared_ptr<void> keep_window() const;
+  /// Waits for all kernels. It may be left running, even beyond the destructor.
+  [[nodiscard]] std::function<void()> kernel_waiter() const;
   Heap& heap() { return heap_; }
   Teams& teams() { return teams_; }
   ActiveSets& active_sets() { return active_sets_; }

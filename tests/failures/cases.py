@@ -266,6 +266,15 @@ def survivors_name_a_dead_peer_within_two_seconds(job: Job, words: str) -> None:
     job.says("^anyshmem: PE", times=2)
 
 
+@case("host wait by_id", "kernel barrier by_id", "kernel wait", "kernel wait mps")
+def an_exit_with_an_error_ends_the_kernels_that_would_hold_it_up(job: Job, words: str) -> None:
+    start_late(job, f"exit_3 busy {words}")
+    job.cue()
+    job.await_lines("^anyshmem: PE [01]: PE 2 has failed: exit: status 3, ", times=2, within=2)
+    job.ends_with(*([PEER_FAILURE, PEER_FAILURE, 3] if "by_id" in words else [3]), within=5)
+    job.says("^anyshmem: PE", times=3)
+
+
 @case("busy +cpu", "exit_3 +cpu", "proxied +cpu")
 def a_static_destructor_may_make_calls_and_finalize(job: Job, words: str) -> None:
     job.launch(2, f"finalize_in_exit {words}", settings(words))

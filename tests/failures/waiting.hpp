@@ -55,6 +55,11 @@ inline void desert(long* word) {
   if (has("busy")) launch(wait_kernel, 1, 1, word);
   std::printf("unflushed words of PE %d\n", kLatePe);
   if (has("exit")) std::exit(0);
+  if (has("exit_3")) {
+    // As a destructor that frees device memory does. A GPU's runtime may be gone by then.
+    at_the_end.step = [] { static_cast<void>(hipDeviceSynchronize()); };
+    std::exit(3);
+  }
   if (has("abort")) std::abort();
   if (has("misuse")) rocshmem_long_p(word, 1, 77);
   if (has("global_exit_0")) rocshmem_global_exit(0);
