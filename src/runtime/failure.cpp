@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "bootstrap/bootstrap.hpp"
+#include "support/per_thread.hpp"
 
 namespace anyshmem::detail::failure {
 namespace {
@@ -20,6 +21,8 @@ using std::chrono_literals::operator""ms;
 
 constexpr std::chrono::nanoseconds kKernelsLeave{kLeaveWithinNs};
 constexpr auto kKernelsEnd = 1000ms;
+/// An idle device says so well within this, even on a crowded machine.
+constexpr auto kIdleDeviceAnswers = 500ms;
 constexpr auto kOutputEnds = 500ms;
 constexpr auto kSalvageEnds = 3000ms;
 
@@ -41,7 +44,13 @@ Record& record() {
   return *record;
 }
 
-thread_local std::string thread_error;
+std::string& thread_error() {
+  struct LastError {
+    std::string line;
+  };
+  return per_thread<LastError>().line;
+}
+
 thread_local std::uint64_t thread_refusals = 0;
 
 std::string line_of(const std::string& text) {
@@ -58,16 +67,23 @@ std::string line_of(const std::string& text) {
   for (;;) ::pause();
 }
 
-/// For a step on the way out that has no time limit of its own.
-void run_at_most(std::chrono::milliseconds limit, std::function<void()> step) {
+/// For a step on the way out that has no time limit of its own. Returns whether it has ended.
+bool run_at_most(std::chrono::milliseconds limit, std::function<void()> step) {
   std::packaged_task<void()> task(std::move(step));
   const std::future<void> done = task.get_future();
   try {
     std::thread(std::move(task)).detach();
-    done.wait_for(limit);
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
-    // With no thread to be had, ending without the step is better than not ending.
+    return done.wait_for(limit) == std::future_status::ready;
+  } catch (const std::system_error&) {
+    return false;  // With no thread to be had, ending without the step is better than not ending.
   }
+}
+
+void salvage() {
+  std::unique_lock lock(record().mutex);
+  std::function<void()> save = record().brakes.salvage;
+  lock.unlock();
+  if (save) run_at_most(kSalvageEnds, std::move(save));
 }
 
 [[noreturn]] void end_process(int status) {
@@ -140,6 +156,14 @@ void begin_exit() {
   if (is_ending) wait_for_the_end();
 }
 
+void note_exit(int status, std::function<void()> await_kernels) {
+  // After a clean exit, a static destructor may yet finalize, and needs the kernels to go on.
+  if (status == 0 || run_at_most(kIdleDeviceAnswers, std::move(await_kernels))) return salvage();
+  set_calls_return(true);  // The exit goes on, with its own status.
+  fail_job(concat("exit: status ", status, ", without finalize and with kernels still running"));
+  wind_down();
+}
+
 void fail_call(const char* call, const std::exception& error) {
   const bool peer_lost = dynamic_cast<const PeerLost*>(&error) != nullptr;
   const bool fatal = peer_lost || dynamic_cast<const JobError*>(&error) != nullptr;
@@ -153,7 +177,7 @@ void fail_call(const char* call, const std::exception& error) {
 void refuse_call(const char* call, const std::string& cause) {
   const std::string text = concat(call, ": ", cause);
   if (!record().refusals_silent) say(text);
-  thread_error = line_of(text);
+  thread_error() = line_of(text);
   ++thread_refusals;
 }
 
@@ -176,13 +200,6 @@ void wind_down() {
   salvage();
 }
 
-void salvage() {
-  std::unique_lock lock(record().mutex);
-  std::function<void()> save = record().brakes.salvage;
-  lock.unlock();
-  if (save) run_at_most(kSalvageEnds, std::move(save));
-}
-
 void defer_to_failure() {
   if (has_failed() && !record().calls_return) wait_for_the_end();
 }
@@ -190,11 +207,11 @@ void defer_to_failure() {
 const char* last_error() {
   if (has_failed()) {
     const std::scoped_lock lock(record().mutex);
-    thread_error = record().cause;
+    thread_error() = record().cause;
   }
-  return thread_error.empty() ? nullptr : thread_error.c_str();
+  return thread_error().empty() ? nullptr : thread_error().c_str();
 }
 
-void clear_error() { thread_error.clear(); }
+void clear_error() { thread_error().clear(); }
 
 }  // namespace anyshmem::detail::failure

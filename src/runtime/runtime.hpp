@@ -7,6 +7,8 @@
 #include "heap/heap.hpp"
 #include "platform/host_window.hpp"
 #include "proxy/proxy.hpp"
+#include "runtime/active_sets.hpp"
+#include "runtime/contexts.hpp"
 #include "runtime/job_memory.hpp"
 #include "runtime/modules.hpp"
 #include "runtime/monitor.hpp"
@@ -40,8 +42,12 @@ class Runtime {
   trace::Recorder& recorder() { return recorder_; }
   /// Keeps the window's memory mapped, though of no other use, beyond the destructor.
   [[nodiscard]] std::shared_ptr<void> keep_window() const;
+  /// Waits for all kernels. It may be left running, even beyond the destructor.
+  [[nodiscard]] std::function<void()> kernel_waiter() const;
   Heap& heap() { return heap_; }
   Teams& teams() { return teams_; }
+  ActiveSets& active_sets() { return active_sets_; }
+  Contexts& contexts() { return contexts_; }
   Monitor& monitor() { return monitor_; }
   LoadedModules& modules() { return *modules_; }
 
@@ -95,6 +101,8 @@ class Runtime {
   Space host_space_;
   Heap heap_;
   Teams teams_;
+  ActiveSets active_sets_{topology_, host_space_, teams_};
+  Contexts contexts_;
   std::unique_ptr<MemoryPort> proxy_port_;
   std::unique_ptr<Proxy> proxy_;
   std::unique_ptr<LoadedModules> modules_;

@@ -55,6 +55,11 @@ inline void desert(long* word) {
   if (has("busy")) launch(wait_kernel, 1, 1, word);
   std::printf("unflushed words of PE %d\n", kLatePe);
   if (has("exit")) std::exit(0);
+  if (has("exit_3")) {
+    // As a destructor that frees device memory does. A GPU's runtime may be gone by then.
+    at_the_end.step = [] { static_cast<void>(hipDeviceSynchronize()); };
+    std::exit(3);
+  }
   if (has("abort")) std::abort();
   if (has("misuse")) rocshmem_long_p(word, 1, 77);
   if (has("global_exit_0")) rocshmem_global_exit(0);
@@ -62,8 +67,8 @@ inline void desert(long* word) {
 }
 
 /// Returns the word that was waited for.
-inline long* wait_for_late_pe() {
-  long* word = start() + 2;
+inline long* wait_for_late_pe(long* words) {
+  long* word = words + 2;
   write_word(word, 7);
   rocshmem_barrier_all();
   tell("is ready as process " + std::to_string(::getpid()));
@@ -83,7 +88,7 @@ inline long* wait_for_late_pe() {
 }
 
 inline void late() {
-  wait_for_late_pe();
+  wait_for_late_pe(start());
   tell_error();
   rocshmem_finalize();
 }
@@ -91,8 +96,12 @@ inline void late() {
 /// With ANYSHMEM_ON_ERROR=return: outlives PE 2, and goes on in a job without it.
 inline void survive() {
   long* own = nullptr;
-  long* word = wait_for_late_pe();
+  long* word = start();
+  rocshmem_ctx_t ctx = ROCSHMEM_CTX_INVALID;
+  REQUIRE(rocshmem_team_create_ctx(ROCSHMEM_TEAM_WORLD, 0, &ctx) == 0);
+  word = wait_for_late_pe(word);
   tell_error();
+  REQUIRE(rocshmem_ctx_my_pe(ctx) == first_rank());
   REQUIRE(rocshmem_malloc(8) == nullptr);
   rocshmem_barrier_all();
   const int me = rocshmem_my_pe();
@@ -132,6 +141,26 @@ inline void crowded() {
   launch(crowded_kernel, 100'000, 32, start());
   await_kernels();
   rocshmem_finalize();
+}
+
+/// Ends the job from a static destructor, with calls that the thread has made before.
+inline void finalize_in_exit() {
+  static long* const words = start();
+  static constexpr auto kCalls = [] {
+    write_word(words, 1);
+    rocshmem_ctx_long_sum_reduce(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, words, words, 1);
+    REQUIRE(read_word(words) == rocshmem_n_pes());
+    REQUIRE(rocshmem_malloc(std::size_t{1} << 60) == nullptr);
+    tell_error();
+  };
+  kCalls();
+  if (has("busy")) launch(wait_kernel, 1, 1, words + 1);
+  at_the_end.step = [] {
+    rocshmem_long_p(words + 1, kAwaited, rocshmem_my_pe());
+    kCalls();
+    rocshmem_finalize();
+  };
+  std::exit(has("exit_3") ? 3 : 0);
 }
 
 inline void all_exit() {
