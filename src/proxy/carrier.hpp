@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <cstdint>
 #include <memory>
 
@@ -51,26 +50,6 @@ class Carrier {
   virtual bool close() = 0;
 };
 
-/// A count that one thread raises and any may read.
-class Counter {
- public:
-  void add(std::uint64_t amount) { value_.store(get() + amount, std::memory_order_relaxed); }
-  [[nodiscard]] std::uint64_t get() const { return value_.load(std::memory_order_relaxed); }
-
- private:
-  std::atomic<std::uint64_t> value_{0};
-};
-
-struct Traffic {
-  Counter messages;
-  Counter bytes;
-
-  void count(std::uint64_t message_bytes) {
-    messages.add(1);
-    bytes.add(message_bytes);
-  }
-};
-
 /// A fence or a quiet.
 inline Command bare_command(Verb verb) {
   Command command{};
@@ -91,8 +70,7 @@ inline std::uint64_t extent(const Command& command) {
 std::string describe_place(std::uint64_t offset, std::uint64_t bytes);
 
 /// Sends batched messages to any PE, and serves those that arrive.
-std::unique_ptr<Carrier> make_message_carrier(const ProxyConfig& config, Channel& channel,
-                                              Traffic& traffic);
+std::unique_ptr<Carrier> make_message_carrier(const ProxyConfig& config, Channel& channel);
 
 /// Applies commands to mapped PEs through the port. `rest` may be null if all are mapped.
 std::unique_ptr<Carrier> make_local_carrier(const ProxyConfig& config, Carrier* rest);

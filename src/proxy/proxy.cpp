@@ -51,10 +51,6 @@ class Proxy::Worker final : Listener {
     return value.get();
   }
 
-  [[nodiscard]] ProxyCounters counters() const {
-    return {commands_.get(), traffic_.messages.get(), traffic_.bytes.get()};
-  }
-
   void close() {
     // Pairs with run(): the proxy then sees every ticket.
     closing_.store(true, std::memory_order_release);
@@ -96,10 +92,8 @@ class Proxy::Worker final : Listener {
 
   /// On the proxy's thread, as the port allows no other.
   void stack_carriers() {
-    if (channel_) messages_ = make_message_carrier(config_, *channel_, traffic_);
-    if (memory_) {
-      rma_ = std::make_unique<RmaCarrier>(config_, *memory_, *messages_, traffic_);
-    }
+    if (channel_) messages_ = make_message_carrier(config_, *channel_);
+    if (memory_) rma_ = std::make_unique<RmaCarrier>(config_, *memory_, *messages_);
     local_ = make_local_carrier(config_, rma_ ? rma_.get() : messages_.get());
     if (config_.chaos_seed) chaos_ = make_chaos_carrier(config_, *local_);
     for (const RingAddress& ring : config_.rings) {
@@ -137,7 +131,6 @@ class Proxy::Worker final : Listener {
       commands += reader.read(top);
       busy = busy || reader.busy();
     }
-    if (commands != 0) commands_.add(commands);
     if (top.progress() || commands != 0) {
       pacer_.worked();
     } else {
@@ -179,8 +172,6 @@ class Proxy::Worker final : Listener {
 
   const ProxyConfig config_;
   Pacer pacer_;
-  Counter commands_;
-  Traffic traffic_;
   std::unique_ptr<Channel> channel_;
   std::unique_ptr<RemoteMemory> memory_;
   std::unique_ptr<Carrier> messages_;
@@ -221,7 +212,6 @@ std::optional<std::uint64_t> Proxy::peek(int pe, std::uint64_t offset, Seconds t
   return worker_->peek(pe, offset, timeout);
 }
 
-ProxyCounters Proxy::counters() const { return worker_->counters(); }
 void Proxy::close() { worker_->close(); }
 void Proxy::abandon() noexcept { worker_->abandon(); }
 

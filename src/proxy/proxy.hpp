@@ -59,12 +59,6 @@ struct ProxyConfig {
   }
 };
 
-struct ProxyCounters {
-  std::uint64_t commands;  ///< Read from the rings.
-  std::uint64_t messages;  ///< Sent; with mpi-rma, puts and gets too.
-  std::uint64_t bytes;     ///< In those messages.
-};
-
 /// The thread that carries out this PE's commands, and those that other PEs send to it.
 /// All methods are thread-safe.
 class Proxy {
@@ -88,8 +82,6 @@ class Proxy {
 
   /// Reads 8 bytes of any PE, ahead of whatever waits in the rings. Empty if that takes too long.
   std::optional<std::uint64_t> peek(int pe, std::uint64_t offset, Seconds timeout);
-
-  [[nodiscard]] ProxyCounters counters() const;
 
   /// Collective, once this PE issues no more commands. Completes them all, and serves the peers
   /// until they have done the same. Throws if the proxy has failed, or a peer does not come.

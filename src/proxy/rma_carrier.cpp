@@ -6,9 +6,8 @@
 
 namespace anyshmem::detail {
 
-RmaCarrier::RmaCarrier(const ProxyConfig& config, RemoteMemory& memory, Carrier& messages,
-                       Traffic& traffic)
-    : config_(config), memory_(memory), messages_(messages), traffic_(traffic) {
+RmaCarrier::RmaCarrier(const ProxyConfig& config, RemoteMemory& memory, Carrier& messages)
+    : config_(config), memory_(memory), messages_(messages) {
   memory_.attach(std::as_writable_bytes(std::span(&directory_, 1)));
   Bootstrap& bootstrap = config.network->bootstrap();
   for (const auto address : bootstrap.allgather(reinterpret_cast<std::uintptr_t>(&directory_))) {
@@ -84,7 +83,6 @@ void RmaCarrier::transfer(const Command& command, Waiter waiter) {
     } else {
       memory_.get(command.pe, piece.address + skip, part);
     }
-    traffic_.count(part.size());
     config_.trace(puts ? "MPI put" : "MPI get", command.pe, part.size(), start);
     offset += part.size();
     local = local.subspan(part.size());

@@ -15,7 +15,7 @@ namespace anyshmem::detail {
 class RmaCarrier final : public Carrier, Listener {
  public:
   /// Collective.
-  RmaCarrier(const ProxyConfig& config, RemoteMemory& memory, Carrier& messages, Traffic& traffic);
+  RmaCarrier(const ProxyConfig& config, RemoteMemory& memory, Carrier& messages);
 
   /// Any thread may call it.
   void expose(std::uint64_t offset, std::byte* address, std::uint64_t bytes);
@@ -70,7 +70,6 @@ class RmaCarrier final : public Carrier, Listener {
   const ProxyConfig& config_;
   RemoteMemory& memory_;
   Carrier& messages_;
-  Traffic& traffic_;
   std::mutex directory_mutex_;
   Directory directory_;
   std::vector<Peer> peers_;

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <memory>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "bootstrap/bootstrap.hpp"
@@ -76,9 +75,6 @@ class Network {
 
   /// Ends the job's processes on all nodes.
   [[noreturn]] virtual void abort(int status) = 0;
-
-  /// As "Open MPI v4.1.4".
-  [[nodiscard]] virtual std::string name() const = 0;
 };
 
 /// Collective over `comm`, which points at an MPI_Comm. Null, or MPI_COMM_NULL, means the world.

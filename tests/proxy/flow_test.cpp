@@ -21,12 +21,11 @@ TEST(Flow, SmallPutsShareMessagesAndFlushes) {
   job[0].kernels.quiet();
   EXPECT_EQ(job[1].word((kPuts - 1) * 8), kPuts - 1);
   job.close();
-  const ProxyCounters counters = job[0].proxy->counters();
-  EXPECT_EQ(counters.commands, kPuts + 1);
-  EXPECT_LE(counters.messages, 12);
-  EXPECT_LE(counters.bytes, kPuts * 16 + 200);
+  const Fabric::Endpoint& sender = job.fabric.endpoints[0];
+  EXPECT_LE(sender.messages_sent, 12);
+  EXPECT_LE(sender.bytes_sent, kPuts * 16 + 200);
   EXPECT_LE(job[1].port.flushes, 12);
-  EXPECT_EQ(job.traced_bytes, counters.bytes + job[1].proxy->counters().bytes);
+  EXPECT_EQ(job.traced_bytes, sender.bytes_sent + job.fabric.endpoints[1].bytes_sent);
 }
 
 TEST(Flow, ASignalDoesNotHoldUpThePutsBehindIt) {

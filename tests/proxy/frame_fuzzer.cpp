@@ -64,8 +64,7 @@ void replay(std::span<const std::byte> input) {
     return offset < heap.size() && bytes <= heap.size() - offset ? &heap[offset] : nullptr;
   };
   ReplayChannel channel(input);
-  Traffic traffic;
-  const auto carrier = make_message_carrier(config, channel, traffic);
+  const auto carrier = make_message_carrier(config, channel);
   // So that some replies are expected.
   const auto address = reinterpret_cast<std::uintptr_t>(got.data());
   carrier->submit({Verb::kRead, {}, 8, false, false, 1, 0, 0, 0}, {});

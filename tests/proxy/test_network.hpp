@@ -40,6 +40,8 @@ struct Fabric {
     std::vector<std::unique_ptr<std::byte[]>> memory;
     std::vector<std::span<std::byte>> attached;
     bool stalled = false;  ///< Its polls find nothing.
+    std::size_t messages_sent = 0;
+    std::size_t bytes_sent = 0;
     const void* contribution = nullptr;
   };
 
@@ -74,6 +76,8 @@ class TestChannel final : public Channel {
 
   void send(int pe, int tag, std::span<const std::byte> from, std::uint64_t cookie) override {
     const std::scoped_lock lock(fabric_.mutex);
+    ++self_.messages_sent;
+    self_.bytes_sent += from.size();
     auto& message =
         fabric_.endpoints[pe].unmatched.emplace_back(Fabric::Message{pe_, tag, from, {}, cookie});
     if (from.empty() || from.size() > 4096) return;
@@ -189,7 +193,6 @@ class TestNetwork final : public Network, Bootstrap {
     return std::make_unique<TestRemoteMemory>(fabric_, pe_);
   }
   void abort(int status) override { std::_Exit(status); }
-  [[nodiscard]] std::string name() const override { return "threads"; }
 
  private:
   [[nodiscard]] int rank() const override { return pe_; }

@@ -39,8 +39,8 @@ void Outbox::send() {
     // All that is owed, so that no frame follows a PE's last reply: close() relies on it.
     const FrameHeader header{frame->sequence, std::exchange(peer.owed, 0)};
     std::memcpy(frame->data, &header, sizeof header);
-    link_.send(frame->pe, kFrameTag, {frame->data, frame->used},
-               cookie_of(Owner::kOutbox, frame - frames_.data()));
+    link_.channel.send(frame->pe, kFrameTag, {frame->data, frame->used},
+                       cookie_of(Owner::kOutbox, frame - frames_.data()));
     link_.config.trace("send", frame->pe, frame->used, start);
   }
   unsent_.clear();

@@ -19,7 +19,6 @@ constexpr std::uint64_t cookie_of(Owner owner, std::size_t index) {
 struct Link {
   const ProxyConfig& config;
   Channel& channel;
-  Traffic& traffic;
   PortBatch port{*config.port};
 
   /// Memory that both the network and the port reach quickly.
@@ -27,11 +26,6 @@ struct Link {
     const std::span<std::byte> memory = channel.allocate(bytes);
     if (!port.is_host()) config.port->pin(memory.data(), bytes);
     return memory;
-  }
-
-  void send(int pe, int tag, std::span<const std::byte> data, std::uint64_t cookie) {
-    channel.send(pe, tag, data, cookie);
-    traffic.count(data.size());
   }
 };
 

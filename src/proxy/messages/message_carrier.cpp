@@ -12,8 +12,7 @@ namespace {
 /// time that one frame takes to send fills the next.
 class MessageCarrier final : public Carrier {
  public:
-  MessageCarrier(const ProxyConfig& config, Channel& channel, Traffic& traffic)
-      : link_{config, channel, traffic} {}
+  MessageCarrier(const ProxyConfig& config, Channel& channel) : link_{config, channel} {}
 
   bool submit(const Command& command, Waiter waiter) override {
     return origin_.submit(command, waiter);
@@ -104,9 +103,8 @@ class MessageCarrier final : public Carrier {
 }  // namespace
 }  // namespace messages
 
-std::unique_ptr<Carrier> make_message_carrier(const ProxyConfig& config, Channel& channel,
-                                              Traffic& traffic) {
-  return std::make_unique<messages::MessageCarrier>(config, channel, traffic);
+std::unique_ptr<Carrier> make_message_carrier(const ProxyConfig& config, Channel& channel) {
+  return std::make_unique<messages::MessageCarrier>(config, channel);
 }
 
 }  // namespace anyshmem::detail

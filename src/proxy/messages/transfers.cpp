@@ -68,7 +68,7 @@ std::span<std::byte> Transfers::buffer(std::size_t index) const {
 void Transfers::post(std::size_t index) {
   const Slot& slot = slots_[index];
   if (slot.sends) {
-    link_.send(slot.pe, slot.tag, buffer(index), cookie_of(owner_, index));
+    link_.channel.send(slot.pe, slot.tag, buffer(index), cookie_of(owner_, index));
   } else {
     link_.channel.receive(slot.pe, slot.tag, buffer(index), cookie_of(owner_, index));
   }

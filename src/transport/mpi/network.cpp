@@ -1,9 +1,7 @@
 // The plug-in's entry point.
 #include <algorithm>
 #include <cstdlib>
-#include <cstring>
 #include <numeric>
-#include <string>
 #include <vector>
 
 #include "transport/mpi/endpoints.hpp"
@@ -72,15 +70,6 @@ class MpiNetwork final : public Network {
   void abort(int status) override {
     if (!is_finalized()) MPI_Abort(comm_.get(), status);
     std::_Exit(status);
-  }
-
-  [[nodiscard]] std::string name() const override {
-    std::string text(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
-    int length = 0;
-    check(MPI_Get_library_version(text.data(), &length), "MPI_Get_library_version");
-    text.resize(std::strcspn(text.c_str(), ",\n"));
-    std::ranges::replace(text, '\t', ' ');
-    return text;
   }
 
  private:
