@@ -61,13 +61,18 @@ int collect_elements(Call call, TeamHandle handle, void* dest, const void* sourc
     check_heap(call, source, ours);
     const Span span(kGroup, call, Activity::kCollective, ours);
     Rounds rounds(kGroup, call, *team, {Collective::kCollect, 0, each});
-    const Payload* lengths = trade(rounds, [&](unsigned /*peer*/) { return Payload{{ours, 0}}; });
+    // Each names its own source: one that gives nothing may pass a null pointer.
+    const std::uintptr_t window = address_of(state().job->window);
+    const Payload share{{ours, address_of(source) - window}};
+    const Payload* shares = trade(rounds, [&](unsigned /*peer*/) { return share; });
     std::size_t total = 0;
-    for (int rank = 0; rank < team->size; ++rank) total += lengths[rank].words[0];
+    for (int rank = 0; rank < team->size; ++rank) total += shares[rank].words[0];
     check_heap(call, dest, total);  // Before any copy: every member gives up here, or none.
     auto* to = static_cast<std::byte*>(dest);
-    for (int rank = 0; rank < team->size; to += lengths[rank++].words[0]) {
-      pull(kGroup, call, *team, rank, to, source, lengths[rank].words[0]);
+    for (int rank = 0; rank < team->size; ++rank) {
+      const auto [bytes, offset] = shares[rank].words;
+      if (bytes != 0) pull(kGroup, call, *team, rank, to, pointer_to(window + offset), bytes);
+      to += bytes;
     }
     settle(rounds);
     return 0;

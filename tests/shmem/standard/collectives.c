@@ -126,6 +126,15 @@ TEST(collectives_move_bytes_back_to_back) {
   }
 }
 
+TEST(collectives_collect_from_a_pe_that_has_no_source) {
+  static int source[2];
+  static int dest[2];
+  const bool gives = me == n_pes - 1;
+  FOR(i, 2) source[i] = me * 10 + i + 1;
+  EXPECT_EQ(shmem_int_collect(WORLD, dest, gives ? source : NULL, gives ? 2 : 0), 0);
+  FOR(i, 2) EXPECT_EQ(dest[i], (n_pes - 1) * 10 + i + 1);
+}
+
 TEST(collectives_of_nothing_take_null_pointers) {
   EXPECT_EQ(shmem_int_broadcast(WORLD, NULL, NULL, 0, 0), 0);
   EXPECT_EQ(shmem_int_collect(WORLD, NULL, NULL, 0), 0);
