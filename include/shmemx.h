@@ -4,6 +4,7 @@
 #include <shmem.h>
 
 #if defined(__cplusplus) && __cplusplus >= 201703L
+extern "C++" {  // Programs may include this header inside extern "C".
 #include <anyshmem/core/state.hpp>
 
 /// The same team as a rocshmem_team_t, which a kernel can use.
@@ -13,5 +14,6 @@ inline anyshmem::detail::TeamHandle shmemx_to_rocshmem(shmem_team_t team) {
 
 inline shmem_team_t shmemx_from_rocshmem(anyshmem::detail::TeamHandle team) {
   return anyshmem::detail::pointer_to<anyshmem_team>(std::uintptr_t(team));
+}
 }
 #endif

@@ -1,6 +1,8 @@
 // <shmem.h> from C++: the generic names are overloads, and it shares a job with rocSHMEM's calls.
-#include <pshmem.h>
+extern "C" {
+#include <mpp/pshmem.h>
 #include <shmemx.h>
+}
 #include <rocshmem/rocshmem.hpp>
 
 #include <algorithm>
