@@ -1,10 +1,12 @@
 // Programs whose start, end or failure is what is tested. scenarios.sh judges how each one ends.
 #include <pshmem.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -152,6 +154,25 @@ static void fill_the_heap(void) {
   shmem_finalize();
 }
 
+static atomic_int yields;
+
+__attribute__((visibility("default"))) int sched_yield(void) {
+  ++yields;
+  return (int)syscall(SYS_sched_yield);
+}
+
+static void test_a_held_lock(void) {
+  shmem_init();
+  if (shmem_my_pe() == 1) shmem_set_lock(&lock);
+  shmem_barrier_all();
+  if (shmem_my_pe() == 0) {
+    const int before = yields;
+    for (int k = 0; k < 1000; ++k) REQUIRE(shmem_test_lock(&lock) == 1);
+    REQUIRE(yields > before);
+  }
+  shmem_finalize();
+}
+
 static void stall_on_lock(void) {
   shmem_init();
   if (shmem_my_pe() == 1) shmem_set_lock(&lock);
@@ -206,6 +227,7 @@ int main(int argc, char** argv) {
   SCENARIO(use_threads);
   SCENARIO(profile);
   SCENARIO(fill_the_heap);
+  SCENARIO(test_a_held_lock);
   SCENARIO(stall_on_lock);
   REQUIRE(misuse(argv[1]));
   printf("the call returned %d\n", result);

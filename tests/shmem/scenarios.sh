@@ -29,6 +29,12 @@ test_other_threads_lose_no_stores() {
   succeeds scenario 1 write_during_init
 }
 
+test_a_loop_of_lock_tests_gives_up_a_shared_core() {
+  local core
+  core=$(sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' /proc/self/status)
+  succeeds taskset -c "$core" anyshmem-run -np 2 shmem_scenarios test_a_held_lock
+}
+
 test_start_pes_finalizes_at_exit() {
   succeeds scenario 2 end_implicitly
   expect_lines "PE 0 added to 0" "PE 1 added to 0"
@@ -36,9 +42,12 @@ test_start_pes_finalizes_at_exit() {
 
 test_settings() {
   # The program's variables alone are larger than this.
-  SHMEM_SYMMETRIC_SIZE=1.5M SHMEM_VERSION=1 succeeds scenario 2 fill_the_heap
+  SHMEM_SYMMETRIC_SIZE=1M SHMEM_VERSION=1 succeeds scenario 2 fill_the_heap
   expect_output "^anyshmem [0-9]"
   expect_output "PE 1: shmem_malloc: out of memory"
+  SMA_SYMMETRIC_SIZE=1.5m SMA_INFO=y SHMEM_DEBUG=y succeeds scenario 1 fill_the_heap
+  expect_output "^SHMEM_VERSION"
+  expect_output "PE 0: .*the heap may grow to"
 }
 
 # rejects <case> <pattern>

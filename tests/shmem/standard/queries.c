@@ -55,6 +55,7 @@ TEST(queries_refuse_without_failing) {
 }
 
 TEST(queries_give_the_state) {
+  EXPECT(SHMEM_MAJOR_VERSION == 1 && SHMEM_MINOR_VERSION == 5);
   int answer = 0;
   shmem_query_initialized(&answer);
   EXPECT(answer);

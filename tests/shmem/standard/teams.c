@@ -54,6 +54,17 @@ TEST(contexts_count_pes_in_their_team) {
   shmem_team_destroy(reversed);
 }
 
+TEST(contexts_know_their_predefined_team) {
+  const shmem_team_t teams[] = {SHMEM_TEAM_WORLD, SHMEM_TEAM_SHARED};
+  FOR(k, 2) {
+    shmem_ctx_t ctx;
+    shmem_team_t team;
+    EXPECT_EQ(shmem_team_create_ctx(teams[k], 0, &ctx), 0);
+    EXPECT(shmem_ctx_get_team(ctx, &team) == 0 && team == teams[k]);
+    shmem_ctx_destroy(ctx);
+  }
+}
+
 TEST(teams_are_predefined) {
   EXPECT_EQ(shmem_team_my_pe(SHMEM_TEAM_WORLD), me);
   EXPECT_EQ(shmem_team_n_pes(SHMEM_TEAM_WORLD), n_pes);
