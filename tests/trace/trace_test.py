@@ -144,6 +144,7 @@ class Timeline(Case):
         trace = Trace(self.path)
         dropped = trace.ends[0]["dropped_on_cpu"] + trace.ends[0]["dropped_on_gpu"]
         self.assertEqual(len(trace.slices) + dropped, 30)
+        self.assertIn(len(trace.slices), (1024 // 48, 2 * (512 // 48)))
         self.assertEqual(trace.titles[0], f"PE 0 ({dropped} events dropped)")
         self.assertIn(f"lacks the last {dropped} events", result.stderr)
 
