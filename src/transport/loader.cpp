@@ -74,6 +74,7 @@ MpiPlugin choose_abi(Launcher launcher, const Settings& settings) {
 
 std::unique_ptr<Network> open(PluginRequest request, const Settings& settings) {
   request.timeout = Seconds(settings.init_timeout_s);
+  request.stall_report = Seconds(settings.stall_report_s);
   request.launch = detect_launch();
   const MpiPlugin abi = choose_abi(request.launch.kind, settings);
   const char* family = abi == MpiPlugin::kOpenMpi ? "Open MPI" : "MPICH";

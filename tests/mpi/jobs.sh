@@ -138,6 +138,18 @@ test_openmpi_without_usable_windows_says_so() {
   expect_output 'anyshmem: PE .*mpi-rma needs dynamic windows'
 }
 
+test_openmpi_with_a_full_window_says_what_to_do() {
+  export OMPI_MCA_osc_rdma_max_attach=8
+  fails windows proxied job 2 "$plain" grow
+  expect_output 'rocshmem_malloc: .*cannot add to the 8 pieces .*grow the heap in one step'
+  succeeds windows proxied job 2 "$plain" grow_in_one_step
+}
+
+test_openmpi_a_long_wait_at_exit_reports_itself() {
+  ANYSHMEM_STALL_REPORT=0.2 succeeds proxied job 2 "$plain" linger
+  expect_output 'anyshmem: PE 0: exit: still waiting after 0.2 s in MPI_Finalize'
+}
+
 test_openmpi_scales_to_64_pes() {
   ANYSHMEM_PES_PER_NODE=4 succeeds job 64 mpi_scale-cpu
   expect_output '^\| 64 \| 16 \| 4 \|'

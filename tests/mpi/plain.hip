@@ -111,6 +111,25 @@ void huge() {
   rocshmem_finalize();
 }
 
+/// Each allocation makes the heap grow, unless one large block has done that for all of them.
+template <bool kInOneStep>
+void grow() {
+  constexpr std::size_t kBlocks = 12;
+  constexpr std::size_t kBytes = 8 << 20;
+  rocshmem_init();
+  if (kInOneStep) rocshmem_free(rocshmem_malloc(kBlocks * kBytes));
+  for (std::size_t block = 0; block < kBlocks; ++block) rocshmem_malloc(kBytes);
+  test::exchange();
+  rocshmem_finalize();
+}
+
+void linger() {
+  rocshmem_init();
+  const bool is_late = rocshmem_my_pe() == 1;
+  rocshmem_finalize();
+  if (is_late) std::this_thread::sleep_for(std::chrono::seconds(1));
+}
+
 void fail() {
   rocshmem_init();
   rocshmem_barrier_all();
@@ -136,6 +155,9 @@ int main(int argc, char** argv) {
                          {"blocked_target", blocked_target},
                          {"idle", idle},
                          {"huge", huge},
+                         {"grow", grow<false>},
+                         {"grow_in_one_step", grow<true>},
+                         {"linger", linger},
                          {"fail", fail},
                          {"global_exit", global_exit}});
 }

@@ -14,7 +14,7 @@ class Window final : public RemoteMemory {
       check(MPI_Win_create_dynamic(MPI_INFO_NULL, job.get(), &window_), "MPI_Win_create_dynamic");
     } catch (const Error& error) {
       throw Error("ANYSHMEM_TRANSPORT=mpi-rma needs dynamic windows under MPI_THREAD_MULTIPLE (",
-                  error.what(), "); use ANYSHMEM_TRANSPORT=mpi, or Open MPI's --mca osc ucx");
+                  error.what(), "); use ANYSHMEM_TRANSPORT=mpi");
     }
     check(MPI_Win_set_errhandler(window_, MPI_ERRORS_RETURN), "MPI_Win_set_errhandler");
     check(MPI_Win_lock_all(MPI_MODE_NOCHECK, window_), "MPI_Win_lock_all");
@@ -27,8 +27,14 @@ class Window final : public RemoteMemory {
 
   void attach(std::span<std::byte> memory) override {
     const std::scoped_lock lock(mutex_);
-    check(MPI_Win_attach(window_, memory.data(), static_cast<MPI_Aint>(memory.size())),
-          "MPI_Win_attach");
+    try {
+      check(MPI_Win_attach(window_, memory.data(), static_cast<MPI_Aint>(memory.size())),
+            "MPI_Win_attach");
+    } catch (const Error& error) {
+      throw Error("ANYSHMEM_TRANSPORT=mpi-rma cannot add to the ", attached_.size(),
+                  " pieces of its window (", error.what(), "); grow the heap in one step, by ",
+                  "allocating and freeing a large block first, or use ANYSHMEM_TRANSPORT=mpi");
+    }
     attached_.push_back(memory.data());
   }
 

@@ -20,10 +20,35 @@ struct {
   int sessions = 0;
   pid_t starter = 0;  ///< The process in which we started MPI. A forked child is not that.
   bool exiting_cleanly = false;
+  int rank = 0;  ///< What the launcher calls this process.
+  Seconds stall_report{};
 } process;
 
+/// For a call that waits for every process and cannot be interrupted. If it lasts beyond `limit`,
+/// and that is not 0, another thread runs `alarm`.
+template <class Call, class Alarm>
+int watched(Seconds limit, Call call, Alarm alarm) {
+  if (limit == Seconds::zero()) return call();
+  std::promise<void> returned;
+  // With no thread to be had it is deferred, and the call goes unwatched.
+  const auto watchdog = std::async([=, done = returned.get_future()] {
+    if (done.wait_for(limit) != std::future_status::ready) alarm();
+  });
+  const int result = call();
+  returned.set_value();
+  watchdog.wait();
+  return result;
+}
+
+/// It has no time limit, since another process may still have work of its own to do.
 void finalize_if_due() {
-  if (process.exiting_cleanly && process.sessions == 0 && !is_finalized()) MPI_Finalize();
+  if (!process.exiting_cleanly || process.sessions != 0 || is_finalized()) return;
+  watched(process.stall_report, MPI_Finalize, [] {
+    std::fprintf(stderr,
+                 "anyshmem: PE %d: exit: still waiting after %g s in MPI_Finalize, for the other "
+                 "processes to exit too\n",
+                 process.rank, process.stall_report.count());
+  });
 }
 
 void at_exit(int status, void* /*unused*/) {
@@ -33,36 +58,35 @@ void at_exit(int status, void* /*unused*/) {
   finalize_if_due();
 }
 
-/// MPI_Init waits for every process and cannot be interrupted, so its time limit ends this one.
-void start(int rank, Seconds timeout) {
-  std::promise<void> returned;
-  const auto watchdog = std::async(std::launch::async, [=, done = returned.get_future()] {
-    if (done.wait_for(timeout) == std::future_status::ready) return;
+void start(const PluginRequest& request) {
+  process.rank = request.launch.rank;
+  process.stall_report = request.stall_report;
+  const auto init = [] {
+    int provided = 0;
+    return MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
+  };
+  const auto give_up = [&] {
     std::fprintf(stderr,
                  "anyshmem: PE %d: init: not every process came to MPI_Init within %g s "
                  "(ANYSHMEM_INIT_TIMEOUT); MPI does not say which\n",
-                 rank, timeout.count());
+                 process.rank, request.timeout.count());
     std::_Exit(kPeerLostStatus);
-  });
-  int provided = 0;
-  const int result = MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
-  returned.set_value();
-  watchdog.wait();
-  check(result, "MPI_Init_thread");
+  };
+  check(watched(request.timeout, init, give_up), "MPI_Init_thread");
   process.starter = getpid();
   if (on_exit(at_exit, nullptr) != 0) throw Error("cannot arrange to finalize MPI at exit");
 }
 
 }  // namespace
 
-Session::Session(int rank, Seconds timeout) {
+Session::Session(const PluginRequest& request) {
   const std::scoped_lock lock(process.mutex);
   if (is_finalized()) {
     throw Error("MPI is finalized and cannot start again; call MPI_Finalize after the last init");
   }
   int initialized = 0;
   check(MPI_Initialized(&initialized), "MPI_Initialized");
-  if (initialized == 0) start(rank, timeout);
+  if (initialized == 0) start(request);
   ++process.sessions;
 }
 

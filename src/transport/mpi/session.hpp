@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bootstrap/bootstrap.hpp"
+#include "transport/plugin.hpp"
 
 namespace anyshmem::detail::mpi {
 
@@ -11,8 +11,7 @@ namespace anyshmem::detail::mpi {
 /// status, or with a Session still alive. The launcher then ends the others.
 class Session {
  public:
-  /// `rank` is what the launcher calls this process.
-  Session(int rank, Seconds timeout);
+  explicit Session(const PluginRequest& request);
   ~Session();
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
