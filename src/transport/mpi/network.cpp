@@ -1,9 +1,7 @@
 // The plug-in's entry point.
 #include <algorithm>
 #include <cstdlib>
-#include <cstring>
 #include <numeric>
-#include <string>
 #include <vector>
 
 #include "transport/mpi/endpoints.hpp"
@@ -46,7 +44,7 @@ MPI_Comm parent_of(const PluginRequest& request) {
 class MpiNetwork final : public Network {
  public:
   explicit MpiNetwork(const PluginRequest& request)
-      : session_(request.launch.rank, request.timeout), comm_(parent_of(request), request.timeout) {
+      : session_(request), comm_(parent_of(request), request.timeout) {
     if (request.n_pes == 0) return;
     comm_.renumber(request.my_pe);
     std::vector<int> expected(comm_.size());
@@ -72,15 +70,6 @@ class MpiNetwork final : public Network {
   void abort(int status) override {
     if (!is_finalized()) MPI_Abort(comm_.get(), status);
     std::_Exit(status);
-  }
-
-  [[nodiscard]] std::string name() const override {
-    std::string text(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
-    int length = 0;
-    check(MPI_Get_library_version(text.data(), &length), "MPI_Get_library_version");
-    text.resize(std::strcspn(text.c_str(), ",\n"));
-    std::ranges::replace(text, '\t', ' ');
-    return text;
   }
 
  private:
