@@ -24,6 +24,8 @@ class HostWindow final : public Window {
 
   /// The memory behind whole pages of this PE's window, at a second address.
   [[nodiscard]] Mapping<> map_again(Chunk range) const;
+  /// The window starts at its offset 0.
+  [[nodiscard]] int file() const { return file_.get(); }
 
  private:
   static constexpr int kSelf = -1;

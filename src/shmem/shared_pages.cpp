@@ -1,5 +1,6 @@
 #include "shmem/shared_pages.hpp"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include <utility>
 
 #include "runtime/failure.hpp"
+#include "support/descriptor.hpp"
 
 namespace anyshmem::detail::openshmem {
 namespace {
@@ -67,8 +69,9 @@ bool move_over(std::byte* pages, Mapping<>& replacement) {
   return true;
 }
 
-/// Gives a zeroed mapping the contents and the place of `pages`.
-void replace(std::byte* pages, Mapping<> replacement) {
+/// Gives a zeroed mapping the contents and the place of `pages`. `copy(to)` does the copying.
+template <class Copy>
+void replace(std::byte* pages, Mapping<> replacement, Copy copy) {
   const std::size_t bytes = replacement.get_deleter().bytes;
   catch_faults(pages, bytes);
   // This thread must not store to the pages meanwhile. So it runs no signal handler, and makes its
@@ -79,7 +82,7 @@ void replace(std::byte* pages, Mapping<> replacement) {
   check_system(::sigprocmask(SIG_BLOCK, &all, &before), "sigprocmask");
   frozen = true;
   bool moved = ::syscall(SYS_mprotect, pages, bytes, PROT_READ) == 0;
-  if (moved) copy_to_zeroed(replacement.get(), pages, bytes);
+  if (moved) copy(replacement.get());
   moved = moved && move_over(pages, replacement);
   const int cause = errno;
   if (!moved) ::syscall(SYS_mprotect, pages, bytes, PROT_READ | PROT_WRITE);
@@ -92,7 +95,24 @@ void replace(std::byte* pages, Mapping<> replacement) {
 /// The pages that are shared now, each with its copy for a fork that is under way.
 struct Registry {
   struct Entry {
+    /// Passes over the file's holes, which a read would fill with memory.
+    void copy(std::byte* to, const std::byte* pages) const {
+      const auto seek = [&](std::size_t from, int what) -> std::size_t {
+        const long found = ::syscall(SYS_lseek, file.get(), offset + from, what);
+        if (found >= 0) return std::min<std::size_t>(found - offset, bytes);
+        // ENXIO means that no data follows. After any other failure, all the rest is copied.
+        return what == SEEK_DATA && errno != ENXIO ? from : bytes;
+      };
+      for (std::size_t at = seek(0, SEEK_DATA); at < bytes;) {
+        const std::size_t end = seek(at, SEEK_HOLE);
+        copy_to_zeroed(to + at, pages + at, end - at);
+        at = seek(end, SEEK_DATA);
+      }
+    }
+
     std::size_t bytes;
+    Descriptor file;
+    std::uint64_t offset;
     Mapping<> for_child{nullptr, Unmap{0}};
   };
   std::mutex mutex;
@@ -111,7 +131,7 @@ void before_fork() {
   for (auto& [pages, entry] : registry().entries) {
     try {
       entry.for_child = map_zeroed(entry.bytes);
-      copy_to_zeroed(entry.for_child.get(), pages, entry.bytes);
+      entry.copy(entry.for_child.get(), pages);
     } catch (const Error& error) {
       failure::say(concat("fork: the child cannot have variables of its own: ", error.what()));
     }
@@ -149,20 +169,23 @@ __attribute__((no_sanitize("address", "thread"))) void copy_to_zeroed(std::byte*
   }
 }
 
-SharedPages::SharedPages(std::byte* pages, Mapping<> shared)
-    : pages_(pages), bytes_(shared.get_deleter().bytes) {
+SharedPages::SharedPages(std::byte* pages, Mapping<> shared, int file, std::uint64_t offset)
+    : pages_(pages) {
   if (kAtFork != 0) throw Error("pthread_atfork: ", std::generic_category().message(kAtFork));
   const std::scoped_lock lock(registry().mutex);
-  replace(pages, std::move(shared));
-  registry().entries[pages].bytes = bytes_;
+  const std::size_t bytes = shared.get_deleter().bytes;
+  Descriptor own(check_system(::fcntl(file, F_DUPFD_CLOEXEC, 0), "fcntl"));
+  replace(pages, std::move(shared), [&](std::byte* to) { copy_to_zeroed(to, pages, bytes); });
+  registry().entries.insert_or_assign(pages, Registry::Entry{bytes, std::move(own), offset});
 }
 
 SharedPages::~SharedPages() {
   const std::scoped_lock lock(registry().mutex);
   try {
-    replace(pages_, map_zeroed(bytes_));
+    const Registry::Entry& entry = registry().entries.at(pages_);
+    replace(pages_, map_zeroed(entry.bytes), [&](std::byte* to) { entry.copy(to, pages_); });
     registry().entries.erase(pages_);
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
     failure::say(error.what());  // The pages stay shared, with their contents.
   }
 }

@@ -12,15 +12,14 @@ void copy_to_zeroed(std::byte* to, const std::byte* from, std::size_t bytes);
 /// either change, and the child of a fork gets a private copy.
 class SharedPages {
  public:
-  /// `shared` is zeroed, and is moved to `pages`.
-  SharedPages(std::byte* pages, Mapping<> shared);
+  /// `shared` is zeroed, maps `file` from `offset` on, and is moved to `pages`.
+  SharedPages(std::byte* pages, Mapping<> shared, int file, std::uint64_t offset);
   SharedPages(const SharedPages&) = delete;
   SharedPages& operator=(const SharedPages&) = delete;
   ~SharedPages();
 
  private:
   std::byte* pages_;
-  std::size_t bytes_;
 };
 
 }  // namespace anyshmem::detail::openshmem

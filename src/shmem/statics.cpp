@@ -88,7 +88,8 @@ Statics::Statics(Call call, bool is_fresh) {
   }
   for (const auto [begin, end] : image.writable) {
     const Chunk range{begin + distance - address_of(window->base()), end - begin};
-    segments_.emplace_back(pointer_to(begin), window->map_again(range));
+    segments_.emplace_back(pointer_to(begin), window->map_again(range), window->file(),
+                           range.offset);
   }
   mirror = {image.whole.begin, image.writable.empty() ? image.whole.end : image.writable[0].begin,
             image.whole.end, distance};

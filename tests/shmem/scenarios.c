@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -100,6 +101,25 @@ static void write_during_init(void) {
   atomic_store(&stop, 1);
   REQUIRE(pthread_join(thread, NULL) == 0 && rounds > 0);
   for (size_t i = 0; i < sizeof counts / sizeof *counts; i += 512) REQUIRE(counts[i] == rounds);
+}
+
+static long page_faults(void) {
+  struct rusage usage;
+  REQUIRE(getrusage(RUSAGE_SELF, &usage) == 0);
+  return usage.ru_minflt;
+}
+
+static void leave_variables_untouched(void) {
+  enum { kMiddle = sizeof counts / sizeof *counts / 2 };
+  shmem_init();
+  counts[kMiddle] = 7;
+  const long before = page_faults();
+  const pid_t child = fork();
+  if (child == 0) _exit(counts[kMiddle] != 7);
+  int status = -1;
+  REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+  shmem_finalize();
+  REQUIRE(page_faults() - before < (long)sizeof counts / 4096 / 2 && counts[kMiddle] == 7);
 }
 
 enum { kThreads = 3, kRounds = 20 };
@@ -224,6 +244,7 @@ int main(int argc, char** argv) {
   SCENARIO(exit_globally);
   SCENARIO(fork_a_child);
   SCENARIO(write_during_init);
+  SCENARIO(leave_variables_untouched);
   SCENARIO(use_threads);
   SCENARIO(profile);
   SCENARIO(fill_the_heap);

@@ -29,6 +29,10 @@ test_other_threads_lose_no_stores() {
   succeeds scenario 1 write_during_init
 }
 
+test_untouched_variables_take_no_memory() {
+  succeeds scenario 1 leave_variables_untouched
+}
+
 test_a_loop_of_lock_tests_gives_up_a_shared_core() {
   local core
   core=$(sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' /proc/self/status)
