@@ -6,8 +6,6 @@
 namespace anyshmem::detail {
 namespace {
 
-constexpr HostThread kChecker;
-
 template <class Body>
 int on_stream(Call call, Body body) {
   const auto launch = [&] {
@@ -41,6 +39,19 @@ bool is_pageable(const void* local, std::size_t bytes, Place remote) {
               "proxy; use hipHostMalloc");
 }
 
+/// Moves the data of a transfer that one work-group should not. Returns whether it has.
+bool copy_otherwise(Verb verb, void* local, Place remote, std::size_t bytes, void* stream) {
+  void* to = verb == Verb::kPut ? remote.direct() : local;
+  const void* from = verb == Verb::kPut ? local : remote.direct();
+  if (is_pageable(local, bytes, remote)) {
+    kernels::copy_pageable(to, from, bytes, stream);
+    return true;
+  }
+  const unsigned groups = remote.is_direct() ? groups_for(bytes) : 1;
+  if (groups > 1) kernels::copy(to, from, bytes, groups, stream);
+  return groups > 1;
+}
+
 Team* device_record(const Team& host) {
   return pointer_to<Team>(std::uint64_t(host.handle) & kRecordBits);
 }
@@ -58,16 +69,12 @@ void between_syncs(const Team& team, Signature signature, void* stream, Middle m
 void host::put_on_stream(Call call, void* dest, const void* source, std::size_t bytes,
                          const Signal* signal, int pe, void* stream) {
   on_stream(call, [&] {
-    const Place to = locate(kChecker, call, dest, bytes, pe);
+    const Place to = locate(HostThread{}, call, dest, bytes, pe);
     check_buffer(call, source, bytes);
-    if (signal != nullptr) locate_signal(kChecker, call, *signal, pe);
-    const Span span(kChecker, call, signal != nullptr ? Activity::kPutSignal : Activity::kPut,
+    if (signal != nullptr) locate_signal(HostThread{}, call, *signal, pe);
+    const Span span(HostThread{}, call, signal != nullptr ? Activity::kPutSignal : Activity::kPut,
                     bytes, to.pe);
-    if (is_pageable(source, bytes, to)) {
-      kernels::copy_pageable(to.direct(), source, std::exchange(bytes, 0), stream);
-    } else if (const unsigned groups = groups_for(bytes); groups > 1 && to.is_direct()) {
-      kernels::copy(to.direct(), source, std::exchange(bytes, 0), groups, stream);
-    }
+    if (copy_otherwise(Verb::kPut, const_cast<void*>(source), to, bytes, stream)) bytes = 0;
     if (bytes != 0 || signal != nullptr) {
       kernels::put(dest, source, bytes, signal != nullptr ? *signal : Signal{}, pe, stream);
     }
@@ -77,14 +84,10 @@ void host::put_on_stream(Call call, void* dest, const void* source, std::size_t 
 void host::get_on_stream(Call call, void* dest, const void* source, std::size_t bytes, int pe,
                          void* stream) {
   on_stream(call, [&] {
-    const Place from = locate(kChecker, call, source, bytes, pe);
+    const Place from = locate(HostThread{}, call, source, bytes, pe);
     check_buffer(call, dest, bytes);
-    const Span span(kChecker, call, Activity::kGet, bytes, from.pe);
-    if (is_pageable(dest, bytes, from)) {
-      kernels::copy_pageable(dest, from.direct(), bytes, stream);
-    } else if (const unsigned groups = groups_for(bytes); groups > 1 && from.is_direct()) {
-      kernels::copy(dest, from.direct(), bytes, groups, stream);
-    } else if (bytes != 0) {
+    const Span span(HostThread{}, call, Activity::kGet, bytes, from.pe);
+    if (bytes != 0 && !copy_otherwise(Verb::kGet, dest, from, bytes, stream)) {
       kernels::get(dest, source, bytes, pe, stream);
     }
   });
@@ -93,8 +96,8 @@ void host::get_on_stream(Call call, void* dest, const void* source, std::size_t 
 void host::wait_on_stream(Call call, const std::uint64_t* signal, int comparison,
                           std::uint64_t wanted, void* stream) {
   on_stream(call, [&] {
-    check_wait(kChecker, call, signal, 1, comparison);
-    const Span span(kChecker, call, Activity::kWait, sizeof *signal);
+    check_wait(HostThread{}, call, signal, 1, comparison);
+    const Span span(HostThread{}, call, Activity::kWait, sizeof *signal);
     kernels::wait(signal, comparison, wanted, stream);
   });
 }
@@ -104,23 +107,23 @@ void host::atomic_on_stream(Call call, const void* symmetric, const Atomic& oper
   on_stream(call, [&] {
     check_word(call, symmetric, operation.width);
     check_word(call, result, operation.width);
-    const Place at = locate(kChecker, call, symmetric, operation.width, pe);
-    const Span span(kChecker, call, Activity::kAtomic, operation.width, at.pe);
+    const Place at = locate(HostThread{}, call, symmetric, operation.width, pe);
+    const Span span(HostThread{}, call, Activity::kAtomic, operation.width, at.pe);
     kernels::atomic(symmetric, operation, result, pe, stream);
   });
 }
 
 void host::quiet_on_stream(Call call, void* stream) {
   on_stream(call, [&] {
-    const Span span(kChecker, call, Activity::kQuiet);
+    const Span span(HostThread{}, call, Activity::kQuiet);
     kernels::quiet(stream);
   });
 }
 
 void host::barrier_on_stream(Call call, TeamHandle team, void* stream) {
   on_stream(call, [&] {
-    const Team& record = *require_team(kChecker, call, team);
-    const Span span(kChecker, call, Activity::kBarrier);
+    const Team& record = *require_team(HostThread{}, call, team);
+    const Span span(HostThread{}, call, Activity::kBarrier);
     if (!state().all_direct) return kernels::barrier(team, stream);
     kernels::sync(device_record(record), {Collective::kBarrier}, stream);
   });
@@ -128,9 +131,9 @@ void host::barrier_on_stream(Call call, TeamHandle team, void* stream) {
 
 void host::spread_on_stream(Call call, TeamHandle handle, Spread spread, void* stream) {
   on_stream(call, [&] {
-    const Team& team = *require_team(kChecker, call, handle);
+    const Team& team = *require_team(HostThread{}, call, handle);
     check_spread(call, team, spread);
-    const Span span(kChecker, call, Activity::kCollective, spread.source_bytes(team.size));
+    const Span span(HostThread{}, call, Activity::kCollective, spread.source_bytes(team.size));
     const unsigned groups = groups_for(spread.dest_bytes(team.size));
     if (groups == 1 || team.n_nodes > 1) return kernels::spread(handle, spread, stream);
     between_syncs(team, spread.signature(), stream,
@@ -141,9 +144,9 @@ void host::spread_on_stream(Call call, TeamHandle handle, Spread spread, void* s
 template <class T>
 int host::reduce_on_stream(Call call, TeamHandle handle, Reduce<T> reduce, void* stream) {
   return on_stream(call, [&] {
-    const Team& team = *require_team(kChecker, call, handle);
+    const Team& team = *require_team(HostThread{}, call, handle);
     check_reduce(call, team, reduce);
-    const Span span(kChecker, call, Activity::kReduction, reduce.source_bytes(team.size));
+    const Span span(HostThread{}, call, Activity::kReduction, reduce.source_bytes(team.size));
     const unsigned groups = groups_for(reduce.source_bytes(team.size));
     if (groups == 1 || team.n_nodes > 1) return kernels::reduce(handle, reduce, stream);
     between_syncs(team, reduce.signature(), stream, [&](const Team* record) {
