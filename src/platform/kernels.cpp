@@ -81,7 +81,7 @@ ANYSHMEM_KERNEL reduce_kernel(TeamHandle team, Reduce<T> arguments) {
 
 ANYSHMEM_KERNEL sync_kernel(Team* team, Signature signature) {
   await_predecessor();
-  Rounds rounds(Workgroup{}, {"a collective on a stream"}, *team, signature);
+  Turn rounds(Workgroup{}, {"a collective on a stream"}, *team, signature);
   sync_in_node(rounds);
 }
 

@@ -46,7 +46,10 @@ std::string absentees(const Report& report) {
     if (entered && std::int32_t(*entered - report.problem.b) >= 0) continue;
     pes.size() < Report::kMaxAbsent ? pes.push_back(record.pe) : void(++more);
   }
-  if (pes.empty()) return "for its team, all of which has arrived in some collective";
+  if (pes.empty()) {
+    return "for its team, all of which has arrived in some collective; build with -DANYSHMEM_CHECK "
+           "to find a mismatch, or two callers in one PE";
+  }
   std::ranges::sort(pes);
   return concat("for ", list_pes(pes, more), ", which ", pes.size() == 1 ? "has" : "have",
                 " not arrived", asked_all ? "" : " (there was no time to ask every node)");
@@ -143,6 +146,11 @@ std::string cause_of(const Report& report) {
     case Cause::kNullPointer: return concat("a null pointer was given for ", problem.a, " bytes");
     case Cause::kMisaligned:
       return concat("address ", pointer, " is misaligned: it must be a multiple of ", problem.b);
+    case Cause::kOverlap:
+      return concat("dest, ", place(problem.a), ", overlaps source, ", place(problem.b));
+    case Cause::kSecondCaller:
+      return "another thread, work-group or stream of this PE is in a collective of the same team; "
+             "only one may be at a time";
     case Cause::kBadComparison: return concat("unknown comparison ", a);
     case Cause::kBadSignalOp: return concat("unknown signal operation ", a);
     case Cause::kBadTeam: return concat("team ", pointer, " is invalid or has been destroyed");
@@ -179,8 +187,8 @@ std::string explain_stall(const Report& report) {
 }
 
 bool ends_job(Cause cause) {
-  return cause < Cause::kNotInitialized || cause == Cause::kMismatch ||
-         cause == Cause::kUnequalPair;
+  return cause < Cause::kNotInitialized || cause == Cause::kSecondCaller ||
+         cause == Cause::kMismatch || cause == Cause::kUnequalPair;
 }
 
 }  // namespace anyshmem::detail

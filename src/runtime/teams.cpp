@@ -25,7 +25,7 @@ bool agree(Rounds<HostThread>& rounds, bool ours) {
 }  // namespace
 
 bool agree(Call call, Team& team, Signature signature, bool ours) {
-  Rounds rounds(HostThread{}, call, team, signature);
+  Turn rounds(HostThread{}, call, team, signature);
   return agree(rounds, ours);
 }
 
@@ -121,7 +121,7 @@ TeamHandle Teams::split(Call call, Team& parent, const std::vector<int>& parent_
   }
   attempt([&] { ours = allocate(*plan); });
 
-  Rounds rounds(HostThread{}, call, parent, signature);
+  Turn rounds(HostThread{}, call, parent, signature);
   const Payload* offered =
       trade(rounds, [&](unsigned /*rank*/) { return bit_cast<Payload>(ours); });
   std::vector<Offsets> members(parent_ranks.size());

@@ -60,7 +60,7 @@ int collect_elements(Call call, TeamHandle handle, void* dest, const void* sourc
     const std::size_t ours = bytes_of(count, each);
     check_heap(call, source, ours);
     const Span span(kGroup, call, Activity::kCollective, ours);
-    Rounds rounds(kGroup, call, *team, {Collective::kCollect, 0, each});
+    Turn rounds(kGroup, call, *team, {Collective::kCollect, 0, each});
     // Each names its own source: one that gives nothing may pass a null pointer.
     const std::uintptr_t window = address_of(state().job->window);
     const Payload share{{ours, address_of(source) - window}};
@@ -68,6 +68,7 @@ int collect_elements(Call call, TeamHandle handle, void* dest, const void* sourc
     std::size_t total = 0;
     for (int rank = 0; rank < team->size; ++rank) total += shares[rank].words[0];
     check_heap(call, dest, total);  // Before any copy: every member gives up here, or none.
+    if (team->size > 1 || dest != source) check_apart(call, dest, total, source, ours);
     auto* to = static_cast<std::byte*>(dest);
     for (int rank = 0; rank < team->size; ++rank) {
       const auto [bytes, offset] = shares[rank].words;
@@ -87,8 +88,9 @@ int scan(Call call, TeamHandle handle, const Scan& scan) {
     const std::size_t bytes = bytes_of(scan.count, scan.each);
     check_heap(call, scan.source, bytes);
     check_heap(call, scan.dest, bytes);
+    if (scan.dest != scan.source) check_apart(call, scan.dest, bytes, scan.source, bytes);
     const Span span(kGroup, call, Activity::kReduction, bytes);
-    Rounds rounds(kGroup, call, *team, {scan.kind, 0, bytes});
+    Turn rounds(kGroup, call, *team, {scan.kind, 0, bytes});
     sync(rounds);
     const Slices slices = Slices::of(bytes, *team);
     const std::size_t end = slices.offset(team->rank + 1);

@@ -81,7 +81,7 @@ int alltoall_strided(Call call, TeamHandle handle, Strided blocks) {
     check_heap(call, source, extent(all, all.source_stride));
     const std::size_t bytes = bytes_in(blocks);
     const Span span(kGroup, call, Activity::kCollective, bytes_in(all));
-    Rounds rounds(kGroup, call, *team, {Collective::kAlltoalls, 0, bytes});
+    Turn rounds(kGroup, call, *team, {Collective::kAlltoalls, 0, bytes});
     sync(rounds);
     const std::uintptr_t ours = address_of(source) + team->rank * bytes * blocks.source_stride;
     for (int k = 0; k < team->size; ++k) {

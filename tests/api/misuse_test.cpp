@@ -51,6 +51,17 @@ TEST(Misuse, OfANullList) {
                 "[a-z_]*quiet: a null pointer was given for 8 bytes");
 }
 
+TEST(Misuse, OfArraysThatOverlap) {
+  const std::string message = "[a-z_]*: dest, [^\n]*8[^\n]*, overlaps source, [^\n]*";
+  constexpr rocshmem_ctx_t kCtx = ROCSHMEM_CTX_DEFAULT;
+  constexpr rocshmem_team_t kTeam = ROCSHMEM_TEAM_WORLD;
+  check_refused([](long* x) { rocshmem_ctx_long_sum_reduce(kCtx, kTeam, x + 1, x, 2); }, message);
+  check_refused([](long* x) { rocshmem_ctx_long_broadcast(kCtx, kTeam, x + 1, x + 2, 2, 0); },
+                message);
+  check_refused([](long* x) { rocshmem_alltoallmem_on_stream(kTeam, x + 1, x, 9, nullptr); },
+                message);
+}
+
 TEST(Misuse, OfADestroyedTeam) {
   check_refused(
       [](long* x) {

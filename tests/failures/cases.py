@@ -178,6 +178,20 @@ def an_alltoallv_shows_both_counts(job: Job, _: str) -> None:
     job.says("^anyshmem: PE 1: .*mismatch: PE 1 expects 24 bytes, but PE 0 sends 16")
 
 
+@case("host", "groups", "threads")
+def a_second_caller_in_one_team_is_named(job: Job, words: str) -> None:
+    job.launch(2, f"two_callers {words}")
+    job.ends_with(OWN_FAILURE)
+    job.says("^anyshmem: PE 0: rocshmem_barrier_all.*: another thread, work-group or stream of")
+
+
+@case()
+def an_alltoall_in_place_is_refused(job: Job, _: str) -> None:
+    job.launch(2, "alltoall_in_place")
+    job.ends_with(OWN_FAILURE)
+    job.says("^anyshmem: PE .*rocshmem_ctx_long_alltoall: dest, .*, overlaps source")
+
+
 FAULTS = {
     "pe": "PE 77 is out of range 0 to 0",
     "outside": r"16 bytes at 0x\w+: that is outside the symmetric heap",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <thread>
 
 #include "stage.hpp"
 
@@ -64,6 +65,31 @@ inline void mismatch() {
   }
   rocshmem_finalize();
   tell_error();
+}
+
+static __global__ void barrier_by_each_thread() { rocshmem_barrier_all(); }
+
+/// PE 0 has two callers in a barrier, which its peer never joins.
+inline void two_callers() {
+  long* words = start();
+  if (rocshmem_my_pe() != 0) {
+    rocshmem_long_wait_until(words, ROCSHMEM_CMP_EQ, 1);
+  } else if (has("host")) {
+    std::thread other([] { rocshmem_barrier_all(); });
+    rocshmem_barrier_all();
+    other.join();
+  } else {
+    has("groups") ? launch(broadcast_kernel, 2, 64, words, 0, -1)
+                  : launch(barrier_by_each_thread, 1, 64);
+    await_kernels();
+  }
+  rocshmem_finalize();
+}
+
+inline void alltoall_in_place() {
+  long* words = start();
+  rocshmem_ctx_long_alltoall(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, words, words, 1);
+  rocshmem_finalize();
 }
 
 /// One call that is right as it stands. A scenario spoils one field.

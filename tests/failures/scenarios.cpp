@@ -35,6 +35,8 @@ int main(int argc, char** argv) {
       {"late_in_subset", late_in_subset},
       {"make_id", make_id},
       {"mismatch", mismatch},
+      {"two_callers", two_callers},
+      {"alltoall_in_place", alltoall_in_place},
       {"misuse", misuse},
       {"survive", survive},
       {"too_many_pes", too_many_pes},

@@ -51,7 +51,7 @@ ANYSHMEM_INLINE void alltoallv(G group, Call call, TeamHandle handle, Ragged des
   const Span span(group, call, Activity::kCollective,
                   kTraced ? source.total(team->size) * element : 0);
 
-  Rounds<G> rounds(group, call, *team, {Collective::kAlltoallv, 0, element});
+  Turn<G> rounds(group, call, *team, {Collective::kAlltoallv, 0, element});
   const Payload* offers = trade(rounds, [&](unsigned peer) {
     return Payload{{source.offsets[peer] * element, bytes_of(source.counts[peer], element)}};
   });

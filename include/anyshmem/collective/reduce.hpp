@@ -25,6 +25,10 @@ struct Reduce {
   [[nodiscard]] ANYSHMEM_BOTH const T* source_for(std::size_t receiver) const {
     return source + (scatters() ? receiver * count : 0);
   }
+  /// `dest` is the source, or in a reduce-scatter starts anywhere inside it.
+  [[nodiscard]] ANYSHMEM_BOTH bool is_in_place(std::size_t size) const {
+    return address_of(dest) - address_of(source) < (scatters() ? source_bytes(size) : 1);
+  }
   [[nodiscard]] ANYSHMEM_BOTH bool is_small(const Team& team) const {
     return count <= small_words(team) / Pieces<Accumulator<T>>::kCount;
   }
@@ -45,7 +49,7 @@ ANYSHMEM_INLINE void reduce_small_in_node(Rounds<G>& rounds, const Reduce<T>& re
                load_plain<T>(reduce.source_for(i / count) + i % count));
   }
   rounds.template greet_all<false>();
-  group.sync();  // The source has been read, should `dest` overlap it.
+  group.sync();  // The source has been read, should `dest` be the same.
   rounds.template hear_all<false>();
 
   // The words of several peers are asked for at once, to save trips to memory.
@@ -96,9 +100,7 @@ ANYSHMEM_INLINE void reduce_small_across_nodes(Rounds<G>& rounds, const Reduce<T
 /// still be reading there; only the member's own part of the source is free.
 template <class T>
 ANYSHMEM_INLINE T* scatter_result(const Team& team, const Reduce<T>& reduce) {
-  const bool in_place =
-      address_of(reduce.dest) - address_of(reduce.source) < reduce.source_bytes(team.size);
-  return in_place ? const_cast<T*>(reduce.source_for(team.rank)) : reduce.dest;
+  return reduce.is_in_place(team.size) ? const_cast<T*>(reduce.source_for(team.rank)) : reduce.dest;
 }
 
 /// The middle of a large reduction within a node: our slice, from everyone and to everyone.
@@ -182,7 +184,10 @@ template <class T>
 ANYSHMEM_INLINE bool check_reduce(Call call, const Team& team, const Reduce<T>& reduce) {
   return check_word(call, reduce.source, alignof(T)) && check_word(call, reduce.dest, alignof(T)) &&
          check_heap(call, reduce.source, reduce.source_bytes(team.size)) &&
-         check_heap(call, reduce.dest, reduce.bytes());
+         check_heap(call, reduce.dest, reduce.bytes()) &&
+         (reduce.is_in_place(team.size) ||
+          check_apart(call, reduce.dest, reduce.bytes(), reduce.source,
+                      reduce.source_bytes(team.size)));
 }
 
 /// Returns 0, or 1 if a check failed.
@@ -192,7 +197,7 @@ ANYSHMEM_INLINE int reduce(G group, Call call, TeamHandle handle, Reduce<T> redu
                           reduce.count);
   if (team == nullptr || !check_reduce(call, *team, reduce)) return 1;
   const Span span(group, call, Activity::kReduction, reduce.source_bytes(team->size));
-  Rounds<G> rounds(group, call, *team, reduce.signature());
+  Turn<G> rounds(group, call, *team, reduce.signature());
   if (rounds.one_node && reduce.is_small(*team)) {
     with_reachable(rounds, reduce.dest, reduce.bytes(), reduce.source,
                    reduce.source_bytes(rounds.size), [&](void* dest, const void* source) {

@@ -6,48 +6,10 @@
 // round ahead, and two inboxes used in turn are enough.
 #pragma once
 
+#include <anyshmem/collective/signature.hpp>
 #include <anyshmem/core/waist.hpp>
 
 namespace anyshmem::detail {
-
-enum class Collective : std::uint8_t {
-  kSync,
-  kBarrier,
-  kBroadcast,
-  kAlltoall,
-  kAlltoalls,
-  kAlltoallv,
-  kFcollect,
-  kCollect,
-  kReduce,
-  kReduceScatter,
-  kInclusiveScan,
-  kExclusiveScan,
-  kMalloc,
-  kRealloc,
-  kFree,
-  kSplit,
-  kFinalize,
-};
-
-/// What the members must agree on. It opens every message, and checked code compares it.
-struct Signature {
-  Collective kind;
-  std::uint32_t detail = 0;  ///< 24 bits: a root, or an operation and an element size.
-  std::uint64_t size = 0;
-
-  static constexpr std::uint32_t kSizeFollows = 0x80;
-  [[nodiscard]] ANYSHMEM_BOTH std::uint32_t header() const {
-    return std::uint32_t(kind) | detail << 8;
-  }
-};
-
-// The library's kernels get arguments that the host has checked, but it cannot see the other PEs'.
-#if defined(ANYSHMEM_DETAIL_COMPARE)
-inline constexpr bool kCompared = true;
-#else
-inline constexpr bool kCompared = kChecked;
-#endif
 
 inline constexpr unsigned kHeaderWords = 3;
 
@@ -140,22 +102,10 @@ ANYSHMEM_OUTLINE void send_word(const char* name, const Team* team, int rank, un
   }
 }
 
-/// The rounds of one collective call. The group must have synchronized just before.
+/// The rounds of one collective call. A Turn makes them.
 template <class G>
 class Rounds {
  public:
-  ANYSHMEM_INLINE Rounds(G group, Call call, Team& team, Signature signature)
-      : group(group),
-        call(call),
-        team(team),
-        size(team.size),
-        rank(team.rank),
-        one_node(team.n_nodes == 1),
-        signature_(signature),
-        slot_words_(team.slot_words),
-        inbox_at_(team.inbox_at),
-        epoch_(device::load_relaxed(&team.epoch)) {}
-
   const G group;
   const Call call;
   Team& team;
@@ -284,11 +234,43 @@ class Rounds {
     }
   }
 
+ protected:
+  ANYSHMEM_INLINE Rounds(G group, Call call, Team& team, Signature signature)
+      : group(group),
+        call(call),
+        team(team),
+        size(team.size),
+        rank(team.rank),
+        one_node(team.n_nodes == 1),
+        signature_(signature),
+        slot_words_(team.slot_words),
+        inbox_at_(team.inbox_at),
+        epoch_(device::load_relaxed(&team.epoch)) {}
+
  private:
   Signature signature_;
   std::uint32_t slot_words_;
   std::uint32_t inbox_at_;
   std::uint32_t epoch_;
+};
+
+/// One caller's use of a team, which checked code makes sure is this PE's only one. The group must
+/// have synchronized just before.
+template <class G>
+class Turn : public Rounds<G> {
+ public:
+  ANYSHMEM_INLINE Turn(G group, Call call, Team& team, Signature signature)
+      : Rounds<G>(group, call, team, signature) {
+    if (!kChecked || group.rank() != 0) return;
+    require(call, device::atomic(AtomicOp::kSwap, &team.in_use, 1U) == 0, {Cause::kSecondCaller});
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ANYSHMEM_INLINE ~Turn() {
+    if (!kChecked) return;
+    if (this->group.rank() == 0) device::store_relaxed(&this->team.in_use, 0U);
+    this->group.sync();  // Any of these threads may go on to let the next caller in.
+  }
 };
 
 template <class G, class Peer, class T>

@@ -140,7 +140,7 @@ ANYSHMEM_INLINE void spread_small_in_node(Rounds<G>& rounds, const Spread& sprea
                 load_piece(spread.source_for(peer) + at, bytes - at));
   }
   rounds.template greet_all<false>();
-  group.sync();                       // The source has been read, should `dest` overlap it.
+  group.sync();                       // The source has been read, should `dest` be the same.
   rounds.template hear_all<false>();  // First, so that a mismatch shows before it can hang us.
   ANYSHMEM_NO_UNROLL
   for (unsigned i = group.rank(); i < received; i += group.size()) {
@@ -207,7 +207,10 @@ ANYSHMEM_INLINE bool check_spread(Call call, const Team& team, const Spread& spr
                  {Cause::kBadRoot, std::uint64_t(std::int64_t{spread.root}),
                   std::uint64_t(team.size)}) &&
          check_heap(call, spread.source, spread.source_bytes(team.size)) &&
-         check_heap(call, spread.dest, spread.dest_bytes(team.size));
+         check_heap(call, spread.dest, spread.dest_bytes(team.size)) &&
+         ((spread.dest == spread.source && (spread.is_broadcast() || team.size == 1)) ||
+          check_apart(call, spread.dest, spread.dest_bytes(team.size), spread.source,
+                      spread.source_bytes(team.size)));
 }
 
 /// Runs `small` on the buffers, or on copies of them if the group cannot reach the heap.
@@ -229,7 +232,7 @@ ANYSHMEM_INLINE void spread(G group, Call call, TeamHandle handle, Spread spread
   if (team == nullptr || !check_spread(call, *team, spread)) return;
   const Span span(group, call, Activity::kCollective, spread.source_bytes(team->size),
                   spread.is_broadcast() ? team->members()[spread.root].record.pe : kNoPeer);
-  Rounds<G> rounds(group, call, *team, spread.signature());
+  Turn<G> rounds(group, call, *team, spread.signature());
   if (rounds.one_node && spread.bytes <= small_words(*team) * 4) {
     with_reachable(
         rounds, spread.dest, spread.writes_dest(team->rank) ? spread.dest_bytes(rounds.size) : 0,

@@ -131,7 +131,7 @@ ANYSHMEM_INLINE void synchronize(G group, Call call, TeamHandle handle, Collecti
   if (kind == Collective::kBarrier && !state().all_direct && !job_of(call)->all_direct) {
     drain(group, call);
   }
-  Rounds<G> rounds(group, call, *team, {kind});
+  Turn<G> rounds(group, call, *team, {kind});
   if (rounds.one_node) {
     sync_in_node(rounds);
   } else {

@@ -20,14 +20,16 @@ enum class Cause : std::uint32_t {
   kBadAddress,     ///< address; bytes
   kNullPointer,    ///< bytes
   kMisaligned,     ///< address; width
+  kOverlap,        ///< dest; source
   kBadComparison,  ///< comparison
   kBadSignalOp,    ///< operation
   kBadTeam,        ///< handle
   kBadContext,     ///< handle
   kLockNotHeld,    ///< address
   kDivergent,      ///< 1 for a wave, 0 for a work-group
-  kMismatch,       ///< our header, with theirs in the high half; our size; theirs; their PE
-  kUnequalPair,    ///< their PE; the bytes that they send; the bytes that we expect
+  kSecondCaller,
+  kMismatch,     ///< our header, with theirs in the high half; our size; theirs; their PE
+  kUnequalPair,  ///< their PE; the bytes that they send; the bytes that we expect
 };
 
 struct Problem {

@@ -61,7 +61,8 @@ struct alignas(256) Team {
   std::uint32_t directory_at;
   std::uint32_t scratch_at;
   std::uint32_t scratch_bytes;
-  TeamHandle handle;  ///< kInvalid once destroyed.
+  std::uint32_t in_use;  ///< Whether a caller in checked code is inside a collective.
+  TeamHandle handle;     ///< kInvalid once destroyed.
   const Job* job;
   std::uint64_t set_key;   ///< Active sets find each other's records by walking this list,
   std::uint64_t next_set;  ///< which starts at the world's and is linked by offsets.
