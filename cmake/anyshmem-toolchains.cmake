@@ -14,7 +14,10 @@ function(anyshmem_find_toolchain device)
     return()
   endif()
   if(device STREQUAL "cuda")
-    find_package(CUDAToolkit 12 QUIET)
+    find_package(CUDAToolkit 12.5 QUIET)
+    if(NOT CUDAToolkit_FOUND)  # One that is too old has still left its paths in the cache.
+      return()
+    endif()
     set(compiler ${CUDAToolkit_NVCC_EXECUTABLE})
     set(headers ${CUDAToolkit_INCLUDE_DIRS})
     # Static, as nvcc links it: programs and the library then need only the driver at run time.

@@ -52,7 +52,7 @@ foreach(device ${ANYSHMEM_DEVICES})
     anyshmem_find_toolchain(${device})
     if(NOT TARGET anyshmem::${device}_runtime)
       message(FATAL_ERROR "ANYSHMEM_DEVICES names ${device}, but its compiler or runtime was not "
-                          "found; put nvcc or hipcc on PATH")
+                          "found; put hipcc, or the nvcc of CUDA 12.5 or later, on PATH")
     endif()
     string(TOUPPER ${device} upper)
     target_compile_definitions(${target} INTERFACE ANYSHMEM_DEVICE_${upper})

@@ -6,7 +6,7 @@ set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/anyshmem)
 
 # Headers. <hip/...> goes to the top, so that one -I is enough; on AMD it passes on to HIP's own.
 install(DIRECTORY include/ TYPE INCLUDE PATTERN compat EXCLUDE)
-install(DIRECTORY include/compat/amd include/compat/cpu include/compat/cuda
+install(DIRECTORY include/compat/amd include/compat/common include/compat/cpu include/compat/cuda
         DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/anyshmem/compat)
 file(GLOB choosers RELATIVE ${PROJECT_SOURCE_DIR}/include/compat include/compat/hip/*.h)
 foreach(header ${choosers})
@@ -34,9 +34,6 @@ endforeach()
 file(RELATIVE_PATH pc_to_include
      ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 foreach(device ${ANYSHMEM_DEVICES})
-  if(NOT TARGET anyshmem_${device})
-    continue()
-  endif()
   set_property(TARGET anyshmem_device_${device} PROPERTY EXPORT_NAME device_${device})
   install(TARGETS anyshmem_${device} anyshmem_device_${device} EXPORT anyshmem-${device})
   install(EXPORT anyshmem-${device} NAMESPACE anyshmem:: DESTINATION ${config_folder})

@@ -5,6 +5,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 namespace {
 
@@ -41,9 +42,53 @@ __global__ void sum_lanes(Results* results) {
 __global__ void count(Results* results) { atomicAdd(&results->launches, 1); }
 __global__ void nothing() {}
 
+// AMD's own copies make no such promise for device memory.
+#ifndef __HIP_PLATFORM_AMD__
+__device__ char symbol[8];
+
+__global__ void linger() {
+  for (const long long start = wall_clock64(); wall_clock64() - start < 20'000'000;) continue;
+}
+
+// A call that only queued its work behind the kernel would leave the null stream busy.
+#define COMPLETES(call) \
+  linger<<<1, 1>>>();   \
+  OK(call);             \
+  expect(hipStreamQuery(nullptr) == hipSuccess, #call " returns when it is done")
+
+void check_that_copies_complete() {
+  char* device = nullptr;
+  char* host = nullptr;
+  OK(hipMalloc(&device, 16));
+  OK(hipHostMalloc(&host, 17));
+  host[16] = '\0';
+  COMPLETES(hipMemset(device, '.', 16));
+  COMPLETES(hipMemcpyHtoD(device, "ab", 2));
+  COMPLETES(hipMemcpy(device + 2, device + 1, 1, hipMemcpyDeviceToDevice));
+  COMPLETES(hipMemcpyDtoD(device + 3, device, 1));
+  COMPLETES(hipMemcpy2D(device + 4, 2, device, 1, 1, 2, hipMemcpyDeviceToDevice));
+  COMPLETES(hipMemset2D(device + 8, 2, 'x', 1, 2));
+  COMPLETES(hipMemcpyToSymbol(HIP_SYMBOL(symbol), "c", 1));
+  COMPLETES(hipMemcpyToSymbol(HIP_SYMBOL(symbol), device, 1, 1, hipMemcpyDeviceToDevice));
+  COMPLETES(hipMemcpyFromSymbol(device + 12, HIP_SYMBOL(symbol), 2, 0, hipMemcpyDeviceToDevice));
+#ifdef __HIP_PLATFORM_NVIDIA__
+  COMPLETES(hipMemcpyPeer(device + 15, 0, device + 14, 0, 1));
+#endif
+  linger<<<1, 1>>>();
+  OK(hipMemcpyDtoH(host, device, 16));
+  EXPECT(std::strcmp(host, "abbaa.b.x.x.ca..") == 0);
+  OK(hipHostFree(host));
+  OK(hipFree(device));
+}
+#else
+void check_that_copies_complete() {}
+#endif
+
 }  // namespace
 
 int main() {
+  check_that_copies_complete();
+
   hipDeviceProp_t properties;
   OK(hipGetDeviceProperties(&properties, 0));
   const int lanes = properties.warpSize;

@@ -22,16 +22,6 @@ void** untyped(T** pointer) {
 
 inline namespace anyshmem_cpu {
 
-inline hipError_t hipMemcpyHtoD(void* dest, const void* source, std::size_t bytes) {
-  return hipMemcpy(dest, source, bytes, hipMemcpyHostToDevice);
-}
-inline hipError_t hipMemcpyDtoH(void* dest, const void* source, std::size_t bytes) {
-  return hipMemcpy(dest, source, bytes, hipMemcpyDeviceToHost);
-}
-inline hipError_t hipMemcpyDtoD(void* dest, const void* source, std::size_t bytes) {
-  return hipMemcpy(dest, source, bytes, hipMemcpyDeviceToDevice);
-}
-
 template <class T>
 hipError_t hipMalloc(T** pointer, std::size_t bytes) {
   return hipMalloc(anyshmem::detail::cpu::untyped(pointer), bytes);
@@ -131,3 +121,5 @@ hipError_t hipMemcpyFromSymbolAsync(void* dest, Symbol&& symbol, std::size_t byt
 }
 
 }  // namespace anyshmem_cpu
+
+#include "../common/directed_copies.h"

@@ -16,62 +16,71 @@ using hipDeviceptr_t = void*;
 
 namespace anyshmem::detail::cuda {
 
-/// Calls the driver's function as CUDA 12.0 declared it. The arguments must have the types of its
-/// parameters. The driver and the runtime number their errors alike.
-template <class... Arguments>
-cudaError_t call_driver(const char* name, Arguments... arguments) {
+/// The driver's function as that version of CUDA declared it. Null if there is no driver, or if it
+/// is too old.
+inline void* find_in_driver(const char* name, [[maybe_unused]] unsigned version) {
   void* function = nullptr;
 #if CUDART_VERSION >= 12050
-  const cudaError_t error = cudaGetDriverEntryPointByVersion(name, &function, 12000, 0, nullptr);
-#else
+  const cudaError_t error = cudaGetDriverEntryPointByVersion(name, &function, version, 0, nullptr);
+#else  // Enough for a program, since the module calls are the same in all of CUDA 12.
   const cudaError_t error = cudaGetDriverEntryPoint(name, &function, 0, nullptr);
 #endif
-  if (error != cudaSuccess) return error;
-  if (function == nullptr) return cudaErrorSymbolNotFound;
-  return static_cast<cudaError_t>(reinterpret_cast<int (*)(Arguments...)>(function)(arguments...));
+  if (error == cudaSuccess) return function;
+  static_cast<void>(cudaGetLastError());
+  return nullptr;
 }
 
-/// The same, for a function that needs a context. Freeing nothing has the runtime make one.
+/// The driver and the runtime number their errors alike.
+template <class Function, class... Arguments>
+cudaError_t call_found(void* function, Arguments... arguments) {
+  if (function == nullptr) return cudaErrorCallRequiresNewerDriver;
+  return static_cast<cudaError_t>(reinterpret_cast<Function>(function)(arguments...));
+}
+
+/// Calls a function of CUDA 12.0 that needs a context. The arguments must have the types of its
+/// parameters.
 template <class... Arguments>
-cudaError_t call_driver_in_context(const char* name, Arguments... arguments) {
-  struct CUctx_st* context = nullptr;
-  if (call_driver("cuCtxGetCurrent", &context) != cudaSuccess || context == nullptr) {
+cudaError_t call_driver(const char* name, Arguments... arguments) {
+  constexpr unsigned kVersion = 12000;
+  void* context = nullptr;
+  if (call_found<int (*)(void**)>(find_in_driver("cuCtxGetCurrent", kVersion), &context) !=
+          cudaSuccess ||
+      context == nullptr) {
+    // Freeing nothing has the runtime make a context, or say why it cannot.
     if (const cudaError_t error = cudaFree(nullptr)) return error;
   }
-  return call_driver(name, arguments...);
+  return call_found<int (*)(Arguments...)>(find_in_driver(name, kVersion), arguments...);
 }
 
 }  // namespace anyshmem::detail::cuda
 
 inline hipError_t hipModuleLoad(hipModule_t* module, const char* file) {
-  return anyshmem::detail::cuda::call_driver_in_context("cuModuleLoad", module, file);
+  return anyshmem::detail::cuda::call_driver("cuModuleLoad", module, file);
 }
 
 inline hipError_t hipModuleLoadData(hipModule_t* module, const void* image) {
-  return anyshmem::detail::cuda::call_driver_in_context("cuModuleLoadData", module, image);
+  return anyshmem::detail::cuda::call_driver("cuModuleLoadData", module, image);
 }
 
 inline hipError_t hipModuleUnload(hipModule_t module) {
-  return anyshmem::detail::cuda::call_driver_in_context("cuModuleUnload", module);
+  return anyshmem::detail::cuda::call_driver("cuModuleUnload", module);
 }
 
 inline hipError_t hipModuleGetFunction(hipFunction_t* function, hipModule_t module,
                                        const char* name) {
-  return anyshmem::detail::cuda::call_driver_in_context("cuModuleGetFunction", function, module,
-                                                        name);
+  return anyshmem::detail::cuda::call_driver("cuModuleGetFunction", function, module, name);
 }
 
 inline hipError_t hipModuleGetGlobal(hipDeviceptr_t* address, std::size_t* bytes,
                                      hipModule_t module, const char* name) {
-  return anyshmem::detail::cuda::call_driver_in_context("cuModuleGetGlobal", address, bytes, module,
-                                                        name);
+  return anyshmem::detail::cuda::call_driver("cuModuleGetGlobal", address, bytes, module, name);
 }
 
 inline hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsigned grid_y,
                                         unsigned grid_z, unsigned block_x, unsigned block_y,
                                         unsigned block_z, unsigned shared_bytes, hipStream_t stream,
                                         void** arguments, void** extra) {
-  return anyshmem::detail::cuda::call_driver_in_context("cuLaunchKernel", function, grid_x, grid_y,
-                                                        grid_z, block_x, block_y, block_z,
-                                                        shared_bytes, stream, arguments, extra);
+  return anyshmem::detail::cuda::call_driver("cuLaunchKernel", function, grid_x, grid_y, grid_z,
+                                             block_x, block_y, block_z, shared_bytes, stream,
+                                             arguments, extra);
 }

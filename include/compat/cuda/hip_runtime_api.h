@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <initializer_list>
 
+#include "copies.h"
 #include "driver.h"
 #include "names.h"
 
@@ -43,7 +44,7 @@ inline void limit_to_share(int device, int* multiprocessors) {
     int type;
     int count;
   } affinity = {};
-  if (call_driver_in_context("cuCtxGetExecAffinity", &affinity, kSmCount) == cudaSuccess &&
+  if (call_driver("cuCtxGetExecAffinity", &affinity, kSmCount) == cudaSuccess &&
       affinity.count > 0 && affinity.count < *multiprocessors) {
     *multiprocessors = affinity.count;
   }
@@ -90,36 +91,6 @@ hipError_t hipHostMalloc(T** pointer, std::size_t bytes, unsigned flags = hipHos
 /// An NVIDIA GPU has one kind of memory, whose coherence depends on the scope of each access.
 inline hipError_t hipExtMallocWithFlags(void** pointer, std::size_t bytes, unsigned /*flags*/) {
   return cudaMalloc(pointer, bytes);
-}
-
-// CUDA's own may return before the device has the data. A program that goes on to a barrier would
-// then race with its peers, since the library waits for no stream.
-inline hipError_t hipMemcpy(void* dest, const void* source, std::size_t bytes, hipMemcpyKind kind) {
-  if (const hipError_t error = cudaMemcpy(dest, source, bytes, kind)) return error;
-  return kind == cudaMemcpyDeviceToHost ? cudaSuccess : cudaStreamSynchronize(nullptr);
-}
-
-inline hipError_t hipMemset(void* dest, int value, std::size_t bytes) {
-  if (const hipError_t error = cudaMemset(dest, value, bytes)) return error;
-  return cudaStreamSynchronize(nullptr);
-}
-
-inline hipError_t hipMemcpyWithStream(void* dest, const void* source, std::size_t bytes,
-                                      hipMemcpyKind kind, hipStream_t stream) {
-  if (const hipError_t error = cudaMemcpyAsync(dest, source, bytes, kind, stream)) return error;
-  return cudaStreamSynchronize(stream);
-}
-
-inline hipError_t hipMemcpyHtoD(void* dest, const void* source, std::size_t bytes) {
-  return cudaMemcpy(dest, source, bytes, cudaMemcpyHostToDevice);
-}
-
-inline hipError_t hipMemcpyDtoH(void* dest, const void* source, std::size_t bytes) {
-  return cudaMemcpy(dest, source, bytes, cudaMemcpyDeviceToHost);
-}
-
-inline hipError_t hipMemcpyDtoD(void* dest, const void* source, std::size_t bytes) {
-  return cudaMemcpy(dest, source, bytes, cudaMemcpyDeviceToDevice);
 }
 
 #ifdef __CUDACC__

@@ -148,16 +148,11 @@
 #define hipMemcpyDeviceToDevice cudaMemcpyDeviceToDevice
 #define hipMemcpyDefault cudaMemcpyDefault
 #define hipMemcpyAsync cudaMemcpyAsync
-#define hipMemcpy2D cudaMemcpy2D
 #define hipMemcpy2DAsync cudaMemcpy2DAsync
-#define hipMemcpyPeer cudaMemcpyPeer
 #define hipMemcpyPeerAsync cudaMemcpyPeerAsync
-#define hipMemcpyToSymbol cudaMemcpyToSymbol
 #define hipMemcpyToSymbolAsync cudaMemcpyToSymbolAsync
-#define hipMemcpyFromSymbol cudaMemcpyFromSymbol
 #define hipMemcpyFromSymbolAsync cudaMemcpyFromSymbolAsync
 #define hipMemsetAsync cudaMemsetAsync
-#define hipMemset2D cudaMemset2D
 
 // Streams and events
 #define hipStream_t cudaStream_t

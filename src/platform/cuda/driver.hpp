@@ -1,4 +1,4 @@
-// The CUDA driver's functions, found through the runtime so that nothing links to the driver.
+// The CUDA driver's functions, with the types that its own headers give them.
 #pragma once
 
 #include <cuda.h>
@@ -6,32 +6,13 @@
 
 #include "platform/hip_check.hpp"
 
-namespace anyshmem::detail::vendor {
-
-/// Null if the driver is too old to have it.
-inline void* find_in_driver(const char* name, unsigned version) {
-  void* function = nullptr;
-  if (cudaGetDriverEntryPointByVersion(name, &function, version, 0, nullptr) == cudaSuccess) {
-    return function;
-  }
-  static_cast<void>(cudaGetLastError());
-  return nullptr;
-}
-
-/// The driver and the runtime number their errors alike.
-template <class Function, class... Arguments>
-hipError_t call_found(void* function, Arguments... arguments) {
-  if (function == nullptr) return cudaErrorCallRequiresNewerDriver;
-  return hipError_t(reinterpret_cast<Function>(function)(arguments...));
-}
-
-}  // namespace anyshmem::detail::vendor
+static_assert(CUDART_VERSION >= 12050, "an older runtime cannot look a function up by version");
 
 /// Calls the function as that version of CUDA declared it. Each use looks it up once.
-#define ANYSHMEM_DRIVER(name, version, ...)                           \
-  call_found<PFN_##name##_v##version>(                                \
-      [] {                                                            \
-        static void* const function = find_in_driver(#name, version); \
-        return function;                                              \
-      }(),                                                            \
+#define ANYSHMEM_DRIVER(name, version, ...)                                 \
+  cuda::call_found<PFN_##name##_v##version>(                                \
+      [] {                                                                  \
+        static void* const function = cuda::find_in_driver(#name, version); \
+        return function;                                                    \
+      }(),                                                                  \
       __VA_ARGS__)
