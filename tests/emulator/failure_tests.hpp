@@ -1,7 +1,13 @@
 // Faults say what happened and end the process; none hangs it.
 #pragma once
 
+#include <anyshmem/core/side_cpu.hpp>
+
 #include "support.hpp"
+
+// These tests link no runtime, which is where this lives.
+// NOLINTNEXTLINE(misc-definitions-in-headers)
+anyshmem::detail::State anyshmem::detail::host_state;
 
 namespace emulator_test {
 
@@ -17,6 +23,39 @@ class FailureDeathTest : public testing::Test {
 TEST_F(FailureDeathTest, ADeadlockedWorkGroupReportsItself) {
   expect_exit([] { run(1, 8, [] { threadIdx.x < 3 ? __syncwarp() : __syncthreads(); }); }, 1,
               "^anyshmem: PE 0: work-group 0 is deadlocked: thread 0 .* 0xff.* 5 of 8 threads");
+}
+
+TEST_F(FailureDeathTest, AReportNamesThePeOfTheJobNotOfTheLauncher) {
+  expect_exit(
+      [] {
+        static anyshmem::detail::Job job;
+        anyshmem::detail::host_state.job = &job;
+        anyshmem::detail::host_state.my_pe = 5;
+        run(1, 1, [] { __trap(); });
+      },
+      1, "^anyshmem: PE 5: thread 0 of work-group 0 called __trap");
+}
+
+TEST_F(FailureDeathTest, AStreamThatWaitsForItselfIsReported) {
+  expect_exit(
+      [] {
+        const Stream stream;
+        hipLaunchHostFunc(
+            stream, [](void*) { hipDeviceSynchronize(); }, nullptr);
+        hipMemset(std::make_unique<int>().get(), 0, sizeof(int));
+      },
+      1, "a stream waits for itself");
+  expect_exit(
+      [] {
+        static int gate = 0;
+        int* memory = nullptr;
+        hipMalloc(&memory, sizeof(int));
+        await<<<1, 1>>>(&gate, 1);
+        run_body<<<1, 1>>>([owner = std::shared_ptr<int>(memory, hipFree)] {}, memory);
+        atomicExch(&gate, 1);
+        hipDeviceSynchronize();
+      },
+      1, "a stream waits for itself");
 }
 
 TEST_F(FailureDeathTest, AGuessAtWhereLanesRejoinDrawsAWarning) {

@@ -3,6 +3,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <anyshmem/core/side_cpu.hpp>
 #include <array>
 #include <atomic>
 #include <charconv>
@@ -20,17 +21,18 @@ int launched_as() noexcept {
   return 0;
 }
 
-std::atomic<int> reporting_pe = launched_as();
+const int launched_pe = launched_as();
+
+/// A program may number its PEs otherwise than its launcher does, or have no launcher.
+int reporting_pe() { return state().job != nullptr ? state().my_pe : launched_pe; }
 
 iovec piece(std::string_view text) { return {const_cast<char*>(text.data()), text.size()}; }
 
 }  // namespace
 
-void set_reporting_pe(int pe) { reporting_pe = pe; }
-
 void report(std::string_view cause) {
   std::array<char, 16> digits{};
-  const char* end = std::to_chars(digits.begin(), digits.end(), reporting_pe.load()).ptr;
+  const char* end = std::to_chars(digits.begin(), digits.end(), reporting_pe()).ptr;
   const std::array line{piece("anyshmem: PE "), piece({digits.data(), end}), piece(": "),
                         piece(cause), piece("\n")};
   [[maybe_unused]] const auto written = ::writev(STDERR_FILENO, line.data(), line.size());

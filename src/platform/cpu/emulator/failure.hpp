@@ -5,9 +5,6 @@
 
 namespace anyshmem::detail::cpu {
 
-/// The PE that reports name. Until it is set, they name the one that the launcher gave.
-void set_reporting_pe(int pe);
-
 /// Prints one line. Safe in a signal handler.
 void report(std::string_view cause);
 

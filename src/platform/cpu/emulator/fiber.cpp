@@ -41,7 +41,7 @@ Stack::Stack(std::size_t bytes) : size_((bytes + kGuardBytes - 1) / kGuardBytes 
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   check_system(mapping == MAP_FAILED ? -1 : 0, "mapping a stack of ", size_,
                " bytes (ANYSHMEM_CPU_STACK)");
-  mapping_ = static_cast<std::byte*>(mapping);
+  mapping_ = {static_cast<std::byte*>(mapping), Unmap{kGuardBytes + size_}};
   if (::madvise(mapping, kGuardBytes, kInstallGuard) != 0 && split_mappings < kMaxSplitMappings) {
     splits_mapping_ = ::mprotect(mapping, kGuardBytes, PROT_NONE) == 0;
     if (splits_mapping_) ++split_mappings;
@@ -50,7 +50,6 @@ Stack::Stack(std::size_t bytes) : size_((bytes + kGuardBytes - 1) / kGuardBytes 
 
 Stack::~Stack() {
   if (address_sanitizer()) __asan_unpoison_memory_region(bottom(), size_);
-  ::munmap(mapping_, kGuardBytes + size_);
   if (splits_mapping_) --split_mappings;
 }
 

@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <optional>
 
+#include "platform/mapping.hpp"
+
 namespace anyshmem::detail::cpu {
 
 /// Memory that is committed as it is touched, above a guard that faults.
@@ -15,10 +17,10 @@ class Stack {
   Stack& operator=(const Stack&) = delete;
   ~Stack();
 
-  [[nodiscard]] std::byte* bottom() const { return mapping_ + kGuardBytes; }
+  [[nodiscard]] std::byte* bottom() const { return mapping_.get() + kGuardBytes; }
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool guards(const void* address) const {
-    return address >= mapping_ && address < bottom();
+    return address >= mapping_.get() && address < bottom();
   }
 
  private:
@@ -26,7 +28,7 @@ class Stack {
   static constexpr std::size_t kGuardBytes = std::size_t{64} << 10;
 
   std::size_t size_;
-  std::byte* mapping_;
+  Mapping<> mapping_;
   bool splits_mapping_ = false;
 };
 

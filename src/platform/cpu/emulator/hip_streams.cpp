@@ -183,7 +183,7 @@ hipError_t hipEventQuery(hipEvent_t event) {
 }
 
 hipError_t hipEventSynchronize(hipEvent_t event) {
-  return hip_call([&] { snapshot(event).point.wait(); });
+  return hip_call([&] { Queue::wait({snapshot(event).point}); });
 }
 
 hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t stop) {

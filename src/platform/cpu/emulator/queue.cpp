@@ -16,6 +16,7 @@ struct Queue::State {
 
   void serve() {
     ::pthread_setname_np(::pthread_self(), "hip stream");
+    served_here = this;
     std::unique_lock lock(mutex);
     for (;;) {
       pushed.wait(lock, [&] { return closed || !tasks.empty(); });
@@ -35,13 +36,15 @@ struct Queue::State {
   }
 
   static void run(const Task& task) {
-    for (const Point& point : task.after) point.wait();
+    wait(task.after);
     try {
       if (task.work) task.work();
     } catch (const std::exception& error) {
       fail(error.what());
     }
   }
+
+  static inline thread_local const State* served_here = nullptr;
 
   std::mutex mutex;
   std::condition_variable pushed;
@@ -62,6 +65,18 @@ void Queue::Point::wait() const {
     state_->awaited = std::min(state_->awaited, count_);
     state_->advanced.wait(lock);
   }
+}
+
+void Queue::wait(const std::vector<Point>& points) {
+  // All are checked first, since an earlier one may depend on this queue too.
+  for (const Point& point : points) {
+    if (point.state_.get() == State::served_here && !point.reached()) {
+      fail(
+          "a stream waits for itself: a host function, or the destructor of a kernel's argument, "
+          "makes a HIP call that synchronizes, such as hipFree");
+    }
+  }
+  for (const Point& point : points) point.wait();
 }
 
 Queue::Queue() : state_(std::make_shared<State>()) {}

@@ -24,10 +24,10 @@ class Queue {
    public:
     Point() = default;
     [[nodiscard]] bool reached() const;
-    void wait() const;
 
    private:
     friend Queue;
+    void wait() const;
     Point(std::shared_ptr<State> state, std::uint64_t count)
         : state_(std::move(state)), count_(count) {}
 
@@ -43,6 +43,9 @@ class Queue {
   /// `work` may be empty. Returns the point just past it.
   Point push(Work work, std::vector<Point> after);
   [[nodiscard]] Point end() const;
+
+  /// Returns when all are reached. Work that would wait for its own end fails the process instead.
+  static void wait(const std::vector<Point>& points);
 
  private:
   std::shared_ptr<State> state_;

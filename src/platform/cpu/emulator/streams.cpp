@@ -8,7 +8,6 @@ namespace anyshmem::detail::cpu {
 namespace {
 
 bool reached(const Points& points) { return std::ranges::all_of(points, &Queue::Point::reached); }
-void wait(const Points& points) { std::ranges::for_each(points, &Queue::Point::wait); }
 
 /// A call that a capture cannot hold also spoils it.
 void refuse_if_captured(const Stream& stream, hipError_t code) {
@@ -171,15 +170,15 @@ bool is_idle(hipStream_t stream) {
 }
 
 void synchronize(hipStream_t stream) {
-  wait(with_streams([&](Streams& all) { return all.pending(all.stream(stream)); }));
+  Queue::wait(with_streams([&](Streams& all) { return all.pending(all.stream(stream)); }));
 }
 
 void synchronize_device() {
-  wait(with_streams([](Streams& all) { return all.pending(); }));
+  Queue::wait(with_streams([](Streams& all) { return all.pending(); }));
 }
 
 void drain(hipStream_t stream) {
-  wait(with_streams([&](Streams& all) { return all.ahead(all.stream(stream)); }));
+  Queue::wait(with_streams([&](Streams& all) { return all.ahead(all.stream(stream)); }));
 }
 
 bool is_drained(hipStream_t stream) {
