@@ -53,8 +53,8 @@ hipError_t launch_kernel(void (*kernel)(Parameters...), Shape shape, void** argu
   return hipLaunchKernel(reinterpret_cast<const void*>(kernel), shape.groups, shape.threads,
                          arguments, 0, stream);
 #else
-  return hipLaunchKernel(kernel, shape.groups, 1, arguments, 0,
-                         stream);  // Fibers would only take turns.
+  // One thread, since fibers would only take turns.
+  return hipLaunchKernel(kernel, shape.groups, 1, arguments, 0, stream);
 #endif
 }
 

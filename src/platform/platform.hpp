@@ -53,6 +53,7 @@ class Platform {
   /// threads are blocked in.
   virtual void start(bool proxied, Mailbox* mailbox, Vigil* vigil) = 0;
   /// The port reaches `plain`, which is host memory that kernels never see, with its own hands.
+  /// What touches it takes effect at once, so a fence does not put it after what is still queued.
   virtual std::unique_ptr<MemoryPort> make_port(std::span<std::byte> plain) = 0;
 
   /// Copies `state` into a translation unit, or into a module that was loaded at run time.

@@ -2,6 +2,8 @@
 #include "platform/gpu/vendor.hpp"
 
 #include <cstring>
+#include <mutex>
+#include <optional>
 #include <vector>
 
 namespace anyshmem::detail::vendor {
@@ -39,6 +41,7 @@ class HipWindow final : public Window {
     check_hip(hipIpcOpenMemHandle(&view, handle, hipIpcMemLazyEnablePeerAccess),
               "cannot open the GPU memory of PE ", pe,
               " (if the GPUs cannot reach each other, set ROCSHMEM_BACKEND=ro)");
+    const std::scoped_lock lock(mutex_);
     views_.emplace_back(view, hipIpcCloseMemHandle);
     return static_cast<std::byte*>(view);
   }
@@ -55,8 +58,17 @@ class HipWindow final : public Window {
   Node& node_;
   std::uint64_t key_;
   Owned memory_{nullptr, hipFree};
+  std::mutex mutex_;
   std::vector<Owned> views_;
 };
+
+/// None for memory that HIP does not know, which is the host's.
+std::optional<hipPointerAttribute_t> attributes_of(const void* pointer) {
+  hipPointerAttribute_t attributes{};
+  if (hipPointerGetAttributes(&attributes, pointer) == hipSuccess) return attributes;
+  static_cast<void>(hipGetLastError());  // The program shares this runtime, and must not find it.
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -95,23 +107,17 @@ std::unique_ptr<Window> make_window(const Context& context, int /*device*/, Node
 }
 
 bool is_host_memory(const void* pointer) {
-  hipPointerAttribute_t attributes{};
-  if (hipPointerGetAttributes(&attributes, pointer) != hipSuccess) {
-    static_cast<void>(hipGetLastError());  // Memory that HIP does not know is the host's.
-    return true;
-  }
+  const auto attributes = attributes_of(pointer);
 #if HIP_VERSION_MAJOR >= 6
-  return attributes.type != hipMemoryTypeDevice;
+  return !attributes || attributes->type != hipMemoryTypeDevice;
 #else
-  return attributes.memoryType != hipMemoryTypeDevice;
+  return !attributes || attributes->memoryType != hipMemoryTypeDevice;
 #endif
 }
 
 bool kernels_reach(const void* pointer) {
-  hipPointerAttribute_t attributes{};
-  const bool known = hipPointerGetAttributes(&attributes, pointer) == hipSuccess;
-  static_cast<void>(hipGetLastError());
-  return known && attributes.devicePointer != nullptr;
+  const auto attributes = attributes_of(pointer);
+  return attributes && attributes->devicePointer != nullptr;
 }
 
 /// ROCm requires PCIe atomics, and the heap is fine-grained.
