@@ -64,10 +64,33 @@ test_refuses_bad_input_in_one_line() {
 
 test_speaks_the_dialect_of_nvcc() {
   touch a.cpp
-  succeeds anyshmem-c++ --device=cuda --compiler=nvcc --show -c a.cpp -arch sm_80 -std=gnu++20 -Os \
-    -Xcompiler -Werror
-  expect_output "^nvcc .* -arch sm_80 -std=c\+\+20 -Xcompiler=-Os -Xcompiler -Werror .* -x cu a.cpp$"
-  expect_no_output "sm_90|native|c\+\+17|rdc"
+  succeeds anyshmem-c++ --device=cuda --compiler=nvcc --show -c a.cpp -arch sm_80 -std=gnu++20 -O2 \
+    -Os -Xcompiler -Werror
+  expect_output "^nvcc .* -arch sm_80 -std=c\+\+20 -Xcompiler -Werror .* -Xcompiler=-Os -x cu a.cpp$"
+  expect_no_output "sm_90|native|c\+\+17|rdc|-O2"
+}
+
+test_mistakes_no_option_for_a_like_one() {
+  touch a.cpp
+  succeeds cxx --show -c a.cpp -stdlib=libc++
+  expect_output " -std=c\+\+17 "
+  succeeds anyshmem-c++ --device=cuda --compiler=nvcc --show -c a.cpp -std c++20
+  expect_no_output "c\+\+17"
+  succeeds cxx --show -shared a.o -Xlinker -h -Xlinker liba.so
+  expect_output " -Xlinker -h -Xlinker liba.so "
+}
+
+test_ends_its_compiler_and_cleans_up_when_it_is_stopped() {
+  touch a.cpp
+  printf '%s\n' '#!/bin/sh' 'echo $$ >pid' 'exec sleep 20' >slow
+  chmod +x slow
+  anyshmem-c++ --device=cpu --compiler=./slow -c a.cpp &
+  local wrapper=$! status=0
+  eventually test -s pid
+  kill -TERM $wrapper
+  wait $wrapper || status=$?
+  ((status == 143)) || fail "status $status, not 143"
+  [[ ! -e /proc/$(<pid) ]] || fail "the compiler is left"
 }
 
 test_cc_links_only_when_asked() {

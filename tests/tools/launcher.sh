@@ -64,6 +64,14 @@ test_refuses_bad_input_in_one_line() {
   refuses "unknown option" anyshmem-info --all
 }
 
+test_waits_for_children_though_its_caller_does_not() {
+  local ignoring=(bash -c 'trap "" CHLD; exec "$@"' -)
+  FAKE_GPUS=1 expect_status 5 "${ignoring[@]}" anyshmem-run -n 1 sh -c 'exit 5'
+  FAKE_GPUS=1 succeeds "${ignoring[@]}" anyshmem-info
+  expect_output "GPU 0: Fake 0"
+  expect_status 1 "${ignoring[@]}" anyshmem-c++ --device=cpu --compiler=false -c "$here/hip_names.hip"
+}
+
 test_gives_stdin_to_pe_0() {
   succeeds pes 2 'echo "$ANYSHMEM_PE:$(cat)"' <<<hello
   expect_lines 0:hello 1:

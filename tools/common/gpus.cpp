@@ -71,7 +71,7 @@ Gpus list_gpus(Device device) {
     try {
       ::dprintf(writer.get(), "%s", describe_gpus(device).c_str());
       ::_exit(0);
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       ::dprintf(writer.get(), "%s", error.what());
       ::_exit(1);
     }

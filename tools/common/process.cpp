@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -26,6 +27,44 @@ bool is_executable(const std::string& path) {
   std::error_code ignored;
   return std::filesystem::is_regular_file(path, ignored) && ::access(path.c_str(), X_OK) == 0;
 }
+
+/// While it lives, the signals that ask this process to end go to a child instead.
+class SignalRelay {
+ public:
+  SignalRelay() {
+    caught_ = 0;
+    for (std::size_t i = 0; i < kSignals.size(); ++i) {
+      former_[i] = std::signal(kSignals[i], relay);
+      if (former_[i] == SIG_IGN) std::signal(kSignals[i], SIG_IGN);  // As under nohup.
+    }
+  }
+  SignalRelay(const SignalRelay&) = delete;
+  SignalRelay& operator=(const SignalRelay&) = delete;
+  ~SignalRelay() {
+    for (std::size_t i = 0; i < kSignals.size(); ++i) std::signal(kSignals[i], former_[i]);
+  }
+
+  /// The child's status, or the signal's if one came too late for the child.
+  int wait_for(pid_t child, const std::string& name) {
+    child_ = child;
+    if (caught_ != 0) relay(caught_);
+    int status = 0;
+    check_system(::waitpid(child, &status, 0), "waiting for ", name);
+    child_ = 0;
+    return caught_ != 0 ? 128 + caught_ : shell_status(status);
+  }
+
+ private:
+  static void relay(int signal) {
+    caught_ = signal;
+    if (child_ != 0) ::kill(child_, signal);
+  }
+
+  static constexpr std::array kSignals = {SIGHUP, SIGINT, SIGTERM};
+  static inline volatile std::sig_atomic_t child_ = 0;
+  static inline volatile std::sig_atomic_t caught_ = 0;
+  std::array<void (*)(int), kSignals.size()> former_ = {};
+};
 
 }  // namespace
 
@@ -70,16 +109,12 @@ void exec(const Words& command) {
 }
 
 int run(const Words& command) {
-  // A handler, unlike SIG_IGN, is not inherited by the command.
-  const auto previous = std::signal(SIGINT, [](int) {});
+  SignalRelay signals;
   pid_t child = 0;
   const int cause = ::posix_spawnp(&child, command.front().c_str(), nullptr, nullptr,
                                    to_argv(command).data(), environ);
-  int status = 0;
-  if (cause == 0) check_system(::waitpid(child, &status, 0), "waiting for ", command.front());
-  std::signal(SIGINT, previous);
   if (cause != 0) throw cannot_run(command, cause);
-  return shell_status(status);
+  return signals.wait_for(child, command.front());
 }
 
 int shell_status(int wait_status) {
@@ -103,6 +138,7 @@ std::filesystem::path TemporaryFolder::default_parent() {
 }
 
 int run_main(const char* name, int (*body)(const Words&), int argc, char** argv) {
+  std::signal(SIGCHLD, SIG_DFL);  // If the caller ignores it, no child can be waited for.
   try {
     return body(Words(argv + 1, argv + argc));
   } catch (const std::exception& error) {

@@ -33,7 +33,8 @@ std::optional<std::string> find_program(const std::string& name);
 /// Replaces this process with the command, or throws.
 [[noreturn]] void exec(const Words& command);
 
-/// Runs the command and returns its status. Ctrl-C ends only the command, so the caller cleans up.
+/// Runs the command and returns its status. Ctrl-C, SIGTERM and SIGHUP end only the command, so the
+/// caller cleans up.
 int run(const Words& command);
 
 /// A result of waitpid as a shell reports it: 128 plus the signal, for a process that was killed.

@@ -29,7 +29,7 @@ bool takes_value(std::string_view option) {
       "-Xcompiler", "-Xptxas", "-Xcudafe", "-Xfatbin", "-Xnvlink", "-arch", "-code", "-gencode",
       "-ccbin", "-std", "-rdc", "-cudart", "-maxrregcount", "-diag-suppress", "--compiler-options",
       "--linker-options", "--ptxas-options", "--gpu-architecture", "--generate-code",
-      "--default-stream", "--threads"});
+      "--default-stream", "--std", "--threads"});
   // clang-format on
 }
 
@@ -99,7 +99,10 @@ WrapperOptions take_wrapper_options(Words& words) {
       if (name != *word || word + 1 == words.end()) throw Error(name, " needs a value");
       return *++word;
     };
-    if (name == "--device") {
+    if (takes_value(*word) && word + 1 != words.end()) {  // As in -Xlinker -h, it is not ours.
+      rest.push_back(*word);
+      rest.push_back(*++word);
+    } else if (name == "--device") {
       options.device = parse_device(value());
     } else if (name == "--compiler") {
       options.compiler = value();
@@ -170,7 +173,8 @@ Words Arguments::of(std::initializer_list<Kind> kinds) const {
 
 bool Arguments::has(Names prefixes) const {
   return std::any_of(list.begin(), list.end(), [&](const Argument& argument) {
-    return starts_with_any(argument.words.front(), prefixes);
+    const Words& words = argument.words;
+    return starts_with_any(words.size() == 2 ? words[0] + '=' + words[1] : words[0], prefixes);
   });
 }
 

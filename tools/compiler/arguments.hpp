@@ -39,7 +39,7 @@ struct Arguments {
 
   /// The words of the arguments of these kinds, in their order.
   [[nodiscard]] Words of(std::initializer_list<Argument::Kind> kinds) const;
-  /// Whether some option starts with one of the prefixes.
+  /// Whether some option starts with one of the prefixes. "-a b" counts as "-a=b".
   [[nodiscard]] bool has(std::initializer_list<std::string_view> prefixes) const;
   [[nodiscard]] bool has_inputs() const;
 

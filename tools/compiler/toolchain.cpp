@@ -8,6 +8,7 @@ namespace {
 /// nvcc forwards the options that it does not know. This respells those that it would misread.
 Words in_nvcc_dialect(const Words& flags) {
   Words result = {"-forward-unknown-to-host-compiler"};
+  std::string level;  // The last one wins, where nvcc would warn of the others.
   for (std::size_t i = 0; i < flags.size(); ++i) {
     const std::string& flag = flags[i];
     const bool has_next = i + 1 < flags.size();
@@ -18,8 +19,11 @@ Words in_nvcc_dialect(const Words& flags) {
       result.push_back("-std=c++" + flag.substr(10));
     } else if (flag == "-Werror") {
       result += {"-Werror=all-warnings", "-Xcompiler=-Werror"};
-    } else if (flag == "-O" || flag == "-Os" || flag == "-Og" || flag == "-Ofast" ||
-               flag.starts_with("-Werror=")) {
+    } else if (flag == "-O0" || flag == "-O1" || flag == "-O2" || flag == "-O3") {
+      level = flag;
+    } else if (flag == "-O" || flag == "-Os" || flag == "-Og" || flag == "-Ofast") {
+      level = "-Xcompiler=" + flag;
+    } else if (flag.starts_with("-Werror=")) {
       result.push_back("-Xcompiler=" + flag);
     } else if (flag.starts_with("-Wl,")) {
       result.push_back("-Xlinker=" + flag.substr(4));
@@ -30,6 +34,7 @@ Words in_nvcc_dialect(const Words& flags) {
       result.push_back(flag);
     }
   }
+  if (!level.empty()) result.push_back(level);
   return result;
 }
 
@@ -71,7 +76,7 @@ Toolchain::Toolchain(const WrapperOptions& options, const Arguments& arguments,
     : device_(options.device.value_or(default_device())),
       compiler_(choose_compiler(device_, options.compiler, host_compiler)),
       device_link_(arguments.has({"-rdc", "--relocatable-device-code"})) {
-  if (!arguments.has({"-std", "--std"})) defaults_ = {"-std=c++17"};
+  if (!arguments.has({"-std=", "--std="})) defaults_ = {"-std=c++17"};
   if (device_ == Device::kCpu) {
     defaults_.emplace_back("-pthread");
   } else if (device_ == Device::kCuda) {

@@ -42,7 +42,6 @@ bool has_children() {
 }  // namespace
 
 Signals::Signals() {
-  std::signal(SIGCHLD, SIG_DFL);
   sigemptyset(&answered_);
   for (const int signal :
        {SIGCHLD, SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT, SIGPIPE}) {
