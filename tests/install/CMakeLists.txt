@@ -1,6 +1,5 @@
 # Programs built outside would lack the sanitizer's runtime.
-list(GET ANYSHMEM_DEVICES 0 device)
-if(ANYSHMEM_SANITIZE OR NOT TARGET anyshmem_${device})
+if(ANYSHMEM_SANITIZE)
   return()
 endif()
 include(${PROJECT_SOURCE_DIR}/cmake/shell-tests.cmake)
@@ -8,9 +7,6 @@ include(${PROJECT_SOURCE_DIR}/cmake/shell-tests.cmake)
 # A case whose name starts with a device needs that device.
 set(absent none cpu cuda hip)
 list(REMOVE_ITEM absent ${ANYSHMEM_DEVICES})
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/include/shmem.h)
-  list(APPEND absent cpu_shmem)
-endif()
 list(JOIN absent "|" absent)
 list(JOIN ANYSHMEM_DEVICES " " devices)
 anyshmem_add_shell_tests(install install.sh SKIP "^(${absent})_"

@@ -85,7 +85,7 @@ test_cpu_pkg_config() {
 test_cpu_fetch_content() {
   cp -r "$here"/* .
   mkdir repository
-  cp -r "$SOURCE"/{CMakeLists.txt,LICENSE,cmake,include,src,tools} repository
+  cp -r "$SOURCE"/{CMakeLists.txt,LICENSE,cmake,include,python,src,tools} repository
   git -C repository init -q -b main
   git -C repository add .
   git -C repository -c user.name=test -c user.email=test@example.invalid commit -qm test
