@@ -24,6 +24,7 @@ inline void verify(bool holds, const char* condition, const char* file, int line
 }
 
 template <class Body>
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a kernel takes its arguments by value.
 __global__ void run_body(Body body, int* finished) {
   body();
   atomicAdd(finished, 1);
