@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "bootstrap/bootstrap.hpp"
+#include "support/name_pes.hpp"
 
 namespace anyshmem::detail {
 namespace {

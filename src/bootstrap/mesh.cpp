@@ -6,6 +6,7 @@
 
 #include "bootstrap/door.hpp"
 #include "bootstrap/wire.hpp"
+#include "support/name_pes.hpp"
 
 namespace anyshmem::detail {
 namespace {

@@ -144,14 +144,4 @@ std::optional<Packet> decode_packet(std::span<const std::byte> bytes, int size) 
   return Packet{message, bytes.subspan(sizeof message)};
 }
 
-std::string name_pes(const std::vector<int>& pes) {
-  constexpr std::size_t kMostNamed = 16;
-  std::string text;
-  for (std::size_t i = 0; i < std::min(pes.size(), kMostNamed); ++i) {
-    text += concat(i == 0 ? "PE " : ", PE ", pes[i]);
-  }
-  if (pes.size() > kMostNamed) text += concat(" and ", pes.size() - kMostNamed, " more");
-  return text;
-}
-
 }  // namespace anyshmem::detail

@@ -10,7 +10,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "bootstrap/address.hpp"
 #include "bootstrap/job_id.hpp"
@@ -108,8 +107,5 @@ struct Packet {
 std::span<const std::byte> encode_packet(const Packet& packet, PacketBuffer& buffer);
 /// Nothing unless it is well formed for a job of `size` PEs. The tail lies in `bytes`.
 std::optional<Packet> decode_packet(std::span<const std::byte> bytes, int size);
-
-/// "PE 2, PE 5", cut short if there are many.
-std::string name_pes(const std::vector<int>& pes);
 
 }  // namespace anyshmem::detail

@@ -4,6 +4,7 @@
 #include <anyshmem/core/wait.hpp>
 
 #include "runtime/runtime.hpp"
+#include "support/name_pes.hpp"
 
 namespace anyshmem::detail {
 namespace {
@@ -20,12 +21,6 @@ std::string number(std::uint64_t bits, std::uint64_t type) {
       return concat(unused == 0 ? bit_cast<double>(bits) : bit_cast<float>(std::uint32_t(bits)));
     default: return concat(bits);
   }
-}
-
-std::string list_pes(const std::vector<int>& pes, std::size_t more) {
-  std::string text;
-  for (const int pe : pes) text += concat(text.empty() ? "" : ", ", "PE ", pe);
-  return more == 0 ? text : concat(text, " and ", more, " more");
 }
 
 /// The waiter has looked at the members of its node; the proxy can ask the others.
@@ -48,8 +43,8 @@ std::string absentees(const Report& report) {
   }
   if (pes.empty()) return "for its team, all of which has arrived in some collective";
   std::ranges::sort(pes);
-  return concat("for ", list_pes(pes, more), ", which ", pes.size() == 1 ? "has" : "have",
-                " not arrived", asked_all ? "" : " (there was no time to ask every node)");
+  return concat("for ", pes_which_have(pes, more), " not arrived",
+                asked_all ? "" : " (there was no time to ask every node)");
 }
 
 std::string awaited(const Report& report) {

@@ -8,12 +8,9 @@
 #include <string>
 
 #include "support/error.hpp"
+#include "support/exit_status.hpp"
 
 namespace anyshmem::detail {
-
-/// The exit status of a PE that failed itself, and of one that only noticed another's failure.
-inline constexpr int kOwnFailure = 1;
-inline constexpr int kPeerFailure = 70;
 
 /// An Error after which the PEs no longer agree on where they are, so the job cannot go on.
 class JobError : public Error {

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "launcher/children.hpp"
+#include "support/exit_status.hpp"
 
 namespace anyshmem::tools {
 
@@ -36,7 +37,7 @@ class Verdict {
 
  private:
   /// The status of a PE that ends because another one did. It may well be the first to end.
-  static constexpr int kNoticedFailure = 70;
+  static constexpr int kNoticedFailure = detail::kPeerFailure;
 
   struct Failure {
     int pe;

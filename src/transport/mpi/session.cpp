@@ -7,12 +7,11 @@
 #include <future>
 #include <mutex>
 
+#include "support/exit_status.hpp"
 #include "transport/mpi/communicator.hpp"
 
 namespace anyshmem::detail::mpi {
 namespace {
-
-constexpr int kPeerLostStatus = 70;
 
 /// Trivially destructible, since a static object of the program may finalize us late in the exit.
 struct {
@@ -70,7 +69,7 @@ void start(const PluginRequest& request) {
                  "anyshmem: PE %d: init: not every process came to MPI_Init within %g s "
                  "(ANYSHMEM_INIT_TIMEOUT); MPI does not say which\n",
                  process.rank, request.timeout.count());
-    std::_Exit(kPeerLostStatus);
+    std::_Exit(kPeerFailure);
   };
   check(watched(request.timeout, init, give_up), "MPI_Init_thread");
   process.starter = getpid();
