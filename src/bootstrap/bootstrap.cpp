@@ -18,6 +18,11 @@ namespace {
 /// The hub keeps the time, since it knows who is late. A PE gives it this much longer to say so.
 constexpr Seconds kHubGrace(2);
 
+std::uint32_t milliseconds_in(Seconds time) {
+  return static_cast<std::uint32_t>(
+      std::clamp<double>(time.count() * 1000, 1, std::numeric_limits<std::uint32_t>::max()));
+}
+
 class Alone final : public Bootstrap {
  public:
   [[nodiscard]] int rank() const override { return 0; }
@@ -29,12 +34,14 @@ class Alone final : public Bootstrap {
 
 class ThroughHub final : public Bootstrap {
  public:
-  ThroughHub(const Invitation& invitation, int rank, int size, Seconds timeout)
-      : rank_(rank), size_(size), timeout_(timeout) {
-    const double milliseconds =
-        std::clamp<double>(timeout.count() * 1000, 1, std::numeric_limits<std::uint32_t>::max());
-    const Hello hello{kProtocol, rank, size, static_cast<std::uint32_t>(milliseconds),
-                      invitation.secret};
+  ThroughHub(const Invitation& invitation, int rank, int size, Seconds timeout, StallReport stall)
+      : rank_(rank), size_(size), timeout_(timeout), stall_(std::move(stall)) {
+    const Hello hello{kProtocol,
+                      rank,
+                      size,
+                      milliseconds_in(timeout),
+                      invitation.secret,
+                      stall_.after == Seconds::zero() ? 0 : milliseconds_in(stall_.after)};
     reach_hub(invitation);
     exchange(bytes_of(hello), {});
   }
@@ -59,6 +66,7 @@ class ThroughHub final : public Bootstrap {
   void reach_hub(const Invitation& invitation) {
     const Address address = invitation.address();
     const Deadline deadline = deadline_after(timeout_);
+    Deadline stalls_at = stall_.due(kHubGrace);
     while (true) {
       if (address.is_local() && !hub_) {
         if (Socket listener = Socket::listen(address, SOCK_STREAM)) {
@@ -67,13 +75,18 @@ class ThroughHub final : public Bootstrap {
         }
       }
       Outcome outcome{};
-      std::tie(socket_, outcome) = Socket::connect(address, SOCK_STREAM, deadline);
+      std::tie(socket_, outcome) =
+          Socket::connect(address, SOCK_STREAM, std::min(deadline, stalls_at));
       if (socket_) return;
       if (outcome == Outcome::kClosed && !address.is_local()) {
         throw PeerLost("nobody listens at ", address.text(),
                        "; the unique id was used before, or the process that made it has ended");
       }
       if (Clock::now() >= deadline) break;
+      if (Clock::now() >= stalls_at) {
+        stall_.waiting_for("an answer from ", address.text());
+        stalls_at = kNoDeadline;
+      }
       // Rare: the hub is between bind and listen, or its queue is full.
       std::this_thread::sleep_for(std::chrono::microseconds(200));
     }
@@ -85,23 +98,45 @@ class ThroughHub final : public Bootstrap {
     const Deadline deadline = deadline_after(timeout_ + kHubGrace);
     // If this fails, the hub may still have left word of why.
     std::ignore = socket_.send(request, deadline);
-    Frame frame;
-    receive(writable_bytes_of(frame), deadline);
-    if (frame.kind == Frame::Kind::kGreeting) {
-      hub_rank_ = frame.hub_rank;
-      receive(writable_bytes_of(frame), deadline);
-    }
+    const Frame frame = await_answer(deadline);
     if (frame.kind == Frame::Kind::kData && frame.bytes == answer.size()) {
       receive(answer, deadline);
       return;
     }
+    const std::string cause = receive_text(frame, deadline);
+    if (frame.kind == Frame::Kind::kPeerLost) throw PeerLost(cause);
+    throw Error(cause);
+  }
+
+  Frame await_answer(Deadline deadline) {
+    Deadline stalls_at = stall_.due(kHubGrace);
+    while (true) {
+      // A hub that is running would have spoken of the stall by now.
+      pollfd watched = socket_.readable();
+      if (stalls_at < deadline && !wait_for({&watched, 1}, stalls_at)) {
+        stall_.waiting_for("an answer from ", hub_name());
+        stalls_at = kNoDeadline;
+      }
+      Frame frame;
+      receive(writable_bytes_of(frame), deadline);
+      if (frame.kind == Frame::Kind::kGreeting) {
+        hub_rank_ = frame.hub_rank;
+      } else if (frame.kind == Frame::Kind::kStall) {
+        if (frame.bytes != 0) stall_.waiting_for(receive_text(frame, deadline));
+        stalls_at = kNoDeadline;
+      } else {
+        return frame;
+      }
+    }
+  }
+
+  [[nodiscard]] std::string receive_text(const Frame& frame, Deadline deadline) const {
     if (frame.kind == Frame::Kind::kData || frame.bytes > Message::kMaxTailBytes) {
       throw Error(hub_name(), " sent a malformed answer during init");
     }
-    std::string cause(frame.bytes, ' ');
-    receive(std::as_writable_bytes(std::span(cause)), deadline);
-    if (frame.kind == Frame::Kind::kPeerLost) throw PeerLost(cause);
-    throw Error(cause);
+    std::string text(frame.bytes, ' ');
+    receive(std::as_writable_bytes(std::span(text)), deadline);
+    return text;
   }
 
   void receive(std::span<std::byte> bytes, Deadline deadline) const {
@@ -122,6 +157,7 @@ class ThroughHub final : public Bootstrap {
   int rank_;
   int size_;
   Seconds timeout_;
+  StallReport stall_;
   int hub_rank_ = -1;
   Socket socket_;
   std::optional<Hub> hub_;
@@ -129,7 +165,8 @@ class ThroughHub final : public Bootstrap {
 
 }  // namespace
 
-std::unique_ptr<Bootstrap> bootstrap_by_id(const JobId& id, int rank, int size, Seconds timeout) {
+std::unique_ptr<Bootstrap> bootstrap_by_id(const JobId& id, int rank, int size, Seconds timeout,
+                                           const StallReport& stall) {
   if (size < 1 || size > kMaxBootstrapPes) {
     throw Error("a job has from 1 to ", kMaxBootstrapPes, " PEs, not ", size);
   }
@@ -143,12 +180,13 @@ std::unique_ptr<Bootstrap> bootstrap_by_id(const JobId& id, int rank, int size, 
           "set ANYSHMEM_INTERFACE where it is made");
     }
   }
-  return std::make_unique<ThroughHub>(invitation, rank, size, timeout);
+  return std::make_unique<ThroughHub>(invitation, rank, size, timeout, stall);
 }
 
-std::unique_ptr<Bootstrap> bootstrap_by_launcher(const Launch& launch, Seconds timeout) {
+std::unique_ptr<Bootstrap> bootstrap_by_launcher(const Launch& launch, Seconds timeout,
+                                                 const StallReport& stall) {
   if (launch.kind == Launcher::kAnyshmemRun) {
-    return bootstrap_by_id(job_id_from_text(launch.job), launch.rank, launch.size, timeout);
+    return bootstrap_by_id(job_id_from_text(launch.job), launch.rank, launch.size, timeout, stall);
   }
   if (launch.size == 1) return std::make_unique<Alone>();
   throw Error("under ", launcher_name(launch.kind), ", the ", launch.size, " PEs need ",

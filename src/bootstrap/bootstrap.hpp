@@ -2,7 +2,9 @@
 
 #include <chrono>
 #include <cstddef>
+#include <functional>
 #include <memory>
+#include <string>
 #include <type_traits>
 #include <vector>
 
@@ -21,6 +23,25 @@ inline constexpr int kMaxBootstrapPes = 65536;
 class PeerLost : public Error {
  public:
   using Error::Error;
+};
+
+/// When, and to whom, a slow wait for other PEs says what it is waiting for.
+struct StallReport {
+  Seconds after{};  ///< 0 for never.
+  std::function<void(const std::string& text)> say{};
+
+  /// When a wait that begins now has stalled.
+  [[nodiscard]] std::chrono::steady_clock::time_point due(Seconds grace = {}) const {
+    using Time = std::chrono::steady_clock::time_point;
+    if (after == Seconds::zero()) return Time::max();
+    return Time::clock::now() + std::chrono::duration_cast<Time::duration>(after + grace);
+  }
+
+  template <class... Parts>
+  void waiting_for(const Parts&... awaited) const {
+    if (after == Seconds::zero()) return;
+    say(concat("still waiting after ", after.count(), " s for ", awaited...));
+  }
 };
 
 /// The least that a job needs to set itself up. One thread uses it at a time.
@@ -50,11 +71,13 @@ class Bootstrap {
 };
 
 /// Returns when all `size` PEs have come with this id. `timeout` bounds that wait and each
-/// allgather, after which PeerLost names the missing PEs.
-std::unique_ptr<Bootstrap> bootstrap_by_id(const JobId& id, int rank, int size, Seconds timeout);
+/// allgather, after which PeerLost names the missing PEs. A stall is reported by one PE for all.
+std::unique_ptr<Bootstrap> bootstrap_by_id(const JobId& id, int rank, int size, Seconds timeout,
+                                           const StallReport& stall = {});
 
 /// For the launches that need no MPI: a single process, or anyshmem-run. Works any number of times
 /// in a process. For the others it throws an Error that says what they need.
-std::unique_ptr<Bootstrap> bootstrap_by_launcher(const Launch& launch, Seconds timeout);
+std::unique_ptr<Bootstrap> bootstrap_by_launcher(const Launch& launch, Seconds timeout,
+                                                 const StallReport& stall = {});
 
 }  // namespace anyshmem::detail

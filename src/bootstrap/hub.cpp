@@ -15,6 +15,13 @@ constexpr std::chrono::milliseconds kLinger(500);
 
 PeerLost left(int rank) { return PeerLost("PE ", rank, " died or left during init"); }
 
+std::vector<std::byte> framed(Frame::Kind kind, int hub_rank, std::span<const std::byte> data) {
+  const Frame frame{kind, hub_rank, data.size()};
+  std::vector<std::byte> message(sizeof frame + data.size());
+  std::ranges::copy(data, std::ranges::copy(bytes_of(frame), message.begin()).out);
+  return message;
+}
+
 }  // namespace
 
 Hub::Hub(Socket listener, const Secret& secret, int own_rank)
@@ -52,6 +59,7 @@ void Hub::run() {
 bool Hub::gather_members() {
   while (members_.empty() || std::cmp_less(arrivals_, members_.size())) {
     if (Clock::now() >= deadline_) break;
+    report_stall(&Member::has_joined, " not arrived at init");
     std::vector<pollfd> watched = watch_members();
     door_->watch(watched);
     if (!wait(watched)) return false;
@@ -65,20 +73,19 @@ bool Hub::gather_members() {
   }
   if (failure_) std::rethrow_exception(failure_);
 
-  std::vector<int> missing;
-  for (int rank = 0; std::cmp_less(rank, members_.size()); ++rank) {
-    if (!members_[rank].joined) missing.push_back(rank);
-  }
-  if (missing.empty()) return true;
-  throw PeerLost(name_pes(missing), " did not arrive at init within ", timeout_.count(),
+  const std::vector<int> absent = missing(&Member::has_joined);
+  if (absent.empty()) return true;
+  throw PeerLost(name_pes(absent), " did not arrive at init within ", timeout_.count(),
                  " s (ANYSHMEM_INIT_TIMEOUT); the job has ", members_.size(), " PEs");
 }
 
 void Hub::seat(Door::Guest guest) {
   const Hello& hello = guest.hello;
-  const Seconds patience = std::chrono::milliseconds(hello.timeout_ms);
-  timeout_ = std::min(timeout_, patience);
-  deadline_ = std::min(deadline_, deadline_after(patience));
+  timeout_ = std::min<Seconds>(timeout_, std::chrono::milliseconds(hello.timeout_ms));
+  if (hello.stall_ms != 0) {
+    stall_time_ = std::min<Seconds>(stall_time_, std::chrono::milliseconds(hello.stall_ms));
+  }
+  begin_wait();
   const Frame greeting{Frame::Kind::kGreeting, own_rank_};
   std::ignore = guest.socket.send(bytes_of(greeting), deadline_);  // A loss shows in the next poll.
   try {
@@ -109,21 +116,21 @@ void Hub::fail_soon(std::exception_ptr failure) {
 }
 
 bool Hub::gather_round() {
-  deadline_ = kNoDeadline;
+  deadline_ = stalls_at_ = kNoDeadline;
+  has_stalled_ = false;
+  for (Member& member : members_) member.knows_of_stall = false;
   while (!std::ranges::all_of(members_, &Member::has_spoken)) {
     if (Clock::now() >= deadline_) {
-      std::vector<int> missing;
-      for (int rank = 0; std::cmp_less(rank, members_.size()); ++rank) {
-        if (!members_[rank].has_spoken()) missing.push_back(rank);
-      }
-      throw PeerLost(name_pes(missing), " did not reach the next step of init within ",
-                     timeout_.count(), " s (ANYSHMEM_INIT_TIMEOUT)");
+      throw PeerLost(name_pes(missing(&Member::has_spoken)),
+                     " did not reach the next step of init within ", timeout_.count(),
+                     " s (ANYSHMEM_INIT_TIMEOUT)");
     }
+    report_stall(&Member::has_spoken, " not reached the next step");
     std::vector<pollfd> watched = watch_members();
     if (!wait(watched)) return false;
     for (int rank = 0; std::cmp_less(rank, members_.size()); ++rank) {
       if (watched[rank].revents == 0) continue;
-      deadline_ = std::min(deadline_, deadline_after(timeout_));
+      begin_wait();
       listen_to(rank);
     }
   }
@@ -153,10 +160,38 @@ void Hub::listen_to(int rank) {
   member.data.resize(member.frame.bytes);
 }
 
+std::vector<int> Hub::missing(HasCome has_come) const {
+  std::vector<int> ranks;
+  for (int rank = 0; std::cmp_less(rank, members_.size()); ++rank) {
+    if (!(members_[rank].*has_come)()) ranks.push_back(rank);
+  }
+  return ranks;
+}
+
+/// A round's times count from the first PE to come.
+void Hub::begin_wait() {
+  deadline_ = std::min(deadline_, deadline_after(timeout_));
+  stalls_at_ = std::min(stalls_at_, deadline_after(stall_time_));
+}
+
+// Every PE that waits is told, or it would take the hub for the one that is stuck.
+void Hub::report_stall(HasCome has_come, const char* step) {
+  if (!has_stalled_ && Clock::now() < stalls_at_) return;
+  std::string awaited;
+  if (!std::exchange(has_stalled_, true) && !failure_) {
+    awaited = pes_which_have(missing(has_come)) + step;
+  }
+  for (Member& member : members_) {
+    if (!member.socket || !(member.*has_come)()) continue;
+    if (std::exchange(member.knows_of_stall, true)) continue;
+    std::ignore = member.socket.send(
+        framed(Frame::Kind::kStall, own_rank_, std::as_bytes(std::span(awaited))), deadline_);
+    awaited.clear();
+  }
+}
+
 void Hub::answer(Frame::Kind kind, std::span<const std::byte> data) {
-  const Frame frame{kind, own_rank_, data.size()};
-  std::vector<std::byte> message(sizeof frame + data.size());
-  std::ranges::copy(data, std::ranges::copy(bytes_of(frame), message.begin()).out);
+  const std::vector<std::byte> message = framed(kind, own_rank_, data);
   const Deadline deadline = deadline_after(timeout_);
   // A PE that cannot be told is missed in the next round.
   const auto tell = [&](const Socket& socket) {
@@ -179,7 +214,7 @@ void Hub::refuse(Frame::Kind kind, const std::string& cause) {
 /// False if the hub is to stop.
 bool Hub::wait(std::vector<pollfd>& watched) {
   watched.push_back(worker_.bell());
-  wait_for(watched, deadline_);
+  wait_for(watched, has_stalled_ ? deadline_ : std::min(deadline_, stalls_at_));
   return watched.back().revents == 0 || worker_.keep_going();
 }
 

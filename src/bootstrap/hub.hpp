@@ -30,12 +30,16 @@ class Hub {
   struct Member {
     Socket socket;
     bool joined = false;
+    bool knows_of_stall = false;  ///< In this round.
     Frame frame;
     std::vector<std::byte> data;
     std::size_t received = 0;  ///< Of the frame and its data together.
 
+    [[nodiscard]] bool has_joined() const { return joined; }
     [[nodiscard]] bool has_spoken() const { return received == sizeof frame + data.size(); }
   };
+
+  using HasCome = bool (Member::*)() const;
 
   void run();
   bool gather_members();
@@ -43,6 +47,9 @@ class Hub {
   void fail_soon(std::exception_ptr failure);
   bool gather_round();
   void listen_to(int rank);
+  [[nodiscard]] std::vector<int> missing(HasCome has_come) const;
+  void begin_wait();
+  void report_stall(HasCome has_come, const char* step);
   void answer(Frame::Kind kind, std::span<const std::byte> data);
   void refuse(Frame::Kind kind, const std::string& cause);
   bool wait(std::vector<pollfd>& watched);
@@ -57,6 +64,9 @@ class Hub {
   int first_rank_ = -1;
   std::chrono::duration<double> timeout_ = std::chrono::duration<double>::max();
   Deadline deadline_ = kNoDeadline;
+  std::chrono::duration<double> stall_time_ = std::chrono::duration<double>::max();
+  Deadline stalls_at_ = kNoDeadline;
+  bool has_stalled_ = false;  ///< Whether this round's stall has been reported.
   std::atomic<bool> finished_ = false;
   Worker worker_;  // Last, so that the thread ends before the rest goes.
 };

@@ -33,8 +33,9 @@ bool has_hung_up(const Socket& socket) {
 }
 
 void link_up(std::vector<Link>& links, Door& door, const std::vector<Card>& cards,
-             const Bootstrap& bootstrap, Seconds timeout) {
+             const Bootstrap& bootstrap, Seconds timeout, const StallReport& stall) {
   const Deadline deadline = deadline_after(timeout);
+  Deadline stalls_at = stall.due();
   while (true) {
     std::vector<int> gone;
     std::vector<int> hung_up;
@@ -69,14 +70,18 @@ void link_up(std::vector<Link>& links, Door& door, const std::vector<Card>& card
       throw PeerLost(name_pes(missing), " did not connect within ", timeout.count(),
                      " s (ANYSHMEM_INIT_TIMEOUT)");
     }
+    if (Clock::now() >= stalls_at) {
+      stall.waiting_for(name_pes(missing), " to connect");
+      stalls_at = kNoDeadline;
+    }
     door.watch(watched);
-    wait_for(watched, next_look);
+    wait_for(watched, std::min(next_look, stalls_at));
   }
 }
 
 }  // namespace
 
-Mesh connect_mesh(Bootstrap& bootstrap, Seconds timeout) {
+Mesh connect_mesh(Bootstrap& bootstrap, Seconds timeout, const StallReport& stall) {
   if (bootstrap.size() == 1) return {{0}, {}};
 
   Card mine;
@@ -96,7 +101,7 @@ Mesh connect_mesh(Bootstrap& bootstrap, Seconds timeout) {
     if (machine == mine.machine && pe != bootstrap.rank()) mesh.links.push_back({pe});
   }
   make_room_for_descriptors(3 * mesh.links.size());  // The third is for the hub, if it is here.
-  link_up(mesh.links, door, cards, bootstrap, timeout);
+  link_up(mesh.links, door, cards, bootstrap, timeout, stall);
   return mesh;
 }
 

@@ -21,6 +21,6 @@ struct Mesh {
 };
 
 /// Collective. Nothing listens any more when it returns.
-Mesh connect_mesh(Bootstrap& bootstrap, Seconds timeout);
+Mesh connect_mesh(Bootstrap& bootstrap, Seconds timeout, const StallReport& stall);
 
 }  // namespace anyshmem::detail

@@ -39,12 +39,13 @@ void post(const Socket& socket, const Packet& packet, int attached = -1) {
 
 class Node::Impl {
  public:
-  Impl(Bootstrap& bootstrap, NodeEvents events, Seconds timeout)
+  Impl(Bootstrap& bootstrap, NodeEvents events, Seconds timeout, StallReport stall)
       : rank_(bootstrap.rank()),
         size_(bootstrap.size()),
         timeout_(timeout),
+        stall_(std::move(stall)),
         events_(std::move(events)) {
-    Mesh mesh = connect_mesh(bootstrap, timeout);
+    Mesh mesh = connect_mesh(bootstrap, timeout, stall_);
     machine_of = std::move(mesh.machine_of);
     for (int pe = 0; pe < size_; ++pe) {
       if (machine_of[pe] == machine_of[rank_]) local_pes.push_back(pe);
@@ -72,7 +73,11 @@ class Node::Impl {
     post(socket, {{Kind::kFetch, rank_, key}, {}});
 
     const Deadline deadline = deadline_after(timeout_);
-    for (pollfd watched = socket.readable(); wait_for({&watched, 1}, deadline);) {
+    pollfd watched = socket.readable();
+    if (const Deadline due = stall_.due(); due < deadline && !wait_for({&watched, 1}, due)) {
+      stall_.waiting_for("PE ", pe, " to share its memory");
+    }
+    while (wait_for({&watched, 1}, deadline)) {
       PacketBuffer buffer;
       Socket::Received received = socket.receive_some(buffer);
       if (received.closed) throw PeerLost("PE ", pe, " died or left before it shared its memory");
@@ -189,6 +194,7 @@ class Node::Impl {
   int rank_;
   int size_;
   Seconds timeout_;
+  StallReport stall_;
   NodeEvents events_;
   std::map<int, Peer> peers_;
   std::mutex offers_mutex_;
@@ -198,8 +204,8 @@ class Node::Impl {
   Worker worker_;  // Last, so that the thread ends before the rest goes.
 };
 
-Node::Node(Bootstrap& bootstrap, NodeEvents events, Seconds timeout)
-    : impl_(std::make_unique<Impl>(bootstrap, std::move(events), timeout)) {}
+Node::Node(Bootstrap& bootstrap, NodeEvents events, Seconds timeout, StallReport stall)
+    : impl_(std::make_unique<Impl>(bootstrap, std::move(events), timeout, std::move(stall))) {}
 
 Node::~Node() = default;
 

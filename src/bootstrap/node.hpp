@@ -36,7 +36,7 @@ class Node {
   static constexpr std::size_t kMaxParcelBytes = 4096;
 
   /// Collective over the whole job. `timeout` bounds the set-up and each fetch.
-  Node(Bootstrap& bootstrap, NodeEvents events, Seconds timeout);
+  Node(Bootstrap& bootstrap, NodeEvents events, Seconds timeout, StallReport stall = {});
   /// Peers take this for a death, unless a goodbye or an announcement came first.
   ~Node();
   Node(const Node&) = delete;

@@ -17,7 +17,7 @@
 namespace anyshmem::detail {
 
 /// The low byte is the version: raise it with any change to this file's structures.
-inline constexpr std::uint32_t kProtocol = 0x414e5901;
+inline constexpr std::uint32_t kProtocol = 0x414e5902;
 
 using Secret = std::array<std::uint8_t, 32>;
 /// Any user can list socket names, so they share no bits with secrets.
@@ -57,6 +57,7 @@ struct Hello {
   std::int32_t size = 0;
   std::uint32_t timeout_ms = 0;
   Secret secret{};
+  std::uint32_t stall_ms = 0;  ///< 0 for never.
 };
 
 /// Nothing unless it is well formed and knows the secret. The time taken tells nothing of the
@@ -69,7 +70,8 @@ struct Frame {
     kData,
     kGreeting,  ///< Lets a PE name the hub's process, should that die before all have come.
     kMistake,
-    kPeerLost
+    kPeerLost,
+    kStall  ///< The answer is late. One PE is told whom the hub waits for, the others nothing.
   };
   static constexpr std::uint64_t kMaxBytes = std::uint64_t{1} << 31;
 

@@ -91,7 +91,7 @@ int init(Call call, const Meeting& meeting) {
     calls_return = calls_return || settings.return_on_error;
     failure::set_calls_return(calls_return || meeting.returns_failure);
 
-    auto runtime = std::make_unique<Runtime>(settings, meeting);
+    auto runtime = std::make_unique<Runtime>(call, settings, meeting);
     job_process = ::getpid();
     // After the GPU's runtime has started, so as to run before that ends.
     static const int registered = ::on_exit(at_exit, nullptr);

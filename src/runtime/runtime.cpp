@@ -38,12 +38,14 @@ NodeEvents node_events() {
 
 }  // namespace
 
-Runtime::Runtime(const Settings& settings, const host::Meeting& meeting)
+Runtime::Runtime(Call call, const Settings& settings, const host::Meeting& meeting)
     : settings_(settings),
       launch_(detect_launch()),
+      bootstrap_call_(call.name),
       bootstrap_(meet(meeting)),
       platform_(open_platform(settings_, launch_)),
-      node_(bootstrap_, node_events(), Seconds(settings_.init_timeout_s)),
+      node_(bootstrap_, node_events(), Seconds(settings_.init_timeout_s),
+            {Seconds(settings_.stall_report_s), failure::say}),
       topology_(bootstrap_, node_, settings_, *platform_),
       memory_(*platform_, node_, topology_, settings_),
       host_access_(*platform_, settings_.host_heap),
@@ -109,20 +111,25 @@ Bootstrap& Runtime::meet(const host::Meeting& meeting) {
     JobId id;
     std::memcpy(id.data(), meeting.id, id.size());
     failure::set_pe(meeting.rank);
-    own_bootstrap_ = bootstrap_by_id(id, meeting.rank, meeting.size, timeout);
+    own_bootstrap_ = bootstrap_by_id(id, meeting.rank, meeting.size, timeout, bootstrap_stall());
   } else if (meeting.mpi_comm != nullptr && own_launcher && launch_.size > 1) {
     throw Error(
         "a program that passes a communicator must be started by mpirun or srun, not by "
         "anyshmem-run");
   } else if (meeting.mpi_comm != nullptr || (launch_.has_mpi() && launch_.size > 1) ||
              (!own_launcher && mpi_is_initialized())) {
-    network_ = open_mpi(meeting.mpi_comm, settings_);
+    network_ = open_mpi(meeting.mpi_comm, settings_, bootstrap_stall());
   } else {
-    own_bootstrap_ = bootstrap_by_launcher(launch_, timeout);
+    own_bootstrap_ = bootstrap_by_launcher(launch_, timeout, bootstrap_stall());
   }
   Bootstrap& bootstrap = own_bootstrap_ != nullptr ? *own_bootstrap_ : network_->bootstrap();
   failure::set_pe(bootstrap.rank());
   return bootstrap;
+}
+
+StallReport Runtime::bootstrap_stall() {
+  return {Seconds(settings_.stall_report_s),
+          [this](const std::string& text) { failure::say(concat(bootstrap_call_, ": ", text)); }};
 }
 
 std::unique_ptr<Window> Runtime::make_device_window() {
@@ -165,7 +172,7 @@ std::byte* Runtime::locate(int pe, std::uint64_t offset, std::uint64_t bytes) co
 
 void Runtime::start_proxy() {
   if (!topology_.one_node() && network_ == nullptr) {
-    network_ = open_mpi_for_job(topology_.my_pe, topology_.n_pes, settings_);
+    network_ = open_mpi_for_job(topology_.my_pe, topology_.n_pes, settings_, bootstrap_stall());
   }
   proxy_port_ = platform_->make_port({host_space_.window->base(), kHostTeamBytes});
 
@@ -190,6 +197,7 @@ void Runtime::start_proxy() {
 }
 
 void Runtime::close(Call call) {
+  bootstrap_call_ = call.name;
   platform_->synchronize();
   monitor_.check_kernels();
   if (failure::has_failed()) return;

@@ -22,7 +22,7 @@ namespace anyshmem::detail {
 class Runtime {
  public:
   /// Collective.
-  Runtime(const Settings& settings, const host::Meeting& meeting);
+  Runtime(Call call, const Settings& settings, const host::Meeting& meeting);
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime();
@@ -79,6 +79,7 @@ class Runtime {
   };
 
   Bootstrap& meet(const host::Meeting& meeting);
+  StallReport bootstrap_stall();
   std::unique_ptr<Window> make_device_window();
   OnCommit exposer(const Space& space);
   void start_proxy();
@@ -86,6 +87,7 @@ class Runtime {
 
   Settings settings_;
   Launch launch_;
+  const char* bootstrap_call_;  ///< The call that uses the bootstrap: init, and later finalize.
   std::unique_ptr<Network> network_;
   std::unique_ptr<Bootstrap> own_bootstrap_;
   Bootstrap& bootstrap_;

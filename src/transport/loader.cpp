@@ -74,7 +74,6 @@ MpiPlugin choose_abi(Launcher launcher, const Settings& settings) {
 
 std::unique_ptr<Network> open(PluginRequest request, const Settings& settings) {
   request.timeout = Seconds(settings.init_timeout_s);
-  request.stall_report = Seconds(settings.stall_report_s);
   request.launch = detect_launch();
   const MpiPlugin abi = choose_abi(request.launch.kind, settings);
   const char* family = abi == MpiPlugin::kOpenMpi ? "Open MPI" : "MPICH";
@@ -97,17 +96,19 @@ std::unique_ptr<Network> open(PluginRequest request, const Settings& settings) {
 
 }  // namespace
 
-std::unique_ptr<Network> open_mpi(const void* comm, const Settings& settings) {
-  return open({.comm = comm}, settings);
+std::unique_ptr<Network> open_mpi(const void* comm, const Settings& settings,
+                                  const StallReport& stall) {
+  return open({.comm = comm, .stall = stall}, settings);
 }
 
-std::unique_ptr<Network> open_mpi_for_job(int my_pe, int n_pes, const Settings& settings) {
+std::unique_ptr<Network> open_mpi_for_job(int my_pe, int n_pes, const Settings& settings,
+                                          const StallReport& stall) {
   if (n_pes > 1 && !mpi_is_initialized() && !detect_launch().has_mpi()) {
     throw Error("this job needs the proxy, which needs MPI, but no MPI launcher started it; ",
                 "start its ", n_pes, " processes with mpirun or srun, or keep it on one node ",
                 "without ROCSHMEM_BACKEND=ro and ANYSHMEM_PES_PER_NODE");
   }
-  return open({.my_pe = my_pe, .n_pes = n_pes}, settings);
+  return open({.my_pe = my_pe, .n_pes = n_pes, .stall = stall}, settings);
 }
 
 bool mpi_is_initialized() {

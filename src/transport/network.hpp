@@ -81,11 +81,13 @@ class Network {
 ///
 /// Starts MPI unless the program has, and then finalizes it when the process exits with status 0
 /// and every Network is gone.
-std::unique_ptr<Network> open_mpi(const void* comm, const Settings& settings);
+std::unique_ptr<Network> open_mpi(const void* comm, const Settings& settings,
+                                  const StallReport& stall);
 
 /// For a job whose PEs met some other way: MPI's world, numbered as the job is. Throws unless the
 /// world has just `n_pes` processes.
-std::unique_ptr<Network> open_mpi_for_job(int my_pe, int n_pes, const Settings& settings);
+std::unique_ptr<Network> open_mpi_for_job(int my_pe, int n_pes, const Settings& settings,
+                                          const StallReport& stall);
 
 /// Whether this process has started MPI and not finalized it. Loads nothing.
 bool mpi_is_initialized();

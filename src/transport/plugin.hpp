@@ -10,7 +10,7 @@ struct PluginRequest {
   int my_pe = 0;
   int n_pes = 0;  ///< Unless 0, the size that the world must have, and `my_pe` numbers it.
   Seconds timeout{};
-  Seconds stall_report{};  ///< 0 for never.
+  StallReport stall{};
   Launch launch{};
 };
 

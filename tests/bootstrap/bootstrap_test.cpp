@@ -138,6 +138,39 @@ TEST(Bootstrap, NamesAPeThatStallsOrLeavesBetweenSteps) {
   });
 }
 
+TEST(Bootstrap, OnePeReportsEachStalledStepAndTheJobGoesOn) {
+  for (const char* interface : {"", "lo"}) {
+    const JobId id = make_job_id(interface);
+    std::array<OneStall, 2> steps;
+    run_threads(3, [&](int rank) {
+      int step = 0;
+      const auto say = [&](const std::string& text) { steps.at(step).after(0).say(text); };
+      if (rank == 2) {
+        EXPECT_PRED_FORMAT2(IsSubstring, "not arrived at init", steps[0].await());
+      }
+      const auto bootstrap = bootstrap_by_id(id, rank, 3, kPatience, {Seconds(0.2), say});
+      step = 1;
+      if (rank == 1) {
+        EXPECT_PRED_FORMAT2(IsSubstring, "PE 1, ", steps[1].await());
+      }
+      expect_working(*bootstrap);
+    });
+  }
+}
+
+TEST(Bootstrap, AHubThatHasStoppedIsReported) {
+  const JobId id = make_job_id();
+  Socket listener = Socket::listen(decode_invitation(id).address(), SOCK_STREAM);
+  OneStall stall;
+  const std::jthread observer([&] {
+    EXPECT_EQ(stall.await(),
+              "still waiting after 0.01 s for an answer from the first PE to arrive");
+    listener = {};
+  });
+  EXPECT_PRED_FORMAT2(IsSubstring, "died or left",
+                      error_of([&] { bootstrap_by_id(id, 0, 2, kPatience, stall.after(0.01)); }));
+}
+
 TEST(Bootstrap, NamesWhatThePesDisagreeOn) {
   const JobId id = make_job_id();
   run_threads(

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <filesystem>
 #include <functional>
+#include <future>
 #include <string>
 #include <thread>
 #include <utility>
@@ -47,6 +48,21 @@ inline void run_threads(int count, const std::function<void(int)>& body,
     });
   }
 }
+
+/// Takes the one stall report that a test expects. A second one throws.
+class OneStall {
+ public:
+  [[nodiscard]] StallReport after(double seconds) {
+    return {Seconds(seconds), [this](const std::string& text) { said_.set_value(text); }};
+  }
+  [[nodiscard]] std::string await() const {
+    return text_.wait_for(kPatience) == std::future_status::ready ? text_.get() : "no report";
+  }
+
+ private:
+  std::promise<std::string> said_;
+  std::shared_future<std::string> text_ = said_.get_future();
+};
 
 /// Owns a forked process. Fork before starting threads: the sanitizers demand it.
 class Process {

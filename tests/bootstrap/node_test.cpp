@@ -157,6 +157,22 @@ TEST(Node, AFetchDoesNotWaitForAnOfferThatAFailureHasStopped) {
   });
 }
 
+TEST(Node, AStalledFetchReportsItselfAndGoesOn) {
+  const JobId id = make_job_id();
+  OneStall stall;
+  run_threads(2, [&](int rank) {
+    const auto bootstrap = bootstrap_by_id(id, rank, 2, kPatience);
+    Node node(*bootstrap, {}, kPatience, rank == 0 ? stall.after(0.4) : StallReport{});
+    if (rank == 0) {
+      node.fetch(1, 7);
+    } else {
+      EXPECT_EQ(stall.await(), "still waiting after 0.4 s for PE 1 to share its memory");
+      node.offer(7, -1);
+    }
+    bootstrap->barrier();
+  });
+}
+
 TEST(Node, ANetworkNamespaceIsAnotherMachine) {
   bool permitted = false;
   std::jthread([&] { permitted = ::unshare(CLONE_NEWNET) == 0; }).join();

@@ -320,9 +320,11 @@ def survivors_go_on_in_a_smaller_job(job: Job, words: str) -> None:
 
 @case("+cpu")
 def a_pe_that_never_arrives_is_named(job: Job, _: str) -> None:
-    job.start_by_id(3, "late", settings("", init_timeout=job.seconds(1.5)), absent=1)
+    times = settings("", stall_report=job.seconds(1), init_timeout=job.seconds(1.5))
+    job.start_by_id(3, "late", times, absent=1)
     job.ends_with(PEER_FAILURE, PEER_FAILURE, within=10)
     job.says("^anyshmem: PE [02]: rocshmem_init_attr: PE 1 did not arrive at init within", times=2)
+    job.says(r"rocshmem_init_attr: still waiting after \S+ s for PE 1, which has not arr", times=1)
 
 
 @case(

@@ -95,10 +95,13 @@ test_init_after_mpi_has_ended_is_refused() {
 }
 
 test_a_missing_process_ends_init() {
+  export ANYSHMEM_STALL_REPORT=0.2
   ANYSHMEM_INIT_TIMEOUT=0.5 fails job 2 "$beside" absent
   expect_output 'anyshmem: PE 0: .*not every process .* came to init within 0.5 s'
+  expect_output 'PE 0: rocshmem_init.*: still waiting after 0.2 s for every .* to come to init'
   ANYSHMEM_INIT_TIMEOUT=0.5 fails proxied job 1 "$plain" exchange : -n 1 sleep 60
   expect_output 'anyshmem: PE 0: .*not every process came to MPI_Init within 0.5 s'
+  expect_output 'PE 0: rocshmem_init: still waiting after 0.2 s for every .* to come to MPI_Init'
 }
 
 test_the_programs_own_mpi_calls_work() {

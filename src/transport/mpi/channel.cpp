@@ -13,7 +13,7 @@ using Pages = std::unique_ptr<void, decltype([](void* pages) { operator delete(p
 
 class MpiChannel final : public Channel {
  public:
-  explicit MpiChannel(const Communicator& job) : comm_(job.get(), job.timeout()) {}
+  explicit MpiChannel(const Communicator& job) : comm_(job.get(), job.timeout(), job.stall()) {}
 
   ~MpiChannel() override {
     if (is_finalized() || cancel_receives()) return;

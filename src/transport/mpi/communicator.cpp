@@ -7,6 +7,7 @@
 #include <cstring>
 #include <thread>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 namespace anyshmem::detail::mpi {
@@ -33,6 +34,7 @@ template <class Buffer>
 void Communicator::wait(MPI_Request request, std::unique_ptr<Buffer>& buffer, const char* step) {
   using namespace std::chrono_literals;
   const auto start = std::chrono::steady_clock::now();
+  auto stalls_at = stall_.due();
   for (;;) {
     int done = 0;
     const int result = MPI_Test(&request, &done, MPI_STATUS_IGNORE);
@@ -45,6 +47,11 @@ void Communicator::wait(MPI_Request request, std::unique_ptr<Buffer>& buffer, co
       throw PeerLost("not every process of the MPI communicator came to ", step, " within ",
                      timeout_.count(), " s (ANYSHMEM_INIT_TIMEOUT); MPI does not say which");
     }
+    if (start + waited >= stalls_at) {
+      stall_.waiting_for("every process of the MPI communicator to come to ", step,
+                         "; MPI does not say which is missing");
+      stalls_at = std::chrono::steady_clock::time_point::max();
+    }
     if (waited < 200us) {
       std::this_thread::yield();
     } else {
@@ -53,7 +60,8 @@ void Communicator::wait(MPI_Request request, std::unique_ptr<Buffer>& buffer, co
   }
 }
 
-Communicator::Communicator(MPI_Comm parent, Seconds timeout) : timeout_(timeout) {
+Communicator::Communicator(MPI_Comm parent, Seconds timeout, StallReport stall)
+    : timeout_(timeout), stall_(std::move(stall)) {
   auto copy = std::make_unique<MPI_Comm>(MPI_COMM_NULL);
   MPI_Request request = MPI_REQUEST_NULL;
   check(MPI_Comm_idup(parent, copy.get(), &request), "MPI_Comm_idup");

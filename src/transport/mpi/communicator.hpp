@@ -18,7 +18,7 @@ bool is_finalized() noexcept;
 class Communicator final : public Bootstrap {
  public:
   /// Collective over `parent`.
-  Communicator(MPI_Comm parent, Seconds timeout);
+  Communicator(MPI_Comm parent, Seconds timeout, StallReport stall);
   ~Communicator() override;
 
   /// Collective. Sorts the members by `key`.
@@ -26,6 +26,7 @@ class Communicator final : public Bootstrap {
 
   [[nodiscard]] MPI_Comm get() const { return comm_; }
   [[nodiscard]] Seconds timeout() const { return timeout_; }
+  [[nodiscard]] const StallReport& stall() const { return stall_; }
   [[nodiscard]] int rank() const override { return rank_; }
   [[nodiscard]] int size() const override { return size_; }
 
@@ -42,6 +43,7 @@ class Communicator final : public Bootstrap {
 
   MPI_Comm comm_ = MPI_COMM_NULL;
   Seconds timeout_;
+  StallReport stall_;
   int rank_ = 0;
   int size_ = 0;
   bool leaked_ = false;

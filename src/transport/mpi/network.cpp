@@ -44,7 +44,7 @@ MPI_Comm parent_of(const PluginRequest& request) {
 class MpiNetwork final : public Network {
  public:
   explicit MpiNetwork(const PluginRequest& request)
-      : session_(request), comm_(parent_of(request), request.timeout) {
+      : session_(request), comm_(parent_of(request), request.timeout, request.stall) {
     if (request.n_pes == 0) return;
     comm_.renumber(request.my_pe);
     std::vector<int> expected(comm_.size());

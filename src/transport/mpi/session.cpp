@@ -59,7 +59,7 @@ void at_exit(int status, void* /*unused*/) {
 
 void start(const PluginRequest& request) {
   process.rank = request.launch.rank;
-  process.stall_report = request.stall_report;
+  process.stall_report = request.stall.after;
   const auto init = [] {
     int provided = 0;
     return MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
@@ -71,7 +71,12 @@ void start(const PluginRequest& request) {
                  process.rank, request.timeout.count());
     std::_Exit(kPeerFailure);
   };
-  check(watched(request.timeout, init, give_up), "MPI_Init_thread");
+  const auto report = [&] {
+    request.stall.waiting_for(
+        "every process to come to MPI_Init; MPI does not say which is missing");
+  };
+  const auto reporting_init = [&] { return watched(request.stall.after, init, report); };
+  check(watched(request.timeout, reporting_init, give_up), "MPI_Init_thread");
   process.starter = getpid();
   if (on_exit(at_exit, nullptr) != 0) throw Error("cannot arrange to finalize MPI at exit");
 }
