@@ -39,11 +39,35 @@ std::unique_ptr<Runtime>& owner() {
   return *owner;
 }
 
+/// What is known of the process's exit. The two steps come in either order: at_exit is the later if
+/// a shared library's constructor has called init.
+struct {
+  bool is_clean = false;
+  bool destructors_have_run = false;
+  bool is_silent = false;  ///< For a caller that passes errors on itself.
+} ending;
+
+/// Whether a peer lives to notice this PE's end is a race, so the PE speaks for itself.
+void note_missing_finalize() {
+  if (!ending.is_clean || !ending.destructors_have_run || ending.is_silent) return;
+  if (::getpid() != job_process || Runtime::current == nullptr || failure::has_failed()) return;
+  if (runtime().topology().n_pes == 1) return;
+  failure::say("exit: status 0, without finalize; the other PEs take that for a death");
+}
+
+/// Follows the static destructors of the program and of every library that links this one.
+[[gnu::destructor]] void after_destructors() {
+  ending.destructors_have_run = true;
+  note_missing_finalize();
+}
+
 void at_exit(int status, void* /*unused*/) {
   if (::getpid() != job_process) return;
   if (Runtime::current != nullptr) runtime().monitor().check_kernels();
   failure::defer_to_failure();
   if (Runtime::current != nullptr) failure::note_exit(status, runtime().kernel_waiter());
+  ending.is_clean = status == 0;
+  note_missing_finalize();
 }
 
 void introduce(const Settings& settings) {
@@ -93,6 +117,7 @@ int init(Call call, const Meeting& meeting) {
 
     auto runtime = std::make_unique<Runtime>(call, settings, meeting);
     job_process = ::getpid();
+    ending.is_silent = meeting.returns_errors;
     // After the GPU's runtime has started, so as to run before that ends.
     static const int registered = ::on_exit(at_exit, nullptr);
     if (registered != 0) throw Error("on_exit has failed");

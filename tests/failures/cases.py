@@ -268,7 +268,23 @@ def survivors_name_a_dead_peer_within_two_seconds(job: Job, words: str) -> None:
         job.ends_with(PEER_FAILURE, PEER_FAILURE, status, within=5)
     else:
         job.ends_with(128 - status if status != 0 else PEER_FAILURE, within=5)
-    job.says("^anyshmem: PE", times=2)
+    job.says("^anyshmem: PE 2: exit: status 0, without finalize", times=int(status == 0))
+    job.says("^anyshmem: PE", times=2 + int(status == 0))
+
+
+@case("+cpu")
+def a_job_in_which_no_pe_finalizes_says_so(job: Job, _: str) -> None:
+    job.launch(3, "no_finalize")
+    require(job.statuses() in ([0], [PEER_FAILURE]), "a PE was blamed for a failure")
+    job.says("^anyshmem: PE .: exit: status 0, without finalize")
+
+
+@case("+cpu")
+def a_lone_pe_and_a_forked_child_need_not_finalize(job: Job, _: str) -> None:
+    job.start_alone("no_finalize")
+    job.launch(2, "no_finalize child")
+    job.ends_with(0, 0)
+    job.says("anyshmem", times=0)
 
 
 @case("host wait by_id", "kernel barrier by_id", "kernel wait", "kernel wait mps")

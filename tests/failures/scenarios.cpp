@@ -36,6 +36,7 @@ int main(int argc, char** argv) {
       {"make_id", make_id},
       {"mismatch", mismatch},
       {"misuse", misuse},
+      {"no_finalize", no_finalize},
       {"survive", survive},
       {"too_many_pes", too_many_pes},
   };

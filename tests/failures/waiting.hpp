@@ -1,6 +1,8 @@
 // PEs that wait for PE 2, which is late, or never comes.
 #pragma once
 
+#include <sys/wait.h>
+
 #include <thread>
 
 #include "stage.hpp"
@@ -161,6 +163,15 @@ inline void finalize_in_exit() {
     rocshmem_finalize();
   };
   std::exit(has("exit_3") ? 3 : 0);
+}
+
+inline void no_finalize() {
+  start();
+  if (!has("child")) return;
+  const pid_t child = ::fork();
+  if (child == 0) std::exit(0);
+  REQUIRE(::waitpid(child, nullptr, 0) == child);
+  rocshmem_finalize();
 }
 
 inline void all_exit() {
