@@ -160,13 +160,30 @@ std::string cause_of(const Report& report) {
   }
 }
 
+bool is_invalid_handle(const Problem& problem) {
+  return (problem.cause == Cause::kBadTeam && TeamHandle(problem.a) == TeamHandle::kInvalid) ||
+         (problem.cause == Cause::kBadContext && Context(problem.a) == Context::kInvalid);
+}
+
+/// Names the handle as the caller's interface does.
+std::string invalid_handle(const Report& report) {
+  const char* prefix = std::string_view(report.call).starts_with("shmem") ? "SHMEM" : "ROCSHMEM";
+  return report.problem.cause == Cause::kBadTeam
+             ? concat("the team is ", prefix,
+                      "_TEAM_INVALID, which a split gives to non-members, and to all if it fails")
+             : concat("the context is ", prefix, "_CTX_INVALID, which a failed creation gives");
+}
+
 std::string position(const Report& report) {
   return report.groups == 0 ? "" : concat("work-group ", report.group, ": ");
 }
 
 }  // namespace
 
-std::string explain_fault(const Report& report) { return position(report) + cause_of(report); }
+std::string explain_fault(const Report& report) {
+  return position(report) +
+         (is_invalid_handle(report.problem) ? invalid_handle(report) : cause_of(report));
+}
 
 std::string explain_stall(const Report& report) {
   return concat(position(report), "still waiting after ", runtime().settings().stall_report_s,

@@ -20,6 +20,24 @@ std::vector<int> strided_ranks(int start, std::int64_t stride, int size, int par
   return ranks;
 }
 
+/// The standard lets non-members pass on the invalid team that a split gave them, so that is no
+/// mistake to speak of.
+int refuse_team(Call call, TeamHandle team) {
+  if (team == TeamHandle::kInvalid) return 1;
+  const void* handle = pointer_to(std::uint64_t(team));
+  return host::refuse(call, concat("team ", handle, " is invalid or has been destroyed").c_str());
+}
+
+int refuse_triplet(Call call, int start, int stride, int size, int parent_size) {
+  const std::string why = size < 1 ? "the size must be at least 1"
+                          : stride == 0 && size > 1
+                              ? "a stride of 0 needs a size of 1"
+                              : concat("the parent's PEs are 0 to ", parent_size - 1);
+  return host::refuse(
+      call, concat("start ", start, ", stride ", stride, " and size ", size, " make no team: ", why)
+                .c_str());
+}
+
 /// For a call whose result says whether it could make something.
 template <class Handle, class Make>
 int make_handle(Call call, Handle* handle, Make make) {
@@ -41,13 +59,14 @@ int host::split_team(Call call, TeamHandle parent, int start, int stride, int si
                      TeamHandle* team) {
   return make_handle(call, team, [&] {
     Team* record = find_team(HostThread{}, call, parent);
-    if (record == nullptr) return 1;
+    if (record == nullptr) return refuse_team(call, parent);
     const OuterSpan span(call, Activity::kTeam);
     const std::vector<int> ranks = strided_ranks(start, stride, size, record->size);
     const Signature signature{Collective::kSplit, unsigned(size) & 0xff'ffff,
                               std::uint64_t{unsigned(stride)} << 32 | unsigned(start)};
     *team = runtime().teams().split(call, *record, ranks, signature);
-    return ranks.empty() ? 1 : 0;
+    // Only now, so that PEs whose triplets differ hear of the mismatch instead of waiting.
+    return ranks.empty() ? refuse_triplet(call, start, stride, size, record->size) : 0;
   });
 }
 
@@ -83,7 +102,7 @@ TeamHandle host::active_set(Call call, int start, int log_stride, int size) {
 int host::create_context(Call call, TeamHandle team, Context* context) {
   return make_handle(call, context, [&] {
     const Team* record = find_team(HostThread{}, call, team);
-    if (record == nullptr) return 1;
+    if (record == nullptr) return refuse_team(call, team);
     *context = runtime().contexts().create(*record, team == TeamHandle::kWorld);
     return 0;
   });

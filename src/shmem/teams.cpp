@@ -49,7 +49,10 @@ int split_2d(Call call, TeamHandle parent, int width, const TeamRequest& row,
     if (fault != nullptr) return host::refuse(call, fault);
   }
   const int size = seat_in_team(Host{}, call, parent).size;
-  if (size < 0 || width < 1) return 1;
+  if (size < 0) return 1;
+  if (width < 1) {
+    return host::refuse(call, concat("xrange is ", width, ", but must be at least 1").c_str());
+  }
   width = std::min(width, size);
   // Every member of the parent gets the same result from a split, so all stop at the same one.
   int result = 0;

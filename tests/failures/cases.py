@@ -218,6 +218,21 @@ def a_wrong_argument_can_return(job: Job, words: str) -> None:
     job.says(f"then reads {0 if 'kernel' in words else 5}")  # A kernel's fault fails the job.
 
 
+@case("+cpu")
+def a_split_that_fails_says_why(job: Job, _: str) -> None:
+    job.start_alone("bad_splits")
+    job.ends_with(OWN_FAILURE)
+    for cause in (
+        r"team 0x\w+ is invalid or has been destroyed",
+        "start 0, stride 1 and size 0 make no team: the size must be at least 1",
+        "start 0, stride 0 and size 2 make no team: a stride of 0 needs a size of 1",
+        "start 0, stride 1 and size 2 make no team: the parent's PEs are 0 to 0",
+    ):
+        job.says(f"^anyshmem: PE 0: rocshmem_team_split_strided: {cause}")
+    job.says("sum_reduce: the team is ROCSHMEM_TEAM_INVALID")
+    job.says("", times=5)
+
+
 @case()
 def right_arguments_draw_no_word(job: Job, _: str) -> None:
     for scenario in ("misuse kernel", "divergent", "divergent stack"):

@@ -132,6 +132,24 @@ inline void misuse() {
   if (!has("no_finalize")) rocshmem_finalize();
 }
 
+/// Ignores the results of its splits.
+inline void bad_splits() {
+  long* words = start();
+  const auto split = [](rocshmem_team_t parent, int first, int stride, int size) {
+    rocshmem_team_t team = ROCSHMEM_TEAM_INVALID;
+    rocshmem_team_split_strided(parent, first, stride, size, nullptr, 0, &team);
+    return team;
+  };
+  rocshmem_team_t destroyed = split(ROCSHMEM_TEAM_WORLD, 0, 1, 1);
+  rocshmem_team_destroy(destroyed);
+  split(destroyed, 0, 1, 1);
+  split(ROCSHMEM_TEAM_INVALID, 0, 1, 1);
+  split(ROCSHMEM_TEAM_WORLD, 0, 1, 0);
+  split(ROCSHMEM_TEAM_WORLD, 0, 0, 2);
+  rocshmem_team_t team = split(ROCSHMEM_TEAM_WORLD, 0, 1, 2);
+  rocshmem_ctx_long_sum_reduce(ROCSHMEM_CTX_DEFAULT, team, words, words, 1);
+}
+
 enum Divergence { kNone, kSomeLeave, kOtherDest, kOtherSource, kOwnStack };
 
 static __global__ void divergent_kernel(long* words, Divergence divergence, bool by_wave) {

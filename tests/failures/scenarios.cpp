@@ -22,6 +22,7 @@ int main(int argc, char** argv) {
   using namespace scenarios;
   const std::map<std::string, void (*)()> by_name{
       {"all_exit", all_exit},
+      {"bad_splits", bad_splits},
       {"before_init", before_init},
       {"churn", churn},
       {"crowded", crowded},
