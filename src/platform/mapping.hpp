@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -13,6 +14,12 @@ namespace anyshmem::detail {
 inline std::byte* map_memory(void* at, std::size_t bytes, int protection, int flags, int fd = -1,
                              std::uint64_t offset = 0) {
   void* mapped = ::mmap(at, bytes, protection, flags | MAP_NORESERVE, fd, off_t(offset));
+  if (rlimit limit{}; mapped == MAP_FAILED && errno == ENOMEM &&
+                      ::getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
+    throw Error("cannot map ", bytes, " bytes: the address space is limited to ",
+                limit.rlim_cur / 1024, " KiB; raise ulimit -v, or lower ROCSHMEM_HEAP_SIZE: a PE ",
+                "maps that much and 2 GiB more for each PE of its node");
+  }
   check_system(mapped == MAP_FAILED ? -1 : 0, "cannot map ", bytes, " bytes");
   return static_cast<std::byte*>(mapped);
 }

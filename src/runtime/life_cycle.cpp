@@ -73,8 +73,9 @@ void at_exit(int status, void* /*unused*/) {
 void introduce(const Settings& settings) {
   const Topology& topology = runtime().topology();
   if (settings.debug) {
-    failure::say(concat(topology.n_pes, " PEs, ", topology.node_pes.size(),
-                        " on this node; the heap may grow to ", format_bytes(topology.heap_limit)));
+    failure::say(concat(topology.n_pes, topology.n_pes == 1 ? " PE, " : " PEs, ",
+                        topology.node_pes.size(), " on this node; the heap may grow to ",
+                        format_bytes(topology.heap_limit)));
   }
   if (topology.my_pe == topology.node_pes.front() && !topology.atomics_are_native) {
     failure::say(

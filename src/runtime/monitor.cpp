@@ -96,7 +96,9 @@ void Monitor::summarize() {
     const std::string text = concat(report.call, ": ", explain_stall(report));
     if (failure::has_failed()) return;
     const bool counts_rest = &report == &stalls.back() && unlisted != 0;
-    failure::say(counts_rest ? concat(text, " (", unlisted, " more threads are waiting)") : text);
+    const char* threads_are = unlisted == 1 ? "thread is" : "threads are";
+    failure::say(counts_rest ? concat(text, " (", unlisted, " more ", threads_are, " waiting)")
+                             : text);
   }
 }
 

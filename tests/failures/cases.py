@@ -101,6 +101,14 @@ def a_stall_is_reported_once_and_the_job_goes_on(job: Job, words: str) -> None:
     job.says("no error", times=3)
 
 
+@case("two_threads +cpu")
+def a_summary_counts_one_thread_in_the_singular(job: Job, words: str) -> None:
+    start_late(job, words, stall_report=job.seconds(0.2))
+    job.await_lines(r"\(1 more thread is waiting\)", within=10)
+    job.cue()
+    job.ends_with(0)
+
+
 @case("team", "active_set", "team proxied +cpu", "active_set proxied +cpu")
 def a_stall_in_a_subset_names_the_pe_by_its_number_in_the_job(job: Job, words: str) -> None:
     job.launch(3, f"late_in_subset {words}", settings(words, stall_report=job.seconds(0.5)))

@@ -42,7 +42,9 @@ inline void begin_barrier() {
 }
 
 inline void begin_wait(long* word) {
-  if (has("kernel")) {
+  if (has("two_threads")) {
+    launch(wait_kernel, 1, 2, word);
+  } else if (has("kernel")) {
     launch(has("poll") ? poll_kernel : wait_kernel, 4, 64, word);
   } else if (has("stream")) {
     rocshmem_signal_wait_until_on_stream(reinterpret_cast<std::uint64_t*>(word), ROCSHMEM_CMP_EQ,
