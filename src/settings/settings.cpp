@@ -70,7 +70,8 @@ Settings read_settings(const Environment& environment) {
       const auto variable = environment.find(setting.names[i]);
       if (variable == environment.end()) continue;
       const std::string_view value = trim(variable->second);
-      if (!value.empty() && !setting.reader.read(value, settings)) {
+      if (value.empty() && !setting.reader.reads_empty) continue;
+      if (!setting.reader.read(value, settings)) {
         throw Error(variable->first, " is ", printable(value), ", but must be ",
                     setting.reader.allowed);
       }

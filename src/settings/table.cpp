@@ -59,6 +59,15 @@ Reader size(T Settings::*field, std::uint64_t least, std::uint64_t most) {
           }};
 }
 
+// To OpenSHMEM the size is a least one, which may be 0. A heap without a cap meets that.
+Reader cap(std::optional<std::uint64_t> Settings::*field, std::uint64_t most) {
+  const Reader bytes = size(field, 1, most);
+  return {bytes.allowed + ", or 0 for none", [=](std::string_view text, Settings& settings) {
+            (settings.*field).reset();
+            return parse_bytes(text) == 0U || bytes.read(text, settings);
+          }};
+}
+
 enum class Never : std::uint8_t { kAllowed, kRefused };
 
 Reader duration(double Settings::*field, Never never) {
@@ -81,12 +90,14 @@ Reader text(std::string Settings::*field, std::string allowed) {
           }};
 }
 
-// OpenSHMEM lets any value switch these on; but nobody who writes 0 means that.
+// OpenSHMEM lets any value switch these on, even an empty one; but nobody who writes 0 means that.
 Reader flag(bool Settings::*field) {
-  return {"anything but 0, off, no or false", [=](std::string_view text, Settings& settings) {
+  return {"anything but 0, off, no or false",
+          [=](std::string_view text, Settings& settings) {
             settings.*field = !is_off(text);
             return true;
-          }};
+          },
+          true};
 }
 
 Reader seed(std::optional<std::uint64_t> Settings::*field) {
@@ -109,8 +120,9 @@ std::vector<Setting> settings_table() {
   // clang-format off
   return {
     {{"ROCSHMEM_HEAP_SIZE", "SHMEM_SYMMETRIC_SIZE", "SMA_SYMMETRIC_SIZE"},
-     size(&S::heap_size, 1, kPiB), "",
-     "Caps each PE's heap. Without it, the heap grows for as long as memory lasts."},
+     cap(&S::heap_size, kPiB), "",
+     "Caps each PE's heap. Without it, the heap grows for as long as memory lasts, except on "
+     "the hip device, where it has this size or else 1 GiB."},
     {{"ANYSHMEM_HEAP"},
      choice(&S::host_heap, {{"device", false}, {"host", true}}), "device",
      "Where the heap lies. Choose host if the program dereferences heap pointers on the host."},

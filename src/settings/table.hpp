@@ -12,8 +12,9 @@ namespace anyshmem::detail {
 /// The values that a setting takes, and where they go.
 struct Reader {
   std::string allowed;
-  /// False if the text, trimmed and not empty, is no such value.
+  /// False if the text, trimmed, is no such value.
   std::function<bool(std::string_view text, Settings& settings)> read;
+  bool reads_empty = false;  ///< Otherwise an empty value counts as unset.
 };
 
 struct Setting {

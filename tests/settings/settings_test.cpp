@@ -46,8 +46,8 @@ TEST(Settings, SizesReadAsPeopleTypeThem) {
 
 TEST(Settings, ASizeThatIsWrongOrAmbiguousIsRefused) {
   for (const char* text :
-       {"0", "-1", "-1G", "G", "1.5", "1.000", "1.000 bytes", "1,5G", "1 024", "2GG", "2 G B",
-        "2Gbit", "inf", "nan", "1e30", "99999999T", "1G # big", "18446744073709551616"}) {
+       {"-1", "-1G", "G", "1.5", "1.000", "1.000 bytes", "1,5G", "1 024", "2GG", "2 G B", "2Gbit",
+        "inf", "nan", "1e30", "99999999T", "1G # big", "18446744073709551616"}) {
     EXPECT_PRED_FORMAT2(IsSubstring,
                         concat("ROCSHMEM_HEAP_SIZE is \"", text, "\", but must be a size"),
                         refusal("ROCSHMEM_HEAP_SIZE", text));
@@ -124,8 +124,18 @@ TEST(Settings, ThePrintedDefaultsAreTheRealOnesAndBlankMeansUnset) {
   for (const Setting& setting : settings_table()) {
     EXPECT_TRUE(read_one(setting.names[0], setting.default_value) == Settings{})
         << setting.names[0];
+    if (setting.reader.reads_empty) continue;
     EXPECT_TRUE(read_one(setting.names[0], " ") == Settings{}) << setting.names[0];
   }
+}
+
+TEST(Settings, TheStandardsZeroSizeAndEmptyFlagsAreAccepted) {
+  for (const char* zero : {"0", "0K", "0.0 GiB"}) {
+    EXPECT_TRUE(read_one("SHMEM_SYMMETRIC_SIZE", zero) == Settings{}) << zero;
+  }
+  const Settings flags =
+      read_settings({{"SHMEM_VERSION", ""}, {"SMA_INFO", ""}, {"SHMEM_DEBUG", " "}});
+  EXPECT_TRUE(flags.print_version && flags.print_info && flags.debug);
 }
 
 TEST(Settings, TheFirstSpellingWinsAndAllAreChecked) {
