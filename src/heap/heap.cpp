@@ -63,7 +63,9 @@ std::byte* Heap::allocate(std::uint64_t bytes, std::uint64_t alignment, const Ag
   const bool grows = offset && *offset + bytes > committed_;
   Chunk chunk{start_ + committed_, 0};
   if (grows) {
-    chunk.bytes = std::min(round_up(*offset + bytes, kGrowthBytes),
+    // A network's window takes only so many chunks. Growing by half reaches 1 TiB in 30 of them.
+    const std::uint64_t ample = window_.is_sparse() ? committed_ + committed_ / 2 : 0;
+    chunk.bytes = std::min(round_up(std::max(*offset + bytes, ample), kGrowthBytes),
                            round_up(allocator_.limit(), kWindowGranule)) -
                   committed_;
     failure = failure_of([&] { window_.commit(chunk); });

@@ -21,6 +21,7 @@ class HostWindow final : public Window {
   void follow(int pe, Chunk chunk) override;
   void discard(Chunk chunk) override;
   [[nodiscard]] bool has_seams() const override { return gpu_ != nullptr; }
+  [[nodiscard]] bool is_sparse() const override { return gpu_ == nullptr; }
 
   /// The memory behind whole pages of this PE's window, at a second address.
   [[nodiscard]] Mapping<> map_again(Chunk range) const;

@@ -39,6 +39,8 @@ class Window {
 
   /// Whether the GPU's runtime refuses a copy that spans two chunks.
   [[nodiscard]] virtual bool has_seams() const { return false; }
+  /// Whether a committed page takes memory only once it is touched. Equal in all PEs.
+  [[nodiscard]] virtual bool is_sparse() const { return false; }
 };
 
 }  // namespace anyshmem::detail

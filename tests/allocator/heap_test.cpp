@@ -19,8 +19,10 @@ struct PaperWindow final : Window {
   }
   void follow(int /*pe*/, Chunk /*chunk*/) override {}
   void discard(Chunk chunk) override { chunks.erase(chunk.offset); }
-  [[nodiscard]] bool has_seams() const override { return true; }
+  [[nodiscard]] bool has_seams() const override { return !sparse; }
+  [[nodiscard]] bool is_sparse() const override { return sparse; }
 
+  bool sparse = false;
   bool is_full = false;
   std::map<std::uint64_t, std::uint64_t> chunks;
 };
@@ -58,6 +60,19 @@ TEST_F(GrowingHeap, NoBlockSpansASeamAndTheRoomBeforeOneIsUsedLater) {
   EXPECT_EQ(allocate(6 * kMiB), heap.base());
   EXPECT_EQ(allocate(6 * kMiB), heap.base() + 8 * kMiB);
   EXPECT_EQ(allocate(2 * kMiB), heap.base() + 6 * kMiB);
+}
+
+TEST_F(GrowingHeap, ASparseOneGrowsByHalfAsFarAsItsLimit) {
+  window.sparse = true;
+  for (int block = 0; block < 8; ++block) allocate(8 * kMiB);
+  EXPECT_EQ(window.chunks.size(), 5U);
+  EXPECT_EQ(heap.committed().bytes, 64 * kMiB);
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "a limit of 64 MiB", refusal(1, true));
+}
+
+TEST_F(GrowingHeap, ADenseOneTakesOnlyWhatItNeeds) {
+  for (int block = 0; block < 6; ++block) allocate(8 * kMiB);
+  EXPECT_EQ(heap.committed().bytes, 48 * kMiB);
 }
 
 }  // namespace

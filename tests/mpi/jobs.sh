@@ -142,6 +142,7 @@ test_openmpi_without_usable_windows_says_so() {
 }
 
 test_openmpi_with_a_full_window_says_what_to_do() {
+  succeeds windows proxied job 2 "$plain" grow
   export OMPI_MCA_osc_rdma_max_attach=8
   fails windows proxied job 2 "$plain" grow
   expect_output 'rocshmem_malloc: .*cannot add to the 8 pieces .*grow the heap in one step'

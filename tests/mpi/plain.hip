@@ -111,10 +111,10 @@ void huge() {
   rocshmem_finalize();
 }
 
-/// Each allocation makes the heap grow, unless one large block has done that for all of them.
+/// The heap grows many times, unless one large block has made room for all the allocations.
 template <bool kInOneStep>
 void grow() {
-  constexpr std::size_t kBlocks = 12;
+  constexpr std::size_t kBlocks = 80;
   constexpr std::size_t kBytes = 8 << 20;
   rocshmem_init();
   if (kInOneStep) rocshmem_free(rocshmem_malloc(kBlocks * kBytes));
