@@ -32,6 +32,8 @@ foreach(device ${ANYSHMEM_DEVICES})
                         anyshmem_transport anyshmem_bootstrap anyshmem_settings ${CMAKE_DL_LIBS})
   # Calls within the library go straight to their targets.
   target_link_options(${library} PRIVATE LINKER:-Bsymbolic-functions)
+  # Init registers a handler with on_exit, which outlives a dlclose: its code must stay mapped.
+  target_link_options(${library} PRIVATE LINKER:-z,nodelete)
   add_dependencies(${library} anyshmem_mpi_plugins)
 endforeach()
 if(TARGET anyshmem_cpu)

@@ -130,6 +130,20 @@ test_kinds_of_executable() {
   done
 }
 
+test_a_program_may_close_the_library_and_exit() {
+  cat >closer.c <<'END'
+#include <dlfcn.h>
+int main(int argc, char** argv) {
+  void* library = dlopen(argv[1], RTLD_NOW);
+  ((void (*)(void))dlsym(library, "shmem_init"))();
+  ((void (*)(void))dlsym(library, "shmem_finalize"))();
+  return dlclose(library);
+}
+END
+  succeeds cc closer.c -o closer -ldl
+  succeeds ./closer "$(ldd "$(command -v shmem_scenarios)" | awk '/libanyshmem/ { print $3 }')"
+}
+
 test_c99_and_the_old_header() {
   cat >old.c <<'END'
 #define put(x) x
