@@ -4,6 +4,7 @@
 #include <anyshmem/core/wait.hpp>
 
 #include "runtime/runtime.hpp"
+#include "support/name_pes.hpp"
 
 namespace anyshmem::detail {
 namespace {
@@ -20,12 +21,6 @@ std::string number(std::uint64_t bits, std::uint64_t type) {
       return concat(unused == 0 ? bit_cast<double>(bits) : bit_cast<float>(std::uint32_t(bits)));
     default: return concat(bits);
   }
-}
-
-std::string list_pes(const std::vector<int>& pes, std::size_t more) {
-  std::string text;
-  for (const int pe : pes) text += concat(text.empty() ? "" : ", ", "PE ", pe);
-  return more == 0 ? text : concat(text, " and ", more, " more");
 }
 
 /// The waiter has looked at the members of its node; the proxy can ask the others.
@@ -51,8 +46,8 @@ std::string absentees(const Report& report) {
            "to find a mismatch, or two callers in one PE";
   }
   std::ranges::sort(pes);
-  return concat("for ", list_pes(pes, more), ", which ", pes.size() == 1 ? "has" : "have",
-                " not arrived", asked_all ? "" : " (there was no time to ask every node)");
+  return concat("for ", pes_which_have(pes, more), " not arrived",
+                asked_all ? "" : " (there was no time to ask every node)");
 }
 
 std::string awaited(const Report& report) {
@@ -173,13 +168,30 @@ std::string cause_of(const Report& report) {
   }
 }
 
+bool is_invalid_handle(const Problem& problem) {
+  return (problem.cause == Cause::kBadTeam && TeamHandle(problem.a) == TeamHandle::kInvalid) ||
+         (problem.cause == Cause::kBadContext && Context(problem.a) == Context::kInvalid);
+}
+
+/// Names the handle as the caller's interface does.
+std::string invalid_handle(const Report& report) {
+  const char* prefix = std::string_view(report.call).starts_with("shmem") ? "SHMEM" : "ROCSHMEM";
+  return report.problem.cause == Cause::kBadTeam
+             ? concat("the team is ", prefix,
+                      "_TEAM_INVALID, which a split gives to non-members, and to all if it fails")
+             : concat("the context is ", prefix, "_CTX_INVALID, which a failed creation gives");
+}
+
 std::string position(const Report& report) {
   return report.groups == 0 ? "" : concat("work-group ", report.group, ": ");
 }
 
 }  // namespace
 
-std::string explain_fault(const Report& report) { return position(report) + cause_of(report); }
+std::string explain_fault(const Report& report) {
+  return position(report) +
+         (is_invalid_handle(report.problem) ? invalid_handle(report) : cause_of(report));
+}
 
 std::string explain_stall(const Report& report) {
   return concat(position(report), "still waiting after ", runtime().settings().stall_report_s,

@@ -101,6 +101,14 @@ def a_stall_is_reported_once_and_the_job_goes_on(job: Job, words: str) -> None:
     job.says("no error", times=3)
 
 
+@case("two_threads +cpu")
+def a_summary_counts_one_thread_in_the_singular(job: Job, words: str) -> None:
+    start_late(job, words, stall_report=job.seconds(0.2))
+    job.await_lines(r"\(1 more thread is waiting\)", within=10)
+    job.cue()
+    job.ends_with(0)
+
+
 @case("team", "active_set", "team proxied +cpu", "active_set proxied +cpu")
 def a_stall_in_a_subset_names_the_pe_by_its_number_in_the_job(job: Job, words: str) -> None:
     job.launch(3, f"late_in_subset {words}", settings(words, stall_report=job.seconds(0.5)))
@@ -232,6 +240,21 @@ def a_wrong_argument_can_return(job: Job, words: str) -> None:
     job.says(f"then reads {0 if 'kernel' in words else 5}")  # A kernel's fault fails the job.
 
 
+@case("+cpu")
+def a_split_that_fails_says_why(job: Job, _: str) -> None:
+    job.start_alone("bad_splits")
+    job.ends_with(OWN_FAILURE)
+    for cause in (
+        r"team 0x\w+ is invalid or has been destroyed",
+        "start 0, stride 1 and size 0 make no team: the size must be at least 1",
+        "start 0, stride 0 and size 2 make no team: a stride of 0 needs a size of 1",
+        "start 0, stride 1 and size 2 make no team: the parent's PEs are 0 to 0",
+    ):
+        job.says(f"^anyshmem: PE 0: rocshmem_team_split_strided: {cause}")
+    job.says("sum_reduce: the team is ROCSHMEM_TEAM_INVALID")
+    job.says("", times=5)
+
+
 @case()
 def right_arguments_draw_no_word(job: Job, _: str) -> None:
     for scenario in ("misuse kernel", "divergent", "divergent stack"):
@@ -282,7 +305,23 @@ def survivors_name_a_dead_peer_within_two_seconds(job: Job, words: str) -> None:
         job.ends_with(PEER_FAILURE, PEER_FAILURE, status, within=5)
     else:
         job.ends_with(128 - status if status != 0 else PEER_FAILURE, within=5)
-    job.says("^anyshmem: PE", times=2)
+    job.says("^anyshmem: PE 2: exit: status 0, without finalize", times=int(status == 0))
+    job.says("^anyshmem: PE", times=2 + int(status == 0))
+
+
+@case("+cpu")
+def a_job_in_which_no_pe_finalizes_says_so(job: Job, _: str) -> None:
+    job.launch(3, "no_finalize")
+    require(job.statuses() in ([0], [PEER_FAILURE]), "a PE was blamed for a failure")
+    job.says("^anyshmem: PE .: exit: status 0, without finalize")
+
+
+@case("+cpu")
+def a_lone_pe_and_a_forked_child_need_not_finalize(job: Job, _: str) -> None:
+    job.start_alone("no_finalize")
+    job.launch(2, "no_finalize child")
+    job.ends_with(0, 0)
+    job.says("anyshmem", times=0)
 
 
 @case("host wait by_id", "kernel barrier by_id", "kernel wait", "kernel wait mps")
@@ -334,9 +373,11 @@ def survivors_go_on_in_a_smaller_job(job: Job, words: str) -> None:
 
 @case("+cpu")
 def a_pe_that_never_arrives_is_named(job: Job, _: str) -> None:
-    job.start_by_id(3, "late", settings("", init_timeout=job.seconds(1.5)), absent=1)
+    times = settings("", stall_report=job.seconds(1), init_timeout=job.seconds(1.5))
+    job.start_by_id(3, "late", times, absent=1)
     job.ends_with(PEER_FAILURE, PEER_FAILURE, within=10)
     job.says("^anyshmem: PE [02]: rocshmem_init_attr: PE 1 did not arrive at init within", times=2)
+    job.says(r"rocshmem_init_attr: still waiting after \S+ s for PE 1, which has not arr", times=1)
 
 
 @case(

@@ -22,6 +22,7 @@ int main(int argc, char** argv) {
   using namespace scenarios;
   const std::map<std::string, void (*)()> by_name{
       {"all_exit", all_exit},
+      {"bad_splits", bad_splits},
       {"before_init", before_init},
       {"churn", churn},
       {"crowded", crowded},
@@ -38,6 +39,7 @@ int main(int argc, char** argv) {
       {"two_callers", two_callers},
       {"alltoall_in_place", alltoall_in_place},
       {"misuse", misuse},
+      {"no_finalize", no_finalize},
       {"survive", survive},
       {"too_many_pes", too_many_pes},
   };

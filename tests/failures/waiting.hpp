@@ -1,6 +1,8 @@
 // PEs that wait for PE 2, which is late, or never comes.
 #pragma once
 
+#include <sys/wait.h>
+
 #include <thread>
 
 #include "stage.hpp"
@@ -40,7 +42,9 @@ inline void begin_barrier() {
 }
 
 inline void begin_wait(long* word) {
-  if (has("kernel")) {
+  if (has("two_threads")) {
+    launch(wait_kernel, 1, 2, word);
+  } else if (has("kernel")) {
     launch(has("poll") ? poll_kernel : wait_kernel, 4, 64, word);
   } else if (has("stream")) {
     rocshmem_signal_wait_until_on_stream(reinterpret_cast<std::uint64_t*>(word), ROCSHMEM_CMP_EQ,
@@ -161,6 +165,15 @@ inline void finalize_in_exit() {
     rocshmem_finalize();
   };
   std::exit(has("exit_3") ? 3 : 0);
+}
+
+inline void no_finalize() {
+  start();
+  if (!has("child")) return;
+  const pid_t child = ::fork();
+  if (child == 0) std::exit(0);
+  REQUIRE(::waitpid(child, nullptr, 0) == child);
+  rocshmem_finalize();
 }
 
 inline void all_exit() {

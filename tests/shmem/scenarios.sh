@@ -54,6 +54,13 @@ test_settings() {
   expect_output "PE 0: .*the heap may grow to"
 }
 
+test_a_limit_on_addresses_is_named_with_its_cure() {
+  ulimit -v 3000000
+  SHMEM_SYMMETRIC_SIZE=4G expect_status 1 shmem_scenarios restart
+  expect_output "shmem_init: cannot map .*limited to 3000000 KiB.*ulimit -v.*ROCSHMEM_HEAP_SIZE"
+  ROCSHMEM_HEAP_SIZE=1M succeeds shmem_scenarios fill_the_heap
+}
+
 # rejects <case> <pattern>
 rejects() {
   expect_status 1 shmem_scenarios "$1"
@@ -75,8 +82,8 @@ test_bad_arguments() {
   rejects null_indices "shmem_long_test_some: a null pointer"
   rejects null_fetch "shmem_long_atomic_fetch_nbi: a null pointer"
   rejects bad_signal "shmem_putmem_signal: unknown signal operation 9"
-  rejects invalid_context "shmem_ctx_long_p: context .* is invalid"
-  rejects invalid_team "shmem_long_collect: team .* is invalid"
+  rejects invalid_context "shmem_ctx_long_p: the context is SHMEM_CTX_INVALID"
+  rejects invalid_team "shmem_long_collect: the team is SHMEM_TEAM_INVALID"
   rejects bad_root "shmem_long_broadcast: root 5 is out of range"
   rejects bad_set "shmem_barrier: the active set .* size 5 does not fit"
   rejects negative_count "shmem_long_sum_to_all: the count is negative"
@@ -121,6 +128,20 @@ test_kinds_of_executable() {
     succeeds anyshmem-cc $flags main.o memory.o -o program
     succeeds anyshmem-run -n 2 ./program
   done
+}
+
+test_a_program_may_close_the_library_and_exit() {
+  cat >closer.c <<'END'
+#include <dlfcn.h>
+int main(int argc, char** argv) {
+  void* library = dlopen(argv[1], RTLD_NOW);
+  ((void (*)(void))dlsym(library, "shmem_init"))();
+  ((void (*)(void))dlsym(library, "shmem_finalize"))();
+  return dlclose(library);
+}
+END
+  succeeds cc closer.c -o closer -ldl
+  succeeds ./closer "$(ldd "$(command -v shmem_scenarios)" | awk '/libanyshmem/ { print $3 }')"
 }
 
 test_c99_and_the_old_header() {
