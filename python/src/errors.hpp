@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <unistd.h>
 
 #include <anyshmem/embedding.hpp>
 #include <span>
@@ -46,28 +47,46 @@ T choose(Call call, const char* argument, const Choice<T> (&choices)[kCount],
 /// Lets other Python threads run while this one is in the library.
 class Unlocked {
  public:
-  Unlocked() : outer_(std::exchange(innermost_, this)), thread_(PyEval_SaveThread()) {}
+  Unlocked() : outer_(std::exchange(innermost_, this)) {
+    ++count_;
+    thread_ = PyEval_SaveThread();
+  }
   Unlocked(const Unlocked&) = delete;
   Unlocked& operator=(const Unlocked&) = delete;
   ~Unlocked() {
-    PyEval_RestoreThread(thread_);
+    lock();
+    --count_;
     innermost_ = outer_;
   }
+
+  /// Whether a call is in the library: another thread's, or one that a signal handler has cut into.
+  static bool any() { return count_ != 0; }
 
   /// Runs Python's signal handlers. If one raises, the exception stays set for check().
   static bool interrupted() {
     const Unlocked* self = innermost_;
     if (self == nullptr) return false;
-    PyEval_RestoreThread(self->thread_);
+    self->lock();
     const bool raised = PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0;
     PyEval_SaveThread();
     return raised;
   }
 
  private:
+  /// An exiting interpreter ends a daemon thread that asks for the GIL by unwinding its stack. Our
+  /// frames would abort the process, so the thread sleeps here instead.
+  void lock() const {
+    try {
+      PyEval_RestoreThread(thread_);
+    } catch (...) {
+      for (;;) ::pause();
+    }
+  }
+
   static inline thread_local Unlocked* innermost_ = nullptr;
-  Unlocked* outer_;  // A signal handler may call us.
-  PyThreadState* thread_;
+  static inline int count_ = 0;  // The GIL guards it.
+  Unlocked* outer_;              // A signal handler may call us.
+  PyThreadState* thread_ = nullptr;
 };
 
 /// Raises what the library has to report, if anything.

@@ -47,6 +47,32 @@ void synchronize(nb::handle stream) {
   check();
 }
 
+/// The library flushes only C's buffers.
+void flush_output() {
+  for (const char* name : {"stdout", "stderr"}) {
+    const nb::object file = nb::borrow(PySys_GetObject(name));
+    // A file that is missing or closed must not keep the call from its work.
+    if (file.is_valid() && !nb::steal(PyObject_CallMethod(file.ptr(), "flush", nullptr))) {
+      PyErr_Clear();
+    }
+  }
+}
+
+void global_exit(int status) {
+  flush_output();
+  host::global_exit(status);
+}
+
+void on_stats(Call call, void (*act)(Call)) {
+  Session::current(call);
+  run([&] { act(call); });
+}
+
+void dump_stats() {
+  flush_output();
+  on_stats({"dump_stats"}, &host::dump_stats);
+}
+
 void bind_job(nb::module_& module) {
   module.def("_init", &init, "unique_id"_a.none(), "rank"_a, "size"_a, "mpi_comm"_a, "host_heap"_a);
   module.def(
@@ -57,9 +83,9 @@ void bind_job(nb::module_& module) {
   module.def("n_pes", [] { return seat({"n_pes"}).size; });
   module.def("synchronize", &synchronize, nb::kw_only(), stream_argument(),
              "Waits for the stream, and raises if its work failed. Ctrl-C interrupts it.");
-  module.def("global_exit", &host::global_exit, "status"_a, "Ends every PE with this status.");
-  module.def("dump_stats", [] { run([] { host::dump_stats({"dump_stats"}); }); });
-  module.def("reset_stats", [] { run([] { host::reset_stats({"reset_stats"}); }); });
+  module.def("global_exit", &global_exit, "status"_a, "Ends every PE with this status.");
+  module.def("dump_stats", &dump_stats);
+  module.def("reset_stats", [] { on_stats({"reset_stats"}, &host::reset_stats); });
 }
 
 }  // namespace

@@ -10,6 +10,25 @@ namespace {
 /// What DLPack asks of a data pointer.
 constexpr std::size_t kAlignment = 256;
 
+/// The right to change the session, which a call keeps while it is without the GIL. A second caller
+/// is refused and not queued, since the PEs would not agree on the order.
+class Turn {
+ public:
+  explicit Turn(Call call) {
+    if (holder_ != nullptr) {
+      raise(error_type, call, "this PE is still in ", holder_,
+            "; make such collective calls one at a time");
+    }
+    holder_ = call.name;
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() { holder_ = nullptr; }
+
+ private:
+  static inline const char* holder_ = nullptr;
+};
+
 void* allocate_or_raise(Call call, std::size_t bytes, bool zeroed) {
   void* data = without_gil([&] { return host::allocate(call, bytes, 1, kAlignment, zeroed); });
   check(host::job_has_failed() ? error_type : PyExc_MemoryError);
@@ -29,6 +48,7 @@ void Session::open(Call call, host::Meeting meeting) {
     ++current_->depth_;
     return;
   }
+  const Turn turn(call);
   meeting.returns_failure = meeting.returns_errors = true;
   run([&] { return host::init(call, meeting); });
   try {
@@ -40,7 +60,15 @@ void Session::open(Call call, host::Meeting meeting) {
 }
 
 void Session::close(Call call) {
-  if (--current(call).depth_ > 0) return;
+  if (current(call).depth_ > 1) {
+    --current_->depth_;
+    return;
+  }
+  if (Unlocked::any()) {
+    raise(error_type, call,
+          "another call is still running, on another thread or beneath this signal handler");
+  }
+  const Turn turn(call);
   const std::unique_ptr<Session> ending(std::exchange(current_, nullptr));
   // A survivor has had its exception, and finalizes in order to start again.
   const bool had_failed = host::job_has_failed();
@@ -54,7 +82,8 @@ Session& Session::current(Call call) {
 }
 
 std::shared_ptr<Block> Session::allocate(Call call, std::size_t bytes, bool zeroed) {
-  collect(call);
+  const Turn turn(call);
+  free_dropped(call);
   // An empty array gets a byte, so that it has an address on every PE.
   bytes = std::max<std::size_t>(bytes, 1);
   auto* data = static_cast<std::byte*>(allocate_or_raise(call, bytes, zeroed));
@@ -78,6 +107,11 @@ void Session::agree(Call call, std::span<std::int16_t> flags) const {
 }
 
 std::size_t Session::collect(Call call) {
+  const Turn turn(call);
+  return free_dropped(call);
+}
+
+std::size_t Session::free_dropped(Call call) {
   std::vector<std::int16_t> dropped;
   dropped.reserve(blocks_.size());
   for (const auto& block : blocks_) dropped.push_back(block.use_count() == 1 ? 1 : 0);

@@ -19,7 +19,7 @@ struct Block {
   host::HeapLease heap;
 };
 
-/// The GIL guards it.
+/// The GIL guards it. Only one call at a time may open, close, allocate or collect.
 class Session {
  public:
   /// Like the library's, these nest by count.
@@ -47,6 +47,7 @@ class Session {
   explicit Session(Call call);
   /// Leaves set the flags that are set on every PE.
   void agree(Call call, std::span<std::int16_t> flags) const;
+  std::size_t free_dropped(Call call);
 
   static constexpr std::size_t kBallotFlags = 2048;
 

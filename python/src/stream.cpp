@@ -71,7 +71,9 @@ Stream::Stream(Call call, nb::handle argument) : call_(call), gpu_(Session::curr
   is_host_ = argument.is_none() ? gpu_ < 0
                                 : nb::isinstance<nb::str>(argument) &&
                                       PyUnicode_CompareWithASCIIString(argument.ptr(), "host") == 0;
-  if (!is_host_) handle_ = handle_of(argument, gpu_);
+  if (is_host_) return;
+  handle_ = handle_of(argument, gpu_);
+  Session::current(call);  // That ran Python, so another thread may have finalized.
 }
 
 void Stream::synchronize() const {

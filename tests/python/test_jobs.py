@@ -90,6 +90,26 @@ def test_ctrl_c_interrupts_blocking_calls() -> None:
     assert run(sys.executable, HERE / "programs/interrupt.py") == ["interrupted"] * 3
 
 
+def test_a_running_call_keeps_the_job_and_the_heap_to_itself() -> None:
+    assert run(*python_on(2), HERE / "programs/reenter.py") == ["refused"] * 2
+
+
+def test_daemon_threads_may_be_in_calls_at_exit() -> None:
+    assert run(sys.executable, HERE / "programs/daemons.py") == ["done"]
+
+
+def test_global_exit_keeps_what_was_printed() -> None:
+    program = "import anyshmem as a; a.init(); print('why'); a.global_exit(3)"
+    assert run(sys.executable, "-c", program, status=3) == ["why"]
+
+
+def test_calls_before_init_are_exceptions() -> None:
+    program = "import anyshmem as a\ntry: a.{}()\nexcept a.Error as error: print(error)"
+    for call in ("barrier", "dump_stats", "reset_stats"):
+        [line] = run(sys.executable, "-c", program.format(call))
+        assert line.startswith(f"{call}: called before anyshmem.init")
+
+
 def test_survivors_catch_a_death_and_start_again() -> None:
     command = [RUN, "--no-mps", "-n", 3, sys.executable, HERE / "programs/survive.py"]
     assert run(*command, status=9, ANYSHMEM_ON_ERROR="return") == ["PE 0 has 3", "PE 1 has 3"]
@@ -103,8 +123,6 @@ def test_an_exception_on_one_pe_ends_the_job() -> None:
 
 
 def test_init_nests_and_views_outlive_the_job() -> None:
-    with pytest.raises(anyshmem.Error, match="barrier: called before anyshmem.init"):
-        anyshmem.barrier()
     with pytest.raises(ValueError, match="unique_id has 2 bytes"):
         anyshmem.init(unique_id=b"id", rank=0, size=1)
     anyshmem.init(host_heap=True)
