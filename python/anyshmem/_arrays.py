@@ -8,14 +8,15 @@ from . import _core
 
 Shape = SupportsIndex | Iterable[SupportsIndex]
 
-_PYTHON_TYPES = {"int": "int64", "float": "float64", "complex": "complex128"}
+# Python's own types, and NumPy's bool before version 2.
+_ALIASES = {"int": "int64", "float": "float64", "complex": "complex128", "bool_": "bool"}
 
 
 def _allocate(call: str, shape: Shape, dtype: object, zeroed: bool) -> _core.Array:
     extents = shape if isinstance(shape, Iterable) else [shape]
     name = dtype.__name__ if isinstance(dtype, type) else str(dtype).removeprefix("torch.")
     return _core._allocate(
-        call, [operator.index(n) for n in extents], _PYTHON_TYPES.get(name, name), zeroed
+        call, [operator.index(n) for n in extents], _ALIASES.get(name, name), zeroed
     )
 
 

@@ -75,17 +75,8 @@ struct Exchange {
         size(static_cast<std::size_t>(members.seat(call).size)),
         stream(call, stream_object) {}
 
-  /// Only the calls that say so work in place, and then only exactly in place.
-  void require_apart(bool may_coincide) const {
-    const std::uintptr_t to = detail::address_of(dest.data());
-    const std::uintptr_t from = detail::address_of(source.data());
-    if (to < from + source.bytes() && from < to + dest.bytes() && (!may_coincide || to != from)) {
-      raise(PyExc_ValueError, call, "dest and source overlap");
-    }
-  }
-
   void spread(Collective kind, std::size_t bytes, int root = 0) const {
-    require_apart(kind == Collective::kBroadcast);
+    dest.require_apart(source, kind == Collective::kBroadcast);
     const detail::Spread work{kind, dest.data(), source.data(), bytes, root};
     stream.submit([&](void* queue) { host::spread_on_stream(call, team, work, queue); },
                   [&] { detail::spread(Host{}, call, team, work); });
@@ -151,7 +142,7 @@ void alltoallv(nb::handle dest, const Counts& dest_counts, nb::handle source,
                const Counts& source_counts, const Team& team, nb::handle stream) {
   const Exchange exchange({"alltoallv"}, dest, source, team, stream);
   exchange.dest.require_dtype_of(exchange.source);
-  exchange.require_apart(false);
+  exchange.dest.require_apart(exchange.source, false);
   const Counts dest_offsets = offsets_in(exchange, exchange.dest, dest_counts);
   const Counts source_offsets = offsets_in(exchange, exchange.source, source_counts);
   exchange.stream.on_host([&] {
@@ -173,7 +164,7 @@ void reduce(const Exchange& exchange, Collective kind, std::string_view op_name)
   const Operand& dest = exchange.dest;
   const Reduction op = choose(call, "op", kReductions, op_name);
   exchange.source.require_like(dest, kind == Collective::kReduce ? 1 : exchange.size);
-  exchange.require_apart(kind == Collective::kReduce);
+  dest.require_apart(exchange.source, kind == Collective::kReduce);
   const auto visit = [&]<class T>(T) {
     const detail::Reduce<T> work{kind, op, dest.data<T>(), exchange.source.data<T>(), dest.size()};
     exchange.stream.submit(

@@ -10,6 +10,7 @@ namespace {
 /// How to reach the arrays of some type.
 struct Access {
   const dlpack::Exchange* exchange = nullptr;
+  bool has_lazy_views = false;
   bool is_cupy = false;
   bool may_be_on_gpu = false;
 };
@@ -23,6 +24,7 @@ Access find_access(nb::handle type) {
     while (exchange != nullptr && exchange->version.major != 1) exchange = exchange->older;
     if (exchange != nullptr && exchange->describe != nullptr) access.exchange = exchange;
   }
+  access.has_lazy_views = nb::hasattr(type, "is_conj") && nb::hasattr(type, "is_neg");
   access.is_cupy = cupy::is_array_type(type);
   access.may_be_on_gpu = nb::hasattr(type, "__dlpack_device__");
   return access;
@@ -40,6 +42,22 @@ Access access_to(nb::handle object) {
 bool is_gpu_memory(std::int32_t device_type) {
   return device_type == dlpack::kCuda || device_type == dlpack::kRocm ||
          device_type == dlpack::kCudaManaged;
+}
+
+/// PyTorch conjugates and negates lazily, by a flag that its C interface leaves out. The only
+/// negated view that is contiguous is of one imaginary part.
+void require_resolved(Call call, const char* name, nb::handle tensor, Dtype dtype,
+                      std::size_t size) {
+  using Code = nb::dlpack::dtype_code;
+  const Code code{dtype.code};
+  if (code != Code::Complex && (code != Code::Float || size != 1)) return;
+  // Never released, since they outlive the interpreter.
+  static const nb::handle is_conj = PyUnicode_InternFromString("is_conj");
+  static const nb::handle is_neg = PyUnicode_InternFromString("is_neg");
+  if (tensor.attr(code == Code::Complex ? is_conj : is_neg)().is(Py_True)) {
+    raise(PyExc_ValueError, call, name, " is a lazy view whose memory holds other values; use ",
+          code == Code::Complex ? "resolve_conj()" : "resolve_neg()");
+  }
 }
 
 bool is_symmetric(const void* data, std::size_t bytes) {
@@ -114,6 +132,7 @@ void Operand::take_foreign(nb::handle object, bool written) {
   if (access.exchange != nullptr) {
     if (access.exchange->describe(object.ptr(), &tensor) != 0) throw nb::python_error();
     take(tensor);
+    if (access.has_lazy_views) require_resolved(call_, name_, object, dtype_, size_);
     return;
   }
   if (access.is_cupy && cupy::describe(object, Session::current(call_).gpu(), tensor, extents_)) {
@@ -126,12 +145,16 @@ void Operand::take_foreign(nb::handle object, bool written) {
   if (access.may_be_on_gpu &&
       is_gpu_memory(nb::cast<std::int32_t>(nb::int_(object.attr("__dlpack_device__")()[0])))) {
     source = object.attr("__dlpack__")("stream"_a = -1);
+  } else if (!access.may_be_on_gpu && PyObject_CheckBuffer(object.ptr()) != 0) {
+    // nanobind needs the strides, which ctypes leaves out and a memoryview fills in.
+    source = nb::steal(PyMemoryView_FromObject(object.ptr()));
+    if (!source.is_valid()) throw nb::python_error();
   }
   nb::ndarray<> writable;
   if (written && nb::try_cast(source, writable, false)) {
     imported_ = nb::ndarray<nb::ro>(writable);
   } else if (source.is_none() || !nb::try_cast(source, imported_, false)) {
-    raise(PyExc_TypeError, call_, name_, " is a ", nb::inst_name(object).c_str(),
+    raise(PyExc_TypeError, call_, name_, " has type ", nb::inst_name(object).c_str(),
           ", but must be an array of numbers that offers DLPack or the buffer protocol");
   } else if (written) {
     raise(PyExc_ValueError, call_, name_, " is read-only");
@@ -158,6 +181,15 @@ void Operand::require_like(const Operand& other, std::size_t times) const {
     raise(PyExc_ValueError, call_, name_, " has ", size_, " elements, but must have ",
           other.size_ * times, ", since ", other.name_, " has ", other.size_,
           times == 1 ? "" : concat(" and the team has ", times, " PEs"));
+  }
+}
+
+void Operand::require_apart(const Operand& other, bool may_coincide) const {
+  const std::uintptr_t ours = detail::address_of(data_);
+  const std::uintptr_t theirs = detail::address_of(other.data_);
+  if (ours < theirs + other.bytes() && theirs < ours + bytes() &&
+      (!may_coincide || ours != theirs)) {
+    raise(PyExc_ValueError, call_, name_, " and ", other.name_, " overlap");
   }
 }
 

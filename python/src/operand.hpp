@@ -34,6 +34,8 @@ class Operand {
   void require_dtype_of(const Operand& other) const;
   /// This has the dtype of `other`, and `times` as many elements.
   void require_like(const Operand& other, std::size_t times = 1) const;
+  /// With `may_coincide`, the two may start at the same address.
+  void require_apart(const Operand& other, bool may_coincide) const;
 
  private:
   void take(const Array& array);

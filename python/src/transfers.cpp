@@ -26,6 +26,12 @@ Signal update_of(Call call, const SignalOperand& signal, nb::handle value, std::
           choose(call, "op", kSignalOps, op)};
 }
 
+void check_transfer(const Operand& to, const Operand& from, int pe) {
+  to.require_like(from);
+  // A GPU copies the parts in any order.
+  if (pe == detail::state().my_pe) to.require_apart(from, true);
+}
+
 void send(Call call, void* dest, const void* source, std::size_t bytes, const Signal* signal,
           int pe, nb::handle stream, bool can_queue) {
   Stream(call, stream)
@@ -43,7 +49,7 @@ void send_array(Call call, nb::handle dest, nb::handle source, const Signal* sig
                 nb::handle stream) {
   const Operand to(call, "dest", dest, Operand::kSymmetric);
   const Operand from(call, "source", source, Operand::kLocal);
-  to.require_like(from);
+  check_transfer(to, from, pe);
   send(call, to.data(), from.data(), to.bytes(), signal, pe, stream, from.can_queue());
 }
 
@@ -71,7 +77,7 @@ void get(nb::handle dest, nb::handle source, int pe, nb::handle stream) {
   const Call call{"get"};
   const Operand to(call, "dest", dest, Operand::kWritten);
   const Operand from(call, "source", source, Operand::kSymmetric);
-  to.require_like(from);
+  check_transfer(to, from, pe);
   Stream(call, stream)
       .submit(
           [&](void* queue) {

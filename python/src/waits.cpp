@@ -55,6 +55,9 @@ constexpr Poll kPolls[] = {
 std::vector<int> mask_of(Call call, nb::handle ignore, std::size_t size) {
   std::vector<int> mask;
   for (const nb::handle item : ignore) {
+    if (PyBool_Check(item.ptr())) {
+      raise(PyExc_TypeError, call, "ignore holds a bool, but must hold indices; it is no mask");
+    }
     const auto index = element_from<std::uint64_t>(call, "an index in ignore", item);
     if (index >= size) {
       raise(PyExc_IndexError, call, "ignore holds ", index, ", but there are ", size, " variables");

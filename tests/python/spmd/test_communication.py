@@ -1,3 +1,4 @@
+import ctypes
 import operator
 import threading
 from typing import Any
@@ -29,6 +30,14 @@ def test_host_memory_may_be_reused_as_soon_as_a_call_returns(stream: object) -> 
     anyshmem.quiet(stream=stream)
     anyshmem.get(buffer, inbox, me, stream=stream)
     assert buffer == b"abd"
+
+
+def test_a_buffer_may_leave_out_its_strides() -> None:
+    _, me, _ = neighbours()
+    array, buffer = symmetric([1, 2, 3]), (ctypes.c_int64 * 2)()
+    anyshmem.get(buffer, array[1:], me)
+    anyshmem.put(array[:2], buffer, me)
+    assert (list(buffer), read(array)) == ([2, 3], [2, 3, 3])
 
 
 def test_signals_announce_data(stream: object) -> None:

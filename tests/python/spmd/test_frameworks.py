@@ -51,6 +51,18 @@ def test_bad_tensors_are_named(torch: Any) -> None:
         anyshmem.put(tensor, tensor.half(), 0)
 
 
+def test_lazy_views_are_refused_until_resolved(torch: Any) -> None:
+    if not hasattr(torch.Tensor, "__dlpack_c_exchange_api__"):
+        pytest.skip("needs a PyTorch with DLPack's C interface")
+    conjugate = torch.tensor([1 + 2j]).conj()
+    for view, dtype, value in [(conjugate, "complex64", 1 - 2j), (conjugate.imag, "float32", -2)]:
+        array = anyshmem.zeros(1, dtype)
+        with pytest.raises(ValueError, match="source is a lazy view"):
+            anyshmem.put(array, view, anyshmem.my_pe())
+        anyshmem.put(array, view.resolve_conj().resolve_neg(), anyshmem.my_pe())
+        assert read(array) == [value]
+
+
 @needs_gpu
 def test_calls_are_queued_on_pytorchs_current_stream(torch: Any) -> None:
     flag, side = symmetric([0]), torch.cuda.Stream()
