@@ -72,14 +72,14 @@ ANYSHMEM_OUTLINE std::uint64_t await_word(const char* name, const Team* team,
   }
 }
 
-/// Calls `arrived` until it holds, or the wait has become slow. The shape is measured with
-/// bench/diagnostics: on a GPU a loop costs even those who leave it at once, and more if it holds a
-/// call. So the `kUsualTries` come before any loop, and the slow path after it.
-template <unsigned kUsualTries, class Arrived>
-ANYSHMEM_INLINE bool poll_eagerly(Arrived arrived) {
+/// Calls `arrived` until it holds, or `wait_slowly` once the wait has become slow. The shape is
+/// measured with bench/diagnostics: on a GPU a loop costs even those who leave it at once, and more
+/// if it holds a call. So the `kUsualTries` come before any loop, and the slow path after it.
+template <unsigned kUsualTries, class Arrived, class WaitSlowly>
+ANYSHMEM_INLINE void poll_then_wait(Arrived arrived, WaitSlowly wait_slowly) {
   ANYSHMEM_UNROLL
   for (unsigned tries = 0; kWatched && tries != kUsualTries; ++tries) {
-    if (arrived()) return true;
+    if (__builtin_expect(arrived(), 1)) return;
   }
   bool done = false;
   unsigned tries = 0;
@@ -88,7 +88,7 @@ ANYSHMEM_INLINE bool poll_eagerly(Arrived arrived) {
     device::relax();
     done = arrived();
   } while (!done & (!kWatched || ++tries != kEagerTries));
-  return done;
+  if (!done) wait_slowly();
 }
 
 /// Sends a word to a member by either path.
@@ -146,25 +146,23 @@ class Rounds {
   ANYSHMEM_INLINE void receive_words(std::uint32_t* data, Offset offset) const {
     const auto word = [&](unsigned k) { return team.at<std::uint64_t>(offset(k)); };
     std::uint64_t seen[kCount];
-    // A word that is acquired comes behind its sender's fence, which takes a few tries.
-    const bool arrived = poll_eagerly < device::kIsGpu && kAcquire
-                             ? 4
-                             : 1 > ([&] {
-                                 ANYSHMEM_UNROLL
-                                 for (unsigned k = 0; k < kCount; ++k) {
-                                   seen[k] = kAcquire ? device::load_acquire(word(k))
-                                                      : device::load_relaxed(word(k));
-                                 }
-                                 std::uint32_t stale = 0;
-                                 ANYSHMEM_UNROLL
-                                 for (unsigned k = 0; k < kCount; ++k)
-                                   stale |= std::uint32_t(seen[k] >> 32) ^ epoch_;
-                                 return stale == 0;
-                               });
-    if (!arrived) {
+    const auto arrived = [&] {
+      ANYSHMEM_UNROLL
+      for (unsigned k = 0; k < kCount; ++k) {
+        seen[k] = kAcquire ? device::load_acquire(word(k)) : device::load_relaxed(word(k));
+      }
+      std::uint32_t stale = 0;
+      ANYSHMEM_UNROLL
+      for (unsigned k = 0; k < kCount; ++k) stale |= std::uint32_t(seen[k] >> 32) ^ epoch_;
+      return stale == 0;
+    };
+    const auto wait_slowly = [&] {
       ANYSHMEM_UNROLL
       for (unsigned k = 0; k < kCount; ++k) seen[k] = await_word(call.name, &team, word(k), epoch_);
-    }
+    };
+    // A word that is acquired comes behind its sender's fence, which takes a few tries.
+    constexpr unsigned kUsualTries = device::kIsGpu && kAcquire ? 4 : 1;
+    poll_then_wait<kUsualTries>(arrived, wait_slowly);
     ANYSHMEM_UNROLL
     for (unsigned k = 0; k < kCount; ++k) data[k] = std::uint32_t(seen[k]);
   }
