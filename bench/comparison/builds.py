@@ -88,7 +88,7 @@ class Nvshmem:
         """Of all that a program is made from, but not of where that lies."""
         digest = hashlib.sha256(" ".join(self.nvcc()).encode())
         digest.update((self.home / "include/non_abi/nvshmem_version.h").read_bytes())
-        compat = ("include/compat/hip", "include/compat/cuda")
+        compat = ("include/compat/common", "include/compat/cuda", "include/compat/hip")
         for folder in ("bench/src", "bench/nvshmem", "examples", *compat):
             for path in sorted((ROOT / folder).rglob("*")):
                 if path.suffix in (".cpp", ".hpp", ".h"):

@@ -36,10 +36,7 @@ class Team {
     const Call call{"Team.split"};
     const TeamHandle parent = handle(call);
     TeamHandle team = TeamHandle::kInvalid;
-    if (run([&] { return host::split_team(call, parent, start, stride, size, &team); }) != 0) {
-      raise(error_type, call, "start ", start, ", stride ", stride, " and size ", size,
-            " make no team within one of ", seat(call).size, " PEs");
-    }
+    run([&] { host::split_team(call, parent, start, stride, size, &team); });
     if (team == TeamHandle::kInvalid) return std::nullopt;
     return Team(team, Session::current(call).serial());
   }

@@ -44,12 +44,11 @@ std::unique_ptr<Runtime>& owner() {
 struct {
   bool is_clean = false;
   bool destructors_have_run = false;
-  bool is_silent = false;  ///< For a caller that passes errors on itself.
 } ending;
 
 /// Whether a peer lives to notice this PE's end is a race, so the PE speaks for itself.
 void note_missing_finalize() {
-  if (!ending.is_clean || !ending.destructors_have_run || ending.is_silent) return;
+  if (!ending.is_clean || !ending.destructors_have_run) return;
   if (::getpid() != job_process || Runtime::current == nullptr || failure::has_failed()) return;
   if (runtime().topology().n_pes == 1) return;
   failure::say("exit: status 0, without finalize; the other PEs take that for a death");
@@ -118,7 +117,6 @@ int init(Call call, const Meeting& meeting) {
 
     auto runtime = std::make_unique<Runtime>(call, settings, meeting);
     job_process = ::getpid();
-    ending.is_silent = meeting.returns_errors;
     // After the GPU's runtime has started, so as to run before that ends.
     static const int registered = ::on_exit(at_exit, nullptr);
     if (registered != 0) throw Error("on_exit has failed");

@@ -20,6 +20,18 @@ class FailureDeathTest : public testing::Test {
   }
 };
 
+TEST_F(FailureDeathTest, AStaticDestructorStillHasItsThreadsStream) {
+  struct Late {
+    ~Late() { std::_Exit(hipStreamSynchronize(hipStreamPerThread) == hipSuccess ? 7 : 8); }
+  };
+  const auto program = [] {
+    static const Late late;
+    if (hipStreamSynchronize(hipStreamPerThread) != hipSuccess) std::_Exit(9);
+    std::exit(0);  // NOLINT(concurrency-mt-unsafe)
+  };
+  expect_exit(program, 7, "");
+}
+
 TEST_F(FailureDeathTest, ADeadlockedWorkGroupReportsItself) {
   expect_exit([] { run(1, 8, [] { threadIdx.x < 3 ? __syncwarp() : __syncthreads(); }); }, 1,
               "^anyshmem: PE 0: work-group 0 is deadlocked: thread 0 .* 0xff.* 5 of 8 threads");

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "immortal.hpp"
+#include "support/per_thread.hpp"
 
 namespace anyshmem::detail::cpu {
 namespace {
@@ -19,9 +20,10 @@ void refuse_if_captured(const Stream& stream, hipError_t code) {
 /// The calling thread's hipStreamPerThread.
 struct OwnStream {
   ~OwnStream() {
+    if (handle == nullptr) return;
     hip_call([&] { with_streams([&](Streams& all) { all.destroy(handle); }); });
   }
-  hipStream_t handle;
+  hipStream_t handle = nullptr;
 };
 
 bool all_joined(const Graph& graph, std::set<std::size_t> reached) {
@@ -37,8 +39,9 @@ bool all_joined(const Graph& graph, std::set<std::size_t> reached) {
 Stream& Streams::stream(hipStream_t handle) {
   if (handle == nullptr || handle == hipStreamLegacy) return null_;
   if (handle != hipStreamPerThread) return streams_[handle];
-  static thread_local const OwnStream own{create(hipStreamDefault, 0)};
-  return streams_[own.handle];
+  hipStream_t& own = per_thread<OwnStream>().handle;
+  if (own == nullptr) own = create(hipStreamDefault, 0);
+  return streams_[own];
 }
 
 void Streams::destroy(hipStream_t handle) {
