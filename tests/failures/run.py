@@ -1,10 +1,11 @@
-"""Runs the cases of cases.py against scenarios-<device>, several at a time.
+"""Runs every case against scenarios-<device>, several at a time.
 
 A case may be tagged mpi (it needs mpirun), heavy (it is too slow under a sanitizer), alone (nothing
 may run beside it on a GPU), and cpu or gpu (it is only for that kind of device).
 """
 
 import argparse
+import importlib
 import re
 import resource
 import sys
@@ -15,6 +16,10 @@ from pathlib import Path
 
 from cases import CASES, Case
 from jobs import Failure, Job, Setup
+
+# Importing a module registers its cases.
+for module in "stalls", "mistakes", "endings", "limits":
+    importlib.import_module(module)
 
 
 def passes(case: Case, setup: Setup, verbose: bool) -> bool:
