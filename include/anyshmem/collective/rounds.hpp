@@ -203,9 +203,9 @@ class Rounds {
       std::uint64_t their_size = header == signature_.header() ? signature_.size : 0;
       if (word != header) their_size = receive<std::uint64_t>(slot, 1);
       if (header == signature_.header() && their_size == signature_.size) return;
-      report_fault(job_of(call), call.name,
-                   {Cause::kMismatch, std::uint64_t{header} << 32 | signature_.header(),
-                    signature_.size, their_size, std::uint64_t(record(sender).pe)});
+      report_in_job(*team.job, call.name,
+                    {Cause::kMismatch, std::uint64_t{header} << 32 | signature_.header(),
+                     signature_.size, their_size, std::uint64_t(record(sender).pe)});
     }
   }
 

@@ -3,7 +3,7 @@
 //   state()           the State
 //   idle(wait)        one step of a wait that has become slow; false if it should give up
 //   attend(job)       what a loop of failing tests owes the runtime
-//   report_fault(), wake_proxy()
+//   report_fault(), report_in_job(), wake_proxy()
 #pragma once
 
 #include <anyshmem/core/module.hpp>

@@ -21,4 +21,8 @@ ANYSHMEM_EXPORT void attend(const Job* job);
 ANYSHMEM_EXPORT void report_fault(const Job* job, const char* call, const Problem& problem);
 ANYSHMEM_EXPORT void wake_proxy();
 
+ANYSHMEM_INLINE void report_in_job(const Job& job, const char* call, const Problem& problem) {
+  report_fault(&job, call, problem);
+}
+
 }  // namespace anyshmem::detail

@@ -117,6 +117,11 @@ ANYSHMEM_INLINE void attend(const Job* job) {
   if ((device::cycles() * 0x9e3779b1U) >> 26 == 0 && job != nullptr) attend_now(job);
 }
 
+/// report_fault() without its printf. A module that could print costs every context some 30 MiB.
+ANYSHMEM_OUTLINE void report_in_job(const Job& job, const char* call, Problem problem) {
+  post(&job, call, &problem, true);
+}
+
 ANYSHMEM_OUTLINE void report_fault(const Job* job, const char* call, Problem problem) {
   if (job == nullptr) {
     printf("anyshmem: PE ?: %s: called before rocshmem_init or anyshmem::module_init\n", call);
