@@ -1,4 +1,4 @@
-// What is timed. Each unit that includes this gets kernels of its own.
+// What is timed.
 #pragma once
 
 #include <rocshmem/rocshmem.hpp>
@@ -6,7 +6,7 @@
 #include "builds.hpp"
 
 namespace bench {
-namespace {
+namespace {  // NOLINT(google-build-namespaces): each unit needs kernels of its own.
 
 using namespace rocshmem;
 

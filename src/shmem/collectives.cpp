@@ -68,7 +68,10 @@ int collect_elements(Call call, TeamHandle handle, void* dest, const void* sourc
     std::size_t total = 0;
     for (int rank = 0; rank < team->size; ++rank) total += shares[rank].words[0];
     check_heap(call, dest, total);  // Before any copy: every member gives up here, or none.
-    if (team->size > 1 || dest != source) check_apart(call, dest, total, source, ours);
+    for (int rank = 0; rank < team->size && (team->size > 1 || dest != source); ++rank) {
+      const auto [bytes, offset] = shares[rank].words;
+      check_apart(call, dest, total, pointer_to(window + offset), bytes);
+    }
     auto* to = static_cast<std::byte*>(dest);
     for (int rank = 0; rank < team->size; ++rank) {
       const auto [bytes, offset] = shares[rank].words;

@@ -80,6 +80,8 @@ int alltoall_strided(Call call, TeamHandle handle, Strided blocks) {
     check_heap(call, dest, extent(all, all.dest_stride));
     check_heap(call, source, extent(all, all.source_stride));
     const std::size_t bytes = bytes_in(blocks);
+    // Only their starts, since strided arrays may interleave.
+    if (team->size > 1 && bytes != 0) check_apart(call, dest, 1, source, 1);
     const Span span(kGroup, call, Activity::kCollective, bytes_in(all));
     Turn rounds(kGroup, call, *team, {Collective::kAlltoalls, 0, bytes});
     sync(rounds);

@@ -58,6 +58,8 @@ TEST(Misuse, OfArraysThatOverlap) {
   check_refused([](long* x) { rocshmem_ctx_long_sum_reduce(kCtx, kTeam, x + 1, x, 2); }, message);
   check_refused([](long* x) { rocshmem_ctx_long_broadcast(kCtx, kTeam, x + 1, x + 2, 2, 0); },
                 message);
+  check_refused([](long* x) { rocshmem_ctx_long_sum_reduce_scatter(kCtx, kTeam, x + 1, x, 2); },
+                message);
   check_refused([](long* x) { rocshmem_alltoallmem_on_stream(kTeam, x + 1, x, 9, nullptr); },
                 message);
 }

@@ -231,6 +231,8 @@ static int misuse(const char* name) {
   CASE(free_a_variable, shmem_free(words));
   CASE(lock_not_held, shmem_clear_lock(&lock));
   CASE(unequal_scans, shmem_long_sum_inscan(SHMEM_TEAM_WORLD, words, words, 1 + me));
+  CASE(collect_in_place, result = shmem_long_collect(SHMEM_TEAM_WORLD, words, words, me));
+  CASE(alltoalls_in_place, result = shmem_long_alltoalls(SHMEM_TEAM_WORLD, words, words, 1, 2, 1));
   CASE(stall, shmem_long_wait_until(&word, SHMEM_CMP_EQ, 99));
   return 0;
 }

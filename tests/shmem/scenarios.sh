@@ -109,6 +109,15 @@ test_failed_collectives_can_return() {
   done
 }
 
+test_every_pe_refuses_arrays_that_overlap() {
+  export ANYSHMEM_ON_ERROR=return
+  for case in collect alltoalls; do
+    succeeds scenario 2 ${case}_in_place
+    expect_output "PE 0: shmem_long_$case: dest, .* overlaps source"
+    expect_output "PE 1: shmem_long_$case: dest, .* overlaps source"
+  done
+}
+
 test_stall_reports() {
   export ANYSHMEM_STALL_REPORT=0.1 ANYSHMEM_TIMEOUT=0.6
   expect_status 1 shmem_scenarios stall

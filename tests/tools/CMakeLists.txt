@@ -27,3 +27,11 @@ foreach(device ${ANYSHMEM_DEVICES})
     set_tests_properties(tools.hip_names.${device} PROPERTIES LABELS gpu)
   endif()
 endforeach()
+
+# A module that could print makes the driver reserve some 30 MiB in every PE.
+if(TARGET anyshmem_cuda)
+  add_test(NAME tools.no_printf_in_the_librarys_kernels
+           COMMAND grep --count --text vprintf $<TARGET_FILE:anyshmem_cuda>)
+  set_tests_properties(tools.no_printf_in_the_librarys_kernels PROPERTIES
+                       PASS_REGULAR_EXPRESSION "^0\n" TIMEOUT 60)
+endif()

@@ -25,9 +25,10 @@ struct Reduce {
   [[nodiscard]] ANYSHMEM_BOTH const T* source_for(std::size_t receiver) const {
     return source + (scatters() ? receiver * count : 0);
   }
-  /// `dest` is the source, or in a reduce-scatter starts anywhere inside it.
+  /// `dest` is the source, or in a reduce-scatter one member's part of it.
   [[nodiscard]] ANYSHMEM_BOTH bool is_in_place(std::size_t size) const {
-    return address_of(dest) - address_of(source) < (scatters() ? source_bytes(size) : 1);
+    const std::size_t offset = address_of(dest) - address_of(source);
+    return offset < source_bytes(size) && (offset == 0 || offset % bytes() == 0);
   }
   [[nodiscard]] ANYSHMEM_BOTH bool is_small(const Team& team) const {
     return count <= small_words(team) / Pieces<Accumulator<T>>::kCount;

@@ -245,6 +245,10 @@ class Rounds {
         inbox_at_(team.inbox_at),
         epoch_(device::load_relaxed(&team.epoch)) {}
 
+  [[nodiscard]] ANYSHMEM_INLINE bool is_current() const {
+    return device::load_relaxed(&team.epoch) == epoch_;
+  }
+
  private:
   Signature signature_;
   std::uint32_t slot_words_;
@@ -260,7 +264,9 @@ class Turn : public Rounds<G> {
   ANYSHMEM_INLINE Turn(G group, Call call, Team& team, Signature signature)
       : Rounds<G>(group, call, team, signature) {
     if (!kChecked || group.rank() != 0) return;
-    require(call, device::atomic(AtomicOp::kSwap, &team.in_use, 1U) == 0, {Cause::kSecondCaller});
+    const bool was_free = device::atomic(AtomicOp::kSwap, &team.in_use, 1U) == 0;
+    // The other caller may also have ended since the epoch was read.
+    require(call, was_free && this->is_current(), {Cause::kSecondCaller});
   }
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
