@@ -42,7 +42,8 @@ def a_job_in_which_no_pe_finalizes_says_so(job: Job, _: str) -> None:
 @case("+cpu")
 def a_lone_pe_and_a_forked_child_need_not_finalize(job: Job, _: str) -> None:
     job.start_alone("no_finalize")
-    job.launch(2, "no_finalize child")
+    # A child has its parent's blocks, but not the threads that hold them.
+    job.launch(2, "no_finalize child", {"LSAN_OPTIONS": "detect_leaks=0"})
     job.ends_with(0, 0)
     job.says("anyshmem", times=0)
 
