@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "platform/platform.hpp"
+#include "trace/tallies.hpp"
 
 namespace anyshmem::detail {
 
@@ -39,7 +40,14 @@ class HostAccess {
 
 struct HostThread : Thread {};
 
-inline bool in_kernel(HostThread /*group*/) { return false; }
+/// In place of `false`, so that a Span finds the open_span() below, which is inlined.
+struct NotInKernel {};
+inline NotInKernel in_kernel(HostThread /*group*/) { return {}; }
+inline TraceEvent* open_span(const Job* job, const char* name, Activity activity, int pe,
+                             std::uint64_t bytes, NotInKernel /*where*/) {
+  return trace::note_call(job, name, activity, pe, bytes, false);
+}
+
 inline bool reaches_heap(HostThread /*group*/) { return HostAccess::heap_is_host; }
 inline bool reaches_buffers(HostThread /*group*/) { return !HostAccess::beside_gpu; }
 

@@ -5,15 +5,8 @@
 #include <mutex>
 
 namespace anyshmem::detail {
+namespace trace {
 namespace {
-
-/// Written by one thread at a time. When that ends, the next new thread carries on with it.
-struct alignas(64) Tally {
-  trace::Counts counts;
-  unsigned number;
-  unsigned uncounted = 0;
-  bool in_use = false;
-};
 
 struct Tallies {
   std::mutex mutex;
@@ -27,8 +20,6 @@ Tallies& tallies() {
   return *tallies;
 }
 
-constinit thread_local Tally* thread_tally = nullptr;
-
 /// Apart from thread_tally, whose every use would otherwise check for a destructor.
 struct TallyLease {
   ~TallyLease() {
@@ -38,22 +29,21 @@ struct TallyLease {
   }
 };
 
-[[gnu::noinline]] Tally& lease_tally() {
+}  // namespace
+
+Tally& lease_tally() {
   auto& [mutex, all, n_pes] = tallies();
   const std::scoped_lock lock(mutex);
   const auto spare = std::ranges::find(all, false, &Tally::in_use);
-  thread_tally = spare != all.end()
-                     ? &*spare
-                     : &all.emplace_back(Tally{trace::Counts(n_pes), unsigned(all.size())});
+  thread_tally =
+      spare != all.end() ? &*spare : &all.emplace_back(Tally{Counts(n_pes), unsigned(all.size())});
   thread_tally->in_use = true;
   thread_local const TallyLease lease;
   return *thread_tally;
 }
 
-Tally& own_tally() { return thread_tally != nullptr ? *thread_tally : lease_tally(); }
-
-[[gnu::noinline]] TraceEvent* begin_event(TraceLog& log, const char* name, Activity activity,
-                                          int pe, std::uint64_t bytes, bool in_kernel) {
+TraceEvent* begin_event(TraceLog& log, const char* name, Activity activity, int pe,
+                        std::uint64_t bytes, bool in_kernel) {
   TraceEvent* event = add_event(log, name, activity, pe, bytes);
   if (event == nullptr) return nullptr;
   event->actor = own_tally().number;
@@ -62,30 +52,13 @@ Tally& own_tally() { return thread_tally != nullptr ? *thread_tally : lease_tall
   return event;
 }
 
-}  // namespace
-
-TraceEvent* open_span(const Job* job, const char* name, Activity activity, int pe,
-                      std::uint64_t bytes, bool in_kernel) {
-  Tally& tally = own_tally();
-  if (tally.uncounted != 0) return nullptr;
-  count_call((in_kernel ? tally.counts.device : tally.counts.host).data(), activity, pe, bytes,
-             [](std::uint64_t* counter, std::uint64_t more) {
-               device::store_relaxed(counter, *counter + more);
-             });
-  if (job->log->events == nullptr) return nullptr;
-  return begin_event(*job->log, name, activity, pe, bytes, in_kernel);
-}
-
-Uncounted::Uncounted() { ++own_tally().uncounted; }
-Uncounted::~Uncounted() { --thread_tally->uncounted; }
-
-void trace::restart_tallies(int n_pes) {
+void restart_tallies(int n_pes) {
   const std::scoped_lock lock(tallies().mutex);
   tallies().n_pes = n_pes;
   for (Tally& tally : tallies().all) tally.counts = Counts(n_pes);
 }
 
-trace::Counts trace::sum_tallies() {
+Counts sum_tallies() {
   const std::scoped_lock lock(tallies().mutex);
   Counts sum(tallies().n_pes);
   for (const Tally& tally : tallies().all) {
@@ -96,5 +69,15 @@ trace::Counts trace::sum_tallies() {
   }
   return sum;
 }
+
+}  // namespace trace
+
+TraceEvent* open_span(const Job* job, const char* name, Activity activity, int pe,
+                      std::uint64_t bytes, bool in_kernel) {
+  return trace::note_call(job, name, activity, pe, bytes, in_kernel);
+}
+
+Uncounted::Uncounted() { ++trace::own_tally().uncounted; }
+Uncounted::~Uncounted() { --trace::thread_tally->uncounted; }
 
 }  // namespace anyshmem::detail

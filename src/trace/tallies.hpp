@@ -5,6 +5,35 @@
 
 namespace anyshmem::detail::trace {
 
+/// Written by one thread at a time. When that ends, the next new thread carries on with it.
+struct alignas(64) Tally {
+  Counts counts;
+  unsigned number;
+  unsigned uncounted = 0;
+  bool in_use = false;
+};
+
+inline constinit thread_local Tally* thread_tally = nullptr;
+
+Tally& lease_tally();
+inline Tally& own_tally() { return thread_tally != nullptr ? *thread_tally : lease_tally(); }
+
+TraceEvent* begin_event(TraceLog& log, const char* name, Activity activity, int pe,
+                        std::uint64_t bytes, bool in_kernel);
+
+/// The body of open_span(). As a call of its own it took a quarter of a host's small put.
+inline TraceEvent* note_call(const Job* job, const char* name, Activity activity, int pe,
+                             std::uint64_t bytes, bool in_kernel) {
+  Tally& tally = own_tally();
+  if (tally.uncounted != 0) return nullptr;
+  count_call((in_kernel ? tally.counts.device : tally.counts.host).data(), activity, pe, bytes,
+             [](std::uint64_t* counter, std::uint64_t more) {
+               device::store_relaxed(counter, *counter + more);
+             });
+  if (job->log->events == nullptr) return nullptr;
+  return begin_event(*job->log, name, activity, pe, bytes, in_kernel);
+}
+
 /// Zeroes them for a new job. No thread may be in a call.
 void restart_tallies(int n_pes);
 
