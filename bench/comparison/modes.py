@@ -10,7 +10,7 @@ from pathlib import Path
 from . import targets
 from .builds import BENCH, CORES, Command, Nvshmem, build_ours, call
 from .jobs import Job, note, run_bench, run_once
-from .results import Run
+from .results import Run, median_of
 from .table import Table, compare
 
 
@@ -24,6 +24,9 @@ class Comparison:
 
 
 Outcome = Iterator[Comparison]
+
+# A core that is shared with other work can change its speed twofold from one run to the next.
+HOST_TURNS = 9
 
 OPEN_MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -140,9 +143,11 @@ def beside_oshmem(options: Namespace) -> Outcome:
     for pes in options.pes:
         crowded = CROWDED if pes > len(cores) else {}
         oshrun = [*confined, "oshrun", "-np", str(pes), "--mca", "memory", "^patcher"]
-        peer = run_once(Job("OSHMEM", oshrun, theirs, OPEN_MPI | crowded), options.timeout)
         start = [*confined, *launcher(options, pes)]
-        runs = [run_once(Job(name, start, path), options.timeout) for name, path in ours.items()]
+        jobs = [Job("OSHMEM", oshrun, theirs, OPEN_MPI | crowded)]
+        jobs += [Job(name, start, path) for name, path in ours.items()]
+        turns = [[run_once(job, options.timeout) for job in jobs] for _ in range(HOST_TURNS)]
+        peer, *runs = (median_of(each) for each in zip(*turns, strict=True))
         where = f"beside Open MPI's OSHMEM: {pes} PEs on {len(cores)} cores"
         tables = [compare(f"{run.label} {where}", targets.host(pes), run, peer) for run in runs]
         yield Comparison(runs, peer, tables)

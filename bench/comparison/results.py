@@ -1,6 +1,7 @@
 """Reads the JSON that the benchmarks and compare.py write."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -60,6 +61,16 @@ class Run:
         setup = {k: v for k, v in document.items() if k not in ("label", "rows", "failures")}
         label = document.get("label") or document["library"]
         return Run(label, setup, document["rows"], document.get("failures", {}))
+
+
+def median_of(runs: Sequence[Run]) -> Run:
+    """Of several runs of one program: the first that went wrong, else each row's middle figure."""
+    for run in runs:
+        if run.went_wrong():
+            return run
+    alike = zip(*(run.rows for run in runs), strict=True)
+    rows = [sorted(each, key=lambda row: float(row["median"]))[len(runs) // 2] for each in alike]
+    return Run(runs[0].label, runs[0].setup, rows)
 
 
 def check_format(document: object) -> None:

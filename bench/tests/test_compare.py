@@ -8,7 +8,7 @@ from unittest import mock
 import compare as command
 from comparison import modes, targets
 from comparison.jobs import Job, run_bench
-from comparison.results import Run
+from comparison.results import Run, median_of
 from comparison.table import Line, compare
 
 
@@ -21,6 +21,17 @@ def run_with(*rows: tuple[str, int, float], verified: bool = True) -> Run:
 def line_of(name: str, ours: Run, peer: Run) -> Line:
     lines = compare("", targets.NVSHMEM, ours, peer).lines
     return next(line for line in lines if line.name == name)
+
+
+class Turns(unittest.TestCase):
+    def test_each_row_takes_its_own_median(self) -> None:
+        runs = [run_with(("a", 8, a), ("b", 8, b)) for a, b in ((1, 5), (9, 4), (2, 7))]
+        middle = median_of(runs)
+        self.assertEqual((middle.value("a"), middle.value("b")), (2, 5))
+
+    def test_wrong_data_in_one_turn_is_not_outvoted(self) -> None:
+        runs = [run_with(("a", 8, a), verified=a != 3) for a in (1, 2, 3)]
+        self.assertIsNone(median_of(runs).value("a"))
 
 
 class Failures(unittest.TestCase):
