@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include "bootstrap/door.hpp"
@@ -81,6 +82,11 @@ void link_up(std::vector<Link>& links, Door& door, const std::vector<Card>& card
 
 }  // namespace
 
+void post(const Socket& socket, const Packet& packet, int attached) {
+  PacketBuffer buffer;
+  std::ignore = socket.send(encode_packet(packet, buffer), Clock::now(), attached);
+}
+
 Mesh connect_mesh(Bootstrap& bootstrap, Seconds timeout, const StallReport& stall) {
   if (bootstrap.size() == 1) return {{0}, {}};
 
@@ -101,7 +107,17 @@ Mesh connect_mesh(Bootstrap& bootstrap, Seconds timeout, const StallReport& stal
     if (machine == mine.machine && pe != bootstrap.rank()) mesh.links.push_back({pe});
   }
   make_room_for_descriptors(3 * mesh.links.size());  // The third is for the hub, if it is here.
-  link_up(mesh.links, door, cards, bootstrap, timeout, stall);
+  try {
+    link_up(mesh.links, door, cards, bootstrap, timeout, stall);
+  } catch (const Error& error) {
+    // A peer that has all its links is watching them already, and would take this PE for dead.
+    const Packet cause{{Message::Kind::kFailed, bootstrap.rank(), 0},
+                       std::as_bytes(std::span(std::string_view(error.what())))};
+    for (const Link& link : mesh.links) {
+      if (link.outgoing) post(link.outgoing, cause);
+    }
+    throw;
+  }
   return mesh;
 }
 

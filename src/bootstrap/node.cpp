@@ -6,7 +6,6 @@
 #include <map>
 #include <mutex>
 #include <optional>
-#include <tuple>
 #include <utility>
 
 #include "bootstrap/mesh.hpp"
@@ -26,13 +25,6 @@ Parcel copy_parcel(int fd, std::span<const std::byte> bytes) {
         check_system(::fcntl(fd, F_DUPFD_CLOEXEC, 0), "cannot duplicate descriptor ", fd));
   }
   return parcel;
-}
-
-// A link never holds more than a few packets, so this need not wait. If the peer is gone, its
-// closed socket says so.
-void post(const Socket& socket, const Packet& packet, int attached = -1) {
-  PacketBuffer buffer;
-  std::ignore = socket.send(encode_packet(packet, buffer), Clock::now(), attached);
 }
 
 }  // namespace

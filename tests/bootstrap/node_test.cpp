@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <array>
 #include <condition_variable>
 #include <cstdlib>
@@ -154,6 +155,39 @@ TEST(Node, AFetchDoesNotWaitForAnOfferThatAFailureHasStopped) {
     EXPECT_EQ(error_of([&] { pe.node.fetch(1, 0); }),
               "lost: PE 1 cannot share its memory, because PE 2 died or failed");
     fetched.count_down();
+  });
+}
+
+/// Comes late to the links, with a wrong address for the last PE.
+class Misinformed final : public Bootstrap {
+ public:
+  explicit Misinformed(Bootstrap& real) : real_(real) {}
+  [[nodiscard]] int rank() const override { return real_.rank(); }
+  [[nodiscard]] int size() const override { return real_.size(); }
+  void allgather(const void* mine, void* all, std::size_t bytes) override {
+    real_.allgather(mine, all, bytes);
+    static_cast<std::uint8_t*>(all)[(size() - 1) * bytes + sizeof(std::uint64_t)] ^= 1;
+    std::this_thread::sleep_for(Seconds(0.5));
+  }
+
+ private:
+  Bootstrap& real_;
+};
+
+TEST(Node, APeThatCannotMakeAllItsLinksTellsThoseWhoCould) {
+  const JobId id = make_job_id();
+  run_threads(3, [&](int rank) {
+    const auto bootstrap = bootstrap_by_id(id, rank, 3, kPatience);
+    if (rank == 0) {
+      Diary diary;
+      const Node node(*bootstrap, diary.events(), kPatience);
+      const Lines lines = diary.wait_for(2);
+      EXPECT_EQ(std::ranges::count(lines, "1 failed: PE 2 died or left during init"), 1);
+      return;
+    }
+    Misinformed misinformed(*bootstrap);
+    Bootstrap& used = rank == 1 ? misinformed : *bootstrap;
+    EXPECT_NE(error_of([&] { const Node node(used, {}, kPatience); }), "");
   });
 }
 
