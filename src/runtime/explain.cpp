@@ -129,6 +129,27 @@ std::string bad_address(const Problem& problem) {
                 ": that is ", where, where.ends_with(")") ? ", so they run past its end" : "");
 }
 
+/// The caller's interface, as its constants begin.
+const char* interface_of(const Report& report) {
+  return std::string_view(report.call).starts_with("shmem") ? "SHMEM" : "ROCSHMEM";
+}
+
+std::string bad_team(const Report& report) {
+  const auto team = TeamHandle(report.problem.a);
+  if (team != TeamHandle::kInvalid) return explain_stale_team(team);
+  return concat("the team is ", interface_of(report),
+                "_TEAM_INVALID, which a split gives to non-members, and to all if it fails");
+}
+
+std::string bad_context(const Report& report) {
+  if (Context(report.problem.a) != Context::kInvalid) {
+    return concat("context ", pointer_to<void>(report.problem.a),
+                  " is invalid or has been destroyed");
+  }
+  return concat("the context is ", interface_of(report),
+                "_CTX_INVALID, which a failed creation gives");
+}
+
 std::string cause_of(const Report& report) {
   const Problem& problem = report.problem;
   const auto a = std::int64_t(problem.a);
@@ -148,9 +169,8 @@ std::string cause_of(const Report& report) {
              "only one may be at a time";
     case Cause::kBadComparison: return concat("unknown comparison ", a);
     case Cause::kBadSignalOp: return concat("unknown signal operation ", a);
-    case Cause::kBadTeam: return concat("team ", pointer, " is invalid or has been destroyed");
-    case Cause::kBadContext:
-      return concat("context ", pointer, " is invalid or has been destroyed");
+    case Cause::kBadTeam: return bad_team(report);
+    case Cause::kBadContext: return bad_context(report);
     case Cause::kLockNotHeld: return concat("this PE does not hold the lock ", place(problem.a));
     case Cause::kDivergent:
       return concat("not all threads of the ", a != 0 ? "wave" : "work-group",
@@ -168,29 +188,17 @@ std::string cause_of(const Report& report) {
   }
 }
 
-bool is_invalid_handle(const Problem& problem) {
-  return (problem.cause == Cause::kBadTeam && TeamHandle(problem.a) == TeamHandle::kInvalid) ||
-         (problem.cause == Cause::kBadContext && Context(problem.a) == Context::kInvalid);
-}
-
-/// Names the handle as the caller's interface does.
-std::string invalid_handle(const Report& report) {
-  const char* prefix = std::string_view(report.call).starts_with("shmem") ? "SHMEM" : "ROCSHMEM";
-  return report.problem.cause == Cause::kBadTeam
-             ? concat("the team is ", prefix,
-                      "_TEAM_INVALID, which a split gives to non-members, and to all if it fails")
-             : concat("the context is ", prefix, "_CTX_INVALID, which a failed creation gives");
-}
-
 std::string position(const Report& report) {
   return report.groups == 0 ? "" : concat("work-group ", report.group, ": ");
 }
 
 }  // namespace
 
-std::string explain_fault(const Report& report) {
-  return position(report) +
-         (is_invalid_handle(report.problem) ? invalid_handle(report) : cause_of(report));
+std::string explain_fault(const Report& report) { return position(report) + cause_of(report); }
+
+std::string explain_stale_team(TeamHandle team) {
+  return concat("team ", pointer_to<void>(std::uint64_t(team)),
+                " is invalid or has been destroyed");
 }
 
 std::string explain_stall(const Report& report) {

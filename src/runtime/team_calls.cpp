@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "runtime/entry.hpp"
+#include "runtime/explain.hpp"
 
 namespace anyshmem::detail {
 namespace {
@@ -23,9 +24,7 @@ std::vector<int> strided_ranks(int start, std::int64_t stride, int size, int par
 /// The standard lets non-members pass on the invalid team that a split gave them, so that is no
 /// mistake to speak of.
 int refuse_team(Call call, TeamHandle team) {
-  if (team == TeamHandle::kInvalid) return 1;
-  const void* handle = pointer_to(std::uint64_t(team));
-  return host::refuse(call, concat("team ", handle, " is invalid or has been destroyed").c_str());
+  return team == TeamHandle::kInvalid ? 1 : host::refuse(call, explain_stale_team(team).c_str());
 }
 
 int refuse_triplet(Call call, int start, int stride, int size, int parent_size) {
