@@ -57,6 +57,7 @@ Launch read_launch(const Environment& environment, const Signature& signature) {
   launch.local_rank = value_of(environment, signature.local_rank).empty()
                           ? launch.rank
                           : number(signature.local_rank, 0, launch.size - 1);
+  launch.local_size = launch.size;
   launch.job = value_of(environment, "ANYSHMEM_JOB");
   return launch;
 }

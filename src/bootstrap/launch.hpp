@@ -16,6 +16,7 @@ struct Launch {
   int rank = 0;
   int size = 1;
   int local_rank = 0;  ///< Among the job's processes on this machine; `rank` where not told.
+  int local_size = 1;  ///< How many those are; `size` where not told.
   std::string job;     ///< Under anyshmem-run, the job id as text.
 
   /// Whether MPI_Init would join the other processes.

@@ -68,7 +68,10 @@ Topology::Topology(Bootstrap& bootstrap, const Node& node, const Settings& setti
                        : settings.pes_per_node > 0      ? settings.pes_per_node
                                                         : n_pes;
   std::map<std::pair<int, int>, int> first_pes;
+  std::map<std::pair<int, DeviceIdentity>, int> first_on_gpu;
   for (int pe = 0; pe < n_pes; ++pe) {
+    const auto gpu = first_on_gpu.try_emplace({node.machine_of(pe), cards[pe].gpu}, pe).first;
+    gpu_of.push_back(settings.host_heap && facts.is_gpu ? pe : gpu->second);
     require_equal(ours, cards[pe], pe);
     heap_limit = std::min(heap_limit, cards[pe].heap_limit);
     node_of.push_back(

@@ -14,6 +14,7 @@ struct Topology {
   int my_pe;
   int n_pes;
   std::vector<int> node_of;     ///< A node is known by its lowest PE.
+  std::vector<int> gpu_of;      ///< So is the memory of one GPU. A heap in host memory is alone.
   std::vector<int> node_pes;    ///< This PE's node, in rising order.
   std::vector<int> neighbours;  ///< The same without this PE.
   bool one_gpu = true;
