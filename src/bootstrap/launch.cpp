@@ -1,7 +1,9 @@
 #include "bootstrap/launch.hpp"
 
+#include <algorithm>
 #include <array>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "settings/values.hpp"
@@ -10,64 +12,157 @@
 namespace anyshmem::detail {
 namespace {
 
+/// The variables of a launcher. A name is empty where it has none.
 struct Signature {
   Launcher kind;
   std::string_view marker;
   std::string_view rank;
   std::string_view size;
   std::string_view local_rank;
+  std::string_view local_size;
 };
 
 // Innermost first. Slurm may set PMI_RANK as well, so MPICH's own launcher is known by another
-// variable, and a bare PMI comes last. A batch script has SLURM_PROCID but is no step.
-constexpr std::array<Signature, 6> kSignatures{{
-    {Launcher::kAnyshmemRun, "ANYSHMEM_JOB", "ANYSHMEM_PE", "ANYSHMEM_N_PES", "ANYSHMEM_PE"},
-    {Launcher::kTorchrun, "TORCHELASTIC_RUN_ID", "RANK", "WORLD_SIZE", "LOCAL_RANK"},
+// variable, and a bare PMI comes later. A batch script has SLURM_PROCID but is no step. PALS is
+// the mpiexec of HPE Cray machines.
+constexpr std::array<Signature, 9> kSignatures{{
+    {Launcher::kAnyshmemRun, "ANYSHMEM_JOB", "ANYSHMEM_PE", "ANYSHMEM_N_PES", "", ""},
+    {Launcher::kTorchrun, "TORCHELASTIC_RUN_ID", "RANK", "WORLD_SIZE", "LOCAL_RANK",
+     "LOCAL_WORLD_SIZE"},
     {Launcher::kOpenMpi, "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE",
-     "OMPI_COMM_WORLD_LOCAL_RANK"},
-    {Launcher::kMpich, "MPI_LOCALRANKID", "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"},
+     "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"},
+    {Launcher::kMpich, "MPI_LOCALRANKID", "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID",
+     "MPI_LOCALNRANKS"},
+    {Launcher::kMpich, "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE",
+     "MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE"},
     {Launcher::kSrun, "SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS",
-     "SLURM_LOCALID"},
-    {Launcher::kMpich, "PMI_SIZE", "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"},
+     "SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE"},
+    {Launcher::kPmi, "PMI_SIZE", "PMI_RANK", "PMI_SIZE", "PMI_LOCAL_RANK", "PMI_LOCAL_SIZE"},
+    {Launcher::kPmix, "PMIX_RANK", "PMIX_RANK", "", "PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE"},
+    {Launcher::kPmi, "PALS_RANKID", "PALS_RANKID", "", "PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE"},
 }};
 
 std::string_view value_of(const Environment& environment, std::string_view name) {
-  const auto variable = environment.find(name);
+  const auto variable = name.empty() ? environment.end() : environment.find(name);
   return variable == environment.end() ? std::string_view() : trim(variable->second);
 }
 
-Launch read_launch(const Environment& environment, const Signature& signature) {
-  const auto number = [&](std::string_view name, int least, int most) {
-    const std::string_view text = value_of(environment, name);
-    if (text.empty()) {
-      throw Error(signature.marker, " is set, as under ", launcher_name(signature.kind), ", but ",
+/// Entry `index` of one of Slurm's lists of counts, in which "4(x2),3" stands for 4, 4 and 3.
+std::optional<std::uint64_t> slurm_count(std::string_view list, std::uint64_t index) {
+  while (!list.empty()) {
+    const std::string_view entry = list.substr(0, list.find(','));
+    list.remove_prefix(std::min(entry.size() + 1, list.size()));
+    const std::size_t mark = entry.ends_with(')') ? entry.find("(x") : std::string_view::npos;
+    const auto repeats = mark == std::string_view::npos
+                             ? 1
+                             : parse_unsigned(entry.substr(mark + 2, entry.size() - mark - 3));
+    if (!repeats) break;
+    if (index < *repeats) return parse_unsigned(entry.substr(0, mark));
+    index -= *repeats;
+  }
+  return std::nullopt;
+}
+
+class LaunchReader {
+ public:
+  LaunchReader(const Environment& environment, const Signature& signature)
+      : environment_(environment), signature_(signature) {}
+
+  [[nodiscard]] Launch read() const {
+    Launch launch;
+    launch.kind = signature_.kind;
+    launch.size_is_known = !signature_.size.empty();
+    const int most = launch.size_is_known ? number(signature_.size, 1, kMost) : kMost;
+    launch.rank = number(signature_.rank, 0, most - 1);
+    const bool has_local_rank = has(signature_.local_rank);
+    launch.local_rank = has_local_rank ? number(signature_.local_rank, 0, most - 1) : launch.rank;
+    const bool has_local_size = has_local_rank && has(signature_.local_size);
+    launch.local_size = has_local_size ? local_size(launch.local_rank + 1, most) : 1;
+    launch.size = launch.size_is_known
+                      ? most
+                      : std::max({launch.rank + 1, launch.local_rank + 1, launch.local_size});
+    if (!has_local_size) launch.local_size = launch.size;
+
+    if (launch.kind == Launcher::kAnyshmemRun) launch.job = text("ANYSHMEM_JOB");
+    if (launch.kind == Launcher::kSrun && has_local_size && launch.local_size == launch.size) {
+      launch.job = slurm_step();
+    }
+    launch.pmi = pmi();
+    return launch;
+  }
+
+ private:
+  static constexpr int kMost = std::numeric_limits<int>::max();
+
+  [[nodiscard]] std::string_view text(std::string_view name) const {
+    return value_of(environment_, name);
+  }
+  [[nodiscard]] bool has(std::string_view name) const { return !text(name).empty(); }
+
+  static bool is_between(std::optional<std::uint64_t> value, int least, int most) {
+    return value && std::cmp_greater_equal(*value, least) && std::cmp_less_equal(*value, most);
+  }
+
+  [[nodiscard]] int number(std::string_view name, int least, int most) const {
+    if (!has(name)) {
+      throw Error(signature_.marker, " is set, as under ", launcher_name(signature_.kind), ", but ",
                   name, " is not");
     }
-    const auto value = parse_unsigned(text);
-    if (!value || std::cmp_less(*value, least) || std::cmp_greater(*value, most)) {
-      throw Error(name, " is ", printable(text), ", but must be a whole number from ", least,
+    const auto value = parse_unsigned(text(name));
+    if (!value || !is_between(value, least, most)) {
+      throw Error(name, " is ", printable(text(name)), ", but must be a whole number from ", least,
                   " to ", most);
     }
     return static_cast<int>(*value);
-  };
-  Launch launch;
-  launch.kind = signature.kind;
-  launch.size = number(signature.size, 1, std::numeric_limits<int>::max());
-  launch.rank = number(signature.rank, 0, launch.size - 1);
-  launch.local_rank = value_of(environment, signature.local_rank).empty()
-                          ? launch.rank
-                          : number(signature.local_rank, 0, launch.size - 1);
-  launch.local_size = launch.size;
-  launch.job = value_of(environment, "ANYSHMEM_JOB");
-  return launch;
+  }
+
+  [[nodiscard]] int local_size(int least, int most) const {
+    const std::string_view name = signature_.local_size;
+    if (signature_.kind != Launcher::kSrun) return number(name, least, most);
+    const int node = number("SLURM_NODEID", 0, kMost);
+    const auto count = slurm_count(text(name), node);
+    if (!count || !is_between(count, least, most)) {
+      throw Error(name, " is ", printable(text(name)), ", but must give node ", node, " from ",
+                  least, " to ", most, " tasks");
+    }
+    return static_cast<int>(*count);
+  }
+
+  /// srun's port tells apart two clusters of one name, and two runs of a requeued job.
+  [[nodiscard]] std::string slurm_step() const {
+    if (!has("SLURM_JOB_ID") || !has("SLURM_STEP_ID")) return {};
+    return concat(text("SLURM_CLUSTER_NAME"), ' ', text("SLURM_JOB_ID"), '.', text("SLURM_STEP_ID"),
+                  ' ', text("SLURM_SRUN_COMM_PORT"));
+  }
+
+  [[nodiscard]] Pmi pmi() const {
+    if (signature_.kind == Launcher::kPmi) return Pmi::kPmi;
+    if (has("PMIX_RANK")) return Pmi::kPmix;
+    return has("PMI_FD") || has("PMI_RANK") || has("PALS_RANKID") ? Pmi::kPmi : Pmi::kNone;
+  }
+
+  const Environment& environment_;
+  const Signature& signature_;
+};
+
+/// Whether a PMIx launcher runs inside a step of Slurm, as prterun's daemons do. The step's
+/// variables, those of its PMI included, then describe the daemons and not the job.
+bool has_pmix_inside_slurm(const Environment& environment) {
+  return !value_of(environment, "SLURM_STEP_NUM_TASKS").empty() &&
+         !value_of(environment, "PMIX_RANK").empty() &&
+         !value_of(environment, "PMIX_NAMESPACE").starts_with("slurm.pmix.");
 }
 
 }  // namespace
 
 Launch detect_launch(const Environment& environment) {
+  const bool slurm_is_outer = has_pmix_inside_slurm(environment);
   for (const Signature& signature : kSignatures) {
-    if (!value_of(environment, signature.marker).empty())
-      return read_launch(environment, signature);
+    const bool may_be_slurm = signature.kind == Launcher::kSrun || signature.kind == Launcher::kPmi;
+    if (value_of(environment, signature.marker).empty() || (may_be_slurm && slurm_is_outer)) {
+      continue;
+    }
+    return LaunchReader(environment, signature).read();
   }
   return {};
 }
@@ -80,6 +175,8 @@ std::string_view launcher_name(Launcher kind) {
     case Launcher::kMpich: return "MPICH's mpirun";
     case Launcher::kSrun: return "srun";
     case Launcher::kTorchrun: return "torchrun";
+    case Launcher::kPmi: return "a PMI launcher";
+    case Launcher::kPmix: return "a PMIx launcher";
   }
   return "no launcher";
 }

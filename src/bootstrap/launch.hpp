@@ -8,7 +8,20 @@
 
 namespace anyshmem::detail {
 
-enum class Launcher : std::uint8_t { kAlone, kAnyshmemRun, kOpenMpi, kMpich, kSrun, kTorchrun };
+/// kPmi and kPmix stand for any other launcher that speaks that protocol to MPI.
+enum class Launcher : std::uint8_t {
+  kAlone,
+  kAnyshmemRun,
+  kOpenMpi,
+  kMpich,
+  kSrun,
+  kTorchrun,
+  kPmi,
+  kPmix
+};
+
+/// The server from which MPI_Init would learn of the other processes.
+enum class Pmi : std::uint8_t { kNone, kPmi, kPmix };
 
 /// How this process was started.
 struct Launch {
@@ -17,11 +30,17 @@ struct Launch {
   int size = 1;
   int local_rank = 0;  ///< Among the job's processes on this machine; `rank` where not told.
   int local_size = 1;  ///< How many those are; `size` where not told.
-  std::string job;     ///< Under anyshmem-run, the job id as text.
+  /// Under anyshmem-run, the job id as text. Under srun, if the step lies on one machine, a name
+  /// that no other running step has.
+  std::string job{};
+  /// Some launchers tell the size only to MPI. Then `size` is just the least that it can be.
+  bool size_is_known = true;
+  Pmi pmi = Pmi::kNone;
 
   /// Whether MPI_Init would join the other processes.
   [[nodiscard]] bool has_mpi() const {
-    return kind == Launcher::kOpenMpi || kind == Launcher::kMpich || kind == Launcher::kSrun;
+    return kind != Launcher::kAlone && kind != Launcher::kAnyshmemRun &&
+           kind != Launcher::kTorchrun;
   }
 };
 

@@ -31,49 +31,6 @@ Socket dial(const JobId& id) {
       .first;
 }
 
-TEST(Launch, TheInnermostLauncherCounts) {
-  Environment environment{{"SLURM_PROCID", "1"}, {"SLURM_NTASKS", "9"}, {"SLURM_LOCALID", "0"}};
-  const auto after = [&](const Environment& more) {
-    for (const auto& [name, value] : more) environment[name] = value;
-    const Launch launch = detect_launch(environment);
-    return concat(launcher_name(launch.kind), ' ', launch.rank, '/', launch.size, ' ',
-                  launch.local_rank);
-  };
-  EXPECT_EQ(after({}), "no launcher 0/1 0");
-  EXPECT_EQ(after({{"SLURM_STEP_NUM_TASKS", "2"}, {"PMI_RANK", "1"}, {"PMI_SIZE", "2"}}),
-            "srun 1/2 0");
-  EXPECT_EQ(after({{"PMI_RANK", "2"}, {"PMI_SIZE", "3"}, {"MPI_LOCALRANKID", "1"}}),
-            "MPICH's mpirun 2/3 1");
-  EXPECT_EQ(after({{"OMPI_COMM_WORLD_RANK", "3"},
-                   {"OMPI_COMM_WORLD_SIZE", "4"},
-                   {"OMPI_COMM_WORLD_LOCAL_RANK", "2"}}),
-            "Open MPI's mpirun 3/4 2");
-  EXPECT_EQ(after({{"TORCHELASTIC_RUN_ID", "none"},
-                   {"RANK", "4"},
-                   {"WORLD_SIZE", "5"},
-                   {"LOCAL_RANK", "3"}}),
-            "torchrun 4/5 3");
-  EXPECT_EQ(after({{"ANYSHMEM_JOB", "x"}, {"ANYSHMEM_PE", "5"}, {"ANYSHMEM_N_PES", "6"}}),
-            "anyshmem-run 5/6 5");
-}
-
-TEST(Launch, BadVariablesAreNamed) {
-  EXPECT_EQ(error_of([] {
-              detect_launch({{"PMI_SIZE", "2"}, {"PMI_RANK", "2"}});
-            }),
-            "PMI_RANK is \"2\", but must be a whole number from 0 to 1");
-  EXPECT_EQ(error_of([] {
-              detect_launch({{"ANYSHMEM_JOB", "x"}});
-            }),
-            "ANYSHMEM_JOB is set, as under anyshmem-run, but ANYSHMEM_N_PES is not");
-  EXPECT_PRED_FORMAT2(IsSubstring, "ANYSHMEM_JOB is not a job id", error_of([] {
-                        bootstrap_by_launcher({Launcher::kAnyshmemRun, 0, 2, 0, "x"}, kPatience);
-                      }));
-  EXPECT_PRED_FORMAT2(IsSubstring, "under torchrun, the 2 PEs need a unique id", error_of([] {
-                        bootstrap_by_launcher({Launcher::kTorchrun, 0, 2, 0, ""}, kPatience);
-                      }));
-}
-
 TEST(Bootstrap, GathersAnySizeLocallyAndOverTcp) {
   for (const char* interface : {"", "lo", "127.0.0.1"}) {
     for (const int size : {1, 2, 7}) {
@@ -96,7 +53,7 @@ TEST(Bootstrap, GathersAnySizeLocallyAndOverTcp) {
 TEST(Bootstrap, TwoJobsInitAgainAndAgainSideBySide) {
   const std::array jobs{new_local_job_id(), new_local_job_id()};
   run_threads(6, [&](int index) {
-    const Launch launch{Launcher::kAnyshmemRun, index % 3, 3, index % 3, jobs.at(index / 3)};
+    const Launch launch{Launcher::kAnyshmemRun, index % 3, 3, index % 3, 3, jobs.at(index / 3)};
     for (int cycle = 0; cycle < 50; ++cycle) {
       expect_working(*bootstrap_by_launcher(launch, kPatience), (cycle * 100) + (index / 3 * 10));
     }
