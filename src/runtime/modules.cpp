@@ -46,7 +46,7 @@ LoadedModules::LoadedModules(Platform& platform, const State& state)
   const std::scoped_lock lock(registry().mutex);
   for (auto& [module, unit] : registry().units) unit.prepared = false;
   prepare(nullptr);
-  if (platform.facts().prepares_late_modules) registry().eager = this;
+  registry().eager = this;
 }
 
 LoadedModules::~LoadedModules() {
