@@ -32,6 +32,7 @@ struct Settings {
   int wave_size = 32;
   int cpu_resident_groups = 16;
   std::uint64_t cpu_stack_bytes = std::uint64_t{256} << 10;
+  std::vector<int> cpu_visible_gpus;  ///< Empty: all.
   std::string interface;  ///< Empty: a unique id works on this machine only.
   std::string mpirun = "mpirun";
   std::string python_device;

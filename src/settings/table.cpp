@@ -107,6 +107,22 @@ Reader seed(std::optional<std::uint64_t> Settings::*field) {
           }};
 }
 
+Reader distinct_numbers(std::vector<int> Settings::*field, unsigned most) {
+  return {concat("different numbers from 0 to ", most, ", with commas between them"),
+          [=](std::string_view text, Settings& settings) {
+            std::vector<int>& numbers = settings.*field;
+            for (std::size_t start = 0; start <= text.size();) {
+              const std::size_t end = std::min(text.find(',', start), text.size());
+              const auto number = parse_unsigned(trim(text.substr(start, end - start)));
+              if (!number || *number > most) return false;
+              if (std::ranges::count(numbers, static_cast<int>(*number)) > 0) return false;
+              numbers.push_back(static_cast<int>(*number));
+              start = end + 1;
+            }
+            return true;
+          }};
+}
+
 Reader unused_count() {
   return {"a whole number", [](std::string_view text, Settings& /*settings*/) {
             return parse_unsigned(text).has_value();
@@ -191,6 +207,9 @@ std::vector<Setting> settings_table() {
     {{"ANYSHMEM_CPU_STACK"},
      size(&S::cpu_stack_bytes, 16 * kKiB, kGiB), "256K",
      "The stack of each kernel thread on the cpu device."},
+    {{"ANYSHMEM_CPU_VISIBLE_GPUS"},
+     distinct_numbers(&S::cpu_visible_gpus, 1023), "",
+     "The cpu device shows this process only these of its GPUs, in this order."},
 
     {{"SHMEM_VERSION", "SMA_VERSION"}, flag(&S::print_version), "0", "Prints the version at init."},
     {{"SHMEM_INFO", "SMA_INFO"}, flag(&S::print_info), "0", "Prints the settings at init."},

@@ -83,6 +83,7 @@ TEST(Settings, EachVariableReachesItsField) {
                                 {"ANYSHMEM_WAVE_SIZE", "64"},
                                 {"ANYSHMEM_CPU_RESIDENT_GROUPS", "6"},
                                 {"ANYSHMEM_CPU_STACK", "2M"},
+                                {"ANYSHMEM_CPU_VISIBLE_GPUS", "3, 0"},
                                 {"ANYSHMEM_INTERFACE", "lo"},
                                 {"ANYSHMEM_MPIRUN", "mpiexec"},
                                 {"ANYSHMEM_DEVICE", "cpu"},
@@ -108,6 +109,7 @@ TEST(Settings, EachVariableReachesItsField) {
                           .wave_size = 64,
                           .cpu_resident_groups = 6,
                           .cpu_stack_bytes = 2 * kMiB,
+                          .cpu_visible_gpus = {3, 0},
                           .interface = "lo",
                           .mpirun = "mpiexec",
                           .python_device = "cpu",
@@ -153,6 +155,7 @@ TEST(Settings, ARefusalIsOneLineWithTheNameTheValueAndTheChoices) {
                                                {"ANYSHMEM_GPU", "0,1"},
                                                {"ANYSHMEM_CHAOS", "-1"},
                                                {"ANYSHMEM_CPU_STACK", "64"},
+                                               {"ANYSHMEM_CPU_VISIBLE_GPUS", "1,1"},
                                                {"ROCSHMEM_MAX_NUM_HOST_CONTEXTS", "many"},
                                                {"ANYSHMEM_CPU_RESIDENT_GROUPS", "4294967297"}}) {
     EXPECT_PRED_FORMAT2(IsSubstring, concat(name, " is \"", value), refusal(name, value));
