@@ -1,4 +1,5 @@
 #include "failure_tests.hpp"
+#include "gpu_tests.hpp"
 #include "kernel_tests.hpp"
 #include "launch_tests.hpp"
 #include "number_tests.hpp"

@@ -1,6 +1,7 @@
 // The cpu device: kernels are threads of this process, so there is little to bridge.
 #include "platform/platform.hpp"
 
+#include "platform/cpu/emulator/gpus.hpp"
 #include "platform/hip_check.hpp"
 #include "platform/host_port.hpp"
 #include "platform/host_window.hpp"
@@ -8,8 +9,24 @@
 namespace anyshmem::detail {
 namespace {
 
+int choose_emulated_gpu(const Settings& settings, const Launch& launch) {
+  cpu::provide_gpus(std::max(launch.local_size, settings.gpu.value_or(0) + 1));
+  const int count = cpu::gpu_count();
+  const int gpu = cpu::chosen_gpu().value_or(settings.gpu.value_or(launch.local_rank % count));
+  check_hip(hipSetDevice(gpu), "cannot use GPU ", gpu, " of ", count);
+  return gpu;
+}
+
 class CpuPlatform final : public Platform {
  public:
+  explicit CpuPlatform(int gpu) {
+    check_hip(hipDeviceGetPCIBusId(facts_.identity.data(), int(facts_.identity.size()), gpu),
+              "cannot identify the GPU");
+    check_hip(
+        hipDeviceGetAttribute(&facts_.multiprocessors, hipDeviceAttributeMultiprocessorCount, gpu),
+        "cannot count the GPU's multiprocessors");
+  }
+
   [[nodiscard]] const DeviceFacts& facts() const override { return facts_; }
 
   std::unique_ptr<Window> make_window(Node& node, std::uint64_t key, std::uint64_t bytes) override {
@@ -41,8 +58,8 @@ class CpuPlatform final : public Platform {
 
 }  // namespace
 
-std::unique_ptr<Platform> open_platform(const Settings& /*settings*/, const Launch& /*launch*/) {
-  return std::make_unique<CpuPlatform>();
+std::unique_ptr<Platform> open_platform(const Settings& settings, const Launch& launch) {
+  return std::make_unique<CpuPlatform>(choose_emulated_gpu(settings, launch));
 }
 
 }  // namespace anyshmem::detail

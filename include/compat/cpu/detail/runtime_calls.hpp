@@ -27,13 +27,21 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device);
 hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device);
 hipError_t hipDeviceGetName(char* name, int capacity, hipDevice_t device);
 hipError_t hipDeviceGetPCIBusId(char* id, int capacity, int device);
+hipError_t hipDeviceGetByPCIBusId(int* device, const char* id);
 hipError_t hipDeviceGetLimit(std::size_t* value, hipLimit_t limit);
 hipError_t hipDeviceSetLimit(hipLimit_t limit, std::size_t value);
-hipError_t hipDeviceCanAccessPeer(int* can_access, int device, int peer);
-hipError_t hipDeviceEnablePeerAccess(int peer, unsigned flags);
 hipError_t hipDeviceGetStreamPriorityRange(int* least, int* greatest);
 hipError_t hipDeviceSynchronize();
 hipError_t hipDeviceReset();
+
+// Pairs of devices
+hipError_t hipDeviceCanAccessPeer(int* can_access, int device, int peer);
+hipError_t hipDeviceEnablePeerAccess(int peer, unsigned flags);
+hipError_t hipDeviceDisablePeerAccess(int peer);
+hipError_t hipMemcpyPeer(void* dest, int dest_device, const void* source, int source_device,
+                         std::size_t bytes);
+hipError_t hipMemcpyPeerAsync(void* dest, int dest_device, const void* source, int source_device,
+                              std::size_t bytes, hipStream_t stream = nullptr);
 
 // Memory
 hipError_t hipMalloc(void** pointer, std::size_t bytes);

@@ -7,9 +7,11 @@ if(NOT ANYSHMEM_BOOST_INCLUDE_DIR OR NOT ANYSHMEM_BOOST_CONTEXT)
                       "Install it, or leave cpu out of ANYSHMEM_DEVICES.")
 endif()
 
+# Whatever links these objects also needs those of anyshmem_bootstrap and anyshmem_settings.
 add_library(anyshmem_emulator OBJECT
-  barriers.cpp configuration.cpp failure.cpp fiber.cpp grid.cpp kernel_calls.cpp queue.cpp streams.cpp
-  work_group.cpp hip_copies.cpp hip_device.cpp hip_launch.cpp hip_memory.cpp hip_streams.cpp)
+  barriers.cpp configuration.cpp failure.cpp fiber.cpp gpus.cpp grid.cpp kernel_calls.cpp queue.cpp
+  streams.cpp work_group.cpp hip_copies.cpp hip_device.cpp hip_launch.cpp hip_memory.cpp
+  hip_peers.cpp hip_streams.cpp)
 target_include_directories(anyshmem_emulator SYSTEM PRIVATE ${ANYSHMEM_BOOST_INCLUDE_DIR})
 target_link_libraries(anyshmem_emulator PUBLIC anyshmem_internal PRIVATE ${ANYSHMEM_BOOST_CONTEXT})
 set_target_properties(anyshmem_emulator PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

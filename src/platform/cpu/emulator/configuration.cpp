@@ -25,7 +25,8 @@ Configuration read_configuration() {
   });
   try {
     const Settings settings = read_settings(environment);
-    return {static_cast<unsigned>(settings.cpu_resident_groups), settings.cpu_stack_bytes};
+    return {static_cast<unsigned>(settings.cpu_resident_groups), settings.cpu_stack_bytes,
+            settings.cpu_visible_gpus};
   } catch (const Error& error) {
     fail(error.what());
   }
@@ -41,8 +42,9 @@ unsigned Configuration::multiprocessors() const {
 }
 
 const Configuration& configuration() {
-  static const Configuration instance = read_configuration();
-  return instance;
+  // Static destructors may call HIP.
+  static const auto* const instance = new Configuration(read_configuration());
+  return *instance;
 }
 
 }  // namespace anyshmem::detail::cpu

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
 
 namespace anyshmem::detail::cpu {
 
@@ -13,6 +14,7 @@ inline constexpr std::size_t kMaxSharedBytes = std::size_t{256} << 10;
 struct Configuration {
   unsigned resident_groups;
   std::size_t stack_bytes;
+  std::vector<int> visible_gpus;  ///< Empty: all.
 
   /// The resident work-groups are spread evenly over these.
   [[nodiscard]] unsigned multiprocessors() const;

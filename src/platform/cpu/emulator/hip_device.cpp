@@ -1,8 +1,13 @@
 // HIP's calls that describe the device and report errors.
+#include <strings.h>
+
 #include <algorithm>
+#include <iomanip>
 #include <string_view>
 
+#include "gpus.hpp"
 #include "hip_call.hpp"
+#include "support/error.hpp"
 
 hipError_t& anyshmem::detail::cpu::last_error() {
   static thread_local hipError_t error = hipSuccess;
@@ -16,11 +21,12 @@ using namespace anyshmem::detail::cpu;
 namespace {
 
 constexpr int kClockKilohertz = 1'000'000;
+constexpr int kBusesInDomain = 256;
 
-void require_device(int device) { require(device == 0, hipErrorInvalidDevice); }
-
-hipDeviceProp_t describe() {
+hipDeviceProp_t describe(int device) {
   hipDeviceProp_t p{};
+  p.pciDomainID = gpu_number(device) / kBusesInDomain;
+  p.pciBusID = gpu_number(device) % kBusesInDomain;
   std::ranges::copy("anyshmem cpu device", p.name);
   std::ranges::copy("cpu", p.gcnArchName);
   std::size_t free_bytes = 0;
@@ -47,6 +53,12 @@ hipDeviceProp_t describe() {
   return p;
 }
 
+std::string bus_id(int device) {
+  const hipDeviceProp_t p = describe(device);
+  return anyshmem::detail::concat(std::hex, std::setfill('0'), std::setw(4), p.pciDomainID, ':',
+                                  std::setw(2), p.pciBusID, ":00.0");
+}
+
 void copy_text(std::string_view text, char* dest, int capacity) {
   require(dest != nullptr && capacity > 0);
   dest[text.copy(dest, static_cast<std::size_t>(capacity) - 1)] = '\0';
@@ -55,7 +67,7 @@ void copy_text(std::string_view text, char* dest, int capacity) {
 std::size_t limit_of(hipLimit_t limit) {
   require(limit <= hipLimitMallocHeapSize);
   // A kernel's printf and malloc are the host's.
-  return limit == hipLimitStackSize ? configuration().stack_bytes : describe().totalGlobalMem;
+  return limit == hipLimitStackSize ? configuration().stack_bytes : describe(0).totalGlobalMem;
 }
 
 int attribute_of(const hipDeviceProp_t& p, hipDeviceAttribute_t attribute) {
@@ -119,44 +131,45 @@ hipError_t hipInit(unsigned flags) {
 }
 
 hipError_t hipGetDeviceCount(int* count) {
-  return hip_call([&] { out(count) = 1; });
+  return hip_call([&] { out(count) = gpu_count(); });
 }
 
 hipError_t hipGetDevice(int* device) {
-  return hip_call([&] { out(device) = 0; });
+  return hip_call([&] { out(device) = current_gpu(); });
 }
 
 hipError_t hipSetDevice(int device) {
-  return hip_call([&] { require_device(device); });
+  return hip_call([&] {
+    require_gpu(device);
+    chosen_gpu() = device;
+  });
 }
 
 hipError_t hipSetDeviceFlags(unsigned /*flags*/) { return hipInit(0); }
 
 hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
-  return hip_call([&] {
-    require_device(device);
-    out(properties) = describe();
-  });
+  return hip_call([&] { out(properties) = describe(device); });
 }
 
 hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device) {
-  return hip_call([&] {
-    require_device(device);
-    out(value) = attribute_of(describe(), attribute);
-  });
+  return hip_call([&] { out(value) = attribute_of(describe(device), attribute); });
 }
 
 hipError_t hipDeviceGetName(char* name, int capacity, hipDevice_t device) {
-  return hip_call([&] {
-    require_device(device);
-    copy_text(describe().name, name, capacity);
-  });
+  return hip_call([&] { copy_text(describe(device).name, name, capacity); });
 }
 
 hipError_t hipDeviceGetPCIBusId(char* id, int capacity, int device) {
+  return hip_call([&] { copy_text(bus_id(device), id, capacity); });
+}
+
+hipError_t hipDeviceGetByPCIBusId(int* device, const char* id) {
   return hip_call([&] {
-    require_device(device);
-    copy_text("0000:00:00.0", id, capacity);
+    require(id != nullptr);
+    int found = 0;
+    while (found < gpu_count() && ::strcasecmp(bus_id(found).c_str(), id) != 0) ++found;
+    require(found < gpu_count());
+    out(device) = found;
   });
 }
 
@@ -166,18 +179,6 @@ hipError_t hipDeviceGetLimit(std::size_t* value, hipLimit_t limit) {
 
 hipError_t hipDeviceSetLimit(hipLimit_t limit, std::size_t value) {
   return hip_call([&] { require(value <= limit_of(limit)); });
-}
-
-hipError_t hipDeviceCanAccessPeer(int* can_access, int device, int peer) {
-  return hip_call([&] {
-    require_device(device);
-    require_device(peer);
-    out(can_access) = 0;  // A device is not its own peer.
-  });
-}
-
-hipError_t hipDeviceEnablePeerAccess(int /*peer*/, unsigned /*flags*/) {
-  return last_error() = hipErrorInvalidDevice;
 }
 
 }  // namespace anyshmem_cpu

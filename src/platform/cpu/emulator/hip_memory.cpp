@@ -107,9 +107,10 @@ hipError_t hipHostGetDevicePointer(void** device_pointer, void* host_pointer, un
 
 hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void* pointer) {
   return hip_call([&] {
-    const hipMemoryType type = regions().type_of(pointer);
+    const Regions::Region region = regions().around(pointer);
+    const hipMemoryType type = region.type;
     void* const address = const_cast<void*>(pointer);
-    out(attributes) = {type, 0, type == hipMemoryTypeUnregistered ? nullptr : address,
+    out(attributes) = {type, region.gpu, type == hipMemoryTypeUnregistered ? nullptr : address,
                        type == hipMemoryTypeDevice ? nullptr : address,
                        type == hipMemoryTypeManaged ? 1 : 0};
   });
@@ -126,7 +127,7 @@ hipError_t hipMemGetInfo(std::size_t* free_bytes, std::size_t* total_bytes) {
 hipError_t hipMemPrefetchAsync(const void* pointer, std::size_t bytes, int device,
                                hipStream_t /*stream*/) {
   return hip_call([&] {
-    require(device == 0 || device == hipCpuDeviceId, hipErrorInvalidDevice);
+    if (device != hipCpuDeviceId) require_gpu(device);
     require(regions().type_of(pointer, bytes) == hipMemoryTypeManaged);
   });
 }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 
+#include "gpus.hpp"
 #include "hip_call.hpp"
 
 namespace anyshmem::detail::cpu {
@@ -12,9 +13,10 @@ namespace anyshmem::detail::cpu {
 class Regions {
  public:
   struct Region {
-    std::size_t bytes;
-    hipMemoryType type;
+    std::size_t bytes = 0;
+    hipMemoryType type = hipMemoryTypeUnregistered;
     std::shared_ptr<void> storage;  ///< Null for registered memory.
+    int gpu = current_gpu();
   };
 
   void add(const void* start, Region region) {
@@ -30,17 +32,22 @@ class Regions {
     return std::move(regions_.extract(found).mapped());
   }
 
-  /// Refuses a range that starts in an allocation and runs past its end.
-  hipMemoryType type_of(const void* start, std::size_t bytes = 0) {
+  /// The region that holds `start`, or an unregistered one. Refuses a range that starts in an
+  /// allocation and runs past its end.
+  Region around(const void* start, std::size_t bytes = 0) {
     const std::lock_guard lock(mutex_);
     auto found = regions_.upper_bound(start);
-    if (found == regions_.begin()) return hipMemoryTypeUnregistered;
+    if (found == regions_.begin()) return {};
     const auto& [base, region] = *--found;
     const std::size_t offset =
         reinterpret_cast<std::uintptr_t>(start) - reinterpret_cast<std::uintptr_t>(base);
-    if (offset >= region.bytes) return hipMemoryTypeUnregistered;
+    if (offset >= region.bytes) return {};
     require(bytes <= region.bytes - offset || !region.storage);
-    return region.type;
+    return region;
+  }
+
+  hipMemoryType type_of(const void* start, std::size_t bytes = 0) {
+    return around(start, bytes).type;
   }
 
  private:
