@@ -20,6 +20,11 @@ struct Settings {
   Backend backend = Backend::kAuto;
   TransportKind transport = TransportKind::kMpi;
   int pes_per_node = 0;  ///< 0: a node is a machine.
+  /// The groups of a machine's PEs that may map each other. Without a value, all may.
+  std::optional<std::vector<std::vector<int>>> p2p_groups;
+  bool peer_atomics = true;
+  std::optional<double> proxy_poll_s;
+  bool proxy_context = true;
   bool host_heap = false;
   bool system_scope = false;
   double stall_report_s = 60;  ///< 0: never.
@@ -33,7 +38,7 @@ struct Settings {
   int cpu_resident_groups = 16;
   std::uint64_t cpu_stack_bytes = std::uint64_t{256} << 10;
   std::vector<int> cpu_visible_gpus;  ///< Empty: all.
-  std::string interface;  ///< Empty: a unique id works on this machine only.
+  std::string interface;              ///< Empty: a unique id works on this machine only.
   std::string mpirun = "mpirun";
   std::string python_device;
   MpiPlugin mpi_plugin = MpiPlugin::kAuto;
@@ -41,6 +46,9 @@ struct Settings {
   bool print_version = false;
   bool print_info = false;
   bool debug = false;
+
+  /// Whether the PEs of one machine are to behave as several nodes, with MPI between them.
+  [[nodiscard]] bool pretends_nodes() const { return backend == Backend::kRo || pes_per_node != 0; }
 
   bool operator==(const Settings&) const = default;
 };

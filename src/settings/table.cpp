@@ -20,6 +20,11 @@ bool is_off(std::string_view text) {
          word == "never";
 }
 
+bool is_on(std::string_view text) {
+  const std::string word = lower_case(text);
+  return word == "1" || word == "on" || word == "yes" || word == "true" || word == "auto";
+}
+
 template <class T>
 Reader choice(T Settings::*field, std::vector<std::pair<std::string_view, T>> options) {
   std::string allowed;
@@ -70,7 +75,8 @@ Reader cap(std::optional<std::uint64_t> Settings::*field, std::uint64_t most) {
 
 enum class Never : std::uint8_t { kAllowed, kRefused };
 
-Reader duration(double Settings::*field, Never never) {
+template <class T>
+Reader duration(T Settings::*field, Never never) {
   // Far beyond any job, yet no clock overflows when it is counted in nanoseconds.
   constexpr double kLongest = 1e9;
   return {concat("a time such as 30, 0.5s, 200ms or 2min",
@@ -100,6 +106,24 @@ Reader flag(bool Settings::*field) {
           true};
 }
 
+Reader unless_off(bool Settings::*field) {
+  return {"auto or off", [=](std::string_view text, Settings& settings) {
+            settings.*field = is_on(text);
+            return is_on(text) || is_off(text);
+          }};
+}
+
+// As a list, a lone 1 would leave every PE by itself, which is the opposite of what people mean.
+Reader groups(decltype(Settings::p2p_groups) Settings::*field) {
+  return {"groups of PEs, such as 0-2,3-4 or 0+2,1+3, or else auto or off",
+          [=](std::string_view text, Settings& settings) {
+            if (is_on(text) || lower_case(text) == "all") return true;
+            settings.*field =
+                is_off(text) ? std::vector<std::vector<int>>() : parse_groups(text, 4095);
+            return (settings.*field).has_value();
+          }};
+}
+
 Reader seed(std::optional<std::uint64_t> Settings::*field) {
   return {"a whole number below 2^64", [=](std::string_view text, Settings& settings) {
             settings.*field = parse_unsigned(text);
@@ -111,13 +135,11 @@ Reader distinct_numbers(std::vector<int> Settings::*field, unsigned most) {
   return {concat("different numbers from 0 to ", most, ", with commas between them"),
           [=](std::string_view text, Settings& settings) {
             std::vector<int>& numbers = settings.*field;
-            for (std::size_t start = 0; start <= text.size();) {
-              const std::size_t end = std::min(text.find(',', start), text.size());
-              const auto number = parse_unsigned(trim(text.substr(start, end - start)));
+            for (const std::string_view piece : split_at(text, ',')) {
+              const auto number = parse_unsigned(piece);
               if (!number || *number > most) return false;
               if (std::ranges::count(numbers, static_cast<int>(*number)) > 0) return false;
               numbers.push_back(static_cast<int>(*number));
-              start = end + 1;
             }
             return true;
           }};
@@ -155,22 +177,36 @@ std::vector<Setting> settings_table() {
     {{"ROCSHMEM_BACKEND"},
      choice(&S::backend, {{"auto", Backend::kAuto}, {"ipc", Backend::kIpc}, {"ro", Backend::kRo}}),
      "auto",
-     "With ro, every other PE is reached through the proxy; ipc forbids the proxy; auto chooses "
-     "for each peer."},
+     "With ro, every other PE is reached through the proxy; ipc fails unless every PE can map "
+     "every other; auto chooses for each pair."},
+    {{"ANYSHMEM_P2P"},
+     groups(&S::p2p_groups), "auto",
+     "Two PEs map each other only if one group holds both. PEs count from 0 on each machine, and "
+     "groups may overlap."},
+    {{"ANYSHMEM_PEER_ATOMICS"},
+     unless_off(&S::peer_atomics), "auto",
+     "With off, an atomic on another PE goes to that PE's proxy, even where its heap is mapped."},
     {{"ANYSHMEM_PES_PER_NODE"},
      count(&S::pes_per_node, 1, 65536), "",
      "Treats each run of this many PEs as a node, to try mixed paths on one machine."},
     {{"ANYSHMEM_TRANSPORT"},
      choice(&S::transport, {{"mpi", TransportKind::kMpi}, {"mpi-rma", TransportKind::kMpiRma}}),
      "mpi",
-     "What the proxy uses: batched messages, or MPI windows."},
+     "What the proxy uses over MPI: batched messages, or windows."},
+    {{"ANYSHMEM_PROXY_POLL"},
+     duration(&S::proxy_poll_s, Never::kAllowed), "",
+     "How long the proxy polls at full speed after its last work, before it begins to sleep. "
+     "Without it, 0.5 s if the proxy has a core to itself, and else 3 ms."},
+    {{"ANYSHMEM_PROXY_CONTEXT"},
+     unless_off(&S::proxy_context), "auto",
+     "With off, the proxy does without a CUDA context of its own, as on an exclusive-process GPU."},
     {{"ANYSHMEM_MPI"},
      choice(&S::mpi_plugin, {{"auto", MpiPlugin::kAuto}, {"openmpi", MpiPlugin::kOpenMpi},
                              {"mpich", MpiPlugin::kMpich}}), "auto",
      "Which MPI plug-in to load."},
     {{"ANYSHMEM_MPIRUN"},
      text(&S::mpirun, "a program"), "mpirun",
-     "What anyshmem-run starts a job with when the job needs the proxy."},
+     "What anyshmem-run starts a job with under ROCSHMEM_BACKEND=ro or ANYSHMEM_PES_PER_NODE."},
     {{"ANYSHMEM_INTERFACE"},
      text(&S::interface, "a network interface, or an address of this machine"), "",
      "Where a new unique id listens for other machines. Without it, an id serves one machine and "

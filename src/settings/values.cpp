@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 #include <initializer_list>
+#include <set>
 
 namespace anyshmem::detail {
 namespace {
@@ -117,6 +118,31 @@ std::optional<double> parse_seconds(std::string_view text) {
   if (quantity->is_in({"m", "min", "mins", "minute", "minutes"})) return quantity->number * 60;
   if (quantity->is_in({"h", "hour", "hours"})) return quantity->number * 3600;
   return std::nullopt;
+}
+
+std::vector<std::string_view> split_at(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces;
+  for (std::size_t start = 0, end = 0; start <= text.size(); start = end + 1) {
+    end = std::min(text.find(separator, start), text.size());
+    pieces.push_back(trim(text.substr(start, end - start)));
+  }
+  return pieces;
+}
+
+std::optional<std::vector<std::vector<int>>> parse_groups(std::string_view text, unsigned most) {
+  std::vector<std::vector<int>> groups;
+  for (const std::string_view group : split_at(text, ',')) {
+    std::set<int> members;
+    for (const std::string_view range : split_at(group, '+')) {
+      const std::vector<std::string_view> ends = split_at(range, '-');
+      const auto first = parse_unsigned(ends.front());
+      const auto last = parse_unsigned(ends.back());
+      if (ends.size() > 2 || !first || !last || *first > *last || *last > most) return std::nullopt;
+      for (auto member = *first; member <= *last; ++member) members.insert(int(member));
+    }
+    groups.emplace_back(members.begin(), members.end());
+  }
+  return groups;
 }
 
 }  // namespace anyshmem::detail

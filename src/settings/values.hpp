@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace anyshmem::detail {
 
@@ -23,5 +24,10 @@ std::optional<std::uint64_t> parse_unsigned(std::string_view text);
 std::optional<std::uint64_t> parse_bytes(std::string_view text);
 /// "30", "0.5", "200ms", "2 min", "1h".
 std::optional<double> parse_seconds(std::string_view text);
+/// "0-2,3-4", "0+2, 1+3", "0-1+4": groups of numbers up to `most`, each in rising order.
+std::optional<std::vector<std::vector<int>>> parse_groups(std::string_view text, unsigned most);
+
+/// The trimmed pieces between separators, empty ones included.
+std::vector<std::string_view> split_at(std::string_view text, char separator);
 
 }  // namespace anyshmem::detail

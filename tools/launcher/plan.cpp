@@ -52,7 +52,7 @@ Plan::Plan(const RunOptions& options) : pes(options.pes), command(options.comman
   const detail::Settings settings = detail::read_settings();
   survivors_go_on = settings.return_on_error;
 
-  if (settings.backend == detail::Backend::kRo || settings.pes_per_node != 0) {
+  if (settings.pretends_nodes()) {
     mpirun = split(settings.mpirun);
     if (mpirun.empty() || !find_program(mpirun.front())) {
       throw Error(settings.pes_per_node != 0 ? "ANYSHMEM_PES_PER_NODE" : "ROCSHMEM_BACKEND=ro",
