@@ -3,6 +3,9 @@
 
 #include <shmem.h>
 
+// The PEs of this machine, however they reach each other.
+#define SHMEMX_TEAM_NODE ANYSHMEM_C_HANDLE(shmem_team_t, 3)
+
 #if defined(__cplusplus) && __cplusplus >= 201703L
 extern "C++" {  // Programs may include this header inside extern "C".
 #include <anyshmem/core/state.hpp>

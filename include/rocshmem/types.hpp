@@ -28,6 +28,8 @@ constexpr rocshmem_ctx_t ROCSHMEM_CTX_INVALID = rocshmem_ctx_t::kInvalid;
 using rocshmem_team_t = detail::TeamHandle;
 constexpr rocshmem_team_t ROCSHMEM_TEAM_WORLD = rocshmem_team_t::kWorld;
 constexpr rocshmem_team_t ROCSHMEM_TEAM_SHARED = rocshmem_team_t::kShared;
+/// Not rocSHMEM's: the PEs of this machine, however they reach each other.
+constexpr rocshmem_team_t ROCSHMEM_TEAM_NODE = rocshmem_team_t::kMachine;
 constexpr rocshmem_team_t ROCSHMEM_TEAM_INVALID = rocshmem_team_t::kInvalid;
 
 struct rocshmem_team_config_t {

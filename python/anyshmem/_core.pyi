@@ -52,6 +52,7 @@ class Team:
 
 WORLD: Final[Team]
 SHARED: Final[Team]
+NODE: Final[Team]
 
 # The job
 def _init(

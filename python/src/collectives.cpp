@@ -192,6 +192,7 @@ void bind_teams(nb::module_& module) {
       .def("destroy", &Team::destroy, "Collective.");
   module.attr("WORLD") = Team(TeamHandle::kWorld, 0);
   module.attr("SHARED") = Team(TeamHandle::kShared, 0);
+  module.attr("NODE") = Team(TeamHandle::kMachine, 0);
 }
 
 }  // namespace

@@ -27,7 +27,8 @@ class Heap {
   /// A barrier that returns whether every PE passed true.
   using Agree = std::function<bool(bool)>;
 
-  /// `table` is kept up to date for argument checks. `neighbours` are the other PEs of the node.
+  /// `table` is kept up to date for argument checks. `neighbours` are the other PEs that are
+  /// mapped.
   Heap(Window& window, Chunk range, std::vector<int> neighbours, Allocations& table,
        OnCommit on_commit);
 

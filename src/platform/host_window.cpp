@@ -10,12 +10,6 @@ namespace {
 
 constexpr int kReadWrite = PROT_READ | PROT_WRITE;
 
-Descriptor make_sparse_file(std::uint64_t bytes) {
-  Descriptor file(check_system(::memfd_create("anyshmem", MFD_CLOEXEC), "memfd_create"));
-  check_system(::ftruncate(file.get(), off_t(bytes)), "cannot size shared memory to ", bytes);
-  return file;
-}
-
 }  // namespace
 
 HostWindow::HostWindow(Node& node, std::uint64_t key, std::uint64_t bytes, Platform* gpu)
@@ -46,7 +40,8 @@ std::byte* HostWindow::attach(int pe) { return view(pe, node_.fetch(pe, key_).fd
 void HostWindow::follow(int pe, Chunk chunk) {
   if (gpu_ == nullptr) return;
   const std::scoped_lock lock(mutex_);
-  pins_.emplace(chunk.offset, gpu_->pin(views_.at(pe).base + chunk.offset, chunk.bytes));
+  pins_.emplace(chunk.offset,
+                gpu_->pin(views_.at(pe).base + chunk.offset, chunk.bytes, PinFor::kKernels));
 }
 
 void HostWindow::discard(Chunk chunk) {

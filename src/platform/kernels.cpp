@@ -17,10 +17,10 @@ namespace {
 constexpr Shape kOneGroup{1, kThreads};
 constexpr Shape kOneWave{1, 32};
 
-ANYSHMEM_KERNEL serve_kernel(Mailbox* mailbox, Vigil* vigil, std::uint32_t number) {
+ANYSHMEM_KERNEL serve_kernel(Mailbox* mailbox, Vigil* vigil, unsigned queue, std::uint32_t number) {
   std::uint64_t posted = 0;
   if (Workgroup::rank() == 0) {
-    device::store_relaxed(&mailbox->started, number);
+    device::store_relaxed(&mailbox->started[queue], number);
     posted = device::load_acquire(&mailbox->posted);
     if (!claim(*vigil, std::uint32_t(posted))) posted = 0;
   }
@@ -114,8 +114,9 @@ ANYSHMEM_KERNEL clock_kernel(ClockProbe* probe) {
 }  // namespace
 
 void answer_clock(ClockProbe* probe, void* stream) { launch(clock_kernel, {1, 1}, stream, probe); }
-void serve_mailbox(Mailbox* mailbox, Vigil* vigil, std::uint32_t number, void* stream) {
-  launch(serve_kernel, kOneGroup, stream, mailbox, vigil, number);
+void serve_mailbox(Mailbox* mailbox, Vigil* vigil, unsigned queue, std::uint32_t number,
+                   void* stream) {
+  launch(serve_kernel, kOneGroup, stream, mailbox, vigil, queue, number);
 }
 void put(void* dest, const void* source, std::size_t bytes, Signal signal, int pe, void* stream) {
   launch(put_kernel, kOneGroup, stream, dest, source, bytes, signal, pe);

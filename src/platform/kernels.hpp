@@ -7,8 +7,9 @@
 
 namespace anyshmem::detail::kernels {
 
-/// `number` counts from 1, and shows in Mailbox::started.
-void serve_mailbox(Mailbox* mailbox, Vigil* vigil, std::uint32_t number, void* stream);
+/// `number` counts from 1, and shows in `started[queue]` of the mailbox.
+void serve_mailbox(Mailbox* mailbox, Vigil* vigil, unsigned queue, std::uint32_t number,
+                   void* stream);
 
 // Whole operations, by one work-group.
 void put(void* dest, const void* source, std::size_t bytes, Signal signal, int pe, void* stream);

@@ -2,11 +2,13 @@
 
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 
+#include "support/descriptor.hpp"
 #include "support/error.hpp"
 
 namespace anyshmem::detail {
@@ -22,6 +24,13 @@ inline std::byte* map_memory(void* at, std::size_t bytes, int protection, int fl
   }
   check_system(mapped == MAP_FAILED ? -1 : 0, "cannot map ", bytes, " bytes");
   return static_cast<std::byte*>(mapped);
+}
+
+/// Shared memory with no name, which takes room only where it is touched.
+inline Descriptor make_sparse_file(std::uint64_t bytes) {
+  Descriptor file(check_system(::memfd_create("anyshmem", MFD_CLOEXEC), "memfd_create"));
+  check_system(::ftruncate(file.get(), off_t(bytes)), "cannot size shared memory to ", bytes);
+  return file;
 }
 
 struct Unmap {

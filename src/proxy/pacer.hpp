@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <ctime>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <utility>
 
@@ -17,7 +18,11 @@ namespace anyshmem::detail {
 /// has to poll: at full speed after work, and ever more rarely as the quiet lasts.
 class Pacer {
  public:
-  Pacer(std::atomic<bool>& asleep, bool shares_core) : asleep_(asleep), shares_core_(shares_core) {}
+  /// `poll_s` is how long it stays at full speed, if the user has said.
+  Pacer(std::atomic<bool>& asleep, bool shares_core, std::optional<double> poll_s)
+      : asleep_(asleep),
+        shares_core_(shares_core),
+        poll_time_(poll_s.value_or(shares_core ? kPollSharingCore : kPollOnOwnCore)) {}
 
   void worked() { idle_passes_ = 0; }
 
@@ -28,7 +33,7 @@ class Pacer {
     const Clock::time_point now = Clock::now();
     if (idle_passes_ == 2 || busy) last_work_ = now;
     const Clock::duration idle = now - last_work_;
-    if (idle < kEagerTime) {
+    if (idle <= poll_time_) {
       if (shares_core_ || idle > kSpinTime) std::this_thread::yield();
     } else {
       sleep(std::min(idle / 16, affordable_sleep()));
@@ -46,8 +51,11 @@ class Pacer {
  private:
   using Clock = std::chrono::steady_clock;
 
-  /// Longer than most sleeps, so that the answer of a peer who was asleep finds this one awake.
-  static constexpr std::chrono::milliseconds kEagerTime{3};
+  /// In seconds. Longer than most sleeps, so that the answer of a peer who was asleep finds this
+  /// one awake.
+  static constexpr double kPollSharingCore = 0.003;
+  /// Longer than the phases in which a solver or a model computes.
+  static constexpr double kPollOnOwnCore = 0.5;
   /// With a core to itself, it does not even yield while an answer may be on its way.
   static constexpr std::chrono::microseconds kSpinTime{100};
   static constexpr std::chrono::microseconds kLeastCost{5};
@@ -74,6 +82,7 @@ class Pacer {
 
   std::atomic<bool>& asleep_;
   bool shares_core_;
+  std::chrono::duration<double> poll_time_;
   std::mutex mutex_;
   std::condition_variable woken_;
   std::uint64_t idle_passes_ = 0;

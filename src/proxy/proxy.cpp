@@ -20,7 +20,7 @@ namespace anyshmem::detail {
 class Proxy::Worker final : Listener {
  public:
   Worker(ProxyConfig config, std::atomic<bool>& asleep)
-      : config_(std::move(config)), pacer_(asleep, config_.shares_core) {
+      : config_(std::move(config)), pacer_(asleep, config_.shares_core, config_.poll_s) {
     if (config_.network != nullptr) open_network();
     std::future<void> started = started_.get_future();
     thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });

@@ -34,13 +34,14 @@ struct ProxyConfig {
 
   /// Where a place in this PE or a mapped one lies here; null unless all `bytes` are in bounds.
   std::function<std::byte*(int pe, std::uint64_t offset, std::uint64_t bytes)> locate;
-  /// Whether `locate` reaches a PE. Asked once for each.
+  /// Whether the port can do everything to a PE, atomics included. Asked once for each.
   std::function<bool(int pe)> mapped;
 
   TransportKind transport = TransportKind::kMpi;
   std::optional<std::uint64_t> chaos_seed;
   Seconds close_timeout{120};
   bool shares_core = true;  ///< Whether other busy threads need the core that the proxy runs on.
+  std::optional<double> poll_s;
 
   /// Called at most once; the proxy then does nothing more. May call abandon() or end the process.
   std::function<void(const std::string& text)> on_error;

@@ -9,7 +9,7 @@
 namespace anyshmem::detail {
 
 HostAccess::HostAccess(Platform& platform, bool host_heap) : platform_(platform) {
-  idle_ports_.push_back(platform_.make_port({}));  // While no kernel can be in the way.
+  idle_ports_.push_back(platform_.make_port());  // While no kernel can be in the way.
   current = this;
   beside_gpu = platform.facts().is_gpu;
   heap_is_host = host_heap || !beside_gpu;
@@ -24,7 +24,7 @@ void HostAccess::with_port(Use use) {
     port = std::move(idle_ports_.back());
     idle_ports_.pop_back();
   }
-  if (port == nullptr) port = platform_.make_port({});
+  if (port == nullptr) port = platform_.make_port();
   use(*port);
   port->flush();
   const std::scoped_lock lock(mutex_);

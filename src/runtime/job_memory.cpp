@@ -18,34 +18,35 @@ std::uint64_t limit_ns(double seconds) {
 JobMemory::JobMemory(Platform& platform, Node& node, const Topology& topology,
                      const Settings& settings)
     : chaos_(settings.chaos_seed.has_value()),
-      pinned_(map_zeroed<Pinned>()),
-      near_host_(map_zeroed<Near>()) {
+      pinned_(allocate_pinned<Pinned>(platform)),
+      near_host_(map_zeroed<Near>()),
+      own_atomics_(std::make_unique<bool[]>(topology.n_pes)) {
   host_.my_pe = topology.my_pe;
   host_.n_pes = topology.n_pes;
   host_.one_gpu = topology.one_gpu;
-  host_.all_direct = topology.one_node() && !chaos_;
+  host_.all_direct = int(topology.node_pes.size()) == topology.n_pes && !chaos_;
+  host_.all_atomics = std::ranges::count(topology.paths, Path::kAtomicsByOwner) == 0;
+  host_.has_proxy = topology.uses_proxies || chaos_;
+  std::ranges::transform(topology.paths, own_atomics_.get(),
+                         [](Path path) { return path == Path::kDirect; });
+  host_.own_atomics = own_atomics_.get();
   host_.hands_over = platform.facts().is_gpu;
   host_.tail = &near_host_->tail;
   host_.contexts_made = &near_host_->contexts_made;
   host_.allocations = &pinned_->allocations;
   host_.report_ns = limit_ns(settings.stall_report_s);
   host_.timeout_ns = limit_ns(settings.timeout_s);
-  if (!host_.all_direct) host_ring_ = map_zeroed<Ring>();
+  if (host_.has_proxy) host_ring_ = map_zeroed<Ring>();
   host_.ring = host_ring_.get();
 
   if (platform.facts().is_gpu) {
-    pins_.push_back(platform.pin(pinned_.get(), sizeof(Pinned)));
-    if (!host_.all_direct) {
-      gpu_ring_ = map_zeroed<Ring>();
-      pins_.push_back(platform.pin(gpu_ring_.get(), sizeof(Ring)));
-    }
-    const Chunk whole{
-        0, round_up(sizeof(Near) + 2 * sizeof(std::int64_t) * host_.n_pes, kWindowGranule)};
-    near_ = platform.make_window(node, kNearWindowKey, whole.bytes);
+    if (host_.has_proxy) gpu_ring_ = allocate_pinned<Ring>(platform);
+    const std::size_t tables = (2 * sizeof(std::int64_t) + sizeof(bool)) * host_.n_pes;
+    const Chunk whole{0, round_up(sizeof(Near) + tables, kWindowGranule)};
+    near_ = platform.make_window(node, kNearWindowKey, whole.bytes, false);
     near_->commit(whole);
-    near_->withdraw(whole);
   }
-  platform.start(!host_.all_direct, &pinned_->mailbox, &near_kernels()->vigil);
+  platform.start(host_.has_proxy, &pinned_->mailbox, &near_kernels()->vigil);
 }
 
 JobMemory::Near* JobMemory::near_kernels() const {
@@ -54,16 +55,18 @@ JobMemory::Near* JobMemory::near_kernels() const {
 
 const Job* JobMemory::device() const { return near_ != nullptr ? &near_kernels()->job : &host_; }
 
-void JobMemory::publish(std::byte* window, const std::vector<std::int64_t>& mapped, Team* world,
-                        Team* shared, const trace::Recorder& recorder) {
+void JobMemory::publish(std::byte* window, const std::vector<std::int64_t>& mapped,
+                        const std::array<Team*, 3>& predefined, const trace::Recorder& recorder) {
   // Chaos mode sends everything to the proxy, which is where the disorder is made.
   distances_ = chaos_ ? std::vector(mapped.size(), kUnmapped) : mapped;
   distances_.insert(distances_.end(), mapped.begin(), mapped.end());
   host_.window = window;
   host_.distances = distances_.data();
   host_.mapped = host_.distances + host_.n_pes;
+  const auto [world, shared, machine] = predefined;
   host_.world = world;
   host_.shared = shared;
+  host_.machine = machine;
   host_.log = recorder.host_log();
   near_host_->default_context = make_context(world, true, 0);
   if (near_ == nullptr) return;
@@ -74,6 +77,8 @@ void JobMemory::publish(std::byte* window, const std::vector<std::int64_t>& mapp
   image.job = host_;
   image.job.distances = tables;
   image.job.mapped = tables + host_.n_pes;
+  auto* own_atomics = reinterpret_cast<bool*>(tables + distances_.size());
+  image.job.own_atomics = own_atomics;
   image.job.ring = gpu_ring_.get();
   image.job.tail = &near->tail;
   image.job.contexts_made = &near->contexts_made;
@@ -83,12 +88,13 @@ void JobMemory::publish(std::byte* window, const std::vector<std::int64_t>& mapp
   image.job.log = recorder.gpu_log();
   HostAccess::current->copy(near, &image, sizeof image);
   HostAccess::current->copy(tables, distances_.data(), distances_.size() * sizeof(std::int64_t));
+  HostAccess::current->copy(own_atomics, own_atomics_.get(), host_.n_pes * sizeof(bool));
 }
 
 State JobMemory::state_for(const Job* job) const {
   const unsigned n_near = std::min(unsigned(host_.n_pes), kNearPes);
-  State state{job,    host_.world,   host_.my_pe,      host_.n_pes,
-              n_near, host_.one_gpu, host_.all_direct, {}};
+  State state{job,           host_.world,      host_.my_pe,       host_.n_pes, n_near,
+              host_.one_gpu, host_.all_direct, host_.all_atomics, {}};
   std::copy_n(distances_.begin(), n_near, state.distances);
   return state;
 }

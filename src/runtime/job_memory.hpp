@@ -14,8 +14,8 @@ class JobMemory {
   JobMemory(Platform& platform, Node& node, const Topology& topology, const Settings& settings);
 
   /// Completes both Jobs, and gives the GPU its own.
-  void publish(std::byte* window, const std::vector<std::int64_t>& mapped, Team* world,
-               Team* shared, const trace::Recorder& recorder);
+  void publish(std::byte* window, const std::vector<std::int64_t>& mapped,
+               const std::array<Team*, 3>& predefined, const trace::Recorder& recorder);
 
   [[nodiscard]] const Job& host() const { return host_; }
   /// An address that only kernels can follow. On the cpu device they share the host's Job.
@@ -36,7 +36,7 @@ class JobMemory {
     Mailbox mailbox;
     Allocations allocations;
   };
-  /// In the memory that is nearest to its users. Two tables of distances follow it.
+  /// In the memory that is nearest to its users. The tables of the Job follow it.
   struct Near {
     Vigil vigil;
     RingTail tail;
@@ -48,13 +48,13 @@ class JobMemory {
   [[nodiscard]] Near* near_kernels() const;
 
   bool chaos_;
-  Mapping<Pinned> pinned_;
+  std::shared_ptr<Pinned> pinned_;
   Mapping<Near> near_host_;
   Mapping<Ring> host_ring_{nullptr, Unmap{0}};
-  Mapping<Ring> gpu_ring_{nullptr, Unmap{0}};
-  std::vector<Pin> pins_;
+  std::shared_ptr<Ring> gpu_ring_;
   std::unique_ptr<Window> near_;         ///< Only beside a GPU.
   std::vector<std::int64_t> distances_;  ///< Job::distances, then Job::mapped.
+  std::unique_ptr<bool[]> own_atomics_;
   Job host_{};
 };
 

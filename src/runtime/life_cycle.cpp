@@ -76,15 +76,12 @@ void introduce(const Settings& settings) {
                         topology.node_pes.size(), " on this node; the heap may grow to ",
                         format_bytes(topology.heap_limit)));
   }
-  if (topology.my_pe == topology.node_pes.front() && !topology.atomics_are_native) {
-    failure::say(
-        "warning: the GPUs of this node have no atomics in common, so atomics and signal "
-        "additions from several of them to one address can be lost. ROCSHMEM_BACKEND=ro avoids "
-        "that");
-  }
+  const std::string& remark = runtime().platform().facts().remark;
+  if (settings.debug && !remark.empty()) failure::say(remark);
   if (topology.my_pe != 0) return;
   static std::once_flag warned;
   std::call_once(warned, [] { std::ranges::for_each(unknown_setting_warnings(), failure::say); });
+  if (settings.debug) static_cast<void>(std::fputs(topology.describe().c_str(), stderr));
   if (settings.print_version || settings.print_info) std::puts("anyshmem " ANYSHMEM_VERSION);
   if (settings.print_info) static_cast<void>(std::fputs(describe_settings().c_str(), stdout));
 }
@@ -170,6 +167,17 @@ void global_exit(int status) {
 
 void* device_context(Call call) {
   return in_job(call, [] { return runtime().memory().default_context(); });
+}
+
+/// For anyshmem-info, which finds it by name. Joins a job, whose PE 0 prints its paths.
+extern "C" ANYSHMEM_EXPORT int anyshmem_detail_print_paths() {
+  const Call call{"anyshmem-info"};
+  if (init(call, {}) != 0) return 1;
+  if (runtime().topology().my_pe == 0) {
+    static_cast<void>(std::fputs(runtime().topology().describe().c_str(), stdout));
+  }
+  finalize(call);
+  return 0;
 }
 
 }  // namespace anyshmem::detail::host

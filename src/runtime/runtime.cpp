@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "runtime/failure.hpp"
+#include "transport/shared_memory.hpp"
 
 namespace anyshmem::detail {
 
@@ -36,6 +37,15 @@ NodeEvents node_events() {
   return events;
 }
 
+/// The launch, with what the PEs' meeting adds to it.
+Launch as_met(Launch launch, int pe, const Node& node) {
+  const std::vector<int>& pes = node.local_pes();
+  launch.local_size = std::max(launch.local_size, int(pes.size()));
+  if (launch.kind == Launcher::kAlone)
+    launch.local_rank = int(std::ranges::find(pes, pe) - pes.begin());
+  return launch;
+}
+
 }  // namespace
 
 Runtime::Runtime(Call call, const Settings& settings, const host::Meeting& meeting)
@@ -43,10 +53,10 @@ Runtime::Runtime(Call call, const Settings& settings, const host::Meeting& meeti
       launch_(detect_launch()),
       bootstrap_call_(call.name),
       bootstrap_(meet(meeting)),
-      platform_(open_platform(settings_, launch_)),
       node_(bootstrap_, node_events(), Seconds(settings_.init_timeout_s),
             {Seconds(settings_.stall_report_s), failure::say}),
-      topology_(bootstrap_, node_, settings_, *platform_),
+      platform_(open_platform(settings_, as_met(launch_, bootstrap_.rank(), node_))),
+      topology_(bootstrap_, node_, settings_, launch_, *platform_),
       memory_(*platform_, node_, topology_, settings_),
       host_access_(*platform_, settings_.host_heap),
       recorder_(*platform_, node_, topology_.n_pes,
@@ -63,14 +73,14 @@ Runtime::Runtime(Call call, const Settings& settings, const host::Meeting& meeti
     timeline_.emplace(settings_.trace_file, bootstrap_, node_, *platform_, recorder_);
   }
   teams_.make_predefined(bootstrap_);
-  memory_.publish(window().base(), device_space_.distances, teams_.world(kDeviceSide),
-                  teams_.shared(kDeviceSide), recorder_);
+  memory_.publish(window().base(), device_space_.distances, teams_.predefined(kDeviceSide),
+                  recorder_);
   modules_ = std::make_unique<LoadedModules>(*platform_, memory_.state_for(memory_.device()));
   if (platform_->facts().is_gpu) {
     signals_.emplace(topology_.my_pe,
                      std::span(heap_.base(), settings_.host_heap ? 0 : topology_.heap_limit));
   }
-  if (!memory_.host().all_direct) start_proxy();
+  if (memory_.host().has_proxy) start_proxy();
   ends_by_mpi = network_ != nullptr;
   installed_.emplace(*this);
   bootstrap_.barrier();  // From here on, peers may write to our records.
@@ -118,6 +128,8 @@ Bootstrap& Runtime::meet(const host::Meeting& meeting) {
         "anyshmem-run");
   } else if (meeting.mpi_comm != nullptr || (launch_.has_mpi() && launch_.size > 1) ||
              (!own_launcher && mpi_is_initialized())) {
+    // A GPU-aware MPI makes a context on GPU 0 as it starts, which would pass for a choice.
+    choose_gpu(settings_, launch_);
     network_ = open_mpi(meeting.mpi_comm, settings_, bootstrap_stall());
   } else {
     own_bootstrap_ = bootstrap_by_launcher(launch_, timeout, bootstrap_stall());
@@ -138,7 +150,7 @@ std::unique_ptr<Window> Runtime::make_device_window() {
   if (settings_.host_heap && platform_->facts().is_gpu) {
     return std::make_unique<HostWindow>(node_, kDeviceWindowKey, bytes, platform_.get());
   }
-  return platform_->make_window(node_, kDeviceWindowKey, bytes);
+  return platform_->make_window(node_, kDeviceWindowKey, bytes, !topology_.neighbours.empty());
 }
 
 std::shared_ptr<void> Runtime::keep_window() const {
@@ -170,23 +182,34 @@ std::byte* Runtime::locate(int pe, std::uint64_t offset, std::uint64_t bytes) co
   return in_heap || in_arena ? space.target(pe, offset).direct : nullptr;
 }
 
-void Runtime::start_proxy() {
-  if (!topology_.one_node() && network_ == nullptr) {
+/// MPI serves a job of several machines, and one that pretends to be.
+Network* Runtime::proxy_network() {
+  if (!topology_.uses_proxies) return nullptr;
+  if (topology_.machines.size() == 1 && !settings_.pretends_nodes()) {
+    local_network_ = open_shared_memory(bootstrap_, node_);
+    return local_network_.get();
+  }
+  if (network_ == nullptr) {
     network_ = open_mpi_for_job(topology_.my_pe, topology_.n_pes, settings_, bootstrap_stall());
   }
-  proxy_port_ = platform_->make_port({host_space_.window->base(), kHostTeamBytes});
+  return network_.get();
+}
+
+void Runtime::start_proxy() {
+  proxy_port_ = platform_->make_proxy_port({host_space_.window->base(), kHostTeamBytes});
 
   ProxyConfig config;
   config.my_pe = topology_.my_pe;
   config.n_pes = topology_.n_pes;
-  config.network = topology_.one_node() ? nullptr : network_.get();
+  config.network = proxy_network();
   for (const auto& [ring, tail] : memory_.rings()) config.rings.push_back({ring, tail});
   config.port = proxy_port_.get();
   config.locate = std::bind_front(&Runtime::locate, this);
-  config.mapped = [this](int pe) { return device_space_.distances[pe] != kUnmapped; };
-  config.transport = settings_.transport;
+  config.mapped = [this](int pe) { return topology_.paths[pe] == Path::kDirect; };
+  config.transport = local_network_ != nullptr ? TransportKind::kMpi : settings_.transport;
   config.chaos_seed = settings_.chaos_seed;
   config.shares_core = topology_.crowded;
+  config.poll_s = settings_.proxy_poll_s;
   config.close_timeout = Seconds(settings_.init_timeout_s);
   config.on_error = [](const std::string& cause) { failure::fail_job("proxy: " + cause); };
   if (timeline_) config.on_work = std::bind_front(&trace::Recorder::add_proxy_work, &recorder_);

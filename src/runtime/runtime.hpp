@@ -82,6 +82,7 @@ class Runtime {
   StallReport bootstrap_stall();
   std::unique_ptr<Window> make_device_window();
   OnCommit exposer(const Space& space);
+  Network* proxy_network();
   void start_proxy();
   [[nodiscard]] std::byte* locate(int pe, std::uint64_t offset, std::uint64_t bytes) const;
 
@@ -91,9 +92,9 @@ class Runtime {
   std::unique_ptr<Network> network_;
   std::unique_ptr<Bootstrap> own_bootstrap_;
   Bootstrap& bootstrap_;
-  std::shared_ptr<Platform> platform_;
   Node node_;
   Excuse excuse_{own_bootstrap_ != nullptr ? &node_ : nullptr};
+  std::shared_ptr<Platform> platform_;
   Topology topology_;
   JobMemory memory_;
   HostAccess host_access_;
@@ -105,6 +106,7 @@ class Runtime {
   Teams teams_;
   ActiveSets active_sets_{topology_, host_space_, teams_};
   Contexts contexts_;
+  std::unique_ptr<Network> local_network_;
   std::unique_ptr<MemoryPort> proxy_port_;
   std::unique_ptr<Proxy> proxy_;
   std::unique_ptr<LoadedModules> modules_;

@@ -7,7 +7,7 @@
 
 namespace anyshmem::detail {
 
-/// A window with its arena, and where it lies in each PE of the node.
+/// A window with its arena, and where it lies in each PE that is mapped.
 struct Space {
   /// `tag` is added to an offset to name it to the proxy.
   Space(std::unique_ptr<Window> own, std::uint64_t arena_bytes, std::uint64_t tag,

@@ -72,7 +72,7 @@ int host::split_team(Call call, TeamHandle parent, int start, int stride, int si
 void host::destroy_team(Call call, TeamHandle team) {
   if (team == TeamHandle::kInvalid) return;
   in_job(call, [&] {
-    if (team == TeamHandle::kWorld || team == TeamHandle::kShared) {
+    if (team <= TeamHandle::kMachine) {
       throw Error("the predefined teams cannot be destroyed");
     }
     const Team& record = *require_team(HostThread{}, call, team);

@@ -87,18 +87,25 @@ TeamHandle Teams::install(const TeamPlan& plan, Offsets ours, const std::vector<
 void Teams::make_predefined(Bootstrap& bootstrap) {
   std::vector<int> everyone(topology_.n_pes);
   std::iota(everyone.begin(), everyone.end(), 0);
-  const std::array<TeamPlan, 2> plans{TeamPlan(everyone, topology_, true),
-                                      TeamPlan(topology_.node_pes, topology_, false)};
-  const std::array<Offsets, 2> ours{allocate(plans[0]), allocate(plans[1])};
-  const std::vector<std::array<Offsets, 2>> all = bootstrap.allgather(ours);
-  for (const int team : {0, 1}) {
+  const std::array plans{TeamPlan(everyone, topology_, true),
+                         TeamPlan(topology_.node_pes, topology_, false),
+                         TeamPlan(topology_.machine_pes, topology_, false)};
+  const std::array ours{allocate(plans[0]), allocate(plans[1]), allocate(plans[2])};
+  const auto all = bootstrap.allgather(ours);
+  for (std::size_t team = 0; team < plans.size(); ++team) {
     std::vector<Offsets> members;
     for (const int pe : plans[team].pes()) members.push_back(all[pe][team]);
     install(plans[team], ours[team], members);
     for (const Side side : {kDeviceSide, kHostSide}) {
-      (team == 0 ? world_ : shared_)[side] = record_at(side, ours[team][side]);
+      predefined_[side][team] = record_at(side, ours[team][side]);
     }
   }
+}
+
+TeamHandle Teams::public_handle(const Team& record) const {
+  const Predefined& records = predefined_[kHostSide];
+  const auto* const found = std::ranges::find(records, &record);
+  return found == records.end() ? record.handle : TeamHandle(found - records.begin() + 1);
 }
 
 TeamHandle Teams::split(Call call, Team& parent, const std::vector<int>& parent_ranks,

@@ -24,10 +24,14 @@ class Teams {
   Teams(const Topology& topology, std::array<Space*, 2> spaces, std::array<const Job*, 2> jobs)
       : topology_(topology), spaces_(spaces), jobs_(jobs) {}
 
-  /// Makes the world and the shared team. Collective, and to be followed by a barrier.
+  /// Makes the predefined teams. Collective, and to be followed by a barrier.
   void make_predefined(Bootstrap& bootstrap);
-  [[nodiscard]] Team* world(Side side) const { return world_[side]; }
-  [[nodiscard]] Team* shared(Side side) const { return shared_[side]; }
+  /// The records of the teams whose handles are 1, 2 and 3.
+  using Predefined = std::array<Team*, 3>;
+  [[nodiscard]] const Predefined& predefined(Side side) const { return predefined_[side]; }
+  [[nodiscard]] Team* world(Side side) const { return predefined_[side].front(); }
+  /// The handle by which the program knows the team of one of the host's records.
+  [[nodiscard]] TeamHandle public_handle(const Team& record) const;
 
   /// Collective over `parent`. Those who are not among `parent_ranks` get kInvalid. If any member
   /// cannot join, all throw.
@@ -40,7 +44,7 @@ class Teams {
 
   /// The host's record of the team whose handles hold `address`, or null.
   [[nodiscard]] Team* host_record(std::uintptr_t address) const {
-    return address == address_of(world_[kDeviceSide]) ? world_[kHostSide] : look_up(address);
+    return address == address_of(world(kDeviceSide)) ? world(kHostSide) : look_up(address);
   }
 
   /// The members' records of the team that has a record, of either side, at `address`.
@@ -61,8 +65,7 @@ class Teams {
   const Topology& topology_;
   std::array<Space*, 2> spaces_;
   std::array<const Job*, 2> jobs_;
-  std::array<Team*, 2> world_{};
-  std::array<Team*, 2> shared_{};
+  std::array<Predefined, 2> predefined_{};
   std::atomic<std::uint64_t> serial_{0};
 
   mutable std::shared_mutex mutex_;

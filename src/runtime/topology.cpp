@@ -1,10 +1,10 @@
 #include "runtime/topology.hpp"
 
-#include <sched.h>
-
+#include <algorithm>
 #include <map>
 
 #include "platform/host_window.hpp"
+#include "runtime/cores.hpp"
 
 namespace anyshmem::detail {
 namespace {
@@ -12,13 +12,16 @@ namespace {
 /// What each PE tells the others.
 struct Card {
   DeviceIdentity gpu;
+  cpu_set_t cores;
   std::uint64_t heap_limit;
   std::uint64_t team_capacity;
+  std::uint64_t p2p_digest;
   int pes_per_node;
   Backend backend;
   TransportKind transport;
   bool is_gpu;
   bool host_heap;
+  bool peer_atomics;
   bool chaos;
   bool traces;
 };
@@ -32,64 +35,106 @@ void require_equal(const Card& ours, const Card& theirs, int pe) {
   require(ours.host_heap == theirs.host_heap, "ANYSHMEM_HEAP");
   require(ours.backend == theirs.backend, "ROCSHMEM_BACKEND");
   require(ours.pes_per_node == theirs.pes_per_node, "ANYSHMEM_PES_PER_NODE");
+  require(ours.p2p_digest == theirs.p2p_digest, "ANYSHMEM_P2P");
+  require(ours.peer_atomics == theirs.peer_atomics, "ANYSHMEM_PEER_ATOMICS");
   require(ours.transport == theirs.transport, "ANYSHMEM_TRANSPORT");
   require(ours.chaos == theirs.chaos, "ANYSHMEM_CHAOS");
   require(ours.traces == theirs.traces, "whether ANYSHMEM_TRACE is set");
 }
 
-int usable_cores() {
-  cpu_set_t cores;
-  return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
+std::uint64_t digest_of_groups(const Settings& settings) {
+  if (!settings.p2p_groups) return 0;
+  std::string text;
+  for (const std::vector<int>& group : *settings.p2p_groups) {
+    for (const int pe : group) text += concat(pe, '+');
+    text += ',';
+  }
+  return std::hash<std::string>{}(text) | 1;
 }
 
 }  // namespace
 
-Topology::Topology(Bootstrap& bootstrap, const Node& node, const Settings& settings,
+Topology::Topology(Bootstrap& bootstrap, Node& node, const Settings& settings, const Launch& launch,
                    Platform& platform)
-    : my_pe(bootstrap.rank()), n_pes(bootstrap.size()) {
+    : my_pe(bootstrap.rank()),
+      n_pes(bootstrap.size()),
+      paths(n_pes, Path::kProxy),
+      node_of(n_pes),
+      machine_pes(node.local_pes()) {
   const DeviceFacts& facts = platform.facts();
   const bool host_heap = settings.host_heap || !facts.is_gpu;
   // Host memory is promised lazily and running out kills the process, so each PE gets its share.
   const std::uint64_t capacity =
       host_heap ? host_memory_bytes() / node.local_pes().size() : facts.heap_capacity;
   const Card ours{facts.identity,
+                  allowed_cores(),
                   std::min(capacity, settings.heap_size.value_or(capacity)),
                   facts.team_capacity,
+                  digest_of_groups(settings),
                   settings.pes_per_node,
                   settings.backend,
                   settings.transport,
                   facts.is_gpu,
                   host_heap,
+                  settings.peer_atomics,
                   settings.chaos_seed.has_value(),
                   !settings.trace_file.empty()};
   const std::vector<Card> cards = bootstrap.allgather(ours);
 
-  const int per_node = settings.backend == Backend::kRo ? 1
-                       : settings.pes_per_node > 0      ? settings.pes_per_node
-                                                        : n_pes;
-  std::map<std::pair<int, int>, int> first_pes;
+  std::vector<DeviceIdentity> gpus;
   std::map<std::pair<int, DeviceIdentity>, int> first_on_gpu;
   for (int pe = 0; pe < n_pes; ++pe) {
-    const auto gpu = first_on_gpu.try_emplace({node.machine_of(pe), cards[pe].gpu}, pe).first;
-    gpu_of.push_back(settings.host_heap && facts.is_gpu ? pe : gpu->second);
     require_equal(ours, cards[pe], pe);
     heap_limit = std::min(heap_limit, cards[pe].heap_limit);
-    node_of.push_back(
-        first_pes.try_emplace({node.machine_of(pe), pe / per_node}, pe).first->second);
+    gpus.push_back(cards[pe].gpu);
+    const auto gpu = first_on_gpu.try_emplace({node.machine_of(pe), cards[pe].gpu}, pe).first;
+    gpu_of.push_back(settings.host_heap && facts.is_gpu ? pe : gpu->second);
   }
-  for (int pe = 0; pe < n_pes; ++pe) {
-    if (node_of[pe] == node_of[my_pe]) {
-      node_pes.push_back(pe);
-      atomics_are_native = atomics_are_native && platform.shares_atomics(cards[pe].gpu, host_heap);
-      one_gpu = one_gpu && cards[pe].gpu == ours.gpu;
-      if (pe != my_pe) neighbours.push_back(pe);
-    } else if (settings.backend == Backend::kIpc) {
-      throw Error("ROCSHMEM_BACKEND=ipc forbids the proxy, but PE ", pe, " is on another node");
-    }
+
+  machines = survey_machines(bootstrap, node, platform, settings, launch, gpus);
+  uses_proxies = machines.size() > 1;
+  if (uses_proxies && settings.backend == Backend::kIpc) {
+    throw Error("ROCSHMEM_BACKEND=ipc forbids the proxy, but PE ",
+                machines[node.machine_of(my_pe) == 0 ? 1 : 0].pes.front(), " is on another node");
+  }
+  for (const Machine& machine : machines) adopt(machine, settings);
+  for (const int pe : machine_pes) {
+    if (node_of[pe] == node_of[my_pe]) node_pes.push_back(pe);
+    if (pe != my_pe && paths[pe] != Path::kProxy) neighbours.push_back(pe);
   }
   one_gpu = one_gpu && !host_heap && !settings.system_scope;
-  const int threads_each = one_node() ? 1 : 2;
-  crowded = int(node.local_pes().size()) * threads_each > usable_cores();
+
+  std::vector<cpu_set_t> cores;
+  for (const int pe : machine_pes) cores.push_back(cards[pe].cores);
+  crowded = !has_cores_for(uses_proxies ? 2 : 1, ours.cores, cores);
+}
+
+void Topology::adopt(const Machine& machine, const Settings& settings) {
+  const std::vector<int>& pes = machine.pes;
+  const std::vector<int> nodes = machine.paths.nodes();
+  for (int from = 0; from < machine.paths.size(); ++from) {
+    node_of[pes[from]] = pes[nodes[from]];
+    for (int to = 0; to < machine.paths.size(); ++to) {
+      const Path path = machine.paths.path(from, to);
+      uses_proxies = uses_proxies || path != Path::kDirect;
+      if (pes[from] == my_pe) paths[pes[to]] = path;
+      if (path == Path::kProxy && settings.backend == Backend::kIpc) {
+        throw Error("ROCSHMEM_BACKEND=ipc forbids the proxy, but PE ", pes[from], " cannot map PE ",
+                    pes[to], ": ", machine.paths.reason(from, to));
+      }
+    }
+    if (pes[from] != my_pe) continue;
+    // What we store in a neighbour can be read by one of that PE's neighbours.
+    one_gpu = std::ranges::all_of(machine.paths.connected_to(from),
+                                  [&](int other) { return gpu_of[pes[other]] == gpu_of[my_pe]; });
+  }
+}
+
+std::string Topology::describe() const {
+  std::string text;
+  for (const Machine& machine : machines) text += machine.paths.describe(machine.pes);
+  if (machines.size() > 1) text += "  Between machines, everything goes through the proxy.\n";
+  return text;
 }
 
 }  // namespace anyshmem::detail

@@ -2,27 +2,35 @@
 
 #include <vector>
 
-#include "platform/platform.hpp"
+#include "runtime/survey.hpp"
 
 namespace anyshmem::detail {
 
-/// Which PEs map each other's memory, and what all of them can agree on.
+/// How the PEs reach each other, and what all of them can agree on. Lists are in rising order.
 struct Topology {
   /// Collective. Throws if the PEs' settings differ where they must not.
-  Topology(Bootstrap& bootstrap, const Node& node, const Settings& settings, Platform& platform);
+  Topology(Bootstrap& bootstrap, Node& node, const Settings& settings, const Launch& launch,
+           Platform& platform);
 
   int my_pe;
   int n_pes;
-  std::vector<int> node_of;     ///< A node is known by its lowest PE.
-  std::vector<int> gpu_of;      ///< So is the memory of one GPU. A heap in host memory is alone.
-  std::vector<int> node_pes;    ///< This PE's node, in rising order.
-  std::vector<int> neighbours;  ///< The same without this PE.
+  std::vector<Machine> machines;
+  std::vector<Path> paths;       ///< From this PE to each.
+  std::vector<int> node_of;      ///< A node's PEs all map each other. It is known by its lowest.
+  std::vector<int> gpu_of;       ///< So is the memory of one GPU. A heap in host memory is alone.
+  std::vector<int> node_pes;     ///< This PE's node.
+  std::vector<int> machine_pes;  ///< This PE's machine.
+  std::vector<int> neighbours;   ///< The other PEs that this one maps, in its node or not.
   bool one_gpu = true;
-  bool atomics_are_native = true;  ///< Between the GPUs of this node.
-  bool crowded = false;            ///< The machine's PEs outnumber the cores that this one may use.
+  bool uses_proxies = false;  ///< Whether any pair of the job does.
+  bool crowded = false;       ///< This PE's threads, the proxy's included, lack a core each.
   std::uint64_t heap_limit = ~std::uint64_t{0};
 
-  [[nodiscard]] bool one_node() const { return int(node_pes.size()) == n_pes; }
+  /// Each machine's paths, with the reasons.
+  [[nodiscard]] std::string describe() const;
+
+ private:
+  void adopt(const Machine& machine, const Settings& settings);
 };
 
 }  // namespace anyshmem::detail

@@ -108,9 +108,7 @@ int get_team(Call call, shmem_team_t* team) {
   const auto body = [&] {
     const auto bits = static_cast<std::uint64_t>(call.context);
     const Team* record = (bits & kWorldNumbering) != 0 ? nullptr : record_of(kGroup, bits);
-    *team = record == nullptr                               ? SHMEM_TEAM_WORLD
-            : record == runtime().teams().shared(kHostSide) ? SHMEM_TEAM_SHARED
-                                                            : wrap(record->handle);
+    *team = record == nullptr ? SHMEM_TEAM_WORLD : wrap(runtime().teams().public_handle(*record));
     return 0;
   };
   return in_job(call, body, 1);

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "platform/kernels.hpp"
-#include "platform/mapping.hpp"
 
 namespace anyshmem::detail::trace {
 namespace {
@@ -64,8 +63,7 @@ Offset measure_host_clock(Bootstrap& bootstrap, const Node& node) {
 
 Offset measure_gpu_clock(Platform& platform) {
   if (!platform.facts().is_gpu) return {};
-  const auto probe = map_zeroed<kernels::ClockProbe>();
-  const Pin pin = platform.pin(probe.get(), sizeof *probe);
+  const auto probe = allocate_pinned<kernels::ClockProbe>(platform);
   const auto current = platform.make_current();
   platform.synchronize();
   kernels::answer_clock(probe.get(), nullptr);

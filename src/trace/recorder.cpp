@@ -43,9 +43,8 @@ void Recorder::make_gpu_log(Platform& platform, Node& node, std::uint64_t capaci
   const std::uint64_t events_at = sizeof(TraceLog) + std::span(baseline_.device).size_bytes();
   const std::uint64_t bytes = events_at + capacity * sizeof(TraceEvent);
   const Chunk whole{0, round_up(bytes, kWindowGranule)};
-  gpu_window_ = platform.make_window(node, kLogWindowKey, whole.bytes);
+  gpu_window_ = platform.make_window(node, kLogWindowKey, whole.bytes, false);
   gpu_window_->commit(whole);
-  gpu_window_->withdraw(whole);
 
   const auto image = map_zeroed<TraceLog>(bytes);
   image->counters = reinterpret_cast<std::uint64_t*>(gpu_log() + 1);

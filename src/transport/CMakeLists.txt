@@ -1,4 +1,4 @@
-add_library(anyshmem_transport OBJECT loader.cpp)
+add_library(anyshmem_transport OBJECT loader.cpp shared_memory.cpp)
 target_link_libraries(anyshmem_transport PUBLIC anyshmem_internal ${CMAKE_DL_LIBS})
 
 # One plug-in for each MPI ABI. FindMPI finds only one MPI, so this asks each compiler wrapper what

@@ -19,6 +19,7 @@ namespace anyshmem::detail {
 class Channel {
  public:
   static constexpr int kAnyPe = -1;
+  static constexpr int kTags = 3;  ///< A tag counts from 0.
   static constexpr std::size_t kMaxMessageBytes = std::size_t{1} << 30;
 
   struct Event {

@@ -81,7 +81,7 @@ void idle() {
   using namespace std::chrono_literals;
   rocshmem_init();
   test::exchange();
-  std::this_thread::sleep_for(200ms);
+  std::this_thread::sleep_for(1s);
   const std::clock_t before = std::clock();
   std::this_thread::sleep_for(1s);
   const double share = static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC;

@@ -132,6 +132,7 @@ ANYSHMEM_INLINE Team* find_team(G group, Call call, TeamHandle handle) {
   if (handle == TeamHandle::kInvalid || job == nullptr) return nullptr;
   if (handle == TeamHandle::kWorld) return record_of(group, address_of(job->world));
   if (handle == TeamHandle::kShared) return record_of(group, address_of(job->shared));
+  if (handle == TeamHandle::kMachine) return record_of(group, address_of(job->machine));
   Team* team = record_of(group, std::uint64_t(handle));
   return !kChecked || (team != nullptr && team->handle == handle) ? team : nullptr;
 }

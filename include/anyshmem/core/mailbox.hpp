@@ -29,7 +29,8 @@ struct Mailbox {
   alignas(128) std::uint64_t posted;     ///< The batch's number, with its length in the high half.
   alignas(128) std::uint32_t done;       ///< The number of the last batch served.
   alignas(128) std::uint32_t heartbeat;  ///< Changes while a waiting thread looks here.
-  alignas(128) std::uint32_t started;    ///< How many of the library's kernels have looked here.
+  /// How many of the library's kernels have looked here, for each stream that launches them.
+  alignas(128) std::uint32_t started[2];
   alignas(128) Errand errands[kCapacity];
 };
 

@@ -98,7 +98,7 @@ ANYSHMEM_OUTLINE bool idle(SlowWait* wait) {
     return verdict != SlowWait::kTimeOut;
   }
   const bool stop = obey(*wait->job);
-  if (stop || !wait->job->all_direct || waited > kUnattendedNs) {
+  if (stop || wait->job->has_proxy || waited > kUnattendedNs) {
     // The others leave the memory system to those who work, for a small share of their wait.
     const auto nap_ns = unsigned(smaller<std::uint64_t>(waited / 64, 20'000));
     if (!look_out(wait->job)) device::nap(nap_ns);

@@ -10,8 +10,8 @@ namespace anyshmem::detail {
 /// no memory of its own, so there is no pool to run out of.
 enum class Context : std::uint64_t { kInvalid = 0, kDefault = 1 };
 
-/// Apart from these three, the address of the team's record under a generation count.
-enum class TeamHandle : std::uint64_t { kInvalid = 0, kWorld = 1, kShared = 2 };
+/// Apart from these four, the address of the team's record under a generation count.
+enum class TeamHandle : std::uint64_t { kInvalid = 0, kWorld = 1, kShared = 2, kMachine = 3 };
 
 inline constexpr std::uint64_t kRecordBits = 0x0000'ffff'ffff'ff00;
 inline constexpr unsigned kSerialShift = 48;
@@ -102,16 +102,21 @@ struct TraceLog;
 struct Job {
   int my_pe;
   int n_pes;
-  bool one_gpu;     ///< Every PE that maps our heap is on our GPU, and the heap is in its memory.
-  bool all_direct;  ///< Nothing goes through the proxy.
+  bool one_gpu;  ///< Every PE that a chain of mappings leads to has its heap in our GPU's memory.
+  /// The job is one node, so that no call leaves work with the proxy when it returns.
+  bool all_direct;
+  bool all_atomics;  ///< Our own atomics serve on every PE that is mapped.
+  bool has_proxy;
   /// Set for the host beside a GPU, whose kernels have a ring of their own: a call lasts until the
   /// proxy has read it, so that a kernel launched afterwards cannot overtake it.
   bool hands_over;
   std::byte* window;
   const std::int64_t* distances;  ///< To each PE, as puts, gets and atomics should go.
   const std::int64_t* mapped;     ///< The same, but never diverted by chaos mode.
+  const bool* own_atomics;        ///< For each PE, whether our own atomics serve on its heap.
   Team* world;
   Team* shared;
+  Team* machine;
   Ring* ring;
   RingTail* tail;
   std::uint32_t* contexts_made;
@@ -136,6 +141,7 @@ struct State {
   unsigned n_near;
   bool one_gpu;
   bool all_direct;
+  bool all_atomics;
   std::int64_t distances[kNearPes];
 };
 

@@ -85,6 +85,19 @@ ANYSHMEM_INLINE void get(G group, Call call, void* dest, const void* source, std
   group.sync();
 }
 
+/// Atomics of two processors exclude each other only over a link that has them. Where some PE's
+/// link to a heap has none, the heap's owner performs them all.
+ANYSHMEM_INLINE bool takes_own_atomics(Call call, Place at) {
+  return at.is_direct() && (state().all_atomics || job_of(call)->own_atomics[at.pe]);
+}
+
+/// An atomic that the PE's proxy performs. On a mapped PE it is complete when it returns, so that
+/// later stores cannot overtake it, and no fence or quiet needs the proxy.
+ANYSHMEM_INLINE std::uint64_t atomic_by_owner(Call call, Place at, Atomic operation, bool ordered) {
+  operation.fetches = operation.fetches || at.is_direct();
+  return proxied_atomic(call, at.remote(call), operation, ordered);
+}
+
 struct Signal {
   enum Op : int { kSet, kAdd };
   std::uint64_t* address;
@@ -106,13 +119,14 @@ template <class G>
 ANYSHMEM_INLINE void raise_signal(G group, Call call, Place at, const Signal& signal) {
   const Atomic update{signal.op == Signal::kSet ? AtomicOp::kSet : AtomicOp::kAdd, 8, false,
                       signal.value, 0};
-  if (at.is_direct()) {
-    // Releases to the peer's peek(). The fence is cumulative: it also covers the stores that the
-    // rest of the group made before the barrier.
-    device::fence(state().one_gpu);
+  // Releases to the peer's peek(). The fence is cumulative: it also covers the stores that the rest
+  // of the group made before the barrier.
+  if (at.is_direct()) device::fence(state().one_gpu);
+  // Setting a signal is a store, which every link has.
+  if (signal.op == Signal::kSet ? at.is_direct() : takes_own_atomics(call, at)) {
     apply(group, at.direct(), update);
   } else {
-    proxied_atomic(call, at.remote(call), update, true);
+    atomic_by_owner(call, at, update, true);
   }
 }
 
@@ -168,8 +182,8 @@ ANYSHMEM_INLINE std::uint64_t atomic(G group, Call call, const void* symmetric,
   if (operation.op == AtomicOp::kFetch || operation.op == AtomicOp::kCompareSwap) {
     attend(job_of(call));
   }
-  if (at.is_direct()) return apply(group, at.direct(), operation);
-  return proxied_atomic(call, at.remote(call), operation);
+  if (takes_own_atomics(call, at)) return apply(group, at.direct(), operation);
+  return atomic_by_owner(call, at, operation, false);
 }
 
 /// A peer's copy of a symmetric address, or null if loads and stores cannot reach it.

@@ -29,20 +29,26 @@ class CpuPlatform final : public Platform {
 
   [[nodiscard]] const DeviceFacts& facts() const override { return facts_; }
 
-  std::unique_ptr<Window> make_window(Node& node, std::uint64_t key, std::uint64_t bytes) override {
+  std::unique_ptr<Window> make_window(Node& node, std::uint64_t key, std::uint64_t bytes,
+                                      bool /*shared*/) override {
     return std::make_unique<HostWindow>(node, key, bytes);
   }
-  Pin pin(void* /*pages*/, std::size_t /*bytes*/) override { return {}; }
+  std::shared_ptr<void> allocate_pinned(std::size_t bytes) override { return map_zeroed(bytes); }
+  Pin pin(void* /*pages*/, std::size_t /*bytes*/, PinFor /*use*/) override { return {}; }
   bool is_host_memory(const void* /*pointer*/) override { return true; }
 
   bool kernels_reach(const void* /*pointer*/) override { return true; }
-  bool shares_atomics(const DeviceIdentity& /*other*/, bool /*in_host_memory*/) override {
-    return true;
+  GpuLink link_to(const DeviceIdentity& other, bool /*in_host_memory*/) override {
+    int peer = 0;
+    if (hipDeviceGetByPCIBusId(&peer, other.data()) == hipSuccess) return GpuLink::kAtomics;
+    static_cast<void>(hipGetLastError());  // The program must not find it.
+    return GpuLink::kHidden;
   }
 
   void start(bool /*proxied*/, Mailbox* /*mailbox*/, Vigil* /*vigil*/) override {}
-  std::unique_ptr<MemoryPort> make_port(std::span<std::byte> /*plain*/) override {
-    return std::make_unique<HostPort>();
+  std::unique_ptr<MemoryPort> make_port() override { return std::make_unique<HostPort>(); }
+  std::unique_ptr<MemoryPort> make_proxy_port(std::span<std::byte> /*plain*/) override {
+    return make_port();
   }
 
   // Kernels share the host's State.
@@ -57,6 +63,9 @@ class CpuPlatform final : public Platform {
 };
 
 }  // namespace
+
+/// Nothing but the program chooses an emulated GPU, so this can wait until the PEs have met.
+void choose_gpu(const Settings& /*settings*/, const Launch& /*launch*/) {}
 
 std::unique_ptr<Platform> open_platform(const Settings& settings, const Launch& launch) {
   return std::make_unique<CpuPlatform>(choose_emulated_gpu(settings, launch));

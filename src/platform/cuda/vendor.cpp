@@ -1,5 +1,6 @@
 #include "platform/gpu/vendor.hpp"
 
+#include <cstring>
 #include <vector>
 
 #include "platform/cuda/driver.hpp"
@@ -37,17 +38,29 @@ Context::Scope::Scope(const Context& context) {
   auto mode = CU_STREAM_CAPTURE_MODE_RELAXED;
   static_cast<void>(ANYSHMEM_DRIVER(cuCtxPushCurrent, 4000, CUcontext(context.handle_)));
   static_cast<void>(ANYSHMEM_DRIVER(cuThreadExchangeStreamCaptureMode, 10010, &mode));
-  previous_ = mode;
+  previous_mode_ = mode;
 }
 
 Context::Scope::~Scope() {
-  auto mode = CUstreamCaptureMode(previous_);
+  auto mode = CUstreamCaptureMode(previous_mode_);
   CUcontext context = nullptr;
   static_cast<void>(ANYSHMEM_DRIVER(cuThreadExchangeStreamCaptureMode, 10010, &mode));
   static_cast<void>(ANYSHMEM_DRIVER(cuCtxPopCurrent, 4000, &context));
 }
 
-bool has_chosen_device() {
+static bool has_attribute(cudaDeviceAttr attribute, int device) {
+  int value = 0;
+  check_hip(cudaDeviceGetAttribute(&value, attribute, device), "cannot ask GPU ", device,
+            " for attribute ", int(attribute));
+  return value != 0;
+}
+
+Obstacles obstacles(int device) {
+  return {.calls_block = true,
+          .contexts_take_turns = !has_attribute(cudaDevAttrMpsEnabled, device)};
+}
+
+bool has_chosen_device(bool /*assigned*/) {
   CUcontext context = nullptr;
   check_hip(ANYSHMEM_DRIVER(cuCtxGetCurrent, 4000, &context), "cuCtxGetCurrent");
   return context != nullptr;
@@ -55,31 +68,80 @@ bool has_chosen_device() {
 
 void add_facts(DeviceFacts& facts, const Settings& /*settings*/, std::uint64_t memory_bytes) {
   facts.heap_capacity = memory_bytes;
-  facts.prepares_late_modules = true;
+  // The MIG instances of a GPU have one PCI address, and cannot map each other.
+  CUuuid uuid{};
+  check_hip(ANYSHMEM_DRIVER(cuDeviceGetUuid, 11040, &uuid, facts.ordinal),
+            "cannot identify the GPU");
+  std::memcpy(facts.identity.end() - sizeof uuid, &uuid, sizeof uuid);
 }
 
-/// 0 for memory that CUDA does not know.
-static unsigned memory_type(const void* pointer) {
-  unsigned type = 0;
-  auto attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-  void* result = &type;
-  check_hip(ANYSHMEM_DRIVER(cuPointerGetAttributes, 7000, 1U, &attribute, &result,
+GpuLink link_to_gpu(int device, int peer) {
+  const auto has = [&](cudaDeviceP2PAttr attribute) {
+    int value = 0;
+    check_hip(cudaDeviceGetP2PAttribute(&value, attribute, device, peer), "cannot ask GPU ", device,
+              " about its link to GPU ", peer);
+    return value != 0;
+  };
+  if (!has(cudaDevP2PAttrAccessSupported)) return GpuLink::kNone;
+  return has(cudaDevP2PAttrNativeAtomicSupported) ? GpuLink::kAtomics : GpuLink::kStores;
+}
+
+GpuLink link_to_host(int device) {
+  return has_attribute(cudaDevAttrHostNativeAtomicSupported, device) ? GpuLink::kAtomics
+                                                                     : GpuLink::kStores;
+}
+
+Memory memory_of(const void* pointer, int device) {
+  unsigned type = 0;  // It stays so for memory that CUDA does not know.
+  int ordinal = -1;
+  std::array attributes{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+  std::array<void*, 2> results{&type, &ordinal};
+  check_hip(ANYSHMEM_DRIVER(cuPointerGetAttributes, 7000, 2U, attributes.data(), results.data(),
                             CUdeviceptr(address_of(pointer))),
             "cannot tell what kind of memory ", pointer, " is");
-  return type;
+  if (type != CU_MEMORYTYPE_DEVICE) return type == 0 ? Memory::kPageable : Memory::kPinned;
+  return ordinal == device ? Memory::kOwnGpu : Memory::kOtherGpu;
 }
 
-bool is_host_memory(const void* pointer) { return memory_type(pointer) != CU_MEMORYTYPE_DEVICE; }
-bool kernels_reach(const void* pointer) { return memory_type(pointer) != 0; }
+hipStream_t make_stream(int /*device*/) {
+  int least = 0;
+  int greatest = 0;
+  check_hip(hipDeviceGetStreamPriorityRange(&least, &greatest), "cannot read stream priorities");
+  hipStream_t stream = nullptr;
+  check_hip(hipStreamCreateWithPriority(&stream, hipStreamNonBlocking, greatest),
+            "cannot make a stream");
+  return stream;
+}
 
-bool shares_atomics(int device, int peer, bool in_host_memory) {
-  int native = 0;
-  check_hip(
-      in_host_memory
-          ? cudaDeviceGetAttribute(&native, cudaDevAttrHostNativeAtomicSupported, device)
-          : cudaDeviceGetP2PAttribute(&native, cudaDevP2PAttrNativeAtomicSupported, device, peer),
-      "cannot ask GPU ", device, " about its atomics");
-  return native != 0;
+hipError_t copy(void* to, const void* from, std::size_t bytes, hipStream_t stream) {
+  return hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, stream);
+}
+
+/// Measured on Hopper with driver 580. A long copy within the GPU takes a kernel too, but waiting
+/// for a turn costs it less than a detour through the host.
+bool copies_by_kernel(Memory to, Memory from, std::size_t bytes) {
+  return to == Memory::kOwnGpu && bytes <= (from == Memory::kPinned ? (32U << 10) - 1 : 64U << 10);
+}
+
+bool store_without_kernel(std::span<const Errand> stores, hipStream_t stream) {
+  std::vector<CUstreamBatchMemOpParams> writes;
+  for (const Errand& store : stores) {
+    const unsigned width = smaller<unsigned>(store.bytes, 8);
+    if ((width != 4 && width != 8) || (address_of(store.address) | store.bytes) % width != 0) {
+      return false;
+    }
+    for (unsigned word = 0; word < store.bytes / width; ++word) {
+      auto& write = writes.emplace_back().writeValue;
+      write.operation =
+          width == 4 ? CU_STREAM_MEM_OP_WRITE_VALUE_32 : CU_STREAM_MEM_OP_WRITE_VALUE_64;
+      write.address = address_of(store.address) + std::uint64_t{word} * width;
+      write.value64 = store.data[word];
+    }
+  }
+  check_hip(ANYSHMEM_DRIVER(cuStreamBatchMemOp, 11070, stream, unsigned(writes.size()),
+                            writes.data(), 0U),
+            "cannot write to the GPU's memory");
+  return true;
 }
 
 void load_kernels(void* function) {

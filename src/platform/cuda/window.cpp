@@ -33,10 +33,16 @@ struct ReleaseHandle {
 
 class CudaWindow final : public Window {
  public:
-  CudaWindow(const Context& context, int device, Node& node, std::uint64_t key, std::uint64_t bytes)
-      : context_(context), node_(node), key_(key), bytes_(bytes), base_(reserve(kSelf)) {
+  CudaWindow(const Context& context, Node& node, std::uint64_t key, std::uint64_t bytes,
+             bool shared)
+      : context_(context),
+        node_(node),
+        key_(key),
+        bytes_(bytes),
+        shared_(shared),
+        base_(reserve(kSelf)) {
     location_.type = CU_MEM_LOCATION_TYPE_DEVICE;
-    location_.id = device;
+    location_.id = context.device();
   }
 
   [[nodiscard]] std::byte* base() const override { return base_; }
@@ -47,12 +53,13 @@ class CudaWindow final : public Window {
     CUmemAllocationProp properties{};
     properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
     properties.location = location_;
-    properties.requestedHandleTypes = kByDescriptor;
+    if (shared_) properties.requestedHandleTypes = kByDescriptor;
     Handle handle{};
     check_hip(ANYSHMEM_DRIVER(cuMemCreate, 10020, &handle, chunk.bytes, &properties, 0ULL),
               "cannot allocate ", format_bytes(chunk.bytes), " on the GPU");
     const std::unique_ptr<Handle, ReleaseHandle> held(&handle);  // A mapping keeps the memory.
     map(kSelf, chunk, handle);
+    if (!shared_) return;
     int fd = -1;
     check_hip(
         ANYSHMEM_DRIVER(cuMemExportToShareableHandle, 10020, &fd, handle, kByDescriptor, 0ULL),
@@ -66,7 +73,7 @@ class CudaWindow final : public Window {
     Handle handle{};
     check_hip(ANYSHMEM_DRIVER(cuMemImportFromShareableHandle, 10020, &handle,
                               pointer_to<void>(parcel.fd.get()), kByDescriptor),
-              "cannot open the GPU memory of PE ", pe, kCure);
+              "cannot open the GPU memory of PE ", pe);
     const std::unique_ptr<Handle, ReleaseHandle> held(&handle);
     map(pe, chunk, handle);
   }
@@ -81,8 +88,6 @@ class CudaWindow final : public Window {
 
  private:
   static constexpr int kSelf = -1;
-  static constexpr const char* kCure =
-      " (if the GPUs cannot reach each other, set ROCSHMEM_BACKEND=ro)";
 
   std::byte* reserve(int pe) {
     const Context::Scope scope(context_);
@@ -102,13 +107,14 @@ class CudaWindow final : public Window {
     mapped_.emplace(chunk.offset, std::unique_ptr<std::byte, UnmapChunk>(at, {chunk.bytes}));
     const CUmemAccessDesc access{location_, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     check_hip(ANYSHMEM_DRIVER(cuMemSetAccess, 10020, address_of(at), chunk.bytes, &access, 1UL),
-              "cannot reach GPU memory", kCure);
+              "cannot reach GPU memory");
   }
 
   const Context& context_;
   Node& node_;
   std::uint64_t key_;
   std::uint64_t bytes_;
+  bool shared_;
   CUmemLocation location_{};
   std::mutex mutex_;
   std::map<int, std::unique_ptr<std::byte, FreeAddresses>> views_;
@@ -118,9 +124,9 @@ class CudaWindow final : public Window {
 
 }  // namespace
 
-std::unique_ptr<Window> make_window(const Context& context, int device, Node& node,
-                                    std::uint64_t key, std::uint64_t bytes) {
-  return std::make_unique<CudaWindow>(context, device, node, key, bytes);
+std::unique_ptr<Window> make_window(const Context& context, Node& node, std::uint64_t key,
+                                    std::uint64_t bytes, bool shared) {
+  return std::make_unique<CudaWindow>(context, node, key, bytes, shared);
 }
 
 }  // namespace anyshmem::detail::vendor

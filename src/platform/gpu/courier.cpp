@@ -14,14 +14,43 @@ constexpr std::uint64_t kHeartbeatNs = 8'000;
 constexpr std::uint64_t kWaiterServesNs = 30'000;
 /// A kernel that has just served a batch, and has looked again since, is in an exchange.
 constexpr std::uint64_t kWaiterStaysNs = 100'000;
+/// A kernel of the second context takes milliseconds to get a turn, and takes it from the program.
+constexpr std::uint64_t kRescueNs = 500'000;
 constexpr std::uint64_t kHealthCheckNs = 100'000'000;
 
 }  // namespace
 
-Courier::Courier(const vendor::Context& context, Mailbox& mailbox, Vigil* vigil)
-    : stream_(context), mailbox_(mailbox), vigil_(vigil) {
-  launch();  // Loads the kernel, which cannot be done behind one that waits.
+Courier::Queue::Queue(const vendor::Context& context, unsigned index, bool may_block,
+                      Mailbox& mailbox, Vigil* vigil)
+    : stream_(context), index_(index), mailbox_(mailbox), vigil_(vigil) {
+  try_launch();  // Loads the kernel, which cannot be done behind one that waits.
   stream_.synchronize();
+  if (may_block) thread_.emplace([this] { launch(); });
+}
+
+bool Courier::Queue::is_empty() const {
+  return device::load_acquire(&mailbox_.started[index_]) == launches_;
+}
+
+bool Courier::Queue::try_launch() {
+  if (is_launching() || !is_empty()) return false;
+  ++launches_;
+  thread_ ? thread_->request() : launch();
+  return true;
+}
+
+void Courier::Queue::launch() {
+  const vendor::Context::Scope scope(stream_.context());
+  kernels::serve_mailbox(&mailbox_, vigil_, index_, launches_, stream_.get());
+}
+
+void Courier::Queue::check_health() {
+  if (!is_launching()) stream_.check_health();
+}
+
+Courier::Courier(Contexts contexts, Mailbox& mailbox, Vigil* vigil)
+    : mailbox_(mailbox), usual_(*contexts.usual, 0, contexts.usual_may_block, mailbox, vigil) {
+  if (contexts.rescue != nullptr) rescue_.emplace(*contexts.rescue, 1, false, mailbox, vigil);
 }
 
 bool Courier::heartbeat_moved() {
@@ -39,11 +68,6 @@ bool Courier::is_watched() {
   return false;
 }
 
-void Courier::launch() {
-  const vendor::Context::Scope scope(stream_.context());
-  kernels::serve_mailbox(&mailbox_, vigil_, ++launches_, stream_.get());
-}
-
 void Courier::deliver(std::span<Errand> errands, bool watched) {
   const std::scoped_lock lock(mutex_);
   std::ranges::copy(errands, mailbox_.errands);
@@ -55,21 +79,21 @@ void Courier::deliver(std::span<Errand> errands, bool watched) {
   const std::uint64_t start = device::now_ns();
   std::uint64_t next_check = start + kHealthCheckNs;
   bool launched = false;
+  bool rescued = false;
   const auto served = [&] {
     if (device::load_acquire(&mailbox_.done) == batch) return true;
     const std::uint64_t now = device::now_ns();
-    // A kernel that is still queued will find this batch. A second behind it would be no help, and
-    // enough of them would block the launch.
-    if (!launched && (!leave_to_waiter || now > start + kWaiterServesNs) &&
-        device::load_acquire(&mailbox_.started) == launches_) {
-      launch();
-      launched = true;
+    if (!launched && (!leave_to_waiter || now > start + kWaiterServesNs)) {
+      launched = usual_.try_launch();
+    }
+    if (usual_.is_launching()) std::this_thread::yield();  // That thread may need this core.
+    if (rescue_ && !rescued && now > start + kRescueNs && !usual_.is_empty()) {
+      rescued = rescue_->try_launch();
     }
     if (now > next_check) {
       next_check = now + kHealthCheckNs;
-      const vendor::Context::Scope scope(stream_.context());
-      const hipError_t status = hipStreamQuery(stream_.get());
-      if (status != hipErrorNotReady) check_hip(status, "the GPU has failed");
+      usual_.check_health();
+      if (rescue_) rescue_->check_health();
     }
     return false;
   };

@@ -2,7 +2,9 @@
 
 #include <atomic>
 #include <mutex>
+#include <optional>
 
+#include "platform/gpu/launch_thread.hpp"
 #include "platform/gpu/stream.hpp"
 
 namespace anyshmem::detail {
@@ -10,7 +12,15 @@ namespace anyshmem::detail {
 /// The host's end of the Mailbox. Thread-safe.
 class Courier {
  public:
-  Courier(const vendor::Context& context, Mailbox& mailbox, Vigil* vigil);
+  /// Where the kernel that serves a batch is launched.
+  struct Contexts {
+    const vendor::Context* usual = nullptr;
+    bool usual_may_block = false;
+    /// Optional. It takes over when the usual kernel is held up.
+    const vendor::Context* rescue = nullptr;
+  };
+
+  Courier(Contexts contexts, Mailbox& mailbox, Vigil* vigil);
 
   /// Whether a waiting thread of some kernel is looking at the mailbox right now.
   bool is_watched();
@@ -20,15 +30,39 @@ class Courier {
   void deliver(std::span<Errand> errands, bool watched);
 
  private:
-  bool heartbeat_moved();
-  void launch();
+  /// A stream that launches the kernel.
+  class Queue {
+   public:
+    Queue(const vendor::Context& context, unsigned index, bool may_block, Mailbox& mailbox,
+          Vigil* vigil);
 
-  Stream stream_;
+    /// Whether every kernel has begun. One that has not will find the next batch.
+    [[nodiscard]] bool is_empty() const;
+    /// Whether a launch is under way on another thread.
+    [[nodiscard]] bool is_launching() const { return thread_ && !thread_->is_idle(); }
+    /// Returns false if an earlier kernel is still on its way. A second behind it would be no help,
+    /// and enough of them would block the launch.
+    bool try_launch();
+    void check_health();
+
+   private:
+    void launch();
+
+    Stream stream_;
+    unsigned index_;
+    Mailbox& mailbox_;
+    Vigil* vigil_;
+    std::uint32_t launches_ = 0;
+    std::optional<LaunchThread> thread_;
+  };
+
+  bool heartbeat_moved();
+
   Mailbox& mailbox_;
-  Vigil* vigil_;
+  Queue usual_;
+  std::optional<Queue> rescue_;
   std::mutex mutex_;
   std::uint32_t batches_ = 0;
-  std::uint32_t launches_ = 0;
   std::atomic<std::uint32_t> heartbeat_{0};
   std::atomic<std::uint64_t> waiter_served_at_{0};
 };

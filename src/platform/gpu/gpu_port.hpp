@@ -10,9 +10,12 @@ namespace anyshmem::detail {
 /// Copies go to the copy engines, and small writes and atomics in batches to the mailbox.
 class GpuPort final : public MemoryPort {
  public:
-  GpuPort(Platform& platform, const vendor::Context& context, Courier& courier,
+  /// Which copies go to the mailbox too, in pieces, since the GPU's runtime could hold them up.
+  enum class Detour : std::uint8_t { kNone, kKernelCopies, kAllCopies };
+
+  GpuPort(Platform& platform, const vendor::Context& context, Courier& courier, Detour detour,
           std::span<std::byte> plain)
-      : platform_(platform), courier_(courier), plain_(plain), stream_(context) {
+      : platform_(platform), courier_(courier), detour_(detour), plain_(plain), stream_(context) {
     errands_.reserve(Mailbox::kCapacity);  // Keeps last_atomic_ valid.
   }
 
@@ -23,24 +26,38 @@ class GpuPort final : public MemoryPort {
   void fence() override { fenced_ = !errands_.empty(); }
   void flush() override;
   void pin(void* buffer, std::size_t bytes) override {
-    pins_.push_back(platform_.pin(buffer, bytes));
+    pins_.push_back(platform_.pin(buffer, bytes, PinFor::kCopies));
   }
 
  private:
+  /// Where some bytes of an errand's old value go.
+  struct Result {
+    void* to;
+    std::uint8_t skip;
+    std::uint8_t bytes;
+  };
+
   [[nodiscard]] bool is_plain(const void* address) const {
     return address_of(address) - address_of(plain_.data()) < plain_.size();
   }
   Errand& queue(std::byte* address, bool starts_phase);
+  /// Returns false, having done nothing, if the copy is one for the runtime.
+  bool copy_by_mailbox(std::byte* to, const std::byte* from, std::size_t bytes);
+  void write_pieces(std::byte* to, const std::byte* from, std::size_t bytes);
+  void read_pieces(std::byte* to, const std::byte* from, std::size_t bytes);
+  /// Returns whether it has queued them on the stream.
+  bool store_by_stream(std::span<const Errand> stores);
 
   Platform& platform_;
   Courier& courier_;
+  Detour detour_;
   std::span<std::byte> plain_;
   HostPort by_hand_;
   std::vector<Pin> pins_;
   Stream stream_;
   bool copying_ = false;
   std::vector<Errand> errands_;
-  std::vector<std::uint64_t*> results_;  ///< For each errand that fetches.
+  std::vector<Result> results_;          ///< For each errand that fetches.
   bool fenced_ = false;                  ///< The next errand starts a phase.
   const Errand* last_atomic_ = nullptr;  ///< Of the current phase.
 };

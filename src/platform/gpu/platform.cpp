@@ -1,6 +1,7 @@
 // The platform of both kinds of GPU.
 #include "platform/platform.hpp"
 
+#include <cstring>
 #include <optional>
 
 #include "platform/gpu/gpu_port.hpp"
@@ -9,21 +10,21 @@ namespace anyshmem::detail {
 namespace {
 
 using Scope = vendor::Context::Scope;
+using Detour = GpuPort::Detour;
 
-int choose_device(const Settings& settings, const Launch& launch) {
-  int count = 0;
-  check_hip(hipGetDeviceCount(&count),
-            "no GPU can be used (to run without one, build with --device=cpu)");
-  int device = settings.gpu.value_or(launch.local_rank % std::max(count, 1));
-  if (vendor::has_chosen_device()) check_hip(hipGetDevice(&device), "cannot tell the GPU in use");
-  check_hip(hipSetDevice(device), "cannot use GPU ", device, " of ", count);
+int current_device() {
+  int device = 0;
+  check_hip(hipGetDevice(&device), "cannot tell the GPU in use");
   return device;
 }
 
 class GpuPlatform final : public Platform {
  public:
   GpuPlatform(const Settings& settings, int device)
-      : device_(device), shared_(device, vendor::Context::kShared), stream_(shared_) {
+      : device_(device),
+        wants_second_context_(settings.proxy_context),
+        shared_(device, vendor::Context::kShared),
+        stream_(shared_) {
     facts_.is_gpu = true;
     facts_.ordinal = device;
     check_hip(hipDeviceGetPCIBusId(facts_.identity.data(), int(facts_.identity.size()), device),
@@ -39,50 +40,84 @@ class GpuPlatform final : public Platform {
 
   [[nodiscard]] const DeviceFacts& facts() const override { return facts_; }
 
-  std::unique_ptr<Window> make_window(Node& node, std::uint64_t key, std::uint64_t bytes) override {
-    return vendor::make_window(shared_, device_, node, key, bytes);
+  std::unique_ptr<Window> make_window(Node& node, std::uint64_t key, std::uint64_t bytes,
+                                      bool shared) override {
+    return vendor::make_window(shared_, node, key, bytes, shared);
   }
 
-  Pin pin(void* pages, std::size_t bytes) override {
+  // Releasing pinned memory fails only if the context is already lost.
+  std::shared_ptr<void> allocate_pinned(std::size_t bytes) override {
+    const Scope scope(shared_);
+    void* memory = nullptr;
+    check_hip(hipHostMalloc(&memory, bytes,
+                            hipHostMallocPortable | hipHostMallocMapped | hipHostMallocCoherent),
+              "cannot allocate ", format_bytes(bytes), " of pinned host memory");
+    std::memset(memory, 0, bytes);
+    return {memory, [this](void* pinned) {
+              const Scope inner(shared_);
+              static_cast<void>(hipHostFree(pinned));
+            }};
+  }
+
+  Pin pin(void* pages, std::size_t bytes, PinFor use) override {
     const Scope scope(shared_);
     check_hip(hipHostRegister(pages, bytes, hipHostRegisterPortable | hipHostRegisterMapped),
               "cannot pin ", format_bytes(bytes), " of host memory");
     Pin pin(pages, [this](void* pinned) {
       const Scope inner(shared_);
-      static_cast<void>(hipHostUnregister(pinned));  // Fails only if the context is already lost.
+      static_cast<void>(hipHostUnregister(pinned));
     });
     void* seen_by_gpu = nullptr;
     check_hip(hipHostGetDevicePointer(&seen_by_gpu, pages, 0), "cannot map pinned memory");
-    if (seen_by_gpu != pages) throw Error("this GPU cannot use host addresses for pinned memory");
+    if (use == PinFor::kKernels && seen_by_gpu != pages) {
+      throw Error(
+          "this GPU sees shared host memory at other addresses than the host does, so the "
+          "heap cannot lie there; use ANYSHMEM_HEAP=device, and rocshmem_init");
+    }
     return pin;
   }
 
-  bool is_host_memory(const void* pointer) override { return vendor::is_host_memory(pointer); }
+  bool is_host_memory(const void* pointer) override {
+    return vendor::memory_of(pointer, device_) <= vendor::Memory::kPinned;
+  }
 
-  bool kernels_reach(const void* pointer) override { return vendor::kernels_reach(pointer); }
+  bool kernels_reach(const void* pointer) override {
+    return vendor::memory_of(pointer, device_) != vendor::Memory::kPageable;
+  }
 
-  bool shares_atomics(const DeviceIdentity& other, bool in_host_memory) override {
-    if (other == facts_.identity) return true;
+  GpuLink link_to(const DeviceIdentity& other, bool in_host_memory) override {
+    if (in_host_memory) return vendor::link_to_host(device_);
     int peer = 0;
     if (hipDeviceGetByPCIBusId(&peer, other.data()) != hipSuccess) {
-      static_cast<void>(hipGetLastError());  // It is hidden from this process.
-      return true;
+      static_cast<void>(hipGetLastError());  // The program must not find it.
+      return GpuLink::kHidden;
     }
-    return vendor::shares_atomics(device_, peer, in_host_memory);
+    // With our own address, it is another partition of this GPU.
+    return peer == device_ ? GpuLink::kHidden : vendor::link_to_gpu(device_, peer);
   }
 
   void start(bool proxied, Mailbox* mailbox, Vigil* vigil) override {
-    // In the program's context, every call blocks while one of its threads sits in a free or a
-    // copy behind a waiting kernel. A second context costs 0.1 s and 500 MiB, so only the proxy,
-    // which that kernel may be waiting for, is worth it.
-    if (proxied) private_.emplace(device_, vendor::Context::kPrivate);
+    const vendor::Obstacles obstacles = vendor::obstacles(device_);
+    // A second context costs 0.1 s and 500 MiB, so only the proxy is worth it: the kernel behind
+    // which the program's context is blocked may be waiting for the proxy.
+    const bool must_not_block = proxied && obstacles.calls_block;
+    if (must_not_block && wants_second_context_) open_second_context();
+
+    Courier::Contexts contexts{&ports_context()};
+    if (must_not_block && (!private_ || obstacles.contexts_take_turns)) {
+      contexts = {&shared_, true, private_ ? &*private_ : nullptr};
+    }
+    const bool copies_wait = obstacles.copies_need_room || contexts.rescue != nullptr;
+    detour_ = copies_wait ? Detour::kKernelCopies : Detour::kNone;
+    proxy_detour_ = must_not_block && !private_ ? Detour::kAllCopies : detour_;
     upload(vigil, Vigil{});
-    courier_.emplace(ports_context(), *mailbox, vigil);
+    courier_.emplace(contexts, *mailbox, vigil);
   }
 
-  std::unique_ptr<MemoryPort> make_port(std::span<std::byte> plain) override {
-    if (!courier_) throw Error("the platform has not been started");
-    return std::make_unique<GpuPort>(*this, ports_context(), *courier_, plain);
+  std::unique_ptr<MemoryPort> make_port() override { return make_port(detour_, {}); }
+
+  std::unique_ptr<MemoryPort> make_proxy_port(std::span<std::byte> plain) override {
+    return make_port(proxy_detour_, plain);
   }
 
   void prepare(Module::Symbols (*find)(), const State& state) override {
@@ -114,6 +149,19 @@ class GpuPlatform final : public Platform {
   }
 
  private:
+  void open_second_context() {
+    try {
+      private_.emplace(device_, vendor::Context::kPrivate);
+    } catch (const Error& error) {
+      facts_.remark = concat(error.what(), "; without one, it moves large transfers more slowly");
+    }
+  }
+
+  std::unique_ptr<MemoryPort> make_port(Detour detour, std::span<std::byte> plain) {
+    if (!courier_) throw Error("the platform has not been started");
+    return std::make_unique<GpuPort>(*this, ports_context(), *courier_, detour, plain);
+  }
+
   [[nodiscard]] const vendor::Context& ports_context() const {
     return private_ ? *private_ : shared_;
   }
@@ -125,6 +173,9 @@ class GpuPlatform final : public Platform {
   }
 
   int device_;
+  bool wants_second_context_;
+  Detour detour_ = Detour::kNone;
+  Detour proxy_detour_ = Detour::kNone;
   DeviceFacts facts_;
   vendor::Context shared_;
   Stream stream_;
@@ -134,8 +185,20 @@ class GpuPlatform final : public Platform {
 
 }  // namespace
 
+void choose_gpu(const Settings& settings, const Launch& launch) {
+  int count = 0;
+  check_hip(hipGetDeviceCount(&count),
+            "no GPU can be used (to run without one, build with --device=cpu)");
+  const bool assigned = settings.gpu || launch.kind == Launcher::kAnyshmemRun;
+  const int device = vendor::has_chosen_device(assigned)
+                         ? current_device()
+                         : settings.gpu.value_or(launch.local_rank % std::max(count, 1));
+  check_hip(hipSetDevice(device), "cannot use GPU ", device, " of ", count);
+}
+
 std::unique_ptr<Platform> open_platform(const Settings& settings, const Launch& launch) {
-  return std::make_unique<GpuPlatform>(settings, choose_device(settings, launch));
+  choose_gpu(settings, launch);
+  return std::make_unique<GpuPlatform>(settings, current_device());
 }
 
 }  // namespace anyshmem::detail

@@ -9,11 +9,7 @@ class Stream {
  public:
   explicit Stream(const vendor::Context& context) : context_(context) {
     const vendor::Context::Scope scope(context_);
-    int least = 0;
-    int greatest = 0;
-    check_hip(hipDeviceGetStreamPriorityRange(&least, &greatest), "cannot read stream priorities");
-    check_hip(hipStreamCreateWithPriority(&stream_, hipStreamNonBlocking, greatest),
-              "cannot make a stream");
+    stream_ = vendor::make_stream(context_.device());
   }
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
@@ -27,8 +23,20 @@ class Stream {
 
   void copy(void* to, const void* from, std::size_t bytes) {
     const vendor::Context::Scope scope(context_);
-    check_hip(hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, stream_), "cannot copy ", bytes,
-              " bytes from ", from, " to ", to);
+    check_hip(vendor::copy(to, from, bytes, stream_), "cannot copy ", bytes, " bytes from ", from,
+              " to ", to);
+  }
+
+  bool store_without_kernel(std::span<const Errand> stores) {
+    const vendor::Context::Scope scope(context_);
+    return vendor::store_without_kernel(stores, stream_);
+  }
+
+  /// Throws if the GPU has failed. Never waits.
+  void check_health() {
+    const vendor::Context::Scope scope(context_);
+    const hipError_t status = hipStreamQuery(stream_);
+    if (status != hipErrorNotReady) check_hip(status, "the GPU has failed");
   }
 
   void synchronize() {

@@ -39,8 +39,7 @@ class HipWindow final : public Window {
     const Context::Scope scope(context_);
     void* view = nullptr;
     check_hip(hipIpcOpenMemHandle(&view, handle, hipIpcMemLazyEnablePeerAccess),
-              "cannot open the GPU memory of PE ", pe,
-              " (if the GPUs cannot reach each other, set ROCSHMEM_BACKEND=ro)");
+              "cannot open the GPU memory of PE ", pe);
     const std::scoped_lock lock(mutex_);
     views_.emplace_back(view, hipIpcCloseMemHandle);
     return static_cast<std::byte*>(view);
@@ -84,16 +83,16 @@ bool Context::is_current() const {
 
 // If one of these fails, so does the call that the scope was opened for, and that one reports it.
 Context::Scope::Scope(const Context& context) {
-  static_cast<void>(hipGetDevice(&previous_));
+  static_cast<void>(hipGetDevice(&previous_device_));
   static_cast<void>(hipSetDevice(context.device_));
 }
-Context::Scope::~Scope() { static_cast<void>(hipSetDevice(previous_)); }
+Context::Scope::~Scope() { static_cast<void>(hipSetDevice(previous_device_)); }
 
 /// HIP cannot tell a choice of device 0 from no choice.
-bool has_chosen_device() {
+bool has_chosen_device(bool assigned) {
   int device = 0;
   check_hip(hipGetDevice(&device), "cannot tell the GPU in use");
-  return device != 0;
+  return device != 0 || !assigned;
 }
 
 void add_facts(DeviceFacts& facts, const Settings& settings, std::uint64_t memory_bytes) {
@@ -101,27 +100,48 @@ void add_facts(DeviceFacts& facts, const Settings& settings, std::uint64_t memor
   facts.team_capacity = kTeamBytes;
 }
 
-std::unique_ptr<Window> make_window(const Context& context, int /*device*/, Node& node,
-                                    std::uint64_t key, std::uint64_t bytes) {
+std::unique_ptr<Window> make_window(const Context& context, Node& node, std::uint64_t key,
+                                    std::uint64_t bytes, bool /*shared*/) {
   return std::make_unique<HipWindow>(context, node, key, bytes);
 }
 
-bool is_host_memory(const void* pointer) {
+Obstacles obstacles(int /*device*/) { return {.copies_need_room = true}; }
+
+GpuLink link_to_gpu(int /*device*/, int /*peer*/) { return GpuLink::kStores; }
+GpuLink link_to_host(int /*device*/) { return GpuLink::kStores; }
+
+Memory memory_of(const void* pointer, int device) {
   const auto attributes = attributes_of(pointer);
+  if (!attributes || attributes->devicePointer == nullptr) return Memory::kPageable;
 #if HIP_VERSION_MAJOR >= 6
-  return !attributes || attributes->type != hipMemoryTypeDevice;
+  if (attributes->type != hipMemoryTypeDevice) return Memory::kPinned;
 #else
-  return !attributes || attributes->memoryType != hipMemoryTypeDevice;
+  if (attributes->memoryType != hipMemoryTypeDevice) return Memory::kPinned;
 #endif
+  return attributes->device == device ? Memory::kOwnGpu : Memory::kOtherGpu;
 }
 
-bool kernels_reach(const void* pointer) {
-  const auto attributes = attributes_of(pointer);
-  return attributes && attributes->devicePointer != nullptr;
+hipStream_t make_stream(int /*device*/) {
+  int least = 0;
+  int greatest = 0;
+  check_hip(hipDeviceGetStreamPriorityRange(&least, &greatest), "cannot read stream priorities");
+  hipStream_t stream = nullptr;
+  check_hip(hipStreamCreateWithPriority(&stream, hipStreamNonBlocking, greatest),
+            "cannot make a stream");
+  return stream;
 }
 
-/// ROCm requires PCIe atomics, and the heap is fine-grained.
-bool shares_atomics(int /*device*/, int /*peer*/, bool /*in_host_memory*/) { return true; }
+hipError_t copy(void* to, const void* from, std::size_t bytes, hipStream_t stream) {
+  return hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, stream);
+}
+
+bool copies_by_kernel(Memory /*to*/, Memory /*from*/, std::size_t bytes) {
+  return bytes <= 16U << 10;
+}
+
+bool store_without_kernel(std::span<const Errand> /*stores*/, hipStream_t /*stream*/) {
+  return false;
+}
 
 /// Finding a unit's State has loaded its whole code object.
 void load_kernels(void* /*function*/) {}
