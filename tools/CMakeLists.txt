@@ -19,8 +19,9 @@ anyshmem_add_command(run launcher/children.cpp launcher/main.cpp launcher/mpirun
                 launcher/options.cpp launcher/plan.cpp launcher/supervisor.cpp)
 target_link_libraries(anyshmem-run PRIVATE anyshmem_bootstrap anyshmem_settings)
 
-anyshmem_add_command(info info/main.cpp)
-target_link_libraries(anyshmem-info PRIVATE anyshmem_settings)
+anyshmem_add_command(info info/main.cpp info/paths.cpp)
+target_link_libraries(anyshmem-info PRIVATE anyshmem_bootstrap anyshmem_settings)
+add_dependencies(anyshmem-info anyshmem-run)
 
 # These commands spend their time waiting for others, so they are built for a short build.
 foreach(target anyshmem_tools anyshmem-c++ anyshmem-cc anyshmem-run anyshmem-info)

@@ -8,17 +8,22 @@
 
 #include "common/build_config.hpp"
 #include "common/gpus.hpp"
+#include "info/paths.hpp"
 #include "settings/settings.hpp"
+#include "settings/values.hpp"
 
 namespace anyshmem::tools {
 namespace {
 
 constexpr const char* kHelp = R"(Usage: anyshmem-info [option]
 
-Prints the devices, the transports, the settings with their defaults, and what is wrong
-with this machine. The status is 1 if a setting is bad.
+Prints the devices, the transports, the path between each pair of PEs, the settings with
+their defaults, and what is wrong with this machine. The status is 1 if a setting is bad.
 
   --device    print only the device that anyshmem-c++ chooses here
+  --paths [N] [--device=cpu|cuda|hip]
+              print only the paths and the reason for each: of N PEs on this machine, by
+              default one for each GPU; or under srun or mpirun, of the job that they start
   --settings  print only the settings
   --version   print only the version
   --help      print this
@@ -66,7 +71,8 @@ void show_devices(Words& problems) {
 
 void show_transports(const detail::Settings& settings) {
   std::cout << "\nTransports\n";
-  row("direct", "loads and stores, between the PEs of one machine");
+  row("direct", "loads and stores, between PEs of one machine that can map each other");
+  row("memory", "messages in host memory, between the proxies of a job on one machine");
   bool any = false;
   for (const char* mpi : {"openmpi", "mpich"}) {
     const std::filesystem::path plugin = library_folder() / concat("libanyshmem_mpi_", mpi, ".so");
@@ -94,6 +100,32 @@ void check_limits(Words& problems) {
   }
 }
 
+/// In a process of its own, so that a job that cannot start does not end the report.
+void show_paths_apart(Words& problems) {
+  std::cout << "\nPaths on the " << name_of(default_device()) << " device" << std::endl;
+  if (run({std::filesystem::read_symlink("/proc/self/exe"), "--paths"}) != 0) {
+    problems.emplace_back("a job could not start, so its paths are not known");
+  }
+}
+
+int paths_main(const Words& words) {
+  Device device = default_device();
+  std::optional<int> pes;
+  for (const std::string& word : Words(words.begin() + 1, words.end())) {
+    constexpr std::string_view kDevice = "--device=";
+    if (word.starts_with(kDevice)) {
+      device = parse_device(word.substr(kDevice.size()));
+      continue;
+    }
+    const auto count = detail::parse_unsigned(word);
+    if (!count || *count == 0 || *count > 1024) {
+      throw Error("--paths takes a number of PEs from 1 to 1024, not '", word, "'");
+    }
+    pes = int(*count);
+  }
+  return show_paths(device, pes);
+}
+
 int show_all() {
   Words problems = detail::unknown_setting_warnings();
   detail::Settings settings;
@@ -108,6 +140,7 @@ int show_all() {
             << "\n\n";
   show_devices(problems);
   show_transports(settings);
+  if (status == 0) show_paths_apart(problems);
   check_limits(problems);
   std::cout << "\nSettings\n" << detail::describe_settings() << "\nProblems\n";
   if (problems.empty()) problems = {"none found"};
@@ -118,6 +151,7 @@ int show_all() {
 int info_main(const Words& words) {
   if (words.empty()) return show_all();
   const std::string& option = words.front();
+  if (option == "--paths") return paths_main(words);
   if (words.size() > 1) throw Error("give one option at most; see --help");
   if (option == "--help" || option == "-h") {
     std::cout << kHelp;
