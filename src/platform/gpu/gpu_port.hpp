@@ -13,9 +13,9 @@ class GpuPort final : public MemoryPort {
   /// Which copies go to the mailbox too, in pieces, since the GPU's runtime could hold them up.
   enum class Detour : std::uint8_t { kNone, kKernelCopies, kAllCopies };
 
-  GpuPort(Platform& platform, const vendor::Context& context, Courier& courier, Detour detour,
+  GpuPort(Platform& platform, Stream stream, Courier& courier, Detour detour,
           std::span<std::byte> plain)
-      : platform_(platform), courier_(courier), detour_(detour), plain_(plain), stream_(context) {
+      : platform_(platform), courier_(courier), detour_(detour), plain_(plain), stream_(std::move(stream)) {
     errands_.reserve(Mailbox::kCapacity);  // Keeps last_atomic_ valid.
   }
 

@@ -110,6 +110,7 @@ class GpuPlatform final : public Platform {
     const bool copies_wait = obstacles.copies_need_room || contexts.rescue != nullptr;
     detour_ = copies_wait ? Detour::kKernelCopies : Detour::kNone;
     proxy_detour_ = must_not_block && !private_ ? Detour::kAllCopies : detour_;
+    ports_share_stream_ = obstacles.queues_are_few;
     upload(vigil, Vigil{});
     courier_.emplace(contexts, *mailbox, vigil);
   }
@@ -159,7 +160,8 @@ class GpuPlatform final : public Platform {
 
   std::unique_ptr<MemoryPort> make_port(Detour detour, std::span<std::byte> plain) {
     if (!courier_) throw Error("the platform has not been started");
-    return std::make_unique<GpuPort>(*this, ports_context(), *courier_, detour, plain);
+    Stream stream = ports_share_stream_ ? stream_ : Stream(ports_context());
+    return std::make_unique<GpuPort>(*this, std::move(stream), *courier_, detour, plain);
   }
 
   [[nodiscard]] const vendor::Context& ports_context() const {
@@ -174,6 +176,7 @@ class GpuPlatform final : public Platform {
 
   int device_;
   bool wants_second_context_;
+  bool ports_share_stream_ = false;
   Detour detour_ = Detour::kNone;
   Detour proxy_detour_ = Detour::kNone;
   DeviceFacts facts_;

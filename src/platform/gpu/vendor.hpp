@@ -48,6 +48,9 @@ struct Obstacles {
   bool contexts_take_turns = false;
   /// Copies for which copies_by_kernel() holds wait for room on the GPU, in any context.
   bool copies_need_room = false;
+  /// Streams of one priority beyond the first few share hardware queues, so that one of ours could
+  /// come to stand behind a kernel that waits for it.
+  bool queues_are_few = false;
 };
 Obstacles obstacles(int device);
 
