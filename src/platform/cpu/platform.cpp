@@ -9,14 +9,6 @@
 namespace anyshmem::detail {
 namespace {
 
-int choose_emulated_gpu(const Settings& settings, const Launch& launch) {
-  cpu::provide_gpus(std::max(launch.local_size, settings.gpu.value_or(0) + 1));
-  const int count = cpu::gpu_count();
-  const int gpu = cpu::chosen_gpu().value_or(settings.gpu.value_or(launch.local_rank % count));
-  check_hip(hipSetDevice(gpu), "cannot use GPU ", gpu, " of ", count);
-  return gpu;
-}
-
 class CpuPlatform final : public Platform {
  public:
   explicit CpuPlatform(int gpu) {
@@ -64,11 +56,16 @@ class CpuPlatform final : public Platform {
 
 }  // namespace
 
-/// Nothing but the program chooses an emulated GPU, so this can wait until the PEs have met.
-void choose_gpu(const Settings& /*settings*/, const Launch& /*launch*/) {}
+void choose_gpu(const Settings& settings, const Launch& launch) {
+  cpu::provide_gpus(std::max(launch.local_size, settings.gpu.value_or(0) + 1));
+  const int count = cpu::gpu_count();
+  const int gpu = cpu::chosen_gpu().value_or(settings.gpu.value_or(launch.local_rank % count));
+  check_hip(hipSetDevice(gpu), "cannot use GPU ", gpu, " of ", count);
+}
 
 std::unique_ptr<Platform> open_platform(const Settings& settings, const Launch& launch) {
-  return std::make_unique<CpuPlatform>(choose_emulated_gpu(settings, launch));
+  choose_gpu(settings, launch);
+  return std::make_unique<CpuPlatform>(cpu::current_gpu());
 }
 
 }  // namespace anyshmem::detail
