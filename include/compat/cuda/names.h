@@ -96,6 +96,7 @@
 #define hipDeviceAttributeManagedMemory cudaDevAttrManagedMemory
 #define hipDeviceAttributeConcurrentManagedAccess cudaDevAttrConcurrentManagedAccess
 #define hipDeviceAttributeCanMapHostMemory cudaDevAttrCanMapHostMemory
+#define hipDeviceAttributeHostNativeAtomicSupported cudaDevAttrHostNativeAtomicSupported
 #define hipDeviceAttributeIntegrated cudaDevAttrIntegrated
 #define hipDeviceAttributePciBusId cudaDevAttrPciBusId
 #define hipDeviceAttributePciDeviceId cudaDevAttrPciDeviceId
@@ -146,6 +147,7 @@
 #define hipMemcpyHostToDevice cudaMemcpyHostToDevice
 #define hipMemcpyDeviceToHost cudaMemcpyDeviceToHost
 #define hipMemcpyDeviceToDevice cudaMemcpyDeviceToDevice
+#define hipMemcpyDeviceToDeviceNoCU cudaMemcpyDeviceToDevice
 #define hipMemcpyDefault cudaMemcpyDefault
 #define hipMemcpyAsync cudaMemcpyAsync
 #define hipMemcpy2DAsync cudaMemcpy2DAsync

@@ -85,6 +85,7 @@ enum hipMemcpyKind {
   hipMemcpyDeviceToHost,
   hipMemcpyDeviceToDevice,
   hipMemcpyDefault,
+  hipMemcpyDeviceToDeviceNoCU = 1024,
 };
 
 enum hipMemoryType {
@@ -143,6 +144,8 @@ enum hipDeviceAttribute_t {
   hipDeviceAttributeUnifiedAddressing,
   hipDeviceAttributeWallClockRate,
   hipDeviceAttributeWarpSize,
+  hipDeviceAttributeFineGrainSupport,
+  hipDeviceAttributeHostNativeAtomicSupported,
 };
 
 struct hipDeviceProp_t {

@@ -35,7 +35,8 @@ struct Copy {
   }
 
   void check(hipMemcpyKind kind) const {
-    require(kind <= hipMemcpyDefault, hipErrorInvalidMemcpyDirection);
+    require(kind <= hipMemcpyDefault || kind == hipMemcpyDeviceToDeviceNoCU,
+            hipErrorInvalidMemcpyDirection);
     if (empty()) return;
     check_rows(dest, dest_pitch, width, height);
     check_rows(source, source_pitch, width, height);

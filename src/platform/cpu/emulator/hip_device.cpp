@@ -80,6 +80,8 @@ int attribute_of(const hipDeviceProp_t& p, hipDeviceAttribute_t attribute) {
     case hipDeviceAttributeConcurrentKernels: return p.concurrentKernels;
     case hipDeviceAttributeConcurrentManagedAccess: return p.concurrentManagedAccess;
     case hipDeviceAttributeCooperativeLaunch: return p.cooperativeLaunch;
+    case hipDeviceAttributeFineGrainSupport:
+    case hipDeviceAttributeHostNativeAtomicSupported: return 1;
     case hipDeviceAttributeIntegrated: return p.integrated;
     case hipDeviceAttributeL2CacheSize: return p.l2CacheSize;
     case hipDeviceAttributeManagedMemory: return p.managedMemory;
