@@ -22,7 +22,7 @@ set(gpu_platform platform/gpu/courier.cpp platform/gpu/gpu_port.cpp platform/gpu
                  platform/gpu/platform.cpp)
 set(cpu_platform platform/cpu/platform.cpp)
 set(cuda_platform ${gpu_platform} platform/cuda/vendor.cpp platform/cuda/window.cpp)
-set(hip_platform ${gpu_platform} platform/hip/vendor.cpp)
+set(hip_platform ${gpu_platform} platform/hip/vendor.cpp platform/hip/window.cpp)
 
 foreach(device ${ANYSHMEM_DEVICES})
   set(library anyshmem_${device})
