@@ -10,8 +10,8 @@ foreach(device ${ANYSHMEM_DEVICES})
     continue()
   endif()
   anyshmem_add_program(anyshmem-bench ${device} src/applications.cpp src/bandwidth.cpp
-                       src/collectives.cpp src/floors.cpp src/latency.cpp src/main.cpp
-                       src/workspace.cpp)
+                       src/busy_target.cpp src/collectives.cpp src/floors.cpp src/latency.cpp
+                       src/main.cpp src/workspace.cpp)
   target_link_libraries(anyshmem-bench-${device} PRIVATE anyshmem_bench_common)
   install(TARGETS anyshmem-bench-${device} OPTIONAL)
   if(BUILD_TESTING)

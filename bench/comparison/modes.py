@@ -4,7 +4,7 @@ import os
 from argparse import Namespace
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import targets
@@ -118,6 +118,13 @@ def beside_mpi(options: Namespace) -> Outcome:
     ours = run_bench(job, [spec.name for spec in specs], ["--max-bytes", "16M"], options.timeout)
     title = f"The proxy beside plain MPI, TCP on loopback: {describe(ours)}"
     yield Comparison([ours], peer, [compare(title, specs, ours, peer)])
+
+    if options.device == "cuda":
+        cases = [spec.name for spec in targets.BUSY_TARGET]
+        alone = replace(job, label="anyshmem, no MPS", launcher=[*job.launcher, "--no-mps"])
+        ours, peer = (run_bench(each, cases, [], options.timeout) for each in (alone, job))
+        title = f"The proxy without MPS, beside itself under MPS: {describe(ours)}"
+        yield Comparison([ours], peer, [compare(title, targets.BUSY_TARGET, ours, peer)])
 
 
 def beside_oshmem(options: Namespace) -> Outcome:

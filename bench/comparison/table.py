@@ -13,6 +13,7 @@ class Figures:
     ours: float
     peer: float | None
     run: Run
+    system_scope: float | None = None
 
 
 @dataclass
@@ -112,16 +113,19 @@ def judge(spec: Spec, ours: Run, peer: Run, system: Run | None) -> Line | None:
     mine, theirs = ours.value(spec.name, spec.size), peer.value(*peer_key)
     troubles = [our_trouble, trouble_of(peer, *peer_key)]
     troubles += [trouble_of(system, spec.name, spec.size)] if system else []
+    at_system_scope = system.value(spec.name, spec.size) if system else None
     met = None
     if spec.target:
-        met = False if mine is None else spec.target.met(Figures(mine, theirs, ours))
+        met = (
+            False if mine is None else spec.target.met(Figures(mine, theirs, ours, at_system_scope))
+        )
     return Line(
         title=spec.title,
         name=spec.name,
         bytes=spec.size,
         unit=(row or peer.row(*peer_key) or {}).get("unit", ""),
         ours=mine,
-        system_scope=system.value(spec.name, spec.size) if system else None,
+        system_scope=at_system_scope,
         peer=theirs,
         ratio=mine / theirs if mine is not None and theirs else None,
         target=spec.target.text if spec.target else "",

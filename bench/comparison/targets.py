@@ -1,6 +1,7 @@
 """The lines of each comparison, with the project's speed targets."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from .results import Run
 from .table import Figures, Spec, Target
@@ -45,6 +46,15 @@ def either(first: Target, second: Target) -> Target:
 
 def both(first: Target, second: Target) -> Target:
     return joined(first, second, f"{first.text}, and {second.text}", decisive=False)
+
+
+def at_both_scopes(target: Target) -> Target:
+    def met(figures: Figures) -> bool | None:
+        if figures.system_scope is None:
+            return None
+        return target.met(replace(figures, ours=max(figures.ours, figures.system_scope)))
+
+    return Target(f"{target.text} at both scopes", met)
 
 
 NEAR_MEMCPY = of_own(0.95, "memcpy")
@@ -95,7 +105,7 @@ NVSHMEM = [
     ),
     Spec("put, full grid", "put_grid", GRID, NEAR_MEMCPY, MEMCPY),
     Spec("put of 16 MiB, host", "put_host", 16 * MIB),
-    Spec("put-with-signal round trip", "put_signal", 8, at_most(0.9), ROUND_TRIP),
+    Spec("put-with-signal round trip", "put_signal", 8, at_both_scopes(at_most(0.9)), ROUND_TRIP),
     Spec("the same by a work-group", "put_signal_wg", 8, None, ROUND_TRIP),
     Spec("p and quiet", "p_quiet", 8, at_most(1), measured("floor_store")),
     Spec("fetch-add", "fetch_add", 8, at_most(1), measured("floor_atomic")),
@@ -150,7 +160,7 @@ def proxy(on_gpu: bool) -> list[Spec]:
         rate = Target("≥ 20 M/s", lambda f: f.ours >= 20)
     return [
         Spec("put-with-signal round trip", "put_signal", 8, round_trip, peer_name="ping_pong"),
-        Spec("the first after idle", "put_signal_idle", 8, peer_name="ping_pong_idle"),
+        Spec("the first after idle", "put_signal_idle", 8, at_most(2), peer_name="ping_pong_idle"),
         Spec(
             "scattered puts; peer: batched messages", "p_rate", None, rate, peer_name="batched_puts"
         ),
@@ -158,6 +168,22 @@ def proxy(on_gpu: bool) -> list[Spec]:
         Spec("16 MiB put, host", "put_host", 16 * MIB, at_least(0.85), peer_name="send"),
         Spec("16 MiB put, work-group", "put_wg", 16 * MIB, at_least(0.85), peer_name="send"),
     ]
+
+
+def near_resting(figures: Figures) -> bool | None:
+    resting = figures.run.value("fetch_add_host")
+    return figures.ours <= 1.5 * resting if resting else None
+
+
+BUSY_TARGET = [
+    Spec("fetch-add, resting target", "fetch_add_host", 8),
+    Spec(
+        "fetch-add, computing target", "fetch_add_busy", 8, Target("≤ 1.5 x resting", near_resting)
+    ),
+    Spec("small puts, resting target", "p_rate_host"),
+    Spec("small puts, computing target", "p_rate_busy", None, at_least(0.5)),
+]
+"""The proxy without MPS. Its peer is the same under MPS."""
 
 
 def host(pes: int) -> list[Spec]:

@@ -54,7 +54,7 @@ static double ping_pong(size_t bytes, long iterations) {
 }
 
 static double ping_pong_after_idle(size_t bytes, long iterations) {
-  const double until = now() + 0.03;
+  const double until = now() + 0.05;
   while (now() < until) {
   }
   const double seconds = ping_pong(bytes, iterations);

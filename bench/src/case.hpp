@@ -50,6 +50,7 @@ struct Case {
 std::vector<Case> floor_cases();
 std::vector<Case> bandwidth_cases();
 std::vector<Case> latency_cases();
+std::vector<Case> busy_target_cases();
 std::vector<Case> collective_cases();
 std::vector<Case> application_cases();
 

@@ -1,7 +1,5 @@
 // Small operations from PE 0 to PE 1, while the other PEs rest.
 
-#include <cstring>
-
 #include "case.hpp"
 #include "workspace.hpp"
 
@@ -9,12 +7,11 @@ namespace bench {
 namespace {
 
 using namespace rocshmem;
-using Word = unsigned long long;  // NOLINT(google-runtime-int): the type of rocshmem_ulonglong_p.
 
 constexpr int kThreads = 256;
 
-/// Some tens of milliseconds on any device: long enough for a proxy to fall asleep.
-constexpr std::uint64_t kIdleTicks = 50'000'000;
+/// 50 ms on a GPU at 2 GHz, and twice that on the cpu device.
+constexpr std::uint64_t kIdleTicks = 100'000'000;
 
 struct Exchange {
   char* dest;
@@ -62,14 +59,6 @@ __global__ void ping_pong_after_idle(Exchange exchange, int pe, int iterations) 
   exchange.words->all_ticks = ticks() - launched;
 }
 
-/// The eight bytes at `index` in PE 0's pattern.
-__device__ inline Word pattern_word(std::size_t index) {
-  const float halves[2] = {pattern(0, 2 * index), pattern(0, 2 * index + 1)};
-  Word word = 0;
-  memcpy(&word, halves, sizeof(word));
-  return word;
-}
-
 /// Counts down to the pattern, so that only the last put leaves the right value.
 __global__ void p_and_quiet(Word* dest, int iterations) {
   const Word last = pattern_word(0);
@@ -89,11 +78,10 @@ __global__ void fetch_add(Words* words, int iterations) {
   }
 }
 
-/// An odd factor visits each of a power of two of words once, and takes neighbours far apart.
 __global__ void scatter(Word* dest, std::size_t count, int iterations) {
   for (std::size_t i = blockIdx.x * kThreads + threadIdx.x; i < count * iterations;
        i += std::size_t{gridDim.x} * kThreads) {
-    const std::size_t index = i * 40503 & (count - 1);
+    const std::size_t index = scattered(i, count);
     rocshmem_ulonglong_p(dest + index, pattern_word(index), 1);
   }
   __syncthreads();

@@ -29,8 +29,8 @@ struct Selection {
 
 std::vector<Case> all_cases() {
   std::vector<Case> cases;
-  for (const auto part :
-       {floor_cases, bandwidth_cases, latency_cases, collective_cases, application_cases}) {
+  for (const auto part : {floor_cases, bandwidth_cases, latency_cases, busy_target_cases,
+                          collective_cases, application_cases}) {
     for (const Case& benchmark : part()) cases.push_back(benchmark);
   }
   return cases;

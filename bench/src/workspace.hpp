@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 
 #include "../../examples/common/resources.hpp"
@@ -15,6 +16,21 @@ __host__ __device__ inline float pattern(int pe, std::size_t index) {
   std::uint32_t bits = static_cast<std::uint32_t>(index) * 0x9E3779B1U + pe * 0x85EBCA6BU;
   bits = (bits ^ bits >> 15) * 0xC2B2AE35U;
   return static_cast<float>(1 + (bits >> 15));
+}
+
+using Word = unsigned long long;  // NOLINT(google-runtime-int): the type of rocshmem_ulonglong_p.
+
+/// The eight bytes at `index` in PE 0's pattern.
+__host__ __device__ inline Word pattern_word(std::size_t index) {
+  const float halves[2] = {pattern(0, 2 * index), pattern(0, 2 * index + 1)};
+  Word word = 0;
+  memcpy(&word, halves, sizeof(word));
+  return word;
+}
+
+/// An odd factor visits each of a power of two of words once, and takes neighbours far apart.
+__host__ __device__ inline std::size_t scattered(std::size_t step, std::size_t count) {
+  return step * 40503 & (count - 1);
 }
 
 /// Says that `bytes` of dest, from `dest_offset`, are the sum of the sources of `pes` PEs from
@@ -44,12 +60,13 @@ class Workspace {
   [[nodiscard]] char* dest() const { return dest_->get(); }
   [[nodiscard]] Words* words() const { return words_.get(); }
   [[nodiscard]] Words read_words() const { return words_.download().front(); }
+  void clear_words() { words_.set_bytes(0); }
   [[nodiscard]] hipStream_t stream() const { return stream_.get(); }
 
   /// Collective. The seconds of the work that `enqueue` puts on the stream.
   template <class Enqueue>
   double time_stream(const Enqueue& enqueue) {
-    words_.set_bytes(0);
+    clear_words();
     rocshmem::rocshmem_barrier_all();
     return stream_.time(enqueue);
   }

@@ -107,8 +107,8 @@ FORWARD_CTX(__host__, double_max_reduce, nvshmem_double_max_reduce)
 
 FORWARD(__host__ __device__, quiet, nvshmem_quiet)
 
-FORWARD(__device__, ulonglong_p, nvshmem_ulonglong_p)
-FORWARD(__device__, uint64_atomic_fetch_add, nvshmem_uint64_atomic_fetch_add)
+FORWARD(__host__ __device__, ulonglong_p, nvshmem_ulonglong_p)
+FORWARD(__host__ __device__, uint64_atomic_fetch_add, nvshmem_uint64_atomic_fetch_add)
 FORWARD(__device__, putmem_nbi_wave, nvshmemx_putmem_nbi_warp)
 FORWARD(__device__, putmem_nbi_wg, nvshmemx_putmem_nbi_block)
 FORWARD(__device__, getmem_wave, nvshmemx_getmem_warp)
