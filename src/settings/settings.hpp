@@ -21,9 +21,9 @@ struct Settings {
   TransportKind transport = TransportKind::kMpi;
   int pes_per_node = 0;  ///< 0: a node is a machine.
   /// The groups of a machine's PEs that may map each other. Without a value, all may.
-  std::optional<std::vector<std::vector<int>>> p2p_groups;
+  std::optional<std::vector<std::vector<int>>> p2p_groups{};
   bool peer_atomics = true;
-  std::optional<double> proxy_poll_s;
+  std::optional<double> proxy_poll_s{};
   bool proxy_context = true;
   bool host_heap = false;
   bool system_scope = false;

@@ -113,7 +113,7 @@ Reader unless_off(bool Settings::*field) {
           }};
 }
 
-// As a list, a lone 1 would leave every PE by itself, which is the opposite of what people mean.
+// A lone 0 or 1 is a switch. As a list it would leave every PE by itself.
 Reader groups(decltype(Settings::p2p_groups) Settings::*field) {
   return {"groups of PEs, such as 0-2,3-4 or 0+2,1+3, or else auto or off",
           [=](std::string_view text, Settings& settings) {

@@ -251,7 +251,7 @@ TEST(Ordering, ManyWorkGroupsPassMessagesAtOnce) {
   const int resident = resident_groups<MessagePassing>(MessagePassing::kThreads);
   const bool is_gpu = resident >= 64;
   const int groups = std::min(resident, is_gpu ? 32 : 2);
-  const bool all_direct = reached_directly(0) && reached_directly(pes() - 1);
+  const bool all_direct = rocshmem_team_n_pes(ROCSHMEM_TEAM_SHARED) == pes();
   const Array<long> messages(groups * MessagePassing::kThreads);
   const Words flags(2 * groups);
   run_in_kernel(MessagePassing{messages.at(), flags.at(), is_gpu && all_direct ? 20'000U : 100U},

@@ -1,4 +1,5 @@
 // Teams and contexts: who is in them, how they count, and that there is no end to them.
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 
@@ -62,13 +63,27 @@ TEST(Teams, NestedSplitsFollowTheModel) {
   for (; teams.size() > 1; teams.pop_back()) rocshmem_team_destroy(teams.back().handle);
 }
 
-TEST(Teams, SharedHoldsThePesThatLoadsAndStoresReach) {
-  Team shared{ROCSHMEM_TEAM_SHARED, {}};
+// Where groups overlap, each PE joins the first set whose members it all maps.
+TEST(Teams, SharedHoldsPesThatAllMapEachOther) {
+  std::vector<Team> sets;
   for (int pe = 0; pe < pes(); ++pe) {
-    if (reached_directly(pe)) shared.members.push_back(pe);
+    auto set = std::find_if(sets.begin(), sets.end(), [&](const Team& each) {
+      return std::all_of(each.members.begin(), each.members.end(),
+                         [&](int member) { return map_each_other(pe, member); });
+    });
+    if (set == sets.end()) set = sets.insert(set, {ROCSHMEM_TEAM_SHARED, {}});
+    set->members.push_back(pe);
   }
   const Words words(2 + pes());
-  for (const Group group : {kHost, kWorkGroup}) check_team(shared, Team::world(), group, words);
+  for (const Team& shared : sets) {
+    for (const Group group : {kHost, kWorkGroup}) check_team(shared, Team::world(), group, words);
+  }
+}
+
+TEST(Teams, NodeHoldsTheMachinesPesWhateverTheirPaths) {
+  const Team machine{ROCSHMEM_TEAM_NODE, Team::world().members};
+  const Words words(2 + pes());
+  for (const Group group : {kHost, kWorkGroup}) check_team(machine, Team::world(), group, words);
 }
 
 // A new team's memory may be the last one's, while a slow member is still leaving that.

@@ -1,4 +1,4 @@
-add_executable(proxy_test flow_test.cpp semantics_test.cpp)
+add_executable(proxy_test flow_test.cpp pacer_test.cpp semantics_test.cpp)
 target_link_libraries(proxy_test PRIVATE anyshmem_internal anyshmem_proxy GTest::gmock_main)
 set_target_properties(proxy_test PROPERTIES UNITY_BUILD ON)
 target_compile_options(proxy_test PRIVATE $<$<CONFIG:Release>:-O1>)

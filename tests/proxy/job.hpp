@@ -8,6 +8,7 @@
 
 #include "producer.hpp"
 #include "test_network.hpp"
+#include "transport/pipe_channel.hpp"
 
 namespace anyshmem::detail::test {
 
@@ -17,6 +18,7 @@ struct Mode {
   TransportKind transport = TransportKind::kMpi;
   bool chaos = false;
   bool all_mapped = false;
+  bool pipes = false;
 
   friend void PrintTo(const Mode& mode, std::ostream* out) { *out << mode.name; }
 };
@@ -27,6 +29,30 @@ inline constexpr Mode kRma{.name = "rma", .transport = TransportKind::kMpiRma};
 inline constexpr Mode kChaos{.name = "chaos", .chaos = true};
 inline constexpr Mode kChaosRma{"chaos_rma", true, TransportKind::kMpiRma, true};
 inline constexpr Mode kChaosOneNode{"chaos_one_node", false, TransportKind::kMpi, true, true};
+inline constexpr Mode kPipes{.name = "pipes", .pipes = true};
+
+/// The channel of a job on one machine. `inlets[receiver][sender]`.
+class PipeNetwork final : public Network {
+ public:
+  using Inlets = std::vector<std::vector<std::shared_ptr<Inlet>>>;
+  PipeNetwork(const Inlets& inlets, int pe) : inlets_(inlets), pe_(pe) {}
+
+  std::unique_ptr<Channel> open_channel() override {
+    std::vector<PipeChannel::Ends> ends;
+    ends.reserve(inlets_.size());
+    for (std::size_t pe = 0; pe < inlets_.size(); ++pe) {
+      ends.push_back({inlets_[pe][pe_], inlets_[pe_][pe]});
+    }
+    return std::make_unique<PipeChannel>(ends);
+  }
+  Bootstrap& bootstrap() override { throw Error("only windows need a bootstrap"); }
+  std::unique_ptr<RemoteMemory> open_remote_memory() override { throw Error("it has no windows"); }
+  void abort(int status) override { std::_Exit(status); }
+
+ private:
+  const Inlets& inlets_;
+  int pe_;
+};
 
 /// PEs as threads of this process, each with a heap, two rings and a proxy.
 class Job {
@@ -50,6 +76,11 @@ class Job {
   Job(const Mode& mode, int n_pes, std::size_t heap_bytes = 4096, unsigned seed = 1)
       : fabric(n_pes) {
     for (int pe = 0; pe < n_pes; ++pe) pes_.emplace_back(fabric, pe, mode, heap_bytes, seed + pe);
+    for (int pe = 0; mode.pipes && pe < n_pes; ++pe) {
+      inlets_.emplace_back();
+      for (int from = 0; from < n_pes; ++from) inlets_.back().emplace_back(map_zeroed<Inlet>());
+      pipe_networks_.emplace_back(inlets_, pe);
+    }
     each([&](int me, Pe& self) {
       self.proxy = std::make_unique<Proxy>(config(mode, me, seed));
       self.kernels.proxy = self.host.proxy = self.proxy.get();
@@ -103,6 +134,7 @@ class Job {
     config.my_pe = me;
     config.n_pes = size();
     config.network = mode.all_mapped ? nullptr : &self.network;
+    if (mode.pipes) config.network = &pipe_networks_[me];
     config.rings = {self.kernels.address(), self.host.address()};
     config.port = &self.port;
     config.locate = [this](int pe, std::uint64_t offset, std::uint64_t bytes) {
@@ -127,6 +159,8 @@ class Job {
 
   std::mutex mutex_;
   std::string error_;
+  PipeNetwork::Inlets inlets_;
+  std::deque<PipeNetwork> pipe_networks_;
   std::deque<Pe> pes_;
 };
 

@@ -223,7 +223,8 @@ TEST_P(Carriers, AnAccessPastTheHeapIsNamed) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, Carriers,
-                         ::testing::Values(kHost, kGpu, kRma, kChaos, kChaosRma, kChaosOneNode),
+                         ::testing::Values(kHost, kGpu, kRma, kChaos, kChaosRma, kChaosOneNode,
+                                           kPipes),
                          ::testing::PrintToStringParamName());
 
 }  // namespace

@@ -66,6 +66,40 @@ TEST(Settings, TimesTakeUnits) {
   EXPECT_THROW(read_one("ANYSHMEM_INIT_TIMEOUT", "0"), Error);
 }
 
+TEST(Settings, GroupsReadAsPeopleTypeThem) {
+  using Groups = std::vector<std::vector<int>>;
+  const std::vector<std::pair<const char*, std::optional<Groups>>> lists{
+      {"0-2,3-4", Groups{{0, 1, 2}, {3, 4}}},
+      {"0+2,1+3", Groups{{0, 2}, {1, 3}}},
+      {"\" 2 + 0 , 1 - 3 \"\r", Groups{{0, 2}, {1, 2, 3}}},
+      {"4+0-1+1,7", Groups{{0, 1, 4}, {7}}},
+      {"OFF", Groups{}},
+      {"0", Groups{}},
+      {"1", std::nullopt},
+      {"all", std::nullopt},
+      {"auto", std::nullopt}};
+  for (const auto& [text, groups] : lists) {
+    EXPECT_EQ(read_one("ANYSHMEM_P2P", text).p2p_groups, groups) << text;
+  }
+  for (const char* text : {"2-0", "0-", "-1", "0+", "0,,1", "0-1,", "0-1-2", "0 1", "0;1", "a-b",
+                           "0.5", "0-4096", "0-18446744073709551615"}) {
+    EXPECT_PRED_FORMAT2(IsSubstring, concat("ANYSHMEM_P2P is \"", text, "\", but must be groups"),
+                        refusal("ANYSHMEM_P2P", text));
+  }
+}
+
+TEST(Settings, SwitchesTakeTheUsualWords) {
+  for (const char* text : {"off", "0", "No", "false"}) {
+    EXPECT_FALSE(read_one("ANYSHMEM_PEER_ATOMICS", text).peer_atomics) << text;
+    EXPECT_FALSE(read_one("ANYSHMEM_PROXY_CONTEXT", text).proxy_context) << text;
+  }
+  for (const char* text : {"auto", "ON", "1", "true"}) {
+    EXPECT_TRUE(read_one("ANYSHMEM_PEER_ATOMICS", text).peer_atomics) << text;
+  }
+  EXPECT_THROW(read_one("ANYSHMEM_PEER_ATOMICS", "of"), Error);
+  EXPECT_EQ(read_one("ANYSHMEM_PROXY_POLL", "250ms").proxy_poll_s, 0.25);
+}
+
 TEST(Settings, EachVariableReachesItsField) {
   const Environment environment{{"SHMEM_SYMMETRIC_SIZE", "1G"},
                                 {"ROCSHMEM_BACKEND", "RO"},

@@ -7,7 +7,8 @@
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
-#include <string_view>
+#include <sstream>
+#include <string>
 
 namespace anyshmem::test {
 
@@ -16,12 +17,34 @@ const Place& place_before_init() {
   return place;
 }
 
-bool reached_directly(int pe) {
-  if (pe == me()) return true;
-  const char* backend = std::getenv("ROCSHMEM_BACKEND");
-  if (backend != nullptr && std::string_view(backend) == "ro") return false;
-  const char* per_node = std::getenv("ANYSHMEM_PES_PER_NODE");
-  return per_node == nullptr || pe / std::stoi(per_node) == me() / std::stoi(per_node);
+namespace {
+
+std::string setting(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+/// Whether a group of ANYSHMEM_P2P, such as 0-2+5, holds a PE.
+bool group_holds(const std::string& group, int pe) {
+  std::istringstream ranges(group);
+  for (std::string range; std::getline(ranges, range, '+');) {
+    if (std::stoi(range) <= pe && pe <= std::stoi(range.substr(range.find('-') + 1))) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+bool map_each_other(int a, int b) {
+  if (a == b) return true;
+  if (setting("ROCSHMEM_BACKEND") == "ro" || setting("ANYSHMEM_P2P") == "off") return false;
+  const std::string per_node = setting("ANYSHMEM_PES_PER_NODE");
+  if (!per_node.empty() && a / std::stoi(per_node) != b / std::stoi(per_node)) return false;
+  std::istringstream groups(setting("ANYSHMEM_P2P"));
+  for (std::string group; std::getline(groups, group, ',');) {
+    if (group_holds(group, a) && group_holds(group, b)) return true;
+  }
+  return groups.str().empty();
 }
 
 std::int64_t resident_bytes() {

@@ -29,8 +29,9 @@ struct Place {
 };
 const Place& place_before_init();
 
-/// Whether the settings of this run leave `pe` within reach of loads and stores.
-bool reached_directly(int pe);
+/// Whether the settings of this run leave two PEs within reach of each other's loads and stores.
+bool map_each_other(int a, int b);
+inline bool reached_directly(int pe) { return map_each_other(me(), pe); }
 
 /// The resident size of this process.
 std::int64_t resident_bytes();

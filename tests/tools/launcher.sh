@@ -169,6 +169,7 @@ test_info_shows_devices_settings_and_problems() {
   FAKE_GPUS=2 ANYSHMEM_TIMEOUTT=1 succeeds anyshmem-info
   expect_output "GPU 1: Fake 1"
   expect_output ROCSHMEM_HEAP_SIZE
+  expect_output "^Paths on the [a-z]+ device"
   expect_output "ANYSHMEM_TIMEOUTT.*ANYSHMEM_TIMEOUT"
   ANYSHMEM_WAVE_SIZE=48 expect_status 1 anyshmem-info
   sed -i '1,/^Problems/d' output

@@ -2,7 +2,7 @@
 // can run them too.
 #pragma once
 
-#include <shmem.h>
+#include <shmemx.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
