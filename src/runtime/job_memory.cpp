@@ -86,7 +86,8 @@ void JobMemory::publish(std::byte* window, const std::vector<std::int64_t>& mapp
   image.job.watch = &pinned_->watch;
   image.job.vigil = &near->vigil;
   image.job.log = recorder.gpu_log();
-  HostAccess::current->copy(near, &image, sizeof image);
+  // Not the Vigil, which the mailbox may be using for this very copy.
+  HostAccess::current->copy(&near->tail, &image.tail, sizeof image - offsetof(Near, tail));
   HostAccess::current->copy(tables, distances_.data(), distances_.size() * sizeof(std::int64_t));
   HostAccess::current->copy(own_atomics, own_atomics_.get(), host_.n_pes * sizeof(bool));
 }
