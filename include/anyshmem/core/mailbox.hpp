@@ -18,6 +18,12 @@ struct alignas(16) Errand {
   AtomicOp op;
   std::uint8_t bytes;
   std::uint64_t data[2];  ///< A payload; or operand and expected value in, the old value out.
+
+  /// In a batch of copies.
+  [[nodiscard]] ANYSHMEM_BOTH static Errand copy(std::byte* to, const void* from,
+                                                 std::uint32_t bytes) {
+    return {to, 0, false, false, {}, 0, {address_of(from), bytes}};
+  }
 };
 
 /// In pinned host memory. It holds one batch at a time.
@@ -25,6 +31,10 @@ struct Mailbox {
   static constexpr unsigned kCapacity = 1 << 14;
   /// Up to this, one waiting thread is quicker than a kernel.
   static constexpr unsigned kShortBatch = 4;
+  /// In `posted`: the batch holds copies, in no order, between addresses that kernels reach.
+  static constexpr std::uint64_t kCopies = std::uint64_t{1} << 62;
+  /// In `posted`: a kernel is on its way, and waiting threads should leave the batch to it.
+  static constexpr std::uint64_t kReserved = std::uint64_t{1} << 63;
 
   alignas(128) std::uint64_t posted;     ///< The batch's number, with its length in the high half.
   alignas(128) std::uint32_t done;       ///< The number of the last batch served.
@@ -33,6 +43,8 @@ struct Mailbox {
   alignas(128) std::uint32_t started[2];
   alignas(128) Errand errands[kCapacity];
 };
+
+ANYSHMEM_INLINE unsigned batch_length(std::uint64_t posted) { return std::uint16_t(posted >> 32); }
 
 /// Whoever wins this serves the batch.
 ANYSHMEM_INLINE bool claim(Vigil& vigil, std::uint32_t batch) {
@@ -63,11 +75,27 @@ ANYSHMEM_INLINE void run_errand(const Errand& errand, Errand& posted) {
   with_widest_word(unsigned(address_of(errand.address)) | errand.bytes, store);
 }
 
-/// Serves a claimed batch, a row of one errand per thread at a time. Rows are fetched in pairs, so
-/// that a put and its signal take one trip across the bus.
 template <class G>
-ANYSHMEM_INLINE void serve(G group, Mailbox& mailbox, std::uint64_t posted, bool one_gpu) {
-  const auto count = unsigned(posted >> 32);
+ANYSHMEM_INLINE void run_copies(G group, const Mailbox& mailbox, unsigned count) {
+  ANYSHMEM_NO_UNROLL
+  for (unsigned i = 0; i < count; ++i) {
+    const Errand errand = group.rank() == 0 ? read_errand(mailbox.errands[i]) : Errand{};
+    std::byte* to = pointer_to(group.broadcast(address_of(errand.address)));
+    const std::byte* from = pointer_to(group.broadcast(errand.data[0]));
+    const auto bytes = unsigned(group.broadcast(errand.data[1]));
+    if constexpr (std::is_same_v<G, Thread>) {
+      copy_short<Source::kPeer>(group, to, from,
+                                bytes);  // Slow, but every program holds this code.
+    } else {
+      copy<Source::kPeer>(group, to, from, bytes);
+    }
+  }
+}
+
+/// Runs a row of one errand per thread at a time. Rows are fetched in pairs, so that a put and its
+/// signal take one trip across the bus. Returns whether this thread has fetched a value.
+template <class G>
+ANYSHMEM_INLINE bool run_errands(G group, Mailbox& mailbox, unsigned count, bool one_gpu) {
   std::uint32_t phase = 0;
   bool fetched = false;
   // Ranks run backwards, so that rank 0 has the row's last errand and can tell its phase.
@@ -94,8 +122,20 @@ ANYSHMEM_INLINE void serve(G group, Mailbox& mailbox, std::uint64_t posted, bool
     }
     fetched = fetched || errand.fetches;
   }
-  // Releases the effects, and any old values in host memory, to the host's load of `done`.
-  device::fence(one_gpu && !fetched);
+  return fetched;
+}
+
+/// Serves a claimed batch.
+template <class G>
+ANYSHMEM_INLINE void serve(G group, Mailbox& mailbox, std::uint64_t posted, bool one_gpu) {
+  bool wrote_to_host = true;
+  if ((posted & Mailbox::kCopies) != 0) {
+    run_copies(group, mailbox, batch_length(posted));
+  } else {
+    wrote_to_host = run_errands(group, mailbox, batch_length(posted), one_gpu);
+  }
+  // Releases the effects to the host's load of `done`.
+  device::fence(one_gpu && !wrote_to_host);
   group.sync();
   if (group.rank() == 0) device::store_relaxed(&mailbox.done, std::uint32_t(posted));
 }

@@ -53,9 +53,9 @@ ANYSHMEM_OUTLINE bool look_out(const Job* job) {
     device::store_relaxed(&vigil.stalls_read, std::uint32_t(orders >> 32));
     device::store_relaxed(&watch.stalls, stalls);
   }
-  if (std::uint32_t(posted) == claimed + 1) {
+  if (std::uint32_t(posted) == claimed + 1 && (posted & Mailbox::kReserved) == 0) {
     ANYSHMEM_NO_UNROLL
-    for (unsigned tries = posted >> 32 > Mailbox::kShortBatch ? kKernelStartTries : 0;
+    for (unsigned tries = batch_length(posted) > Mailbox::kShortBatch ? kKernelStartTries : 0;
          tries > 0 && device::load_relaxed(&vigil.batches_claimed) == claimed; --tries) {
     }
     if (claim(vigil, std::uint32_t(posted))) serve(Thread{}, mailbox, posted, job->one_gpu);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <anyshmem/core/spin.hpp>
+#include <utility>
 
 #include "platform/kernels.hpp"
 
@@ -14,7 +15,8 @@ constexpr std::uint64_t kHeartbeatNs = 8'000;
 constexpr std::uint64_t kWaiterServesNs = 30'000;
 /// A kernel that has just served a batch, and has looked again since, is in an exchange.
 constexpr std::uint64_t kWaiterStaysNs = 100'000;
-/// A kernel of the second context takes milliseconds to get a turn, and takes it from the program.
+/// After this a launch counts as blocked. What comes next is slow: a lone waiting thread, or a
+/// kernel of the second context, which waits milliseconds for a turn and takes it from the program.
 constexpr std::uint64_t kRescueNs = 500'000;
 constexpr std::uint64_t kHealthCheckNs = 100'000'000;
 
@@ -70,12 +72,25 @@ bool Courier::is_watched() {
 
 void Courier::deliver(std::span<Errand> errands, bool watched) {
   const std::scoped_lock lock(mutex_);
+  exchange(errands, 0, errands.size() <= Mailbox::kShortBatch && (watched || heartbeat_moved()));
+  for (std::size_t i = 0; i < errands.size(); ++i) {
+    if (errands[i].fetches) errands[i].data[0] = mailbox_.errands[i].data[0];
+  }
+}
+
+void Courier::deliver_copies(std::span<const Errand> copies) {
+  const std::scoped_lock lock(mutex_);
+  exchange(copies, Mailbox::kCopies, false);
+}
+
+void Courier::exchange(std::span<const Errand> errands, std::uint64_t kind, bool leave_to_waiter) {
   std::ranges::copy(errands, mailbox_.errands);
   const std::uint32_t batch = ++batches_;
-  device::store_relaxed(&mailbox_.posted, std::uint64_t{errands.size()} << 32 | batch);
+  const std::uint64_t posted = kind | std::uint64_t{errands.size()} << 32 | batch;
+  // A waiting thread would lose patience before the launching thread has woken.
+  bool reserved = usual_.may_block() && (kind != 0 || errands.size() > Mailbox::kShortBatch);
+  device::store_relaxed(&mailbox_.posted, posted | (reserved ? Mailbox::kReserved : 0));
 
-  const bool leave_to_waiter =
-      errands.size() <= Mailbox::kShortBatch && (watched || heartbeat_moved());
   const std::uint64_t start = device::now_ns();
   std::uint64_t next_check = start + kHealthCheckNs;
   bool launched = false;
@@ -87,8 +102,9 @@ void Courier::deliver(std::span<Errand> errands, bool watched) {
       launched = usual_.try_launch();
     }
     if (usual_.is_launching()) std::this_thread::yield();  // That thread may need this core.
-    if (rescue_ && !rescued && now > start + kRescueNs && !usual_.is_empty()) {
-      rescued = rescue_->try_launch();
+    if (now > start + kRescueNs && !usual_.is_empty()) {
+      if (std::exchange(reserved, false)) device::store_relaxed(&mailbox_.posted, posted);
+      if (rescue_ && !rescued) rescued = rescue_->try_launch();
     }
     if (now > next_check) {
       next_check = now + kHealthCheckNs;
@@ -99,10 +115,6 @@ void Courier::deliver(std::span<Errand> errands, bool watched) {
   };
   spin({"an atomic or small write"}, served, [] { return Problem{Cause::kMailboxStalled}; });
   if (!launched) waiter_served_at_ = device::now_ns();
-
-  for (std::size_t i = 0; i < errands.size(); ++i) {
-    if (errands[i].fetches) errands[i].data[0] = mailbox_.errands[i].data[0];
-  }
 }
 
 }  // namespace anyshmem::detail

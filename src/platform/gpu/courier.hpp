@@ -28,6 +28,8 @@ class Courier {
   /// Returns when the GPU has run the errands, with the old values in those that fetch.
   /// `watched` says that is_watched() has just returned true.
   void deliver(std::span<Errand> errands, bool watched);
+  /// The same for a batch that Errand::copy() has made.
+  void deliver_copies(std::span<const Errand> copies);
 
  private:
   /// A stream that launches the kernel.
@@ -38,6 +40,7 @@ class Courier {
 
     /// Whether every kernel has begun. One that has not will find the next batch.
     [[nodiscard]] bool is_empty() const;
+    [[nodiscard]] bool may_block() const { return thread_.has_value(); }
     /// Whether a launch is under way on another thread.
     [[nodiscard]] bool is_launching() const { return thread_ && !thread_->is_idle(); }
     /// Returns false if an earlier kernel is still on its way. A second behind it would be no help,
@@ -57,6 +60,8 @@ class Courier {
   };
 
   bool heartbeat_moved();
+  /// Posts a batch, and returns when it has been served. `mutex_` must be held.
+  void exchange(std::span<const Errand> errands, std::uint64_t kind, bool leave_to_waiter);
 
   Mailbox& mailbox_;
   Queue usual_;

@@ -11,8 +11,8 @@ namespace {
 /// With no waiting thread to serve them, this many stores go by the stream. That is about as quick
 /// as a kernel, and works on a GPU that is full of the program's own polling loops.
 constexpr std::size_t kStoresByStream = 16;
-/// A copy within the GPU passes through the host in pieces of this size.
-constexpr std::size_t kBounceBytes = 1 << 20;
+/// A long copy is cut into parts of this size.
+constexpr std::size_t kPartBytes = 1 << 20;
 
 bool is_store(const Errand& errand) {
   return !errand.is_atomic || (errand.op == AtomicOp::kSet && !errand.fetches);
@@ -67,7 +67,7 @@ void GpuPort::atomic(std::byte* address, const Atomic& atomic, std::uint64_t* ol
 void GpuPort::copy(void* to, const void* from, std::size_t bytes) {
   if (is_plain(to) || is_plain(from)) return by_hand_.copy(to, from, bytes);
   // flush() takes copies first, so a copy must not be queued behind errands that were fenced off.
-  if (fenced_ || (!errands_.empty() && errands_.back().phase != 0)) flush();
+  if (fenced_ || copies_fenced_ || (!errands_.empty() && errands_.back().phase != 0)) flush();
   if (detour_ != Detour::kNone &&
       copy_by_mailbox(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes)) {
     return;
@@ -85,12 +85,16 @@ bool GpuPort::copy_by_mailbox(std::byte* to, const std::byte* from, std::size_t 
     return false;
   }
   if (copying_) flush();  // This thread is about to touch what an earlier copy may be writing.
-  if (source != Memory::kOwnGpu) {
+  const bool touches_gpu = dest == Memory::kOwnGpu || source == Memory::kOwnGpu;
+  if (detour_ == Detour::kAllCopies && touches_gpu && dest != Memory::kPageable &&
+      source != Memory::kPageable) {
+    queue_copy(to, from, bytes);
+  } else if (source != Memory::kOwnGpu) {
     dest == Memory::kOwnGpu ? write_pieces(to, from, bytes) : by_hand_.copy(to, from, bytes);
   } else if (dest != Memory::kOwnGpu) {
     read_pieces(to, from, bytes);
   } else {
-    std::vector<std::byte> bounce(std::min(bytes, kBounceBytes));
+    std::vector<std::byte> bounce(std::min(bytes, kPartBytes));
     for (std::size_t at = 0; at < bytes; at += bounce.size()) {
       const std::size_t length = std::min(bounce.size(), bytes - at);
       copy(bounce.data(), from + at, length);
@@ -100,6 +104,14 @@ bool GpuPort::copy_by_mailbox(std::byte* to, const std::byte* from, std::size_t 
     }
   }
   return true;
+}
+
+/// Only CUDA takes this way, where kernels find all pinned memory at the host's address.
+void GpuPort::queue_copy(std::byte* to, const std::byte* from, std::size_t bytes) {
+  for (std::size_t at = 0; at < bytes; at += kPartBytes) {
+    if (copies_.size() == Mailbox::kCapacity) flush();
+    copies_.push_back(Errand::copy(to + at, from + at, std::min(kPartBytes, bytes - at)));
+  }
 }
 
 /// The pieces end on aligned addresses, so that none splits an element.
@@ -134,8 +146,9 @@ void GpuPort::flush() {
   const std::vector<Result> results = std::exchange(results_, {});
   const std::unique_ptr<std::vector<Errand>, void (*)(std::vector<Errand>*)> errands(
       &errands_, [](std::vector<Errand>* queued) { queued->clear(); });
-  fenced_ = false;
+  fenced_ = copies_fenced_ = false;
   last_atomic_ = nullptr;
+  if (!copies_.empty()) courier_.deliver_copies(std::exchange(copies_, {}));
 
   const bool few_stores = !errands->empty() && errands->size() <= kStoresByStream &&
                           std::ranges::all_of(*errands, is_store);

@@ -10,7 +10,7 @@ namespace anyshmem::detail {
 /// Copies go to the copy engines, and small writes and atomics in batches to the mailbox.
 class GpuPort final : public MemoryPort {
  public:
-  /// Which copies go to the mailbox too, in pieces, since the GPU's runtime could hold them up.
+  /// Which copies go to the mailbox too, since the GPU's runtime could hold them up.
   enum class Detour : std::uint8_t { kNone, kKernelCopies, kAllCopies };
 
   GpuPort(Platform& platform, const vendor::Context& context, Courier& courier, Detour detour,
@@ -23,7 +23,10 @@ class GpuPort final : public MemoryPort {
   void write(std::byte* to, const void* from, std::size_t bytes) override;
   void copy(void* to, const void* from, std::size_t bytes) override;
   void atomic(std::byte* address, const Atomic& atomic, std::uint64_t* old) override;
-  void fence() override { fenced_ = !errands_.empty(); }
+  void fence() override {
+    fenced_ = !errands_.empty();
+    copies_fenced_ = !copies_.empty();
+  }
   void flush() override;
   void pin(void* buffer, std::size_t bytes) override {
     pins_.push_back(platform_.pin(buffer, bytes, PinFor::kCopies));
@@ -43,6 +46,7 @@ class GpuPort final : public MemoryPort {
   Errand& queue(std::byte* address, bool starts_phase);
   /// Returns false, having done nothing, if the copy is one for the runtime.
   bool copy_by_mailbox(std::byte* to, const std::byte* from, std::size_t bytes);
+  void queue_copy(std::byte* to, const std::byte* from, std::size_t bytes);
   void write_pieces(std::byte* to, const std::byte* from, std::size_t bytes);
   void read_pieces(std::byte* to, const std::byte* from, std::size_t bytes);
   /// Returns whether it has queued them on the stream.
@@ -56,9 +60,11 @@ class GpuPort final : public MemoryPort {
   std::vector<Pin> pins_;
   Stream stream_;
   bool copying_ = false;
+  std::vector<Errand> copies_;  ///< Like those on the stream, they come before the errands.
   std::vector<Errand> errands_;
-  std::vector<Result> results_;          ///< For each errand that fetches.
-  bool fenced_ = false;                  ///< The next errand starts a phase.
+  std::vector<Result> results_;  ///< For each errand that fetches.
+  bool fenced_ = false;          ///< The next errand starts a phase.
+  bool copies_fenced_ = false;
   const Errand* last_atomic_ = nullptr;  ///< Of the current phase.
 };
 
