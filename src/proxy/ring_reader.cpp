@@ -11,6 +11,8 @@ constexpr std::uint64_t kPrefetchSlots = 32;
 /// About the time between two commands of one thread. A kernel's take two trips to memory each.
 constexpr std::chrono::nanoseconds kHostGap{500};
 constexpr std::chrono::nanoseconds kKernelGap{2500};
+/// How long a host thread's run of commands may hold back the first of them.
+constexpr std::chrono::microseconds kLongestRun{50};
 /// Marks a token as a count of quiets rather than a ticket.
 constexpr std::uint64_t kQuietsToken = std::uint64_t{1} << 63;
 
@@ -30,9 +32,9 @@ std::uint64_t RingReader::read(Carrier& carrier) {
   if (unsent_.size() >= kBatch || !submit_quiets(carrier)) return 0;
 
   const std::uint64_t first = head_;
-  std::optional<Clock::time_point> patience;
+  std::optional<Clock::time_point> began;
   for (Command command{}; head_ - first < kBatch; ++head_) {
-    if (!load(command) && (head_ == first || !await_sequel(command, patience))) break;
+    if (!load(command) && (head_ == first || !await_sequel(command, began))) break;
     __builtin_prefetch(ring_.word(head_ + kPrefetchSlots, head_ % 2 * 2));
     if (!is_plain_write(command, config_.n_pes)) validate(command);
     if (!take(command, carrier)) break;
@@ -59,10 +61,17 @@ std::uint64_t RingReader::read(Carrier& carrier) {
 
 /// A put is mostly followed at once by its signal or by a quiet. Sending them apart would cost far
 /// more than this wait, which is granted once for each batch. Replaces `command` by the next.
-bool RingReader::await_sequel(Command& command, std::optional<Clock::time_point>& patience) const {
+bool RingReader::await_sequel(Command& command, std::optional<Clock::time_point>& began) const {
   if (command.replies || command.ordered) return false;
-  if (!patience) patience = Clock::now() + (config_.port->is_host() ? kHostGap : kKernelGap);
-  while (Clock::now() < *patience) {
+  const Clock::time_point now = Clock::now();
+  if (!began) began = now;
+  Clock::time_point until = *began + (config_.port->is_host() ? kHostGap : kKernelGap);
+  if (leader_ != nullptr) {
+    // Beside a GPU, a host thread sends its next command only when it sees that this one was read.
+    std::atomic_ref(ring_.head).store(head_, std::memory_order_release);
+    until = std::min(now + kKernelGap, *began + kLongestRun);
+  }
+  while (Clock::now() < until) {
     if (load(command)) return true;
   }
   return false;

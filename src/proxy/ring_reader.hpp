@@ -34,7 +34,7 @@ class RingReader final : Listener {
 
   void done(std::uint64_t token, const ReplyValue& value) override;
   [[nodiscard]] bool load(Command& command) const;
-  bool await_sequel(Command& command, std::optional<Clock::time_point>& patience) const;
+  bool await_sequel(Command& command, std::optional<Clock::time_point>& began) const;
   void validate(const Command& command) const;
   bool take(const Command& command, Carrier& carrier);
   bool leader_caught_up(Carrier& carrier);
