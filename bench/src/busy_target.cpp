@@ -14,17 +14,21 @@ using namespace rocshmem;
 
 constexpr int kThreads = 256;
 
-/// Arithmetic that makes no call of the library, until the host says stop.
-__global__ void compute(volatile int* started, const volatile int* stop, float* sink) {
-  __shared__ int stopped;
-  if (blockIdx.x == 0 && threadIdx.x == 0) *started = 1;
+/// Arithmetic that makes no call of the library, until the host says stop. One thread passes that
+/// on, since a crowd that polled the host's memory would clog the bus.
+__global__ void compute(volatile int* started, const volatile int* stop,
+                        volatile std::uint64_t* relay, float* sink) {
+  __shared__ bool stopped;
+  const bool leads = blockIdx.x == 0 && threadIdx.x == 0;
+  if (leads) *started = 1;
   auto value = static_cast<float>(threadIdx.x);
   do {
     for (int step = 0; step < 10'000; ++step) value = value * 0.999F + 1;
+    if (leads && *stop != 0) *relay = 1;
     __syncthreads();
-    if (threadIdx.x == 0) stopped = *stop;
+    if (threadIdx.x == 0) stopped = *relay != 0;
     __syncthreads();
-  } while (stopped == 0);
+  } while (!stopped);
   if (value < 0) *sink = value;
 }
 
@@ -37,7 +41,7 @@ class Computation {
     flags[0] = 0;
     flags[1] = 0;
     compute<<<space.device.multiProcessorCount, kThreads, 0, stream_>>>(
-        flags, flags + 1, reinterpret_cast<float*>(space.source()));
+        flags, flags + 1, &space.words()->stop, reinterpret_cast<float*>(&space.words()->errors));
     HIP_CHECK(hipGetLastError());
     while (flags[0] == 0 && hipStreamQuery(stream_) == hipErrorNotReady) {
     }
@@ -58,6 +62,7 @@ class Computation {
 /// The seconds of `work` on PE 0.
 template <bool kBusy, class Work>
 double time_origin(Workspace& space, const Work& work) {
+  space.clear_words();
   std::optional<Computation> computation;
   if (kBusy && space.pe == 1) computation.emplace(space);
   const double seconds = Workspace::time_host([&] {
@@ -75,7 +80,6 @@ Trial time_host_fetch_add(Workspace& space, std::size_t bytes) {
   };
   const auto tally = std::make_shared<Tally>();
   const auto run = [=, &space](int iterations) {
-    space.clear_words();
     tally->added = iterations;
     return time_origin<kBusy>(space, [&] {
       for (std::uint64_t i = 0; i < tally->added; ++i) {

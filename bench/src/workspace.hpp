@@ -49,6 +49,7 @@ struct Words {
   alignas(128) std::uint64_t errors;
   std::uint64_t timed_ticks;
   std::uint64_t all_ticks;
+  std::uint64_t stop;
 };
 
 class Workspace {
