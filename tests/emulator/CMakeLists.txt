@@ -13,3 +13,9 @@ foreach(lanes 32 64)
   set_tests_properties(emulator.wave${lanes} PROPERTIES
                        TIMEOUT 120 ENVIRONMENT ANYSHMEM_WAVE_SIZE=${lanes})
 endforeach()
+
+anyshmem_add_program(choice-test cpu NO_REWRITE choice_test.cpp)
+target_link_libraries(choice-test-cpu PRIVATE GTest::gtest_main)
+target_compile_options(choice-test-cpu PRIVATE -O0)
+add_test(NAME emulator.choice COMMAND anyshmem-run -n 2 $<TARGET_FILE:choice-test-cpu>)
+set_tests_properties(emulator.choice PROPERTIES TIMEOUT 120)
