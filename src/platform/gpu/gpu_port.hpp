@@ -15,7 +15,11 @@ class GpuPort final : public MemoryPort {
 
   GpuPort(Platform& platform, Stream stream, Courier& courier, Detour detour,
           std::span<std::byte> plain)
-      : platform_(platform), courier_(courier), detour_(detour), plain_(plain), stream_(std::move(stream)) {
+      : platform_(platform),
+        courier_(courier),
+        detour_(detour),
+        plain_(plain),
+        stream_(std::move(stream)) {
     errands_.reserve(Mailbox::kCapacity);  // Keeps last_atomic_ valid.
   }
 

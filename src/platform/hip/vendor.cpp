@@ -163,8 +163,7 @@ hipError_t copy(void* to, const void* from, std::size_t bytes, hipStream_t strea
 }
 
 bool copies_by_kernel(Memory to, Memory from, std::size_t bytes) {
-  return bytes <= kKernelCopyBytes ||
-         (kByCopyEngine == hipMemcpyDefault && are_on_gpus(to, from));
+  return bytes <= kKernelCopyBytes || (kByCopyEngine == hipMemcpyDefault && are_on_gpus(to, from));
 }
 
 /// hipStreamWriteValue64 launches a kernel.

@@ -81,8 +81,8 @@ class HipWindow final : public Window {
   void discard(Chunk /*chunk*/) override {}
 
  private:
-  /// Some drivers and containers refuse. That is left for the peer to find, since a pair that cannot
-  /// map each other can still use the proxy.
+  /// Some drivers and containers refuse. That is left for the peer to find, since a pair that
+  /// cannot map each other can still use the proxy.
   void offer() {
     hipIpcMemHandle_t handle{};
     const bool exported = hipIpcGetMemHandle(&handle, memory_.get()) == hipSuccess;
