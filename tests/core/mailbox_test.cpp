@@ -35,7 +35,7 @@ struct OsThread {
   }
 };
 
-void serve_batch(Mailbox& mailbox, std::uint64_t count, unsigned threads) {
+void serve_batch(Mailbox& mailbox, std::uint64_t count, unsigned threads, std::uint64_t flags = 0) {
   const std::uint32_t batch = mailbox.done + 1;
   std::barrier<> barrier(threads);
   std::uint64_t passed = 0;
@@ -43,7 +43,7 @@ void serve_batch(Mailbox& mailbox, std::uint64_t count, unsigned threads) {
   group.reserve(threads);
   for (unsigned rank = 0; rank < threads; ++rank) {
     group.emplace_back([&, rank] {
-      serve(OsThread{rank, threads, &barrier, &passed}, mailbox, count << 32 | batch, true);
+      serve(OsThread{rank, threads, &barrier, &passed}, mailbox, flags | count << 32 | batch, true);
     });
   }
   for (std::thread& thread : group) thread.join();
@@ -85,6 +85,27 @@ TEST(Mailbox, WritesUpTo16BytesAnywhere) {
       serve(Thread{}, *mailbox, std::uint64_t{1} << 32, true);
       ASSERT_TRUE(memory == expected) << int{bytes} << " bytes at offset " << offset;
     }
+  }
+}
+
+TEST(Mailbox, MakesWholeCopiesByAKernelOrAWaitingThread) {
+  const auto mailbox = std::make_unique<Mailbox>();
+  std::vector<std::byte> source(5000);
+  for (std::size_t i = 0; i < source.size(); ++i) source[i] = std::byte(i % 251 + 1);
+  for (const bool by_kernel : {false, true}) {
+    std::vector<std::byte> dest(source.size());
+    std::vector<std::byte> expected = dest;
+    unsigned count = 0;
+    for (const auto [to, from, bytes] : {std::array{0U, 16U, 1024U}, {1501U, 3U, 2999U}}) {
+      mailbox->errands[count++] = Errand::copy(&dest[to], &source[from], bytes);
+      std::copy_n(&source[from], bytes, &expected[to]);
+    }
+    if (by_kernel) {
+      serve_batch(*mailbox, count, 3, Mailbox::kCopies | Mailbox::kReserved);
+    } else {
+      serve(Thread{}, *mailbox, Mailbox::kCopies | std::uint64_t{count} << 32, true);
+    }
+    EXPECT_TRUE(dest == expected) << by_kernel;
   }
 }
 
