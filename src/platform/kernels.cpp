@@ -82,7 +82,14 @@ ANYSHMEM_KERNEL reduce_kernel(TeamHandle team, Reduce<T> arguments) {
 ANYSHMEM_KERNEL sync_kernel(Team* team, Signature signature) {
   await_predecessor();
   Turn rounds(Workgroup{}, {"a collective on a stream"}, *team, signature);
-  sync_in_node(rounds);
+  detail::sync_in_node(rounds);
+}
+
+ANYSHMEM_KERNEL sync_nodes_kernel(Team* team, Signature signature, bool drains) {
+  await_predecessor();
+  Turn rounds(Workgroup{}, {"a collective on a stream"}, *team, signature);
+  if (drains) drain(rounds.group, rounds.call);
+  detail::sync(rounds);
 }
 
 ANYSHMEM_KERNEL copy_kernel(void* to, const void* from, std::size_t bytes) {
@@ -96,6 +103,22 @@ ANYSHMEM_KERNEL pull_kernel(const Team* team, Spread arguments) {
 template <class T>
 ANYSHMEM_KERNEL slice_kernel(const Team* team, Reduce<T> arguments) {
   detail::reduce_own_slice(Grid{}, *team, arguments);
+}
+
+__device__ Participant this_work_group() {
+  return {unsigned(device::group_rank()), unsigned(device::group_count())};
+}
+
+ANYSHMEM_KERNEL store_kernel(const Team* team, PhasePlan plan, Phase phase) {
+  detail::store_phase(Workgroup{}, {"a collective on a stream"}, *team, plan, phase,
+                      this_work_group());
+}
+
+template <class T>
+ANYSHMEM_KERNEL combine_kernel(const Team* team, Reduce<T> arguments, PhasePlan plan, Phase phase,
+                               Scratch room) {
+  detail::combine_phase(Workgroup{}, {"a reduction on a stream"}, *team, arguments, plan, phase,
+                        this_work_group(), room);
 }
 
 ANYSHMEM_KERNEL clock_kernel(ClockProbe* probe) {
@@ -139,8 +162,11 @@ template <class T>
 void reduce(TeamHandle team, Reduce<T> reduce, void* stream) {
   launch(reduce_kernel<T>, kOneGroup, stream, team, reduce);
 }
-void sync(Team* team, Signature signature, void* stream) {
+void sync_in_node(Team* team, Signature signature, void* stream) {
   launch(sync_kernel, {1, kOneWave.threads, true}, stream, team, signature);
+}
+void sync_across_nodes(Team* team, Signature signature, bool drains, void* stream) {
+  launch(sync_nodes_kernel, {1, kOneWave.threads, true}, stream, team, signature, drains);
 }
 void copy(void* to, const void* from, std::size_t bytes, unsigned groups, void* stream) {
   launch(copy_kernel, {groups, kThreads}, stream, to, from, bytes);
@@ -156,10 +182,21 @@ template <class T>
 void reduce_own_slice(const Team* team, Reduce<T> reduce, unsigned groups, void* stream) {
   launch(slice_kernel<T>, {groups, kThreads}, stream, team, reduce);
 }
+void store_phase(const Team* team, const PhasePlan& plan, Phase phase, unsigned groups,
+                 void* stream) {
+  launch(store_kernel, {groups, kThreads}, stream, team, plan, phase);
+}
+template <class T>
+void combine_phase(const Team* team, Reduce<T> reduce, const PhasePlan& plan, Phase phase,
+                   Scratch room, unsigned groups, void* stream) {
+  launch(combine_kernel<T>, {groups, kThreads}, stream, team, reduce, plan, phase, room);
+}
 
-#define ANYSHMEM_INSTANTIATE(T)                       \
-  template void reduce(TeamHandle, Reduce<T>, void*); \
-  template void reduce_own_slice(const Team*, Reduce<T>, unsigned, void*);
+#define ANYSHMEM_INSTANTIATE(T)                                                                   \
+  template void reduce(TeamHandle, Reduce<T>, void*);                                             \
+  template void reduce_own_slice(const Team*, Reduce<T>, unsigned, void*);                        \
+  template void combine_phase(const Team*, Reduce<T>, const PhasePlan&, Phase, Scratch, unsigned, \
+                              void*);
 ANYSHMEM_STREAM_TYPES(ANYSHMEM_INSTANTIATE)
 
 }  // namespace anyshmem::detail::kernels

@@ -25,13 +25,20 @@ void reduce(TeamHandle team, Reduce<T> reduce, void* stream);
 /// No kernel, but the runtime's copy, which may block the caller.
 void copy_pageable(void* to, const void* from, std::size_t bytes, void* stream);
 
-// The parts of large operations within a node. Those with `groups` use that many work-groups, and
-// rely on the stream, not on each other, for their order.
-void sync(Team* team, Signature signature, void* stream);
+// The parts of large operations. Those with `groups` use that many work-groups, and rely on the
+// stream, not on each other, for their order.
+void sync_in_node(Team* team, Signature signature, void* stream);
+/// If it `drains`, it first completes what the kernels before it have handed to the proxy.
+void sync_across_nodes(Team* team, Signature signature, bool drains, void* stream);
 void copy(void* to, const void* from, std::size_t bytes, unsigned groups, void* stream);
 void pull_all(const Team* team, Spread spread, unsigned groups, void* stream);
 template <class T>
 void reduce_own_slice(const Team* team, Reduce<T> reduce, unsigned groups, void* stream);
+void store_phase(const Team* team, const PhasePlan& plan, Phase phase, unsigned groups,
+                 void* stream);
+template <class T>
+void combine_phase(const Team* team, Reduce<T> reduce, const PhasePlan& plan, Phase phase,
+                   Scratch room, unsigned groups, void* stream);
 
 inline constexpr unsigned kThreads = 256;
 

@@ -3,6 +3,8 @@
 
 namespace anyshmem::detail {
 
+void (*access_observer)(AccessKind, const void*, std::size_t) = nullptr;
+
 void synchronize(Host /*caller*/, Call call, TeamHandle handle, Collective kind) {
   as_caller(call, [&](auto group) { synchronize(group, call, handle, kind); });
 }

@@ -1,5 +1,5 @@
-// Operations on a stream. Each is checked here and becomes one to three kernels, whose state is all
-// in device memory: that is what lets a graph replay them.
+// Operations on a stream. Each is checked here and becomes a few kernels, whose state is all in
+// device memory: that is what lets a graph replay them.
 #include "platform/kernels.hpp"
 #include "runtime/entry.hpp"
 
@@ -56,12 +56,59 @@ Team* device_record(const Team& host) {
   return pointer_to<Team>(std::uint64_t(host.handle) & kRecordBits);
 }
 
-/// The three steps of a large collective within a node.
+/// The three steps of a large collective within one GPU's memory.
 template <class Middle>
 void between_syncs(const Team& team, Signature signature, void* stream, Middle middle) {
-  kernels::sync(device_record(team), signature, stream);
+  kernels::sync_in_node(device_record(team), signature, stream);
   middle(device_record(team));
-  kernels::sync(device_record(team), signature, stream);
+  kernels::sync_in_node(device_record(team), signature, stream);
+}
+
+/// The steps of any other large one. `combine` launches the phases that do arithmetic.
+template <class Combine>
+void in_phases(const Team& team, Signature signature, const PhasePlan& plan, unsigned groups,
+               void* stream, Combine combine) {
+  Team* record = device_record(team);
+  const auto sync = [&](bool drains) {
+    team.n_nodes == 1 ? kernels::sync_in_node(record, signature, stream)
+                      : kernels::sync_across_nodes(record, signature, drains, stream);
+  };
+  sync(false);
+  plan.for_each_phase([&](Phase phase) {
+    const bool stores = !combines(phase) && pieces_in(team, plan, phase) != 0;
+    if (stores) kernels::store_phase(record, plan, phase, groups, stream);
+    if (combines(phase)) combine(phase);
+    sync(stores);
+  });
+}
+
+/// The longest stretch of a reduction's `dest` that nobody needs while the members fetch their
+/// operands. It gives a whole grid room to work, where the scratch space has it for a few groups.
+Scratch unused_dest(const Team& team, const PhasePlan& plan) {
+  Scratch longest{};
+  if (!plan.has(Phase::kShare)) return longest;
+  for (int first = 0, owner = 0; owner < team.size; ++owner) {
+    const bool has_operands = plan.has(Phase::kCombineNode)
+                                  ? delegate(team, team.node, owner) == team.rank
+                                  : plan.dest == plan.source;
+    if (has_operands || owner == team.rank) first = owner + 1;
+    const std::size_t bytes = plan.slices.offset(owner + 1) - plan.slices.offset(first);
+    if (bytes > longest.bytes) longest = {plan.dest + plan.slices.offset(first), bytes};
+  }
+  return longest;
+}
+
+template <class T>
+void reduce_in_phases(const Team& team, const Reduce<T>& reduce, unsigned groups, void* stream) {
+  const PhasePlan plan = plan_of(team, reduce, true);
+  in_phases(team, reduce.signature(), plan, groups, stream, [&](Phase phase) {
+    // Work-groups that wait for the proxy must leave the GPU room for what it may launch.
+    const bool waits = phase == Phase::kCombineFetched;
+    const unsigned most = waits ? runtime().platform().facts().multiprocessors : groups;
+    kernels::combine_phase(device_record(team), reduce, plan, phase,
+                           waits ? unused_dest(team, plan) : Scratch{}, std::min(groups, most),
+                           stream);
+  });
 }
 
 }  // namespace
@@ -125,7 +172,7 @@ void host::barrier_on_stream(Call call, TeamHandle team, void* stream) {
     const Team& record = *require_team(HostThread{}, call, team);
     const Span span(HostThread{}, call, Activity::kBarrier);
     if (!state().all_direct) return kernels::barrier(team, stream);
-    kernels::sync(device_record(record), {Collective::kBarrier}, stream);
+    kernels::sync_in_node(device_record(record), {Collective::kBarrier}, stream);
   });
 }
 
@@ -135,7 +182,11 @@ void host::spread_on_stream(Call call, TeamHandle handle, Spread spread, void* s
     check_spread(call, team, spread);
     const Span span(HostThread{}, call, Activity::kCollective, spread.source_bytes(team.size));
     const unsigned groups = groups_for(spread.dest_bytes(team.size));
-    if (groups == 1 || team.n_nodes > 1) return kernels::spread(handle, spread, stream);
+    if (groups == 1) return kernels::spread(handle, spread, stream);
+    if (!team.shares_gpu) {
+      return in_phases(team, spread.signature(), plan_of(team, spread), groups, stream,
+                       [](Phase /*none*/) {});
+    }
     between_syncs(team, spread.signature(), stream,
                   [&](const Team* record) { kernels::pull_all(record, spread, groups, stream); });
   });
@@ -148,10 +199,14 @@ int host::reduce_on_stream(Call call, TeamHandle handle, Reduce<T> reduce, void*
     check_reduce(call, team, reduce);
     const Span span(HostThread{}, call, Activity::kReduction, reduce.source_bytes(team.size));
     const unsigned groups = groups_for(reduce.source_bytes(team.size));
-    if (groups == 1 || team.n_nodes > 1) return kernels::reduce(handle, reduce, stream);
-    between_syncs(team, reduce.signature(), stream, [&](const Team* record) {
-      kernels::reduce_own_slice(record, reduce, groups, stream);
-    });
+    if (groups == 1) return kernels::reduce(handle, reduce, stream);
+    if (team.shares_gpu) {
+      between_syncs(team, reduce.signature(), stream, [&](const Team* record) {
+        kernels::reduce_own_slice(record, reduce, groups, stream);
+      });
+    } else {
+      reduce_in_phases(team, reduce, groups, stream);
+    }
     if (reduce.scatters() && scatter_result(team, reduce) != reduce.dest) {
       kernels::copy(reduce.dest, scatter_result(team, reduce), reduce.bytes(), groups, stream);
     }

@@ -15,7 +15,7 @@ constexpr std::uint64_t kLineBytes = 128;
 }  // namespace
 
 TeamPlan::TeamPlan(std::vector<int> pes, const Topology& topology, bool is_world)
-    : pes_(std::move(pes)), is_world_(is_world) {
+    : pes_(std::move(pes)), is_world_(is_world), node_of_(pes_.size()) {
   std::map<int, std::vector<int>> nodes;
   for (int rank = 0; rank < int(pes_.size()); ++rank) {
     std::vector<int>& ranks = nodes[topology.node_of[pes_[rank]]];
@@ -27,11 +27,15 @@ TeamPlan::TeamPlan(std::vector<int> pes, const Topology& topology, bool is_world
   }
   for (const auto& [node, ranks] : nodes) {
     if (node == topology.node_of[topology.my_pe]) node_ = int(node_start_.size());
+    for (const int rank : ranks) node_of_[rank] = int(node_start_.size());
     largest_node_ = std::max(largest_node_, int(ranks.size()));
     node_start_.push_back(int(by_node_.size()));
     by_node_.insert(by_node_.end(), ranks.begin(), ranks.end());
   }
   node_start_.push_back(int(by_node_.size()));
+  shares_gpu_ = nodes.size() == 1 && std::ranges::all_of(pes_, [&](int pe) {
+                  return topology.gpu_of[pe] == topology.gpu_of[topology.my_pe];
+                });
 }
 
 Team TeamPlan::header(Side side) const {
@@ -43,6 +47,7 @@ Team TeamPlan::header(Side side) const {
   team.n_nodes = int(node_start_.size()) - 1;
   team.node = node_;
   team.local_rank = local_rank_;
+  team.shares_gpu = shares_gpu_;
 
   const std::size_t size = pes_.size();
   const bool one_node = team.n_nodes == 1;
@@ -52,9 +57,10 @@ Team TeamPlan::header(Side side) const {
   team.slot_words =
       round_up(kHeaderWords + std::max<std::size_t>(words, kMinSmallWords), kLineBytes / 8);
   team.inbox_at =
-      round_up(sizeof(Team) + size * sizeof(Member) + (2 * size + 1) * sizeof(int), kLineBytes);
+      round_up(sizeof(Team) + size * sizeof(Member) + (3 * size + 1) * sizeof(int), kLineBytes);
   team.directory_at = team.inbox_at + slots * 2 * team.slot_words * 8;
-  team.scratch_at = round_up(team.directory_at + 2 * size * sizeof(Payload), kLineBytes);
+  team.distances_at = team.directory_at + 2 * size * sizeof(Payload);
+  team.scratch_at = round_up(team.distances_at + largest_node_ * sizeof(std::int64_t), kLineBytes);
   if (side == kDeviceSide && !one_node) {
     team.scratch_bytes =
         std::max(is_world_ ? kWorldScratchBytes : kTeamScratchBytes, size * 2 * kSliceInNode);
@@ -84,6 +90,11 @@ std::vector<std::byte> TeamPlan::image(Side side, TeamHandle handle, const Job* 
   for (const Target& record : records) append(Member{record, distances[record.pe]});
   std::ranges::for_each(by_node_, append);
   std::ranges::for_each(node_start_, append);
+  std::ranges::for_each(node_of_, append);
+  next = image.data() + team.distances_at;
+  for (int k = node_start_[node_]; k < node_start_[node_ + 1]; ++k) {
+    append(distances[pes_[by_node_[k]]]);
+  }
   return image;
 }
 

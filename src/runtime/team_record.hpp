@@ -28,12 +28,14 @@ class TeamPlan {
 
   std::vector<int> pes_;
   bool is_world_;
+  bool shares_gpu_ = false;
   int rank_ = 0;
   int node_ = 0;
   int local_rank_ = 0;
   int largest_node_ = 0;
   std::vector<int> by_node_;
   std::vector<int> node_start_;
+  std::vector<int> node_of_;
 };
 
 }  // namespace anyshmem::detail

@@ -38,7 +38,67 @@ struct Ragged {
     for (int rank = 0; rank < members; ++rank) sum += counts[rank];
     return sum;
   }
+  [[nodiscard]] ANYSHMEM_BOTH std::byte* part(int rank, std::size_t element) const {
+    return pointer_to(address_of(data) + offsets[rank] * element);
+  }
+  [[nodiscard]] ANYSHMEM_BOTH std::size_t bytes(int rank, std::size_t element) const {
+    return bytes_of(counts[rank], element);
+  }
 };
+
+/// What a member tells a peer about the two parts that pass between them. The lengths are only
+/// compared, so their low bits do.
+struct Offer {
+  static constexpr std::uint64_t kLengthMask = (std::uint64_t{1} << 40) - 1;
+  static constexpr std::uint64_t kOffsetMask = (std::uint64_t{1} << 48) - 1;
+  Payload payload;
+
+  ANYSHMEM_BOTH static Offer of(std::uint64_t offset, std::uint64_t sent, std::uint64_t expected) {
+    return {{{(offset & kOffsetMask) | sent << 48, (expected & kLengthMask) | sent >> 16 << 40}}};
+  }
+  /// In the window, of the part that the peer is to pull or to store.
+  [[nodiscard]] ANYSHMEM_BOTH std::uint64_t offset() const {
+    return payload.words[0] & kOffsetMask;
+  }
+  [[nodiscard]] ANYSHMEM_BOTH std::uint64_t sent() const {
+    return payload.words[0] >> 48 | payload.words[1] >> 40 << 16;
+  }
+  [[nodiscard]] ANYSHMEM_BOTH std::uint64_t expected() const {
+    return payload.words[1] & kLengthMask;
+  }
+};
+
+/// The middle of an alltoallv. A receiver reports what is wrong with a pair, and its sender merely
+/// holds the data back.
+template <class G>
+ANYSHMEM_OUTLINE void move_parts(const Rounds<G>& rounds, const Payload* offers, const Ragged& dest,
+                                 const Ragged& source, std::size_t element) {
+  const Team& team = rounds.team;
+  const Call& call = rounds.call;
+  const auto offered = [&](int peer) { return team.job->window + Offer{offers[peer]}.offset(); };
+  ANYSHMEM_NO_UNROLL
+  for (int step = 0; (kChecked || team.shares_gpu) && step < team.size; ++step) {
+    const int peer = peer_at(team, step);
+    const std::size_t bytes = dest.bytes(peer, element);
+    const std::uint64_t sent = Offer{offers[peer]}.sent();
+    std::byte* to = dest.part(peer, element);
+    if (require(call, sent == (bytes & Offer::kLengthMask),
+                {Cause::kUnequalPair, std::uint64_t(rounds.record(peer).pe), sent, bytes}) &&
+        check_heap(call, to, bytes) && team.shares_gpu && check_heap(call, offered(peer), bytes)) {
+      pull(rounds.group, call, team, peer, to, offered(peer), bytes);
+    }
+  }
+  if (team.shares_gpu) return;
+  push_all(rounds.group, call, team, {}, team.size, [&](unsigned step) {
+    const int peer = peer_at(team, step);
+    const Piece piece{peer, offered(peer), source.part(peer, element), source.bytes(peer, element)};
+    const bool is_valid =
+        !kChecked ||
+        (Offer{offers[peer]}.expected() == (piece.bytes & Offer::kLengthMask) &&
+         check_heap(call, piece.from, piece.bytes) && check_heap(call, piece.to, piece.bytes));
+    return is_valid ? piece : Piece{};
+  });
+}
 
 template <class G>
 ANYSHMEM_INLINE void alltoallv(G group, Call call, TeamHandle handle, Ragged dest, Ragged source,
@@ -52,22 +112,16 @@ ANYSHMEM_INLINE void alltoallv(G group, Call call, TeamHandle handle, Ragged des
                   kTraced ? source.total(team->size) * element : 0);
 
   Turn<G> rounds(group, call, *team, {Collective::kAlltoallv, 0, element});
-  const Payload* offers = trade(rounds, [&](unsigned peer) {
-    return Payload{{source.offsets[peer] * element, bytes_of(source.counts[peer], element)}};
+  const std::uintptr_t window = address_of(team->job->window);
+  const Payload* offers = trade(rounds, [&](unsigned rank) {
+    const int peer = int(rank);
+    const std::byte* part =
+        team->shares_gpu ? source.part(peer, element) : dest.part(peer, element);
+    return Offer::of(address_of(part) - window, source.bytes(peer, element),
+                     dest.bytes(peer, element))
+        .payload;
   });
-  ANYSHMEM_NO_UNROLL
-  for (int k = 0; k < team->size; ++k) {
-    const int peer = (team->rank + k) % team->size;
-    const std::size_t bytes = bytes_of(dest.counts[peer], element);
-    const auto* from = pointer_to(address_of(source.data) + offers[peer].words[0]);
-    auto* to = pointer_to(address_of(dest.data) + dest.offsets[peer] * element);
-    if (require(call, offers[peer].words[1] == bytes,
-                {Cause::kUnequalPair, std::uint64_t(rounds.record(peer).pe), offers[peer].words[1],
-                 bytes}) &&
-        check_heap(call, from, bytes) && check_heap(call, to, bytes)) {
-      pull(group, call, *team, peer, to, from, bytes);
-    }
-  }
+  move_parts(rounds, offers, dest, source, element);
   settle(rounds);
 }
 

@@ -1,29 +1,33 @@
-// The inner loop of large reductions: several arrays in, one result out to several places.
+// The inner loops of large reductions: several arrays in, one result out to several places.
 #pragma once
 
 #include <anyshmem/collective/arithmetic.hpp>
-#include <anyshmem/collective/spread.hpp>
+#include <anyshmem/collective/transfer.hpp>
 
 namespace anyshmem::detail {
 
 /// Arrays that loads and stores can reach: one symmetric array in the members of this node, or,
-/// with no team, arrays at a regular distance.
+/// with no table of distances, arrays at a regular stride.
 struct Arrays {
-  const Team* team;
+  const std::int64_t* distances;
   std::uintptr_t address;
   std::size_t stride;
   int count;
 
   ANYSHMEM_BOTH static Arrays in_node(const Team& team, const void* symmetric) {
-    return {&team, address_of(symmetric), 0, team.node_size(team.node)};
+    return {team.node_distances(), address_of(symmetric), 0, team.node_size(team.node)};
   }
   ANYSHMEM_BOTH static Arrays only(const void* local) { return {nullptr, address_of(local), 0, 1}; }
 
   ANYSHMEM_BOTH std::byte* operator[](int k) const {
-    if (team == nullptr) return pointer_to(address + k * stride);
-    const int rank = team->n_nodes == 1 ? k : team->rank_in(team->node, k);
-    return pointer_to(address + team->members()[rank].distance);
+    return pointer_to(address + (distances != nullptr ? distances[k] : k * stride));
   }
+};
+
+/// Elements that are loaded and stored together.
+template <class T, unsigned kLanes>
+struct alignas(kLanes > 1 ? sizeof(Vector) : alignof(T)) Elements {
+  T lanes[kLanes];
 };
 
 /// Reduces `units` units of kLanes elements, from element `first` on. Operands are taken in rank
@@ -32,9 +36,7 @@ struct Arrays {
 template <class T, unsigned kLanes, unsigned kInFlight, class G>
 ANYSHMEM_INLINE void combine_units(G group, const Arrays& out, const Arrays& in, std::size_t first,
                                    std::size_t units, Reduction op) {
-  struct alignas(kLanes > 1 ? sizeof(Vector) : alignof(T)) Unit {
-    T lanes[kLanes];
-  };
+  using Unit = Elements<T, kLanes>;
   constexpr unsigned kStride = kRow<G>;
   deal<kInFlight>(group, units, [&](std::size_t unit, unsigned left) {
     const std::size_t at = first * sizeof(T) + unit * sizeof(Unit);
@@ -77,41 +79,113 @@ ANYSHMEM_INLINE void combine_units(G group, const Arrays& out, const Arrays& in,
   });
 }
 
+/// Reads one array at a time, which is fastest within one GPU's memory.
 template <class T, class G>
 ANYSHMEM_OUTLINE void combine(G group, Arrays out, Arrays in, std::size_t count, Reduction op) {
   if constexpr (!device::kIsGpu && !std::is_same_v<G, Thread>) {
     // On a CPU the group shares a core, and one thread makes better use of its cache.
     if (group.rank() == 0) combine<T>(Thread{}, out, in, count, op);
   } else {
-    constexpr unsigned kLanes = sizeof(T) < sizeof(Vector) ? sizeof(Vector) / sizeof(T) : 1;
+    constexpr unsigned kLanes = sizeof(Vector) / sizeof(T);
     constexpr unsigned kInFlight = sizeof(T) < 4 ? 2 : 4;  // 16 registers of totals.
     const std::size_t vectors = (out.address | in.address) % 16 == 0 ? count / kLanes : 0;
+    for (int k = 0; k < in.count; ++k) note_access(AccessKind::kLoad, in[k], count * sizeof(T));
+    for (int k = 0; k < out.count; ++k) note_access(AccessKind::kStore, out[k], count * sizeof(T));
     combine_units<T, kLanes, kInFlight>(group, out, in, 0, vectors, op);
     combine_units<T, 1, 1>(group, out, in, vectors * kLanes, count - vectors * kLanes, op);
   }
 }
 
-/// The same for operands that must be fetched: array `from` of members `member(0..count)`.
-template <class T, class G, class MemberAt>
-ANYSHMEM_INLINE void combine_fetched(const Rounds<G>& rounds, std::byte* to, const std::byte* from,
-                                     std::size_t bytes, int count, MemberAt member, Reduction op) {
-  const G group = rounds.group;
-  const Scratch scratch = scratch_of(group, rounds.team);
-  const std::size_t chunk = scratch.bytes / count / kSliceInNode * kSliceInNode;
-  ANYSHMEM_NO_UNROLL
-  for (std::size_t at = 0; at < bytes; at += chunk) {
-    const std::size_t length = smaller(chunk, bytes - at);
-    ANYSHMEM_NO_UNROLL
-    for (int k = 0; k < count; ++k) {
-      pull(group, rounds.call, rounds.team, member(k), scratch.data + k * chunk, from + at, length);
-    }
-    if (!rounds.one_node) drain(group, rounds.call);
-    std::byte* result = reaches_heap(group) ? to + at : scratch.data;
-    combine<T>(group, Arrays::only(result), {nullptr, address_of(scratch.data), chunk, count},
-               length / sizeof(T), op);
-    if (!reaches_heap(group)) copy_here(rounds, to + at, result, length);
-    group.sync();
+/// Takes a unit into its totals, which the first operand replaces.
+template <class T, unsigned kLanes>
+ANYSHMEM_INLINE void accumulate(Accumulator<T>* totals, const Elements<T, kLanes>& operand,
+                                bool is_first, Reduction op) {
+  const auto merge = [&](auto operation) {
+    ANYSHMEM_UNROLL
+    for (unsigned i = 0; i < kLanes; ++i) totals[i] = operation(totals[i], widen(operand.lanes[i]));
+  };
+  if (is_first) {
+    merge([](Accumulator<T> /*nothing*/, Accumulator<T> value) { return value; });
+  } else {
+    with_operation<Accumulator<T>>(op, merge);
   }
+}
+
+/// The loop of combine_at_once(), over the bytes from `begin` to `end`. A thread has kSlots loads
+/// of a Word in flight: say eight operands of one unit, four of two units, or two of four.
+template <class T, class Word, int kSlots>
+ANYSHMEM_INLINE void combine_units_at_once(Participant thread, const Arrays& out, int first_out,
+                                           const Arrays& in, std::size_t begin, std::size_t end,
+                                           Reduction op) {
+  constexpr unsigned kLanes = sizeof(Word) / sizeof(T);
+  using Unit = Elements<T, kLanes>;
+  const int shift = kSlots == 2 || in.count <= 2 ? 1 : in.count <= 4 ? 2 : 3;
+  const int mask = (1 << shift) - 1;
+  const unsigned row = thread.count * sizeof(Unit);
+  const unsigned tile = row * (kSlots >> shift);
+  const auto offset = [=](int slot) { return (slot >> shift) * row; };
+  ANYSHMEM_NO_UNROLL
+  for (std::size_t at = begin + thread.index * sizeof(Unit); at < end; at += tile) {
+    const auto left = unsigned(smaller<std::size_t>(end - at, tile));
+    Accumulator<T> totals[kLanes] = {};
+    Word held[kSlots];  // Still packed, since each 16-bit lane would take a whole register.
+    int first = 0;
+    ANYSHMEM_NO_UNROLL
+    do {
+      ANYSHMEM_UNROLL
+      for (int slot = 0; slot < kSlots; ++slot) {
+        held[slot] = {};
+        if (first + (slot & mask) >= in.count || offset(slot) >= left) continue;
+        const std::byte* from = in[first + (slot & mask)] + at + offset(slot);
+        note_access(AccessKind::kLoad, from, sizeof(Unit));
+        held[slot] = load_plain<Word>(from);
+      }
+      // The result of a unit ends up in its last slot, which is an odd one.
+      ANYSHMEM_UNROLL
+      for (int slot = 0; slot < kSlots; ++slot) {
+        const int k = first + (slot & mask);
+        if (k < in.count) accumulate<T>(totals, bit_cast<Unit>(held[slot]), k == 0, op);
+        if (slot % 2 == 0 || (slot & mask) != mask) continue;
+        Unit result;
+        ANYSHMEM_UNROLL
+        for (unsigned i = 0; i < kLanes; ++i) result.lanes[i] = narrow<T>(totals[i]);
+        held[slot] = bit_cast<Word>(result);
+      }
+    } while ((first += kSlots) < in.count);
+    ANYSHMEM_NO_UNROLL
+    for (int k = first_out; k < first_out + out.count; ++k) {
+      std::byte* to = out[k < out.count ? k : k - out.count] + at;
+      ANYSHMEM_UNROLL
+      for (int slot = 1; slot < kSlots; slot += 2) {
+        if ((slot & mask) != mask || offset(slot) >= left) continue;
+        note_access(AccessKind::kStore, to + offset(slot), sizeof(Unit));
+        store_plain(to + offset(slot), held[slot]);
+      }
+    }
+  }
+}
+
+/// The same result as combine(), for arrays that may be in other GPUs. Rank order leaves no choice
+/// of whom to read first, so each thread reads up to eight at once. It writes from `first_out` on.
+template <class T>
+ANYSHMEM_OUTLINE void combine_at_once(Participant thread, Arrays out, int first_out, Arrays in,
+                                      std::size_t bytes, Reduction op) {
+  const std::size_t whole = (out.address | in.address) % 16 == 0 ? bytes - bytes % 16 : 0;
+  combine_units_at_once<T, Vector, 8>(thread, out, first_out, in, 0, whole, op);
+  combine_units_at_once<T, Elements<T, 1>, 2>(thread, out, first_out, in, whole, bytes, op);
+}
+
+/// Shares combine_at_once() out among some groups, and their threads.
+template <class T, class G>
+ANYSHMEM_INLINE void combine_shared_out(G group, Participant among_groups, Arrays out,
+                                        int first_out, Arrays in, std::size_t bytes, Reduction op) {
+  if (!device::kIsGpu && group.rank() != 0) return;  // As in combine().
+  const Slices parts = Slices::cut(bytes, among_groups.count, kTileBytes);
+  const int part = int(among_groups.index);
+  out.address += parts.offset(part);
+  in.address += parts.offset(part);
+  combine_at_once<T>({group.rank(), device::kIsGpu ? group.size() : 1}, out, first_out, in,
+                     parts.bytes(part), op);
 }
 
 }  // namespace anyshmem::detail

@@ -5,38 +5,9 @@
 // way all members get the same bits, run after run.
 #pragma once
 
-#include <anyshmem/collective/combine.hpp>
+#include <anyshmem/collective/reduce_large.hpp>
 
 namespace anyshmem::detail {
-
-template <class T>
-struct Reduce {
-  Collective kind;
-  Reduction op;
-  T* dest;
-  const T* source;
-  std::size_t count;  ///< Of `dest`.
-
-  [[nodiscard]] ANYSHMEM_BOTH bool scatters() const { return kind == Collective::kReduceScatter; }
-  [[nodiscard]] ANYSHMEM_BOTH std::size_t bytes() const { return bytes_of(count, sizeof(T)); }
-  [[nodiscard]] ANYSHMEM_BOTH std::size_t source_bytes(std::size_t size) const {
-    return scatters() ? bytes_of(bytes(), size) : bytes();
-  }
-  [[nodiscard]] ANYSHMEM_BOTH const T* source_for(std::size_t receiver) const {
-    return source + (scatters() ? receiver * count : 0);
-  }
-  /// `dest` is the source, or in a reduce-scatter one member's part of it.
-  [[nodiscard]] ANYSHMEM_BOTH bool is_in_place(std::size_t size) const {
-    const std::size_t offset = address_of(dest) - address_of(source);
-    return offset < source_bytes(size) && (offset == 0 || offset % bytes() == 0);
-  }
-  [[nodiscard]] ANYSHMEM_BOTH bool is_small(const Team& team) const {
-    return count <= small_words(team) / Pieces<Accumulator<T>>::kCount;
-  }
-  [[nodiscard]] ANYSHMEM_BOTH Signature signature() const {
-    return {kind, std::uint32_t(op) | std::uint32_t(sizeof(T)) << 8, count};
-  }
-};
 
 template <class G, class T>
 ANYSHMEM_INLINE void reduce_small_in_node(Rounds<G>& rounds, const Reduce<T>& reduce) {
@@ -97,62 +68,20 @@ ANYSHMEM_INLINE void reduce_small_across_nodes(Rounds<G>& rounds, const Reduce<T
   group.sync();
 }
 
-/// Where a large reduce-scatter puts its result at first. If `dest` lies in the source, peers may
-/// still be reading there; only the member's own part of the source is free.
-template <class T>
-ANYSHMEM_INLINE T* scatter_result(const Team& team, const Reduce<T>& reduce) {
-  return reduce.is_in_place(team.size) ? const_cast<T*>(reduce.source_for(team.rank)) : reduce.dest;
-}
-
-/// The middle of a large reduction within a node: our slice, from everyone and to everyone.
+/// A large one by its phases, after its first synchronization.
 template <class G, class T>
-ANYSHMEM_INLINE void reduce_own_slice(G group, const Team& team, const Reduce<T>& reduce) {
-  const Slices slices = Slices::of(reduce.bytes(), team);
-  const std::size_t first = slices.offset(team.rank) / sizeof(T);
-  const bool scatters = reduce.scatters();
-  combine<T>(group,
-             scatters ? Arrays::only(scatter_result(team, reduce))
-                      : Arrays::in_node(team, reduce.dest + first),
-             Arrays::in_node(team, scatters ? reduce.source_for(team.rank) : reduce.source + first),
-             scatters ? reduce.count : slices.bytes(team.rank) / sizeof(T), reduce.op);
-}
-
-/// A large reduction whose operands cannot all be loaded, after its first synchronization.
-template <class G, class T>
-ANYSHMEM_INLINE void reduce_by_fetching(Rounds<G>& rounds, const Reduce<T>& reduce) {
-  const G group = rounds.group;
-  const Team& team = rounds.team;
-  auto* dest = reinterpret_cast<std::byte*>(reduce.dest);
-  const auto* source = reinterpret_cast<const std::byte*>(reduce.source);
-  const Slices slices = reduce.scatters() ? Slices{reduce.source_bytes(team.size), reduce.bytes()}
-                                          : Slices::of(reduce.bytes(), team);
-
-  // Each node first reduces its own operands into `dest`, so that only one of them crosses the
-  // network. Not for 16-bit floats, which that would round twice.
-  const bool by_node = std::is_same_v<T, Accumulator<T>> && !reduce.scatters() &&
-                       reaches_heap(group) && team.size > team.n_nodes;
-  if (by_node) {
-    ANYSHMEM_NO_UNROLL
-    for (int owner = team.local_rank; owner < team.size; owner += team.node_size(team.node)) {
-      const std::size_t at = slices.offset(owner);
-      combine<T>(group, Arrays::only(dest + at), Arrays::in_node(team, source + at),
-                 slices.bytes(owner) / sizeof(T), reduce.op);
+ANYSHMEM_OUTLINE void reduce_over_links(Rounds<G>& rounds, const Reduce<T>& reduce) {
+  const PhasePlan plan = plan_of(rounds.team, reduce, reaches_heap(rounds.group));
+  plan.for_each_phase([&](Phase phase) {
+    if (combines(phase)) {
+      combine_phase(rounds.group, rounds.call, rounds.team, reduce, plan, phase, {}, {});
+      rounds.group.sync();
+      sync(rounds);
+    } else {
+      store_phase(rounds.group, rounds.call, rounds.team, plan, phase, {});
+      settle(rounds);
     }
-    group.sync();
-    sync(rounds);
-  }
-  const std::size_t at = slices.offset(team.rank);
-  combine_fetched<T>(
-      rounds,
-      reduce.scatters() ? reinterpret_cast<std::byte*>(scatter_result(team, reduce)) : dest + at,
-      (by_node ? dest : source) + at, slices.bytes(team.rank), by_node ? team.n_nodes : team.size,
-      [&](int k) { return by_node ? team.rank_in(k, team.rank % team.node_size(k)) : k; },
-      reduce.op);
-  if (reduce.scatters()) {
-    sync(rounds);
-  } else {
-    share_slices(rounds, dest, slices);
-  }
+  });
 }
 
 /// All but the small ones within a node.
@@ -169,11 +98,11 @@ ANYSHMEM_OUTLINE void reduce_in_phases(Rounds<G> rounds, Reduce<T> reduce) {
   }
   const Team& team = rounds.team;
   sync(rounds);
-  if (rounds.one_node && reaches_heap(rounds.group)) {
+  if (team.shares_gpu && reaches_heap(rounds.group)) {
     reduce_own_slice(rounds.group, team, reduce);
     settle(rounds);
   } else {
-    reduce_by_fetching(rounds, reduce);
+    reduce_over_links(rounds, reduce);
   }
   if (reduce.scatters() && scatter_result(team, reduce) != reduce.dest) {
     copy_here(rounds, reduce.dest, scatter_result(team, reduce), reduce.bytes());

@@ -1,11 +1,11 @@
 // The collectives that only move data: broadcast, fcollect and alltoall.
 //
-// Small ones are a single round. In large ones each member pulls what it needs between two
-// synchronizations, so no source is read before its owner has entered, nor after it has left.
+// Small ones are a single round. Large ones copy between synchronizations, so no array is touched
+// before its owner has entered, nor after it has left. Within one GPU's memory each member pulls
+// what it needs; elsewhere the data moves by stores.
 #pragma once
 
-#include <anyshmem/collective/sync.hpp>
-#include <anyshmem/collective/tuning.hpp>
+#include <anyshmem/collective/phases.hpp>
 
 namespace anyshmem::detail {
 
@@ -39,15 +39,6 @@ struct Spread {
   }
 };
 
-/// Starts to copy from a member's symmetric memory. settle() completes it.
-template <class G>
-ANYSHMEM_OUTLINE void pull(G group, Call call, const Team& team, int rank, void* to,
-                           const void* symmetric, std::size_t bytes) {
-  const Member& member = team.members()[rank];
-  move_from(group, call, to, {address_of(symmetric), member.distance, member.record.pe}, bytes,
-            Completion::kAtQuiet);
-}
-
 /// A copy within this PE, off the fast path.
 template <class G>
 ANYSHMEM_INLINE void copy_here(const Rounds<G>& rounds, void* to, const void* from,
@@ -55,7 +46,8 @@ ANYSHMEM_INLINE void copy_here(const Rounds<G>& rounds, void* to, const void* fr
   pull(rounds.group, rounds.call, rounds.team, rounds.rank, to, from, bytes);
 }
 
-/// The middle of a large collective. Members start with different peers, to share out the load.
+/// The middle of a large collective within one GPU's memory, where loads cost no more than stores
+/// and the cache serves all the readers of one source.
 template <class G>
 ANYSHMEM_INLINE void pull_all(G group, Call call, const Team& team, const Spread& spread) {
   const int rank = team.rank;
@@ -69,44 +61,29 @@ ANYSHMEM_INLINE void pull_all(G group, Call call, const Team& team, const Spread
   }
 }
 
-/// An array cut into one slice per member. The last ones may be short or empty.
-struct Slices {
-  std::size_t total;
-  std::size_t each;
-
-  ANYSHMEM_BOTH static Slices of(std::size_t total, const Team& team) {
-    const std::size_t unit = team.n_nodes == 1 ? kSliceInNode : kSliceAcrossNodes;
-    return {total, ((total + unit - 1) / unit + team.size - 1) / team.size * unit};
-  }
-  [[nodiscard]] ANYSHMEM_BOTH std::size_t offset(int rank) const {
-    return smaller(total, rank * each);
-  }
-  [[nodiscard]] ANYSHMEM_BOTH std::size_t bytes(int rank) const {
-    return offset(rank + 1) - offset(rank);
-  }
-};
-
-/// Each member has its slice of `dest` and gets all the others. A slice crosses the network once
-/// per node: one member of the node fetches it, and its neighbours take it from there.
-template <class G>
-ANYSHMEM_OUTLINE void share_slices(Rounds<G>& rounds, std::byte* dest, Slices slices) {
-  const Team& team = rounds.team;
-  const int neighbours = team.node_size(team.node);
-  const int passes = !rounds.one_node && team.size > team.n_nodes ? 2 : 1;
-  ANYSHMEM_NO_UNROLL
-  for (int pass = 0; pass <= passes; ++pass) {
-    settle(rounds);
-    ANYSHMEM_NO_UNROLL
-    for (int k = 1; k < team.size && pass < passes; ++k) {
-      const int owner = (team.rank + k) % team.size;
-      const int fetcher = team.rank_in(team.node, owner % neighbours);
-      const bool first_hand = team.members()[owner].distance != kUnmapped || fetcher == team.rank;
-      if (first_hand != (pass == 0)) continue;
-      std::byte* slice = dest + slices.offset(owner);
-      pull(rounds.group, rounds.call, team, first_hand ? owner : fetcher, slice, slice,
-           slices.bytes(owner));
+/// The phases of any other large one.
+ANYSHMEM_INLINE PhasePlan plan_of(const Team& team, const Spread& spread) {
+  PhasePlan plan{static_cast<std::byte*>(spread.dest),
+                 static_cast<const std::byte*>(spread.source),
+                 {spread.dest_bytes(team.size), spread.bytes}};
+  if (spread.kind == Collective::kAlltoall) {
+    plan.add(Phase::kExchange);
+  } else if (spread.kind == Collective::kFcollect) {
+    plan.source_is_slice = true;
+    plan.add_gather(team);
+  } else {
+    plan.root = spread.root;
+    plan.spares_root = spread.spares_root;
+    if (team.size <= 2 || spread.bytes * (team.size - 1) <= kFromRootBytes) {
+      plan.add(Phase::kFromRoot);
+    } else {
+      // With no slice of its own, the root sends each byte once.
+      plan.slices = Slices::cut(spread.bytes, team.size - 1, Slices::unit_of(team));
+      plan.add(Phase::kScatter);
+      plan.add_gather(team);
     }
   }
+  return plan;
 }
 
 /// Up to 4 bytes at any address.
@@ -175,6 +152,16 @@ ANYSHMEM_INLINE void spread_small_across_nodes(Rounds<G>& rounds, const Spread& 
   group.sync();
 }
 
+/// A large one among several GPUs, after its first synchronization.
+template <class G>
+ANYSHMEM_OUTLINE void spread_over_links(Rounds<G>& rounds, Spread spread) {
+  const PhasePlan plan = plan_of(rounds.team, spread);
+  plan.for_each_phase([&](Phase phase) {
+    store_phase(rounds.group, rounds.call, rounds.team, plan, phase, {});
+    settle(rounds);
+  });
+}
+
 /// All but the small ones within a node.
 template <class G>
 ANYSHMEM_OUTLINE void spread_in_phases(Rounds<G> rounds, Spread spread) {
@@ -187,19 +174,12 @@ ANYSHMEM_OUTLINE void spread_in_phases(Rounds<G> rounds, Spread spread) {
     return;
   }
   sync(rounds);
-  if (!by_node || spread.spares_root) {
+  if (team.shares_gpu) {
     pull_all(group, rounds.call, team, spread);
     settle(rounds);
-    return;
+  } else {
+    spread_over_links(rounds, spread);
   }
-  // A broadcast starts as a scatter, so that the root sends each byte about once.
-  const Slices slices =
-      spread.is_broadcast() ? Slices::of(total, team) : Slices{total, spread.bytes};
-  const std::size_t offset = slices.offset(team.rank);
-  pull(group, rounds.call, team, spread.is_broadcast() ? spread.root : team.rank,
-       spread.dest_for(0) + offset, spread.source_for(0) + (spread.is_broadcast() ? offset : 0),
-       slices.bytes(team.rank));
-  share_slices(rounds, spread.dest_for(0), slices);
 }
 
 ANYSHMEM_INLINE bool check_spread(Call call, const Team& team, const Spread& spread) {

@@ -25,6 +25,20 @@ inline constexpr unsigned kMinSmallWords = 8;
 inline constexpr std::size_t kSliceInNode = 128;
 inline constexpr std::size_t kSliceAcrossNodes = 4096;
 
+/// The least that a wave or work-group takes of a slice: one full set of a wave's loads.
+inline constexpr std::size_t kTileBytes = 4096;
+
+/// While a root's stores to all its peers add up to no more than this, they take less time than the
+/// further round of a scatter and a gather.
+inline constexpr std::size_t kFromRootBytes = 64 << 10;
+
+/// From here on a reduction sends its operands by stores, which costs two more rounds than loading
+/// them. They land in `dest`, so it must be as long as the source, and apart from it.
+inline constexpr std::size_t kLandedBytes = 256 << 10;
+
+/// The work-groups of a stream split a fetch only into transfers that are worth a message each.
+inline constexpr std::size_t kFetchBytes = 64 << 10;
+
 /// Where a kernel gathers the operands that it cannot load. Each fill costs a network round trip,
 /// so the world gets plenty; other teams get less, since there may be thousands.
 inline constexpr std::size_t kWorldScratchBytes = 1 << 20;

@@ -62,8 +62,10 @@ struct alignas(256) Team {
   std::uint32_t scratch_at;
   std::uint32_t scratch_bytes;
   std::uint32_t in_use;  ///< Whether a caller in checked code is inside a collective.
+  bool shares_gpu;       ///< The members form one node, and their heaps lie in one GPU's memory.
   TeamHandle handle;     ///< kInvalid once destroyed.
   const Job* job;
+  std::uint32_t distances_at;
   std::uint64_t set_key;   ///< Active sets find each other's records by walking this list,
   std::uint64_t next_set;  ///< which starts at the world's and is linked by offsets.
 
@@ -89,6 +91,14 @@ struct alignas(256) Team {
   }
   [[nodiscard]] ANYSHMEM_BOTH int rank_in(int n, int local) const {
     return by_node()[node_start()[n] + local];
+  }
+  /// To the heaps of this node's members, in their order.
+  [[nodiscard]] ANYSHMEM_BOTH const std::int64_t* node_distances() const {
+    return at<std::int64_t>(distances_at);
+  }
+  /// The table for this follows node_start().
+  [[nodiscard]] ANYSHMEM_BOTH int node_of(int member) const {
+    return node_start()[n_nodes + 1 + member];
   }
 };
 

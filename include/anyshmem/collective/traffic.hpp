@@ -1,0 +1,29 @@
+// Lets a test count the bytes that large collectives move by loads and stores. The code of a GPU
+// has none of this.
+#pragma once
+
+#include <anyshmem/device/word.hpp>
+#include <anyshmem/export.hpp>
+
+namespace anyshmem::detail {
+
+enum class AccessKind : bool { kLoad, kStore };
+
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+
+ANYSHMEM_INLINE void note_access(AccessKind /*access*/, const void* /*at*/, std::size_t /*bytes*/) {
+}
+
+#else
+
+/// Unless it is null, it is called by each thread that touches what may be a peer's memory.
+extern ANYSHMEM_EXPORT void (*access_observer)(AccessKind access, const void* at,
+                                               std::size_t bytes);
+
+ANYSHMEM_INLINE void note_access(AccessKind access, const void* at, std::size_t bytes) {
+  if (__builtin_expect(access_observer != nullptr, 0)) access_observer(access, at, bytes);
+}
+
+#endif
+
+}  // namespace anyshmem::detail
