@@ -15,18 +15,20 @@ void scan_stretch(const Rounds<HostThread>& rounds, const Scan& scan, std::size_
   // Row r + 1 gets the operand of rank r, and then the sum up to it. Row 0 stays zero.
   std::vector<std::byte> rows((team.size + 1) * bytes);
   const auto row = [&](int index) { return rows.data() + index * bytes; };
-  for (int rank = 0; rank < team.size; ++rank) {
+  for (int step = 0; step < team.size; ++step) {
+    const int rank = peer_at(team, step);
     pull(kGroup, rounds.call, team, rank, row(rank + 1),
          static_cast<const std::byte*>(scan.source) + at, bytes);
   }
   if (!rounds.one_node) drain(kGroup, rounds.call);
-  for (int rank = 0; rank < team.size; ++rank) {
-    if (rank > 0) scan.add_to(row(rank + 1), row(rank), bytes / scan.each);
-    const Member& member = team.members()[rank];
-    move_to(kGroup, rounds.call, {address_of(scan.dest) + at, member.distance, member.record.pe},
-            row(scan.kind == Collective::kInclusiveScan ? rank + 1 : rank), bytes,
-            Completion::kAtQuiet);
+  for (int rank = 1; rank < team.size; ++rank) {
+    scan.add_to(row(rank + 1), row(rank), bytes / scan.each);
   }
+  push_all(kGroup, rounds.call, team, {}, team.size, [&](unsigned step) {
+    const int rank = peer_at(team, step);
+    return Piece{rank, static_cast<std::byte*>(scan.dest) + at,
+                 row(scan.kind == Collective::kInclusiveScan ? rank + 1 : rank), bytes};
+  });
   if (!rounds.one_node) drain(kGroup, rounds.call);
 }
 
@@ -73,11 +75,10 @@ int collect_elements(Call call, TeamHandle handle, void* dest, const void* sourc
       check_apart(call, dest, total, pointer_to(window + offset), bytes);
     }
     auto* to = static_cast<std::byte*>(dest);
-    for (int rank = 0; rank < team->size; ++rank) {
-      const auto [bytes, offset] = shares[rank].words;
-      if (bytes != 0) pull(kGroup, call, *team, rank, to, pointer_to(window + offset), bytes);
-      to += bytes;
-    }
+    for (int rank = 0; rank < team->rank; ++rank) to += shares[rank].words[0];
+    push_all(kGroup, call, *team, {}, team->size, [&](unsigned step) {
+      return Piece{peer_at(*team, step), to, static_cast<const std::byte*>(source), ours};
+    });
     settle(rounds);
     return 0;
   };

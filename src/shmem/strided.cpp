@@ -38,12 +38,6 @@ Place operator+(Place place, std::size_t bytes) {
   return {place.address + bytes, place.distance, place.pe};
 }
 
-void start_gets(Call call, const Strided& blocks, std::byte* dest, Place from) {
-  for_each_stretch(blocks, [&](std::size_t to, std::size_t at, std::size_t bytes) {
-    move_from(kGroup, call, dest + to, from + at, bytes, Completion::kAtQuiet);
-  });
-}
-
 }  // namespace
 
 void put_strided(Call call, Strided blocks, int pe) {
@@ -65,7 +59,10 @@ void get_strided(Call call, Strided blocks, int pe) {
         locate(kGroup, call, in_heap(blocks.source), extent(blocks, blocks.source_stride), pe);
     check_buffer(call, blocks.dest, extent(blocks, blocks.dest_stride));
     const Span span(kGroup, call, Activity::kGet, bytes_in(blocks), from.pe);
-    start_gets(call, blocks, static_cast<std::byte*>(blocks.dest), from);
+    for_each_stretch(blocks, [&](std::size_t to, std::size_t at, std::size_t bytes) {
+      move_from(kGroup, call, static_cast<std::byte*>(blocks.dest) + to, from + at, bytes,
+                Completion::kAtQuiet);
+    });
     if (!from.is_direct()) drain(kGroup, call);  // One round trip for all the blocks.
   });
 }
@@ -85,12 +82,13 @@ int alltoall_strided(Call call, TeamHandle handle, Strided blocks) {
     const Span span(kGroup, call, Activity::kCollective, bytes_in(all));
     Turn rounds(kGroup, call, *team, {Collective::kAlltoalls, 0, bytes});
     sync(rounds);
-    const std::uintptr_t ours = address_of(source) + team->rank * bytes * blocks.source_stride;
-    for (int k = 0; k < team->size; ++k) {
-      const int peer = (team->rank + k) % team->size;
-      const Member& member = team->members()[peer];
-      start_gets(call, blocks, dest + peer * bytes * blocks.dest_stride,
-                 {ours, member.distance, member.record.pe});
+    std::byte* ours = dest + team->rank * bytes * blocks.dest_stride;
+    for (int step = 0; step < team->size; ++step) {
+      const int peer = peer_at(*team, step);
+      const std::byte* theirs = source + peer * bytes * blocks.source_stride;
+      for_each_stretch(blocks, [&](std::size_t to, std::size_t from, std::size_t length) {
+        push(kGroup, call, *team, peer, ours + to, theirs + from, length);
+      });
     }
     settle(rounds);
     return 0;
