@@ -1,4 +1,7 @@
 // Collectives on teams, against a serial model.
+#include <algorithm>
+#include <functional>
+
 #include "api/collective_model.hpp"
 #include "support/kernel.hpp"
 
@@ -12,8 +15,7 @@ void add_each_collective(CollectiveModel& model, Script& script, const Team& tea
   model.fcollect(script, team, size);
   model.reduce(script, team, Reduction::kIntSum, size, false);
   model.reduce(script, team, Reduction::kFloatSum, size, true);
-  if (script.scope() == Scope::kStream) return;
-  model.alltoallv(script, team, size / 4);
+  if (script.scope() != Scope::kStream) model.alltoallv(script, team, size / 4);
   for (const bool in_place : {false, true}) model.reduce_scatter(script, team, size, in_place);
 }
 
@@ -50,6 +52,39 @@ TEST(Collectives, EachWorksBeyondAnyScratchBuffer) {
   }
 }
 
+// Large enough for a broadcast to scatter, for operands to land in dest, and for a stream to launch
+// a grid for each phase. The second team has far less scratch space than dest has room.
+TEST(Collectives, EachMemberMayCallALargeOneItsOwnWay) {
+  const std::vector<Group> groups{kStream, kWorkGroup, full_wave(), kThread};
+  constexpr std::size_t kSize = 540'001;
+  CollectiveModel model(kSize);
+  const Team reversed = Team::world().split(pes() - 1, -1, pes());
+  for (const Team& team : {Team::world(), reversed}) {
+    Script script(groups[team.rank() % groups.size()]);
+    model.broadcast(script, team, kSize, 1 % pes());
+    model.alltoall(script, team, kSize / pes());
+    model.fcollect(script, team, kSize / pes());
+    for (const bool in_place : {false, true}) {
+      model.reduce(script, team, Reduction::kFloatSum, kSize, in_place);
+    }
+    script.run();
+  }
+  rocshmem_team_destroy(reversed.handle);
+}
+
+TEST(Collectives, ALargeBroadcastWorksInPlace) {
+  constexpr std::size_t kSize = 200'003;
+  const Array<> data(kSize);
+  int root = 0;
+  for (const Group group : all_groups()) {
+    root = (root + 1) % pes();
+    Script script(group);
+    script.store(data.at(), pattern(kSize, me()));
+    script.collective(Call::kBroadcast, ROCSHMEM_TEAM_WORLD, data.at(), data.at(), kSize, root);
+    script.expect(data.at(), pattern(kSize, root), "the root's bytes").run();
+  }
+}
+
 TEST(Collectives, AnyMixRunsBackToBack) {
   std::vector<Group> groups = all_groups();
   groups.insert(groups.end(),
@@ -75,10 +110,10 @@ TEST(Collectives, ABroadcastsRootMayChangeWithEveryCall) {
 }
 
 TEST(Collectives, SixteenBitFloatsAreAccumulatedInFloat) {
-  CollectiveModel model(70'000);
+  CollectiveModel model(280'000);
   for (const Group group : {kHost, kWorkGroup, kStream}) {
     Script script(group);
-    for (const int size : {30, 70'000}) {
+    for (const int size : {30, group.scope == Scope::kStream ? 280'000 : 70'000}) {
       model.reduce(script, Team::world(), Reduction::kHalfSum, size, false);
       model.reduce(script, Team::world(), Reduction::kBfloat16Sum, size, true);
     }
@@ -122,13 +157,41 @@ TEST(Collectives, TheHostsMayOverlapAKernelsOrAStreamsOnOneTeam) {
   }
 }
 
+/// Their sum depends on the order in which they are added.
+std::vector<float> inexact_operands(std::size_t count, int pe) {
+  std::vector<float> operands;
+  for (const int byte : pattern(count, pe)) {
+    operands.push_back(static_cast<float>((byte - 128) * (1 << byte % 20)) / 7);
+  }
+  return operands;
+}
+
+TEST(Collectives, ANodeAddsUpInRankOrderWhicheverWayTheOperandsTravel) {
+  constexpr std::size_t kCount = 70'001;
+  const Array<float> source(kCount);
+  const Array<float> dest(kCount);
+  const rocshmem_team_t node = ROCSHMEM_TEAM_SHARED;
+  const auto operands_of = [&](int rank) {
+    return inexact_operands(kCount, rocshmem_team_translate_pe(node, rank, ROCSHMEM_TEAM_WORLD));
+  };
+  std::vector<float> sums = operands_of(0);
+  for (int rank = 1; rank < rocshmem_team_n_pes(node); ++rank) {
+    std::transform(sums.begin(), sums.end(), operands_of(rank).begin(), sums.begin(), std::plus{});
+  }
+  for (const Group group : {kHost, kWorkGroup, kStream}) {
+    Script script(group);
+    script.store(source.at(), bytes_of(inexact_operands(kCount, me())));
+    for (float* result : {dest.at(), source.at()}) {
+      script.reduce(Call::kReduce, Reduction::kFloatSum, node, result, source.at(), kCount);
+      script.expect(result, bytes_of(sums), result == dest.at() ? "the sum" : "the sum in place");
+    }
+    script.run();
+  }
+}
+
 TEST(Collectives, ARoundedSumHasTheSameBitsOnEveryPeAndInEveryRun) {
   for (const std::size_t count : {9, 5000}) {
-    std::vector<float> operands;
-    for (const int byte : pattern(count, me())) {
-      operands.push_back(static_cast<float>((byte - 128) * (1 << byte % 20)) / 7);
-    }
-    const Array<float> source(operands);
+    const Array<float> source(inexact_operands(count, me()));
     const Array<float> dest(count);
     for (const Group group : all_groups()) {
       const auto sum = [&](Script& script) -> Script& {

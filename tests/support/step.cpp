@@ -231,6 +231,14 @@ void enqueue_reduction(const Step& s, hipStream_t stream) {
   }
 }
 
+/// Only Python has a name for this.
+void enqueue_reduce_scatter(const Step& s, hipStream_t stream) {
+  const detail::Reduce<int> sum{detail::Collective::kReduceScatter, detail::Reduction::kSum,
+                                static_cast<int*>(s.dest), static_cast<const int*>(s.source),
+                                s.count};
+  detail::host::reduce_on_stream({"reduce_scatter"}, s.team, sum, stream);
+}
+
 void enqueue(const Step& s, std::uint8_t* data, hipStream_t stream) {
   switch (s.call) {
     case Call::kStore:
@@ -254,6 +262,7 @@ void enqueue(const Step& s, std::uint8_t* data, hipStream_t stream) {
     case Call::kFcollect:
       return rocshmem_fcollectmem_on_stream(s.team, s.dest, s.source, s.count, stream);
     case Call::kReduce: return enqueue_reduction(s, stream);
+    case Call::kReduceScatter: return enqueue_reduce_scatter(s, stream);
     default: throw std::invalid_argument("the script has a call with no form for streams");
   }
 }
