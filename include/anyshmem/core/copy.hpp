@@ -63,6 +63,7 @@ ANYSHMEM_INLINE void deal(G group, std::size_t count, Work work) {
 }
 
 /// Stores `finish(load(from + i))` in vector i of `to`, with all of a thread's loads made first.
+/// `load` gives the fresh vectors that start at its argument.
 template <unsigned kInFlight, class G, class Load, class Finish>
 ANYSHMEM_INLINE void pipeline(G group, std::byte* to, const std::byte* from, std::size_t count,
                               Load load, Finish finish) {
@@ -70,9 +71,11 @@ ANYSHMEM_INLINE void pipeline(G group, std::byte* to, const std::byte* from, std
     const Vector* source = reinterpret_cast<const Vector*>(from) + first;
     Vector* dest = reinterpret_cast<Vector*>(to) + first;
     decltype(load(source)) held[kInFlight] = {};
-    ANYSHMEM_UNROLL
-    for (unsigned k = 0; k < kInFlight; ++k) {
-      if (k * kRow<G> < left) held[k] = load(source + k * kRow<G>);
+    if (left <= (kInFlight - 1) * kRow<G> || !device::load_fresh_batch<kRow<G>>(held, source)) {
+      ANYSHMEM_UNROLL
+      for (unsigned k = 0; k < kInFlight; ++k) {
+        if (k * kRow<G> < left) held[k] = load(source + k * kRow<G>);
+      }
     }
     ANYSHMEM_UNROLL
     for (unsigned k = 0; k < kInFlight; ++k) {

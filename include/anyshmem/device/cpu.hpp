@@ -64,6 +64,11 @@ ANYSHMEM_INLINE void store_pair(std::uint64_t* to, std::uint64_t first, std::uin
 }
 ANYSHMEM_INLINE Vector load_fresh(const Vector* from) { return load_plain<Vector>(from); }
 
+template <unsigned kStride, class Item, unsigned kCount>
+ANYSHMEM_INLINE bool load_fresh_batch(Item (&/*items*/)[kCount], const Vector* /*from*/) {
+  return false;
+}
+
 template <class Word>
 ANYSHMEM_INLINE Word atomic(AtomicOp op, Word* at, Word operand, Word expected = 0) {
   const Word old = builtin_atomic<__ATOMIC_ACQ_REL>(op, at, operand, expected);

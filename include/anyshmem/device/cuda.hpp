@@ -9,6 +9,7 @@ static_assert(__CUDA_ARCH__ >= 700, "anyshmem needs -arch=sm_70 or later");
 namespace anyshmem::detail::device {
 
 ANYSHMEM_INLINE unsigned wave_size() { return 32; }
+ANYSHMEM_INLINE void sync_group() { __syncthreads(); }
 ANYSHMEM_INLINE void sync_wave() { __syncwarp(); }
 ANYSHMEM_INLINE std::uint64_t wave_broadcast(std::uint64_t value) {
   return __shfl_sync(~0U, value, 0);
@@ -76,6 +77,11 @@ ANYSHMEM_INLINE Vector load_fresh(const Vector* from) {
                : "l"(from)
                : "memory");
   return v;
+}
+
+template <unsigned kStride, class Item, unsigned kCount>
+ANYSHMEM_INLINE bool load_fresh_batch(Item (&/*items*/)[kCount], const Vector* /*from*/) {
+  return false;
 }
 
 /// Relaxed, but for kFetch, which acquires because programs poll with it.

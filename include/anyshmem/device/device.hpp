@@ -7,6 +7,8 @@
 //   sync_group, sync_wave, *_broadcast, *_agrees  barriers, and what can ride on them
 //   load_relaxed, load_acquire, store_relaxed     untorn accesses that every processor may watch
 //   load_fresh                                    16 bytes, never from a cache that peers bypass
+//   load_fresh_batch                              the same for items kStride vectors apart; returns
+//                                                 false, without loading, if it would be no faster
 //   in_global                                     a pointer to memory that is not a group's own
 //   atomic, fence, fence_all, proxy_reaches, the clocks, and conversions of half
 #pragma once

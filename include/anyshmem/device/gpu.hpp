@@ -19,7 +19,7 @@ ANYSHMEM_INLINE std::uint64_t group_count() {
   return std::uint64_t{gridDim.x} * gridDim.y * gridDim.z;
 }
 
-ANYSHMEM_INLINE void sync_group() { __syncthreads(); }
+ANYSHMEM_INLINE void sync_group();
 
 ANYSHMEM_DEVICE inline std::uint64_t group_broadcast(std::uint64_t value) {
   __shared__ std::uint64_t passed;
@@ -36,7 +36,7 @@ ANYSHMEM_DEVICE inline bool group_agrees(std::uint64_t fingerprint) {
   __shared__ unsigned votes;
   proposed = fingerprint;
   votes = 0;
-  __syncthreads();
+  sync_group();
   if (proposed == fingerprint) atomicAdd(&votes, 1U);
   __syncthreads();
   const bool agreed = votes == group_size();
