@@ -164,7 +164,8 @@ class CodeObjects(unittest.TestCase):
         for code in self.objects.values():
             for name, kernel in code.kernels.items():
                 # The count includes the accumulators.
-                self.assertLessEqual(int(kernel["vgpr_count"]), self.model.registers, name)
+                needed = int(kernel["vgpr_count"]) * int(kernel["max_flat_workgroup_size"])
+                self.assertLessEqual(needed, self.model.registers * 1024, name)
 
     def test_no_function_has_an_atomic_that_pcie_lacks(self) -> None:
         carried = "|".join(

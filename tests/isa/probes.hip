@@ -63,11 +63,11 @@ PROBE now(std::uint64_t* out) { *out = device::now_ns(); }
     read_data(data);                                        \
   }
 
-/// The early return lets the compiler drop the other scope's fences.
+/// The early return lets the compiler drop the other scope's fences. It needs the exact byte.
 #define OPERATION(name, scope, is_one_gpu, ...)                                           \
   PROBE name##_##scope([[maybe_unused]] char* data, [[maybe_unused]] std::uint64_t* flag, \
                        [[maybe_unused]] int pe) {                                         \
-    if (state().one_gpu != (is_one_gpu)) return;                                          \
+    if (bit_cast<std::uint8_t>(state().one_gpu) != (is_one_gpu)) return;                                          \
     __VA_ARGS__;                                                                          \
   }
 

@@ -15,7 +15,7 @@
 namespace anyshmem::detail::device {
 
 /// The compiler learns which only late, so this tells it at least that it is a power of two.
-ANYSHMEM_INLINE unsigned wave_size() { return __builtin_amdgcn_wavefrontsize() == 64 ? 64 : 32; }
+ANYSHMEM_INLINE unsigned wave_size() { return warpSize == 64 ? 64 : 32; }
 
 /// A fence waits only for the stores of its own wave, and a bare barrier for none. So each wave
 /// completes its stores here, and one thread's fence can then release those of the whole group.
