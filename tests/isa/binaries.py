@@ -52,6 +52,8 @@ def constructors(library: str) -> list[str]:
     names = {int(address, 16): name for address, name in symbols}
     section = re.findall(r"\.init_array +(\w+) (\w+)", llvm("llvm-objdump", "-h", library))[0]
     size, start = (int(number, 16) for number in section)
-    relocations = re.findall(r"(\w+) \w+RELATIVE +\*ABS\*\+(\w+)", llvm("llvm-objdump", "-R", library))
+    relocations = re.findall(
+        r"(\w+) \w+RELATIVE +\*ABS\*\+(\w+)", llvm("llvm-objdump", "-R", library)
+    )
     targets = {int(place, 16): int(target, 16) for place, target in relocations}
     return [names[targets[place]] for place in range(start, start + size, 8)]

@@ -78,7 +78,9 @@ def parse_amdgpu(disassembly: str) -> dict[str, Function]:
 
 def parse_ptx(ptx: str) -> dict[str, Function]:
     functions = {}
-    definition = r"\.(?:entry|func)\s+(?:\([^)]*\)\s*)?(\w+)\([^{;]*\n\{\n(.*?)\n\}\n(?=\s*(?:\.|$))"
+    definition = (
+        r"\.(?:entry|func)\s+(?:\([^)]*\)\s*)?(\w+)\([^{;]*\n\{\n(.*?)\n\}\n(?=\s*(?:\.|$))"
+    )
     for name, body in re.findall(definition, re.sub(r"//.*", "", ptx), re.DOTALL):
         function = functions[name] = Function(name)
         for label, statement in re.findall(r"(\$\w+):|([^\s{}][^;]*);", body):

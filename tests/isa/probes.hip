@@ -19,11 +19,11 @@ __device__ void read_data(char* data) {
 
 }  // namespace
 
-#define ACCESSES(bytes, Word)                                                               \
+#define ACCESSES(bytes, Word)                                                                \
   PROBE load_relaxed_##bytes(const Word* at, Word* out) { *out = device::load_relaxed(at); } \
-  PROBE store_relaxed_##bytes(Word* at, Word word) { device::store_relaxed(at, word); }     \
-  PROBE load_acquire_##bytes(const Word* at, char* data) {                                  \
-    if (device::load_acquire(at) != 0) read_data(data);                                     \
+  PROBE store_relaxed_##bytes(Word* at, Word word) { device::store_relaxed(at, word); }      \
+  PROBE load_acquire_##bytes(const Word* at, char* data) {                                   \
+    if (device::load_acquire(at) != 0) read_data(data);                                      \
   }
 ACCESSES(1, std::uint8_t)
 ACCESSES(2, std::uint16_t)
@@ -36,10 +36,10 @@ PROBE store_pair(std::uint64_t* at, std::uint64_t first, std::uint64_t second) {
 PROBE load_fresh(const Vector* at, Vector* out) { *out = device::load_fresh(at); }
 
 // A known operand is what lets a compiler put one atomic in the place of another.
-#define ATOMIC(name, op, bytes, Word)                                 \
-  PROBE atomic_##name##_##bytes(Word* at, Word operand, char* data) { \
+#define ATOMIC(name, op, bytes, Word)                                             \
+  PROBE atomic_##name##_##bytes(Word* at, Word operand, char* data) {             \
     if (device::atomic(AtomicOp::op, at, operand, Word{7}) != 0) read_data(data); \
-  }                                                                   \
+  }                                                                               \
   PROBE atomic_##name##_##bytes##_of_zero(Word* at) { device::atomic(AtomicOp::op, at, Word{0}); }
 #define ATOMICS(name, op) ATOMIC(name, op, 4, std::uint32_t) ATOMIC(name, op, 8, std::uint64_t)
 ATOMICS(fetch, kFetch)
@@ -54,44 +54,45 @@ ATOMICS(xor, kXor)
 PROBE lanes(unsigned* out) { *out = device::wave_size(); }
 PROBE now(std::uint64_t* out) { *out = device::now_ns(); }
 
-// The branch on the flag leaves nothing pending at the fence, which tempts a compiler to drop waits.
-#define FENCE(name, scope, one_gpu)                         \
-  PROBE name##_##scope(char* data, std::uint64_t* flag) {   \
-    write_data(data);                                       \
-    if (device::load_relaxed(flag) == 0) return;            \
-    device::name(one_gpu);                                  \
-    read_data(data);                                        \
+// The branch on the flag leaves nothing pending at the fence, which tempts a compiler to drop
+// waits.
+#define FENCE(name, scope, one_gpu)                       \
+  PROBE name##_##scope(char* data, std::uint64_t* flag) { \
+    write_data(data);                                     \
+    if (device::load_relaxed(flag) == 0) return;          \
+    device::name(one_gpu);                                \
+    read_data(data);                                      \
   }
 
 /// The early return lets the compiler drop the other scope's fences. It needs the exact byte.
 #define OPERATION(name, scope, is_one_gpu, ...)                                           \
   PROBE name##_##scope([[maybe_unused]] char* data, [[maybe_unused]] std::uint64_t* flag, \
                        [[maybe_unused]] int pe) {                                         \
-    if (bit_cast<std::uint8_t>(state().one_gpu) != (is_one_gpu)) return;                                          \
+    if (bit_cast<std::uint8_t>(state().one_gpu) != (is_one_gpu)) return;                  \
     __VA_ARGS__;                                                                          \
   }
 
-#define GROUP_OPERATIONS(group, scope, one_gpu)                                                   \
-  OPERATION(put_signal_set##group, scope, one_gpu,                                                \
-            rocshmem_putmem_signal##group(data, data + 1, 1, flag, 1, ROCSHMEM_SIGNAL_SET, pe))   \
-  OPERATION(put_signal_add##group, scope, one_gpu,                                                \
-            rocshmem_putmem_signal##group(data, data + 1, 1, flag, 1, ROCSHMEM_SIGNAL_ADD, pe))   \
-  OPERATION(barrier##group, scope, one_gpu, write_data(data), rocshmem_barrier_all##group(),      \
+#define GROUP_OPERATIONS(group, scope, one_gpu)                                                 \
+  OPERATION(put_signal_set##group, scope, one_gpu,                                              \
+            rocshmem_putmem_signal##group(data, data + 1, 1, flag, 1, ROCSHMEM_SIGNAL_SET, pe)) \
+  OPERATION(put_signal_add##group, scope, one_gpu,                                              \
+            rocshmem_putmem_signal##group(data, data + 1, 1, flag, 1, ROCSHMEM_SIGNAL_ADD, pe)) \
+  OPERATION(barrier##group, scope, one_gpu, write_data(data), rocshmem_barrier_all##group(),    \
             read_data(data))
 
-#define AT_SCOPE(scope, one_gpu)                                                                  \
-  FENCE(fence, scope, one_gpu)                                                                    \
-  FENCE(fence_all, scope, one_gpu)                                                                \
-  OPERATION(put_fence_put, scope, one_gpu, rocshmem_char_p(data, 1, pe), rocshmem_fence(),        \
-            rocshmem_ulong_p(flag, 1, pe))                                                        \
-  OPERATION(put_fence_pe_put, scope, one_gpu, rocshmem_char_p(data, 1, pe), rocshmem_fence(pe),   \
-            rocshmem_ulong_p(flag, 1, pe))                                                        \
-  OPERATION(put_quiet_get, scope, one_gpu, rocshmem_char_p(data, 1, pe), rocshmem_quiet(),        \
-            *flag = rocshmem_ulong_g(flag, pe))                                                   \
-  OPERATION(put_pe_quiet_get, scope, one_gpu, rocshmem_char_p(data, 1, pe),                       \
-            rocshmem_pe_quiet(&pe, 1), *flag = rocshmem_ulong_g(flag, pe))                        \
-  GROUP_OPERATIONS(, scope, one_gpu)                                                              \
-  GROUP_OPERATIONS(_wave, scope, one_gpu)                                                         \
+#define AT_SCOPE(scope, one_gpu)                                                                \
+  FENCE(fence, scope, one_gpu)                                                                  \
+  FENCE(fence_all, scope, one_gpu)                                                              \
+  OPERATION(put_fence_put, scope, one_gpu, rocshmem_char_p(data, 1, pe), rocshmem_fence(),      \
+            rocshmem_ulong_p(flag, 1, pe))                                                      \
+  OPERATION(put_fence_pe_put, scope, one_gpu, rocshmem_char_p(data, 1, pe), rocshmem_fence(pe), \
+            rocshmem_ulong_p(flag, 1, pe))                                                      \
+  OPERATION(put_quiet_get, scope, one_gpu, rocshmem_char_p(data, 1, pe), rocshmem_quiet(),      \
+            *flag = rocshmem_ulong_g(flag, pe))                                                 \
+  OPERATION(put_pe_quiet_get, scope, one_gpu, rocshmem_char_p(data, 1, pe),                     \
+            rocshmem_pe_quiet(&pe, 1), *flag = rocshmem_ulong_g(flag, pe))                      \
+  GROUP_OPERATIONS(, scope, one_gpu)                                                            \
+  GROUP_OPERATIONS(_wave, scope, one_gpu)                                                       \
   GROUP_OPERATIONS(_wg, scope, one_gpu)
 AT_SCOPE(gpu, true)
 AT_SCOPE(system, false)
