@@ -19,8 +19,7 @@ const char* last_error();
 void clear_error();
 
 /// Prepares a hipModule_t or CUmodule, loaded at run time, for the calls that take no context. Call
-/// it again after each init. With null, it prepares shared libraries loaded since the last init,
-/// which only the hip device needs to be told.
+/// it again after each init. Null does nothing: shared libraries prepare themselves.
 void module_init(void* module = nullptr);
 
 }  // namespace anyshmem

@@ -9,13 +9,9 @@ namespace anyshmem::detail {
 namespace {
 
 struct Registry {
-  struct Unit {
-    Module::Symbols (*find)();
-    bool prepared;
-  };
   std::recursive_mutex mutex;
-  std::map<const Module*, Unit> units;
-  LoadedModules* eager = nullptr;  ///< Prepares a unit as it enrols.
+  std::map<const Module*, Module::Symbols (*)()> units;
+  LoadedModules* job = nullptr;  ///< From init to finalize, it prepares a unit as that enrols.
 };
 
 /// Never destroyed: units leave it from their static destructors.
@@ -28,9 +24,9 @@ Registry& registry() {
 
 Module::Module(Symbols (*find)()) {
   const std::scoped_lock lock(registry().mutex);
-  registry().units[this] = {find, false};
+  registry().units[this] = find;
   try {
-    if (registry().eager != nullptr) registry().eager->prepare(nullptr);
+    if (registry().job != nullptr) registry().job->prepare(find);
   } catch (const std::exception& error) {
     failure::fail_call("loading a library", error);
   }
@@ -44,18 +40,15 @@ Module::~Module() {
 LoadedModules::LoadedModules(Platform& platform, const State& state)
     : platform_(platform), state_(state) {
   const std::scoped_lock lock(registry().mutex);
-  for (auto& [module, unit] : registry().units) unit.prepared = false;
-  prepare(nullptr);
-  registry().eager = this;
+  for (const auto& [module, find] : registry().units) prepare(find);
+  registry().job = this;
 }
 
 LoadedModules::~LoadedModules() {
   const std::scoped_lock lock(registry().mutex);
-  registry().eager = nullptr;
+  registry().job = nullptr;
   try {
-    for (const auto& [module, unit] : registry().units) {
-      if (unit.prepared) platform_.prepare(unit.find, State{});
-    }
+    for (const auto& [module, find] : registry().units) platform_.prepare(find, State{});
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
     // The GPU has failed, which has been reported, and no kernel will read the State again.
   }
@@ -63,10 +56,6 @@ LoadedModules::~LoadedModules() {
 
 void LoadedModules::prepare(void* module) {
   const std::scoped_lock lock(registry().mutex);
-  for (auto& [enrolled, unit] : registry().units) {
-    if (!unit.prepared) platform_.prepare(unit.find, state_);
-    unit.prepared = true;
-  }
   if (module != nullptr) platform_.prepare(module, state_);
 }
 

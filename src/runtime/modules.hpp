@@ -12,7 +12,9 @@ class LoadedModules {
   LoadedModules& operator=(const LoadedModules&) = delete;
   ~LoadedModules();
 
-  /// Prepares the units that could not be when they were loaded, and `module` unless it is null.
+  /// Prepares a unit that was loaded after init.
+  void prepare(Module::Symbols (*find)()) { platform_.prepare(find, state_); }
+  /// Prepares a module that the program has loaded itself, unless it is null.
   void prepare(void* module);
 
  private:
