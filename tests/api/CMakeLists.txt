@@ -65,17 +65,23 @@ foreach(device ${ANYSHMEM_DEVICES})
   target_compile_options(${tests} PRIVATE -O$<IF:$<STREQUAL:${device},cuda>,0,1>
                                           -Wno-missing-field-initializers)
 
-  if(device STREQUAL cuda)
-    set(cubin ${CMAKE_CURRENT_BINARY_DIR}/loaded_later.cubin)
-    list(TRANSFORM ANYSHMEM_CUDA_ARCH PREPEND --gpu= OUTPUT_VARIABLE architectures)
-    list(POP_BACK architectures architecture)  # A cubin has only one.
-    add_custom_command(OUTPUT ${cubin}
-                       COMMAND anyshmem-c++ --device=cuda --compiler=${ANYSHMEM_cuda_COMPILER}
-                               ${architecture} -cubin -o ${cubin}
+  if(NOT device STREQUAL cpu)
+    set(module ${CMAKE_CURRENT_BINARY_DIR}/loaded_later.${device})
+    if(device STREQUAL cuda)
+      list(TRANSFORM ANYSHMEM_CUDA_ARCH PREPEND --gpu= OUTPUT_VARIABLE architectures)
+      list(POP_BACK architectures architecture)  # A cubin has only one.
+      set(flags ${architecture} -cubin)
+    else()
+      list(TRANSFORM ANYSHMEM_HIP_ARCH PREPEND --gpu= OUTPUT_VARIABLE flags)
+      list(APPEND flags --cuda-device-only -c)
+    endif()
+    add_custom_command(OUTPUT ${module}
+                       COMMAND anyshmem-c++ --device=${device}
+                               --compiler=${ANYSHMEM_${device}_COMPILER} ${flags} -o ${module}
                                ${CMAKE_CURRENT_SOURCE_DIR}/loaded_later.cpp
                        DEPENDS loaded_later.cpp anyshmem-c++ ${plugin})
-    target_sources(${tests} PRIVATE ${cubin})
-    target_compile_definitions(${tests} PRIVATE ANYSHMEM_TEST_MODULE="${cubin}")
+    target_sources(${tests} PRIVATE ${module})
+    target_compile_definitions(${tests} PRIVATE ANYSHMEM_TEST_MODULE="${module}")
   endif()
 
   add_api_matrix(${device})

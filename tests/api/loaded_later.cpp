@@ -1,4 +1,4 @@
-// Kernels that the tests load after init: as a shared library, and on cuda also as a cubin.
+// Kernels that the tests load after init: as a shared library, and on a GPU also as a module.
 #include <rocshmem/rocshmem.hpp>
 
 using namespace rocshmem;  // NOLINT(google-build-using-namespace): as programs do.
