@@ -9,7 +9,12 @@ set(absent none cpu cuda hip)
 list(REMOVE_ITEM absent ${ANYSHMEM_DEVICES})
 list(JOIN absent "|" absent)
 list(JOIN ANYSHMEM_DEVICES " " devices)
+# The projects are to find the HIP that this build found.
+set(rocm "")
+if("hip" IN_LIST ANYSHMEM_DEVICES)
+  cmake_path(GET ANYSHMEM_HIP_HEADERS PARENT_PATH rocm)
+endif()
 anyshmem_add_shell_tests(install install.sh SKIP "^(${absent})_"
   ENVIRONMENT SOURCE=${PROJECT_SOURCE_DIR} BUILD=${PROJECT_BINARY_DIR} "DEVICES=${devices}"
-              NVCC=${ANYSHMEM_cuda_COMPILER}
+              NVCC=${ANYSHMEM_cuda_COMPILER} ROCM_PATH=${rocm}
   PROPERTIES LABELS install TIMEOUT 600)
