@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <cstring>
-#include <fstream>
 
 namespace anyshmem::detail {
 namespace {
@@ -57,13 +56,6 @@ void HostWindow::discard(Chunk chunk) {
 Mapping<> HostWindow::map_again(Chunk range) const {
   return {map_memory(nullptr, range.bytes, kReadWrite, MAP_SHARED, file_.get(), range.offset),
           Unmap{range.bytes}};
-}
-
-std::uint64_t host_memory_bytes() {
-  auto bytes = std::uint64_t(check_system(::sysconf(_SC_PHYS_PAGES), "sysconf")) * ::getpagesize();
-  std::uint64_t limit = 0;
-  if (std::ifstream("/sys/fs/cgroup/memory.max") >> limit) bytes = std::min(bytes, limit);
-  return bytes;
 }
 
 }  // namespace anyshmem::detail

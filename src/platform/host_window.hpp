@@ -49,7 +49,4 @@ class HostWindow final : public Window {
   std::byte* base_;
 };
 
-/// The memory that this machine, or this process's container, has.
-std::uint64_t host_memory_bytes();
-
 }  // namespace anyshmem::detail

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "platform/host_window.hpp"
+#include "platform/host_memory.hpp"
 
 namespace anyshmem::detail {
 namespace {
