@@ -189,6 +189,9 @@ std::unique_ptr<Bootstrap> bootstrap_by_launcher(const Launch& launch, Seconds t
     return bootstrap_by_id(job_id_from_text(launch.job), launch.rank, launch.size, timeout, stall);
   }
   if (launch.size == 1) return std::make_unique<Alone>();
+  if (!launch.job.empty()) {
+    return bootstrap_by_id(job_id_from_name(launch.job), launch.rank, launch.size, timeout, stall);
+  }
   throw Error("under ", launcher_name(launch.kind), ", the ", launch.size, " PEs need ",
               launch.has_mpi() ? "MPI or " : "",
               "a unique id to find each other; on one machine, anyshmem-run works too");

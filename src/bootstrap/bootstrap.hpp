@@ -75,8 +75,8 @@ class Bootstrap {
 std::unique_ptr<Bootstrap> bootstrap_by_id(const JobId& id, int rank, int size, Seconds timeout,
                                            const StallReport& stall = {});
 
-/// For the launches that need no MPI: a single process, or anyshmem-run. Works any number of times
-/// in a process. For the others it throws an Error that says what they need.
+/// For the launches that need no MPI: a single process, anyshmem-run, or srun on one machine. Works
+/// any number of times in a process. For the others it throws an Error that says what they need.
 std::unique_ptr<Bootstrap> bootstrap_by_launcher(const Launch& launch, Seconds timeout,
                                                  const StallReport& stall = {});
 

@@ -1,5 +1,8 @@
 #include "bootstrap/job_id.hpp"
 
+#include <unistd.h>
+
+#include <bit>
 #include <cstring>
 #include <list>
 #include <mutex>
@@ -37,6 +40,14 @@ JobId make_job_id(const std::string& interface) {
     std::memcpy(invitation.tcp_address.data(), &address.storage, invitation.tcp_address.size());
     invitation.tcp_length = address.length;
   }
+  return encode_invitation(invitation);
+}
+
+JobId job_id_from_name(std::string_view name) {
+  Invitation invitation;
+  invitation.machine = machine_fingerprint();
+  const std::array<std::uint64_t, 2> words{::geteuid(), digest(std::as_bytes(std::span(name)))};
+  invitation.name = std::bit_cast<SocketName>(words);
   return encode_invitation(invitation);
 }
 

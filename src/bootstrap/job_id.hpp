@@ -18,6 +18,10 @@ using JobId = std::array<std::uint8_t, 128>;
 /// job's last Bootstrap::allgather.
 JobId make_job_id(const std::string& interface = {});
 
+/// The id of a job on this machine whose processes share nothing but a name. Its secret is no
+/// secret, so only the check of the peer's user keeps others out.
+JobId job_id_from_name(std::string_view name);
+
 /// An id for this machine as text: the value of ANYSHMEM_JOB.
 std::string new_local_job_id();
 

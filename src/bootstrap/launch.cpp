@@ -145,24 +145,26 @@ class LaunchReader {
   const Signature& signature_;
 };
 
-/// Whether a PMIx launcher runs inside a step of Slurm, as prterun's daemons do. The step's
-/// variables, those of its PMI included, then describe the daemons and not the job.
-bool has_pmix_inside_slurm(const Environment& environment) {
-  return !value_of(environment, "SLURM_STEP_NUM_TASKS").empty() &&
-         !value_of(environment, "PMIX_RANK").empty() &&
-         !value_of(environment, "PMIX_NAMESPACE").starts_with("slurm.pmix.");
+/// Whether a launcher's variables, though set, describe something other than this job.
+bool is_inherited(const Environment& environment, Launcher kind) {
+  const auto value = [&](std::string_view name) { return value_of(environment, name); };
+  // Open MPI 4 gives PMIx's variables to a process that no launcher started, and to its children.
+  const bool has_pmix = !value("PMIX_RANK").empty() && value("OMPI_MCA_ess") != "singleton";
+  if (kind == Launcher::kPmix) return !has_pmix;
+  // In an allocation, prterun runs its daemons as a step, which may have a PMI of its own.
+  return (kind == Launcher::kSrun || kind == Launcher::kPmi) && has_pmix &&
+         !value("SLURM_STEP_NUM_TASKS").empty() &&
+         !value("PMIX_NAMESPACE").starts_with("slurm.pmix.");
 }
 
 }  // namespace
 
 Launch detect_launch(const Environment& environment) {
-  const bool slurm_is_outer = has_pmix_inside_slurm(environment);
   for (const Signature& signature : kSignatures) {
-    const bool may_be_slurm = signature.kind == Launcher::kSrun || signature.kind == Launcher::kPmi;
-    if (value_of(environment, signature.marker).empty() || (may_be_slurm && slurm_is_outer)) {
-      continue;
+    if (!value_of(environment, signature.marker).empty() &&
+        !is_inherited(environment, signature.kind)) {
+      return LaunchReader(environment, signature).read();
     }
-    return LaunchReader(environment, signature).read();
   }
   return {};
 }

@@ -22,15 +22,6 @@ static_assert(std::has_unique_object_representations_v<Invitation> &&
               std::has_unique_object_representations_v<Frame> &&
               std::has_unique_object_representations_v<Message>);
 
-/// FNV-1a: it tells accidents apart and guards no secret.
-std::uint64_t digest(std::span<const std::byte> bytes) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const std::byte byte : bytes) {
-    hash = (hash ^ std::to_integer<std::uint64_t>(byte)) * 0x100000001b3;
-  }
-  return hash;
-}
-
 std::uint64_t checksum_of(const Invitation& invitation) {
   return digest(std::as_bytes(std::span(&invitation, 1)).first(offsetof(Invitation, checksum)));
 }
@@ -45,6 +36,14 @@ bool same_secret(const Secret& one, const Secret& other) {
 }
 
 }  // namespace
+
+std::uint64_t digest(std::span<const std::byte> bytes) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const std::byte byte : bytes) {
+    hash = (hash ^ std::to_integer<std::uint64_t>(byte)) * 0x100000001b3;
+  }
+  return hash;
+}
 
 void fill_random(std::span<std::uint8_t> bytes) {
   while (!bytes.empty()) {

@@ -23,6 +23,8 @@ using Secret = std::array<std::uint8_t, 32>;
 /// Any user can list socket names, so they share no bits with secrets.
 using SocketName = std::array<std::uint8_t, 16>;
 
+/// FNV-1a: it tells accidents apart and guards no secret.
+std::uint64_t digest(std::span<const std::byte> bytes);
 void fill_random(std::span<std::uint8_t> bytes);
 std::string hexadecimal(std::span<const std::uint8_t> bytes);
 /// False unless the text fills `bytes` exactly.

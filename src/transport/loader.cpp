@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <cstdlib>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -30,9 +31,8 @@ std::optional<LoadedMpi> mpi_in(void* scope) {
   return LoadedMpi{open_mpi ? MpiPlugin::kOpenMpi : MpiPlugin::kMpich, initialized, finalized};
 }
 
-/// Also finds an MPI that was loaded privately, as a Python module may do.
-std::optional<LoadedMpi> loaded_mpi() {
-  if (auto mpi = mpi_in(RTLD_DEFAULT)) return mpi;
+/// The files of the loaded libraries that belong to an MPI.
+std::vector<std::string> mpi_libraries() {
   std::vector<std::string> paths;
   dl_iterate_phdr(
       [](dl_phdr_info* object, std::size_t, void* found) {
@@ -42,7 +42,13 @@ std::optional<LoadedMpi> loaded_mpi() {
         return 0;
       },
       &paths);
-  for (const std::string& path : paths) {
+  return paths;
+}
+
+/// Also finds an MPI that was loaded privately, as a Python module may do.
+std::optional<LoadedMpi> loaded_mpi() {
+  if (auto mpi = mpi_in(RTLD_DEFAULT)) return mpi;
+  for (const std::string& path : mpi_libraries()) {
     const Library library(dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD));
     if (!library) continue;
     if (auto mpi = mpi_in(library.get())) return mpi;
@@ -58,24 +64,50 @@ std::filesystem::path plugin_path(MpiPlugin abi) {
   return std::filesystem::path(self.dli_fname).replace_filename(name);
 }
 
-MpiPlugin choose_abi(Launcher launcher, const Settings& settings) {
+MpiPlugin choose_abi(const Launch& launch, const Settings& settings) {
   if (const auto mpi = loaded_mpi()) return mpi->abi;
-  if (launcher == Launcher::kOpenMpi) return MpiPlugin::kOpenMpi;
-  if (launcher == Launcher::kMpich) return MpiPlugin::kMpich;
+  if (launch.kind == Launcher::kOpenMpi) return MpiPlugin::kOpenMpi;
+  if (launch.kind == Launcher::kMpich) return MpiPlugin::kMpich;
   if (settings.mpi_plugin != MpiPlugin::kAuto) return settings.mpi_plugin;
 
-  // Slurm speaks PMI-2 to the MPICH family, and PMIx to Open MPI.
-  const bool pmi = process_environment().contains("PMI_FD");
+  // Launchers speak PMI to the MPICH family, and PMIx to Open MPI.
+  const bool pmi = launch.pmi == Pmi::kPmi;
   const MpiPlugin likely = pmi ? MpiPlugin::kMpich : MpiPlugin::kOpenMpi;
   const MpiPlugin other = pmi ? MpiPlugin::kOpenMpi : MpiPlugin::kMpich;
   const bool only_other = !exists(plugin_path(likely)) && exists(plugin_path(other));
   return only_other ? other : likely;
 }
 
+bool is_step_without_pmi(const Launch& launch) {
+  return launch.kind == Launcher::kSrun && launch.pmi == Pmi::kNone;
+}
+
+/// Cray's MPICH aborts in MPI_Init if it is told to support GPU buffers and the program is not
+/// linked to its GPU transport layer, GTL. The proxy passes only host memory, so it does without.
+void drop_gpu_support_without_gtl() {
+  constexpr const char* kSwitch = "MPICH_GPU_SUPPORT_ENABLED";
+  if (std::getenv(kSwitch) == nullptr) return;
+  for (const std::string& path : mpi_libraries()) {
+    if (path.find("/libmpi_gtl") != std::string::npos) return;
+  }
+  check_system(::setenv(kSwitch, "0", 1), "cannot set ", kSwitch);
+}
+
+void prepare_to_start(MpiPlugin abi, const PluginRequest& request) {
+  if (abi == MpiPlugin::kMpich) drop_gpu_support_without_gtl();
+  // Said beforehand, since MPI_Init may abort. It is no error: an MPI that is linked to Slurm's own
+  // PMI library needs no server. Every PE says it, because the first abort ends the others.
+  if (is_step_without_pmi(request.launch) && request.launch.size > 1 && request.stall.say) {
+    request.stall.say(
+        "warning: this job needs MPI, but srun gave it no PMI server; if MPI now fails to start, "
+        "use srun --mpi=pmix for Open MPI or --mpi=pmi2 for MPICH");
+  }
+}
+
 std::unique_ptr<Network> open(PluginRequest request, const Settings& settings) {
   request.timeout = Seconds(settings.init_timeout_s);
   request.launch = detect_launch();
-  const MpiPlugin abi = choose_abi(request.launch.kind, settings);
+  const MpiPlugin abi = choose_abi(request.launch, settings);
   const char* family = abi == MpiPlugin::kOpenMpi ? "Open MPI" : "MPICH";
   const std::filesystem::path path = plugin_path(abi);
   if (!exists(path)) {
@@ -91,6 +123,7 @@ std::unique_ptr<Network> open(PluginRequest request, const Settings& settings) {
     throw Error("the program has loaded another MPI library than ", path.string(),
                 " was built with; build anyshmem against the program's MPI");
   }
+  if (!mpi_is_initialized()) prepare_to_start(abi, request);
   return std::unique_ptr<Network>(reinterpret_cast<PluginEntry*>(entry)(request));
 }
 
@@ -109,6 +142,15 @@ std::unique_ptr<Network> open_mpi_for_job(int my_pe, int n_pes, const Settings& 
                 "without ROCSHMEM_BACKEND=ro and ANYSHMEM_PES_PER_NODE");
   }
   return open({.my_pe = my_pe, .n_pes = n_pes, .stall = stall}, settings);
+}
+
+bool meets_by_mpi(const Launch& launch, const Settings& settings) {
+  if (launch.kind == Launcher::kAnyshmemRun) return false;
+  if (mpi_is_initialized()) return true;
+  if (!launch.has_mpi() || (launch.size == 1 && launch.size_is_known)) return false;
+  // A program that is linked to MPI may count on the library to start it.
+  if (launch.job.empty() || loaded_mpi()) return true;
+  return !is_step_without_pmi(launch) && exists(plugin_path(choose_abi(launch, settings)));
 }
 
 bool mpi_is_initialized() {

@@ -89,6 +89,10 @@ std::unique_ptr<Network> open_mpi(const void* comm, const Settings& settings,
 std::unique_ptr<Network> open_mpi_for_job(int my_pe, int n_pes, const Settings& settings,
                                           const StallReport& stall);
 
+/// Whether the processes of this launch find each other through MPI. A step of Slurm on one machine
+/// does without, if it has no PMI server or this installation has no plug-in.
+bool meets_by_mpi(const Launch& launch, const Settings& settings);
+
 /// Whether this process has started MPI and not finalized it. Loads nothing.
 bool mpi_is_initialized();
 

@@ -65,6 +65,7 @@ TEST(Launch, OtherLaunchersAreKnownByTheirProtocol) {
   const Environment pals{
       {"PALS_RANKID", "9"}, {"PALS_LOCAL_RANKID", "1"}, {"PALS_LOCAL_SIZE", "4"}};
   EXPECT_EQ(seat({{"PMIX_RANK", "0"}}), "a PMIx launcher 0/1+ 0/1");
+  EXPECT_EQ(seat({{"PMIX_RANK", "0"}, {"OMPI_MCA_ess", "singleton"}}), "no launcher 0/1 0/1");
   EXPECT_EQ(seat(pals), "a PMI launcher 9/10+ 1/4");
   EXPECT_EQ(seat(with(pals, {{"PMIX_RANK", "9"}})), "a PMIx launcher 9/10+ 1/4");
   EXPECT_EQ(seat(with(pals, {{"PMI_RANK", "9"},
@@ -116,14 +117,13 @@ TEST(Launch, BadVariablesAreNamed) {
             "MPI_LOCALNRANKS is \"1\", but must be a whole number from 2 to 4");
   EXPECT_EQ(refusal({{"ANYSHMEM_JOB", "x"}}),
             "ANYSHMEM_JOB is set, as under anyshmem-run, but ANYSHMEM_N_PES is not");
-  EXPECT_PRED_FORMAT2(
-      testing::IsSubstring, "ANYSHMEM_JOB is not a job id", error_of([] {
-        bootstrap_by_launcher({.kind = Launcher::kAnyshmemRun, .size = 2, .job = "x"}, kPatience);
-      }));
-  EXPECT_PRED_FORMAT2(testing::IsSubstring, "under torchrun, the 2 PEs need a unique id",
-                      error_of([] {
-                        bootstrap_by_launcher({.kind = Launcher::kTorchrun, .size = 2}, kPatience);
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "ANYSHMEM_JOB is not a job id", error_of([] {
+                        bootstrap_by_launcher(
+                            {.kind = Launcher::kAnyshmemRun, .size = 2, .job = "x"}, kPatience);
                       }));
+  EXPECT_PRED_FORMAT2(
+      testing::IsSubstring, "under torchrun, the 2 PEs need a unique id",
+      error_of([] { bootstrap_by_launcher({.kind = Launcher::kTorchrun, .size = 2}, kPatience); }));
 }
 
 }  // namespace

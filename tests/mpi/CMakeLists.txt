@@ -8,6 +8,9 @@ function(add_program_beside_mpi name mpi source)
   set_target_properties(${name}-cpu PROPERTIES ENABLE_EXPORTS ON)
 endfunction()
 
+add_library(cray_check MODULE cray_check.c)
+target_link_libraries(cray_check PRIVATE ${CMAKE_DL_LIBS})
+
 foreach(mpi openmpi mpich)
   if(NOT TARGET anyshmem_mpi_${mpi})
     continue()
@@ -27,7 +30,8 @@ foreach(mpi openmpi mpich)
     add_program_beside_mpi(beside_${mpi} ${mpi} beside_mpi.cpp)
     string(REPLACE ${mpi} "" other openmpimpich)
     anyshmem_add_shell_tests(mpi.${mpi} jobs.sh SKIP ^${other}
-      ENVIRONMENT ${environment} DEVICE=cpu PROPERTIES LABELS mpi)
+      ENVIRONMENT ${environment} DEVICE=cpu CRAY_CHECK=$<TARGET_FILE:cray_check>
+      PROPERTIES LABELS mpi)
   endif()
   if(NOT mpi STREQUAL openmpi)
     continue()

@@ -160,17 +160,47 @@ test_openmpi_scales_to_64_pes() {
   cat output
 }
 
-# What srun --mpi=pmi2 gives a task: Slurm's variables, and a PMI server, here that of MPICH.
-test_mpich_under_the_variables_of_srun() {
-  cat >task <<'END'
-export SLURM_PROCID=$PMI_RANK SLURM_LOCALID=$PMI_RANK SLURM_STEP_NUM_TASKS=$PMI_SIZE
-unset MPI_LOCALRANKID MPI_LOCALNRANKS
-exec "$@"
-END
-  succeeds proxied job 2 sh task "$plain" exchange
+# without <prefix> <program>...: as a task, hides the launcher's variables that start so.
+# shellcheck disable=SC2016
+without=(bash -c 'unset $(compgen -e "$0"); exec "$@"')
+
+# Like prterun, it tells a process its rank but not the job's size.
+test_openmpi_under_a_launcher_that_speaks_only_pmix() {
+  succeeds job 2 "${without[@]}" OMPI_COMM_WORLD_ "$plain" exchange
+  expect_paths 2 dd dd
+  succeeds job 1 "${without[@]}" OMPI_COMM_WORLD_ "$plain" exchange
+  expect_paths 2 d
+}
+
+test_mpich_under_a_launcher_that_speaks_only_pmi() {
+  succeeds proxied job 2 "${without[@]}" MPI_LOCAL "$plain" exchange
   expect_paths 2 dp pd
-  SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=2 ANYSHMEM_MPI=mpich fails "$plain" exchange
+}
+
+test_mpich_that_cannot_reach_the_launcher_says_so() {
+  export ANYSHMEM_MPI=mpich
+  PMIX_RANK=1 fails "$plain" exchange
+  expect_output 'anyshmem: PE 1: .*started at least 2 processes, but MPI sees only this one'
+  SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=2 fails "$plain" exchange
   expect_output 'anyshmem: PE 0: .*started 2 processes, but MPI sees only this one.*--mpi='
+}
+
+test_mpich_is_not_forced_on_a_pmi_launcher() {
+  mkdir lib
+  cp "$(dirname "$plain")"/../lib/libanyshmem_cpu.so* lib
+  LD_LIBRARY_PATH=lib PMI_RANK=0 PMI_SIZE=2 fails "$plain" exchange
+  expect_output 'needs the plug-in for MPICH'
+  LD_LIBRARY_PATH=lib PMI_RANK=0 PMI_SIZE=2 ANYSHMEM_MPI=openmpi fails "$plain" exchange
+  expect_output 'needs the plug-in for Open MPI'
+}
+
+test_mpich_of_cray_starts_with_and_without_its_gpu_library() {
+  export MPICH_GPU_SUPPORT_ENABLED=1
+  succeeds job 2 env LD_PRELOAD="$CRAY_CHECK" "$plain" exchange
+  expect_output '^GPU support: 0$'
+  cp "$CRAY_CHECK" libmpi_gtl_hsa.so
+  succeeds job 2 env LD_LIBRARY_PATH="$PWD" LD_PRELOAD=libmpi_gtl_hsa.so "$plain" exchange
+  expect_output '^GPU support: 1$'
 }
 
 run_case "$@"

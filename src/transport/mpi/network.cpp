@@ -34,7 +34,8 @@ MPI_Comm parent_of(const PluginRequest& request) {
                 " processes; pass init a communicator of just the job's");
   }
   if (size == 1 && request.launch.has_mpi() && request.launch.size > 1) {
-    throw Error("the launcher started ", request.launch.size, " processes, but MPI sees only this ",
+    throw Error("the launcher started ", request.launch.size_is_known ? "" : "at least ",
+                request.launch.size, " processes, but MPI sees only this ",
                 "one; use the launcher of the program's MPI, or under srun choose --mpi= and ",
                 "ANYSHMEM_MPI to match");
   }
