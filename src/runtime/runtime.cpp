@@ -116,8 +116,7 @@ Bootstrap& Runtime::meet(const host::Meeting& meeting) {
     throw Error(
         "a program that passes a communicator must be started by mpirun or srun, not by "
         "anyshmem-run");
-  } else if (meeting.mpi_comm != nullptr || (launch_.has_mpi() && launch_.size > 1) ||
-             (!own_launcher && mpi_is_initialized())) {
+  } else if (meeting.mpi_comm != nullptr || meets_by_mpi(launch_, settings_)) {
     network_ = open_mpi(meeting.mpi_comm, settings_, bootstrap_stall());
   } else {
     own_bootstrap_ = bootstrap_by_launcher(launch_, timeout, bootstrap_stall());

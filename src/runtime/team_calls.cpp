@@ -126,7 +126,7 @@ Seat seat_in_context(Host /*caller*/, Call call) {
   try {
     if (call.context != Context::kDefault) return seat_in_context(HostThread{}, call);
     const Launch launch = detect_launch();
-    return {launch.rank, launch.size};
+    return {launch.rank, launch.size_is_known ? launch.size : -1};
   } catch (const std::exception& error) {
     failure::fail_call(call.name, error);
     return {-1, -1};
