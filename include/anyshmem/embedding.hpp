@@ -22,6 +22,10 @@ struct HeapLease {
 };
 HeapLease lease_heap(Call call);
 
+/// Directs this thread's GPU calls to the job's device for as long as the result lives, and leaves
+/// the thread as it was. Works in a failed job too. Throws if the driver refuses.
+std::shared_ptr<void> make_device_current();
+
 /// Copies between any kinds of memory of this PE.
 void copy_local(Call call, void* dest, const void* source, std::size_t bytes);
 

@@ -16,6 +16,10 @@ HeapLease lease_heap(Call call) {
   });
 }
 
+std::shared_ptr<void> make_device_current() {
+  return Runtime::current != nullptr ? runtime().platform().make_current() : nullptr;
+}
+
 void copy_local(Call call, void* dest, const void* source, std::size_t bytes) {
   in_job(call, [&] { copy<Source::kOwn>(HostThread{}, dest, source, bytes); });
 }

@@ -36,6 +36,7 @@
 #define hipErrorNotSupported cudaErrorNotSupported
 #define hipErrorStreamCaptureUnsupported cudaErrorStreamCaptureUnsupported
 #define hipErrorStreamCaptureInvalidated cudaErrorStreamCaptureInvalidated
+#define hipErrorStreamCaptureImplicit cudaErrorStreamCaptureImplicit
 #define hipErrorIllegalState cudaErrorIllegalState
 #define hipErrorUnknown cudaErrorUnknown
 #define hipErrorOutOfMemory cudaErrorMemoryAllocation
