@@ -10,7 +10,7 @@
 #include <numeric>
 
 #include "bindings.hpp"
-#include "operand.hpp"
+#include "stream.hpp"
 
 namespace anyshmem::python {
 
@@ -130,10 +130,24 @@ struct Export {
   }
 };
 
-/// The stream is ignored: an Array does not know which streams write to it.
-nb::object to_dlpack(const Array& array, nb::handle /*stream*/, std::optional<Pair> max_version,
+/// DLPack's `stream`: -1 asks for no ordering, and None and 1 name the default stream.
+void order_for(Call call, const Block& block, Pair device, nb::handle stream) {
+  std::int64_t handle = 0;
+  if (!stream.is_none() && (!nb::try_cast(stream, handle) || handle < -1)) {
+    raise(PyExc_ValueError, call, "stream is ", nb::repr(stream).c_str(),
+          ", but must be None, -1 or a stream's handle");
+  }
+  if (handle == -1) return;
+  const bool on_host = device.first == dlpack::kCpu || block.heap.gpu < 0;
+  order_before(call, block,
+               on_host ? std::nullopt : std::optional<std::uintptr_t>(handle == 1 ? 0 : handle));
+}
+
+nb::object to_dlpack(const Array& exported, nb::handle stream, std::optional<Pair> max_version,
                      std::optional<Pair> wanted, std::optional<bool> copy) {
   const Call call{"__dlpack__"};
+  // Ordering lets other threads run, and one of them could free the original.
+  const Array array = exported;  // NOLINT(performance-unnecessary-copy-initialization)
   const Pair home = device_of(array);
   const Pair device = wanted.value_or(home);
   if (copy.value_or(false)) raise(PyExc_BufferError, call, "a symmetric array is never copied");
@@ -142,6 +156,7 @@ nb::object to_dlpack(const Array& array, nb::handle /*stream*/, std::optional<Pa
     raise(PyExc_BufferError, call, "DLPack device (", device.first, ", ", device.second,
           ") cannot reach this array, which is on (", home.first, ", ", home.second, ")");
   }
+  order_for(call, *array.block, device, stream);
   return max_version && max_version->first >= 1
              ? Export<dlpack::ManagedVersioned>::capsule(array, device)
              : Export<dlpack::Managed>::capsule(array, device);

@@ -51,7 +51,7 @@ nb::object perform_as(const Request& request, const Operand& target) {
       const T old = act();
       host::copy_local(call, out.data(), &old, sizeof old);
     };
-    stream.submit(queue_into(out.data()), act_and_store, out.can_queue());
+    stream.submit_into(out, queue_into(out.data()), act_and_store);
   }
   return nb::none();
 }

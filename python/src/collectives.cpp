@@ -51,7 +51,7 @@ class Team {
     const Call call{"Team.destroy"};
     const TeamHandle team = handle(call);
     if (session_ == 0) raise(PyExc_ValueError, call, "WORLD and SHARED cannot be destroyed");
-    synchronize_device(call, Session::current(call).gpu());
+    synchronize_device(call);
     handle_ = TeamHandle::kInvalid;
     run([&] { host::destroy_team(call, team); });
   }
@@ -75,8 +75,9 @@ struct Exchange {
   void spread(Collective kind, std::size_t bytes, int root = 0) const {
     dest.require_apart(source, kind == Collective::kBroadcast);
     const detail::Spread work{kind, dest.data(), source.data(), bytes, root};
-    stream.submit([&](void* queue) { host::spread_on_stream(call, team, work, queue); },
-                  [&] { detail::spread(Host{}, call, team, work); });
+    stream.submit_into(
+        dest, [&](void* queue) { host::spread_on_stream(call, team, work, queue); },
+        [&] { detail::spread(Host{}, call, team, work); });
   }
 
   Call call;
@@ -164,8 +165,8 @@ void reduce(const Exchange& exchange, Collective kind, std::string_view op_name)
   dest.require_apart(exchange.source, kind == Collective::kReduce);
   const auto visit = [&]<class T>(T) {
     const detail::Reduce<T> work{kind, op, dest.data<T>(), exchange.source.data<T>(), dest.size()};
-    exchange.stream.submit(
-        [&](void* queue) { host::reduce_on_stream(call, exchange.team, work, queue); },
+    exchange.stream.submit_into(
+        dest, [&](void* queue) { host::reduce_on_stream(call, exchange.team, work, queue); },
         [&] { detail::reduce(Host{}, call, exchange.team, work); });
     return true;
   };

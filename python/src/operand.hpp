@@ -30,6 +30,8 @@ class Operand {
   /// Whether work on a stream may use it. Other host memory could be gone by then, if a GPU can
   /// reach it at all.
   [[nodiscard]] bool can_queue() const { return can_queue_; }
+  /// Null unless it is an Array.
+  [[nodiscard]] const Block* block() const { return block_.get(); }
 
   void require_dtype_of(const Operand& other) const;
   /// This has the dtype of `other`, and `times` as many elements.

@@ -72,6 +72,7 @@ void Session::close(Call call) {
   const std::unique_ptr<Session> ending(std::exchange(current_, nullptr));
   // A survivor has had its exception, and finalizes in order to start again.
   const bool had_failed = host::job_has_failed();
+  ending->results_.clear();
   without_gil([&] { host::finalize(call); });
   if (!had_failed || PyErr_Occurred() != nullptr) check();
 }
@@ -119,12 +120,13 @@ std::size_t Session::free_dropped(Call call) {
   if (std::ranges::count(dropped, 1) == 0) return 0;
 
   // Queued work may still use them. The barrier in release() extends this to the other PEs' work.
-  synchronize_device(call, gpu());
+  synchronize_device(call);
   std::size_t bytes = 0;
   for (std::size_t index = dropped.size(); index-- > 0;) {
     if (dropped[index] == 0) continue;
     const std::shared_ptr<Block> block = blocks_[index];
     blocks_.erase(blocks_.begin() + static_cast<std::ptrdiff_t>(index));
+    results_.forget(call, block->data);
     run([&] { host::release(call, block->data); });
     bytes += block->bytes;
   }

@@ -7,7 +7,7 @@
 #include <memory>
 #include <vector>
 
-#include "errors.hpp"
+#include "results.hpp"
 
 namespace anyshmem::python {
 
@@ -34,6 +34,7 @@ class Session {
   [[nodiscard]] std::uint64_t serial() const { return serial_; }
   /// The GPU's number, or -1 on the cpu device.
   [[nodiscard]] int gpu() const { return heap_.gpu; }
+  QueuedResults& results() { return results_; }
 
   /// Collective.
   std::shared_ptr<Block> allocate(Call call, std::size_t bytes, bool zeroed);
@@ -58,6 +59,7 @@ class Session {
   std::uint64_t serial_ = ++opened_;
   int depth_ = 1;
   host::HeapLease heap_;
+  QueuedResults results_;
   std::int16_t* ballot_;                        // Symmetric.
   std::vector<std::shared_ptr<Block>> blocks_;  // In order of allocation, so alike on all PEs.
 };

@@ -1,59 +1,9 @@
 #include "stream.hpp"
 
-#include <hip/hip_runtime_api.h>
-
-#include <chrono>
-#include <thread>
-
-#include "session.hpp"
+#include "gpu.hpp"
 
 namespace anyshmem::python {
 namespace {
-
-using namespace std::chrono_literals;
-
-void require_success(Call call, hipError_t result) {
-  if (result != hipSuccess) raise(error_type, call, hipGetErrorString(result));
-}
-
-/// Makes the job's GPU current for a while. A new thread starts on GPU 0.
-class OnGpu {
- public:
-  OnGpu(Call call, int gpu) {
-    if (gpu < 0) return;
-    int current = 0;
-    require_success(call, hipGetDevice(&current));
-    if (current == gpu) return;
-    require_success(call, hipSetDevice(gpu));
-    before_ = current;
-  }
-  OnGpu(const OnGpu&) = delete;
-  OnGpu& operator=(const OnGpu&) = delete;
-  ~OnGpu() {
-    if (before_ >= 0) static_cast<void>(hipSetDevice(before_));
-  }
-
- private:
-  int before_ = -1;
-};
-
-/// Polls, because nothing interrupts hipStreamSynchronize.
-hipError_t wait_for(hipStream_t stream) {
-  constexpr auto kEagerTime = 1ms;
-  constexpr auto kNap = 50us;
-  const auto start = std::chrono::steady_clock::now();
-  for (;;) {
-    const hipError_t result = hipStreamQuery(stream);
-    if (result != hipErrorNotReady) return result;
-    if (std::chrono::steady_clock::now() - start < kEagerTime) {
-      std::this_thread::yield();
-    } else if (Unlocked::interrupted()) {
-      return result;
-    } else {
-      std::this_thread::sleep_for(kNap);
-    }
-  }
-}
 
 void* handle_of(nb::handle argument, int gpu) {
   // Never released, since it outlives the interpreter. No initializer, whose guard would be held
@@ -78,18 +28,33 @@ Stream::Stream(Call call, nb::handle argument) : call_(call), gpu_(Session::curr
 
 void Stream::synchronize() const {
   if (is_host_) return;
-  const OnGpu on_gpu(call_, gpu_);
+  const auto on_gpu = use_gpu(call_);
   auto* const stream = static_cast<hipStream_t>(handle_);
-  auto capture = hipStreamCaptureStatusNone;
-  require_success(call_, hipStreamIsCapturing(stream, &capture));
-  if (capture != hipStreamCaptureStatusNone) {
+  if (is_capturing(call_, stream)) {
     raise(error_type, call_, "this call runs on the host, so a graph cannot capture it");
   }
-  require_success(call_, run([&] { return wait_for(stream); }));
+  wait_for(call_, [&] { return hipStreamQuery(stream); });
 }
 
-void synchronize_device(Call call, int gpu) {
-  const OnGpu on_gpu(call, gpu);
+void Stream::note_result(const Operand& result) const {
+  if (is_host_ || result.block() == nullptr) return;
+  Session::current(call_).results().add(call_, result.block()->data,
+                                        static_cast<hipStream_t>(handle_));
+}
+
+void order_before(Call call, const Block& block, std::optional<std::uintptr_t> consumer) {
+  if (!Session::is_open()) return;  // Finalize has waited for all work.
+  if (!consumer) {
+    Session::current(call).results().wait(call, block.data);
+    return;
+  }
+  auto* const current = static_cast<hipStream_t>(handle_of(nb::none(), block.heap.gpu));
+  Session::current(call).results().order(
+      call, block.data, current, detail::pointer_to<std::remove_pointer_t<hipStream_t>>(*consumer));
+}
+
+void synchronize_device(Call call) {
+  const auto on_gpu = use_gpu(call);
   require_success(call, run([] { return hipDeviceSynchronize(); }));
 }
 

@@ -1,7 +1,9 @@
 // Where a call runs: queued on a stream, or on the calling thread.
 #pragma once
 
-#include "errors.hpp"
+#include <optional>
+
+#include "operand.hpp"
 
 namespace anyshmem::python {
 
@@ -21,6 +23,13 @@ class Stream {
     }
   }
 
+  /// The same for a call that leaves its result in a local array.
+  template <class Queue, class Act>
+  void submit_into(const Operand& result, Queue queue, Act act) const {
+    submit(queue, act, result.can_queue());
+    note_result(result);
+  }
+
   /// Does the work on this thread, after what the stream holds.
   template <class Act>
   auto on_host(Act act) const {
@@ -31,12 +40,18 @@ class Stream {
   void synchronize() const;
 
  private:
+  void note_result(const Operand& result) const;
+
   Call call_;
   int gpu_;
   bool is_host_ = false;
   void* handle_ = nullptr;
 };
 
-void synchronize_device(Call call, int gpu);
+/// Makes a consumer of `block` wait for the calls that are queued to leave results in it. The
+/// consumer is a stream's handle, which also waits for the current stream, or else this thread.
+void order_before(Call call, const Block& block, std::optional<std::uintptr_t> consumer);
+
+void synchronize_device(Call call);
 
 }  // namespace anyshmem::python

@@ -79,12 +79,12 @@ void get(nb::handle dest, nb::handle source, int pe, nb::handle stream) {
   const Operand from(call, "source", source, Operand::kSymmetric);
   check_transfer(to, from, pe);
   Stream(call, stream)
-      .submit(
+      .submit_into(
+          to,
           [&](void* queue) {
             host::get_on_stream(call, to.data(), from.data(), to.bytes(), pe, queue);
           },
-          [&] { detail::get(Host{}, call, to.data(), from.data(), to.bytes(), pe, kBlocking); },
-          to.can_queue());
+          [&] { detail::get(Host{}, call, to.data(), from.data(), to.bytes(), pe, kBlocking); });
 }
 
 void signal_wait(nb::handle signal, std::string_view cmp, nb::handle value, nb::handle stream) {

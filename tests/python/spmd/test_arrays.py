@@ -1,5 +1,6 @@
 import gc
 import random
+import threading
 
 import anyshmem
 import numpy as np
@@ -49,6 +50,39 @@ def test_numpy_shares_our_memory_and_a_peers() -> None:
         np.from_dlpack(view)[:] = me + 1
     anyshmem.barrier()
     assert ours.tolist() == [[0] * 3, [previous + 1] * 3]
+
+
+@heap_on_host
+@pytest.mark.parametrize("call", ["get", "atomic_fetch", "reduce", "broadcast"])
+def test_numpy_waits_for_a_queued_result_but_for_nothing_later(call: str) -> None:
+    me = anyshmem.my_pe()
+    source, result, gate = symmetric([7]), symmetric([0]), symmetric([0])
+    anyshmem.signal_wait(gate, ">=", 1, stream=0)
+    if call == "get":
+        anyshmem.get(result, source, me, stream=0)
+    elif call == "atomic_fetch":
+        anyshmem.atomic_fetch(source, me, out=result, stream=0)
+    elif call == "reduce":
+        anyshmem.reduce(result, source, "max", stream=0)
+    else:
+        anyshmem.broadcast(result, source, 0, stream=0)
+    anyshmem.signal_wait(gate, ">=", 2, stream=0)
+
+    result.__dlpack__(stream=-1)
+    assert np.from_dlpack(source).tolist() == [7]
+    opener = threading.Timer(0.1, lambda: anyshmem.signal(gate, 1, me, stream="host"))
+    opener.start()
+    seen = np.from_dlpack(result[:1]).tolist()
+    opener.join()
+    anyshmem.signal(gate, 2, me, stream="host")
+    anyshmem.synchronize(stream=0)
+    assert seen == [7]
+
+
+@pytest.mark.parametrize("stream", [-2, "host", 1.5])
+def test_dlpack_refuses_what_is_no_stream(stream: object) -> None:
+    with pytest.raises(ValueError, match="must be None, -1 or a stream's handle"):
+        anyshmem.empty(4).__dlpack__(stream=stream)
 
 
 def test_dlpack_never_copies() -> None:

@@ -1,5 +1,6 @@
 """PyTorch and CuPy. Each test is skipped where its library, or a GPU that it needs, is missing."""
 
+import time
 from typing import Any
 
 import anyshmem
@@ -72,6 +73,61 @@ def test_calls_are_queued_on_pytorchs_current_stream(torch: Any) -> None:
     anyshmem.signal(flag, 1, anyshmem.my_pe())
     anyshmem.synchronize(stream=side)
     assert side.query()
+
+
+@needs_gpu
+@pytest.mark.parametrize("on_default_stream", [True, False])
+def test_a_consumers_stream_waits_for_a_queued_get_but_for_nothing_later(
+    torch: Any, on_default_stream: bool
+) -> None:
+    me = anyshmem.my_pe()
+    source, result, gate = symmetric([7]), symmetric([0]), symmetric([0])
+    producer, opener = torch.cuda.Stream(), torch.cuda.Stream()
+    consumer = torch.cuda.default_stream() if on_default_stream else torch.cuda.Stream()
+    seen = torch.from_dlpack(result).clone()
+    torch.cuda.synchronize()
+
+    anyshmem.signal_wait(gate, ">=", 1, stream=producer)
+    anyshmem.get(result, source, me, stream=producer)
+    anyshmem.signal_wait(gate, ">=", 2, stream=producer)
+    with torch.cuda.stream(consumer):
+        result.__dlpack__(stream=-1)
+        torch.from_dlpack(source)
+        anyshmem.synchronize()
+        seen.copy_(torch.from_dlpack(result))
+        time.sleep(0.1)
+        ran_early = consumer.query()
+        anyshmem.signal(gate, 1, me, stream=opener)
+        anyshmem.signal(gate, 2, me)
+    torch.cuda.synchronize()
+    assert (ran_early, seen.item()) == (False, 7)
+
+
+@needs_gpu
+def test_a_consumers_stream_waits_for_the_current_one(torch: Any) -> None:
+    gate = symmetric([0])
+    current, consumer = torch.cuda.Stream(), torch.cuda.Stream()
+    with torch.cuda.stream(current):
+        anyshmem.signal_wait(gate, "==", 1)
+        gate.__dlpack__(stream=consumer.cuda_stream)
+    time.sleep(0.1)
+    ran_early = consumer.query()
+    anyshmem.signal(gate, 1, anyshmem.my_pe())
+    anyshmem.synchronize(stream=consumer)
+    assert not ran_early
+
+
+@needs_gpu
+def test_an_export_disturbs_no_capture(torch: Any) -> None:
+    me = anyshmem.my_pe()
+    source, result = symmetric([7]), symmetric([0])
+    anyshmem.get(result, source, me)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        anyshmem.get(result, source, me)
+        torch.from_dlpack(result).add_(1)
+    graph.replay()
+    assert torch.from_dlpack(result).item() == 8
 
 
 @needs_gpu
