@@ -37,6 +37,11 @@ test_numbers_the_pes_of_one_job() {
   (($(sort -u ids | wc -l) == 2)) || fail "two jobs should have two ids"
 }
 
+test_sets_the_local_rank_that_rocshmem_programs_read() {
+  OMPI_COMM_WORLD_LOCAL_RANK=7 succeeds pes 2 'echo $OMPI_COMM_WORLD_LOCAL_RANK'
+  expect_lines 0 1
+}
+
 test_reads_options_as_people_type_them() {
   for count in "-np 2" "--np 2" -n2 -n=2 "--no-mps -n 2 --"; do
     # shellcheck disable=SC2086
@@ -156,6 +161,8 @@ test_goes_through_mpirun_for_the_proxy() {
   local rank='${OMPI_COMM_WORLD_RANK:-$PMI_RANK}'
   FAKE_GPUS=2 succeeds pes 3 "echo $rank \$ANYSHMEM_GPU \${ANYSHMEM_PE:-none} \$(nproc)"
   expect_lines "0 0 none $(nproc)" "1 1 none $(nproc)" "2 0 none $(nproc)"
+  succeeds pes 2 'echo $OMPI_COMM_WORLD_LOCAL_RANK'
+  expect_lines 0 1
   expect_status 5 pes 2 "[[ $rank == 0 ]] || exit 5"
   expect_output "anyshmem-run: PE 1 exited with status 5"
 

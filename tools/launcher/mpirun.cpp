@@ -33,7 +33,7 @@ int run_rank(const Words& words) {
   const std::filesystem::path folder = words[1];
   const int gpus = std::stoi(words[2]);
   const int pe = detail::detect_launch().rank;
-  if (gpus != 0) set_variable("ANYSHMEM_GPU", concat(pe % gpus));
+  export_place(pe, gpus);
 
   // mpirun signals a rank's whole process group, so the PE needs nothing passed on.
   const Signals signals;

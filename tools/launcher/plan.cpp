@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "bootstrap/launch.hpp"
 #include "common/gpus.hpp"
 #include "launcher/children.hpp"
 #include "settings/settings.hpp"
@@ -79,6 +80,15 @@ Plan::Plan(const RunOptions& options) : pes(options.pes), command(options.comman
     }
   }
   mps_share = std::max(100 / sharing, 1);
+}
+
+void export_place(int pe, int gpus) {
+  if (gpus != 0) set_variable("ANYSHMEM_GPU", concat(pe % gpus));
+  // rocSHMEM's examples pass this to hipSetDevice. Open MPI's own mpirun has set it already, and
+  // may have been told of several machines.
+  if (detail::detect_launch().kind != detail::Launcher::kOpenMpi) {
+    set_variable("OMPI_COMM_WORLD_LOCAL_RANK", concat(pe));
+  }
 }
 
 }  // namespace anyshmem::tools

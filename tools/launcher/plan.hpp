@@ -32,4 +32,7 @@ struct Plan {
   Words mpirun;
 };
 
+/// Sets the variables from which the library and the program choose a GPU for this PE.
+void export_place(int pe, int gpus);
+
 }  // namespace anyshmem::tools

@@ -56,7 +56,7 @@ class Supervisor {
     for (int pe = 0; pe < plan_.pes; ++pe) {
       start(pe, [&] {
         set_variable("ANYSHMEM_PE", concat(pe));
-        if (plan_.gpus != 0) set_variable("ANYSHMEM_GPU", concat(pe % plan_.gpus));
+        export_place(pe, plan_.gpus);
         if (pe != 0) silence(STDIN_FILENO);
         exec(plan_.command);
       });
