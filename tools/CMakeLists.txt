@@ -1,3 +1,4 @@
+include(architectures.cmake)
 configure_file(common/build_config.hpp.in common/build_config.hpp)
 
 add_library(anyshmem_tools STATIC common/gpus.cpp common/installation.cpp common/process.cpp)

@@ -13,7 +13,7 @@ Compiles HIP source (.cpp, .cc, .cu, .hip) for one device and links it to anyshm
 
   --device=cpu|cuda|hip  default: the GPU that is present, else cpu
   --gpu=ARCH             such as sm_90 or gfx90a; may be repeated
-                         default: the GPU that is present, else sm_90 or gfx90a
+                         default: the GPU that is present, else those of the library
   --compiler=PROGRAM     default: the c++, nvcc or hipcc that built the library
   --launcher=PROGRAM     put in front of the compiler, such as ccache
   --show                 print the commands instead of running them

@@ -38,8 +38,15 @@ Words in_nvcc_dialect(const Words& flags) {
   return result;
 }
 
+/// Empty stands for the GPU that is present. With none, as on a login node, a program is built for
+/// the GPUs that the library was built for.
+Words chosen_gpus(Device device, const Words& asked) {
+  if (!asked.empty() || hardware_present(device)) return asked;
+  return split(device == Device::kCuda ? build::kCudaArchitectures : build::kHipArchitectures);
+}
+
 Words cuda_architectures(const Words& gpus) {
-  if (gpus.empty()) return {hardware_present(Device::kCuda) ? "-arch=native" : "-arch=sm_90"};
+  if (gpus.empty()) return {"-arch=native"};
   Words flags;
   for (const std::string& gpu : gpus) {
     if (gpu == "native" || gpu == "all" || gpu == "all-major") return {"-arch=" + gpu};
@@ -47,6 +54,8 @@ Words cuda_architectures(const Words& gpus) {
     if (std::strtol(number.c_str(), nullptr, 10) < 70) {
       throw Error("the cuda device needs sm_70 or later, not '", gpu, "'");
     }
+    // This means the same as the two options below, and unlike them goes with -cubin and -ptx.
+    if (gpus.size() == 1) return {"-arch=sm_" + number};
     flags += {"-gencode", concat("arch=compute_", number, ",code=sm_", number), "-gencode",
               concat("arch=compute_", number, ",code=compute_", number)};
   }
@@ -55,7 +64,6 @@ Words cuda_architectures(const Words& gpus) {
 
 Words hip_architectures(const Words& gpus) {
   // With no architecture, hipcc asks the GPU.
-  if (gpus.empty() && !hardware_present(Device::kHip)) return {"--offload-arch=gfx90a"};
   Words flags;
   for (const std::string& gpu : gpus) flags.push_back("--offload-arch=" + gpu);
   return flags;
@@ -81,7 +89,7 @@ Toolchain::Toolchain(const WrapperOptions& options, const Arguments& arguments,
     defaults_.emplace_back("-pthread");
   } else if (device_ == Device::kCuda) {
     if (!arguments.has({"-arch", "-gencode", "--gpu-architecture", "--generate-code"})) {
-      defaults_ += cuda_architectures(options.gpus);
+      defaults_ += cuda_architectures(chosen_gpus(device_, options.gpus));
     }
     if (!host_compiler.empty()) defaults_ += {"-ccbin", host_compiler};
     if (!arguments.has({"-maxrregcount", "--maxrregcount"}))
@@ -89,7 +97,7 @@ Toolchain::Toolchain(const WrapperOptions& options, const Arguments& arguments,
     // HIP lets kernels call constexpr functions and pass lambdas from the host.
     defaults_ += {"--expt-relaxed-constexpr", "--extended-lambda"};
   } else if (!arguments.has({"--offload-arch", "--amdgpu-target"})) {
-    defaults_ += hip_architectures(options.gpus);
+    defaults_ += hip_architectures(chosen_gpus(device_, options.gpus));
   }
 }
 
