@@ -74,17 +74,16 @@ class LaunchReader {
     launch.size_is_known = !signature_.size.empty();
     const int most = launch.size_is_known ? number(signature_.size, 1, kMost) : kMost;
     launch.rank = number(signature_.rank, 0, most - 1);
-    const bool has_local_rank = has(signature_.local_rank);
-    launch.local_rank = has_local_rank ? number(signature_.local_rank, 0, most - 1) : launch.rank;
-    const bool has_local_size = has_local_rank && has(signature_.local_size);
-    launch.local_size = has_local_size ? local_size(launch.local_rank + 1, most) : 1;
+    launch.local_rank =
+        has(signature_.local_rank) ? number(signature_.local_rank, 0, most - 1) : launch.rank;
+    const std::optional<int> here = local_size(launch.local_rank + 1, most);
     launch.size = launch.size_is_known
                       ? most
-                      : std::max({launch.rank + 1, launch.local_rank + 1, launch.local_size});
-    if (!has_local_size) launch.local_size = launch.size;
+                      : std::max(launch.rank + 1, here.value_or(launch.local_rank + 1));
+    launch.local_size = here.value_or(launch.size);
 
     if (launch.kind == Launcher::kAnyshmemRun) launch.job = text("ANYSHMEM_JOB");
-    if (launch.kind == Launcher::kSrun && has_local_size && launch.local_size == launch.size) {
+    if (launch.kind == Launcher::kSrun && here == launch.size) {
       launch.job = slurm_step();
     }
     launch.pmi = pmi();
@@ -116,15 +115,15 @@ class LaunchReader {
     return static_cast<int>(*value);
   }
 
-  [[nodiscard]] int local_size(int least, int most) const {
+  [[nodiscard]] std::optional<int> local_size(int least, int most) const {
     const std::string_view name = signature_.local_size;
+    if (!has(signature_.local_rank) || !has(name)) return std::nullopt;
     if (signature_.kind != Launcher::kSrun) return number(name, least, most);
-    const int node = number("SLURM_NODEID", 0, kMost);
-    const auto count = slurm_count(text(name), node);
-    if (!count || !is_between(count, least, most)) {
-      throw Error(name, " is ", printable(text(name)), ", but must give node ", node, " from ",
-                  least, " to ", most, " tasks");
-    }
+    // Slurm does not always list the nodes in the order of their numbers: not in a heterogeneous
+    // step, for one. So a list that does not fit is no error.
+    const auto node = parse_unsigned(text("SLURM_NODEID"));
+    const auto count = node ? slurm_count(text(name), *node) : std::nullopt;
+    if (!count || !is_between(count, least, most) || has("SLURM_HET_SIZE")) return std::nullopt;
     return static_cast<int>(*count);
   }
 

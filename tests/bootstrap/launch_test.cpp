@@ -87,10 +87,9 @@ TEST(Launch, SlurmGivesEachNodeItsOwnCount) {
   }
   EXPECT_EQ(counts, (std::vector{12, 12, 3, 1, 1, 1}));
   for (const char* list : {"2", "2(x1)", "2,", "2(x),2", "2(x2", "2,0", "2,5", "2,x"}) {
-    EXPECT_EQ(error_of([&] { detect_launch(slurm_task(list, 4, 1)); }),
-              concat("SLURM_STEP_TASKS_PER_NODE is \"", list,
-                     "\", but must give node 1 from 1 to 4 tasks"));
+    EXPECT_EQ(seat(slurm_task(list, 4, 1)), "srun 1/4 0/4") << list;
   }
+  EXPECT_EQ(seat(with(slurm_task("3,1", 4, 1), {{"SLURM_HET_SIZE", "2"}})), "srun 1/4 0/4");
 }
 
 TEST(Launch, OnlyAStepOnOneMachineHasAName) {
