@@ -39,6 +39,12 @@ missing_build_tools() {
 test_packages=(libboost-context-dev libgtest-dev libgmock-dev pkgconf git iproute2
   libopenmpi-dev openmpi-bin libmpich-dev mpich python3-dev python3-venv)
 
+# The packages for the tests under Slurm, which only root can run. A Slurm that is here is left alone.
+missing_slurm() {
+  ((EUID != 0)) || PATH=$PATH:/usr/sbin command -v slurmd >/dev/null ||
+    printf '%s\n' munge slurmctld slurmd slurm-client
+}
+
 # Prints the device to run on: that of a GPU whose compiler is here, else cpu.
 present_device() {
   if [[ -e /dev/nvidiactl ]] && PATH=$PATH:/usr/local/cuda/bin command -v nvcc >/dev/null; then

@@ -2,12 +2,11 @@
 # Jobs under an MPI launcher. MPI is openmpi or mpich, MPIRUN its launcher, DEVICE the device.
 # shellcheck source=tests/tools/cases.sh
 source "$(dirname "$0")/../tools/cases.sh"
+# shellcheck source=tests/mpi/common.sh
+source "$(dirname "$0")/common.sh"
 
 plain=$(command -v "mpi_plain-$DEVICE")
 beside=beside_$MPI-cpu
-export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
-export OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_odls_base_sigkill_timeout=0
 export OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo UCX_NET_DEVICES=lo
 
 # job <PEs> <program>...
@@ -20,25 +19,6 @@ job() {
   fi
 }
 
-fails() {
-  local status=0
-  "$@" >output 2>&1 || status=$?
-  ((status != 0 && status != 124)) || fail "status $status: $*"
-  expect_no_output FAILED
-}
-
-# expect_paths <times> <paths of PE 0> <paths of PE 1>...: d is direct and p is proxied.
-expect_paths() {
-  local times=$1 pe=0 paths
-  shift
-  for paths; do
-    (($(grep -cx "PE $pe of $#: $paths" output) == times)) || fail "PE $pe lacks $paths"
-    pe=$((pe + 1))
-  done
-}
-
-proxied() { ROCSHMEM_BACKEND=ro "$@"; }
-mixed() { ANYSHMEM_PES_PER_NODE=2 "$@"; }
 windows() { ANYSHMEM_TRANSPORT=mpi-rma "$@"; }
 
 test_paths_are_chosen_for_each_peer() {

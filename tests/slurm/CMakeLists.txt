@@ -1,0 +1,22 @@
+if(NOT TARGET anyshmem_cpu OR ANYSHMEM_SANITIZE)
+  return()
+endif()
+include(${PROJECT_SOURCE_DIR}/cmake/shell-tests.cmake)
+
+# The program is that of the MPI tests. Cases that name an MPI need its plug-in.
+set(skipped "")
+set(environment SOURCE=${PROJECT_SOURCE_DIR})
+foreach(mpi openmpi mpich)
+  if(TARGET anyshmem_mpi_${mpi})
+    get_target_property(wrapper anyshmem_use_${mpi} ANYSHMEM_MPICC)
+    string(REGEX REPLACE "mpicc([^/]*)$" "mpirun\\1" mpirun ${wrapper})
+    list(APPEND environment MPIRUN_${mpi}=${mpirun})
+  else()
+    list(APPEND skipped ${mpi})
+  endif()
+endforeach()
+list(JOIN skipped | skipped)
+if(TARGET mpi_plain-cpu)
+  anyshmem_add_shell_tests(slurm jobs.sh SKIP ${skipped} ENVIRONMENT ${environment}
+                           PROPERTIES LABELS slurm SKIP_RETURN_CODE 77 TIMEOUT 300)
+endif()
