@@ -1,6 +1,7 @@
 // The cpu device: kernels are threads of this process, so there is little to bridge.
 #include "platform/platform.hpp"
 
+#include "platform/cpu/emulator/gpus.hpp"
 #include "platform/hip_check.hpp"
 #include "platform/host_port.hpp"
 #include "platform/host_window.hpp"
@@ -8,24 +9,46 @@
 namespace anyshmem::detail {
 namespace {
 
+int choose_emulated_gpu(const Settings& settings, const Launch& launch) {
+  cpu::provide_gpus(std::max(launch.local_size, settings.gpu.value_or(0) + 1));
+  const int count = cpu::gpu_count();
+  const int gpu = cpu::chosen_gpu().value_or(settings.gpu.value_or(launch.local_rank % count));
+  check_hip(hipSetDevice(gpu), "cannot use GPU ", gpu, " of ", count);
+  return gpu;
+}
+
 class CpuPlatform final : public Platform {
  public:
+  explicit CpuPlatform(int gpu) {
+    check_hip(hipDeviceGetPCIBusId(facts_.identity.data(), int(facts_.identity.size()), gpu),
+              "cannot identify the GPU");
+    check_hip(
+        hipDeviceGetAttribute(&facts_.multiprocessors, hipDeviceAttributeMultiprocessorCount, gpu),
+        "cannot count the GPU's multiprocessors");
+  }
+
   [[nodiscard]] const DeviceFacts& facts() const override { return facts_; }
 
-  std::unique_ptr<Window> make_window(Node& node, std::uint64_t key, std::uint64_t bytes) override {
+  std::unique_ptr<Window> make_window(Node& node, std::uint64_t key, std::uint64_t bytes,
+                                      bool /*shared*/) override {
     return std::make_unique<HostWindow>(node, key, bytes);
   }
-  Pin pin(void* /*pages*/, std::size_t /*bytes*/) override { return {}; }
+  std::shared_ptr<void> allocate_pinned(std::size_t bytes) override { return map_zeroed(bytes); }
+  Pin pin(void* /*pages*/, std::size_t /*bytes*/, PinFor /*use*/) override { return {}; }
   bool is_host_memory(const void* /*pointer*/) override { return true; }
 
   bool kernels_reach(const void* /*pointer*/) override { return true; }
-  bool shares_atomics(const DeviceIdentity& /*other*/, bool /*in_host_memory*/) override {
-    return true;
+  GpuLink link_to(const DeviceIdentity& other, bool /*in_host_memory*/) override {
+    int peer = 0;
+    if (hipDeviceGetByPCIBusId(&peer, other.data()) == hipSuccess) return GpuLink::kAtomics;
+    static_cast<void>(hipGetLastError());  // The program must not find it.
+    return GpuLink::kHidden;
   }
 
   void start(bool /*proxied*/, Mailbox* /*mailbox*/, Vigil* /*vigil*/) override {}
-  std::unique_ptr<MemoryPort> make_port(std::span<std::byte> /*plain*/) override {
-    return std::make_unique<HostPort>();
+  std::unique_ptr<MemoryPort> make_port() override { return std::make_unique<HostPort>(); }
+  std::unique_ptr<MemoryPort> make_proxy_port(std::span<std::byte> /*plain*/) override {
+    return make_port();
   }
 
   // Kernels share the host's State.
@@ -41,8 +64,11 @@ class CpuPlatform final : public Platform {
 
 }  // namespace
 
-std::unique_ptr<Platform> open_platform(const Settings& /*settings*/, const Launch& /*launch*/) {
-  return std::make_unique<CpuPlatform>();
+/// Nothing but the program chooses an emulated GPU, so this can wait until the PEs have met.
+void choose_gpu(const Settings& /*settings*/, const Launch& /*launch*/) {}
+
+std::unique_ptr<Platform> open_platform(const Settings& settings, const Launch& launch) {
+  return std::make_unique<CpuPlatform>(choose_emulated_gpu(settings, launch));
 }
 
 }  // namespace anyshmem::detail
