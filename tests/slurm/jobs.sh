@@ -98,10 +98,32 @@ test_a_batch_script_calls_the_mpirun_of_mpich() {
 }
 
 test_tasks_bound_to_their_own_cores() {
-  succeeds proxied one_node -n 2 --cpu-bind=cores --mpi=pmix \
+  ANYSHMEM_P2P=off succeeds one_node -n 2 --cpu-bind=cores \
     sh -c 'grep Cpus_allowed_list /proc/self/status; exec "$0" atomics' "$plain"
   expect_paths 1 dp pd
   (($(grep -cE '^Cpus_allowed_list:\s*[0-9]+$' output) == 2)) || fail "the tasks are not bound"
+}
+
+# expect_cells <count> <path>: in the matrix that anyshmem-info prints.
+expect_cells() {
+  (($(grep -E '^ +PE [0-9]+ ' output | grep -oE "$2 [a-z]" | wc -l) == $1)) || fail "not $1 of $2"
+}
+
+test_gpus_hidden_from_each_other_lose_no_atomic() {
+  succeeds one_node -n 3 --gpus-per-node=3 anyshmem-info --paths --device=cpu
+  expect_cells 6 direct
+  succeeds one_node -n 3 --gpus-per-task=1 anyshmem-info --paths --device=cpu
+  expect_cells 6 stores
+  expect_output "the other GPU is hidden from this PE"
+  succeeds one_node -n 3 --gpus-per-task=1 "$plain" atomics
+  expect_paths 1 ddd ddd ddd
+  expect_no_output anyshmem:
+}
+
+test_hidden_gpus_on_two_nodes_lose_no_atomic_with_openmpi() {
+  SHMEM_DEBUG=1 succeeds two_nodes --ntasks-per-node=2 --gpus-per-task=1 --mpi=pmix "$plain" atomics
+  expect_paths 1 ddpp ddpp ppdd ppdd
+  expect_cells 4 stores
 }
 
 test_the_job_scripts_of_the_docs_run_with_openmpi_and_mpich() {

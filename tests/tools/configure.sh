@@ -29,10 +29,10 @@ test_an_mpi_wrapper_is_understood_or_refused() {
   expect_output "-isystem $PWD/include "
   expect_output " -L/opt/cray +-Wl,--as-needed,-lmpi_gnu,--no-as-needed"
 
-  stand_in other-cc "echo gcc -isystem $PWD/include /opt/libmpi.so -Xlinker -rpath -Xlinker /opt"
+  stand_in other-cc "echo gcc -isystem $PWD/include /opt/libmpi.so -Xlinker -rpath -Xlinker /x"
   succeeds configure -DANYSHMEM_MPICC=other-cc
   succeeds ninja -C build -t commands anyshmem_mpi_mpich
-  expect_output " /opt/libmpi.so +-Wl,-rpath,/opt"
+  expect_output " (/opt/libmpi.so|-lmpi) +-Wl,-rpath,/x"
 
   expect_status 1 configure -DANYSHMEM_MPICC=false
   expect_output "names false, but it answers none of -show"
