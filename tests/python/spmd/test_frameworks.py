@@ -82,7 +82,7 @@ def test_a_consumers_stream_waits_for_a_queued_get_but_for_nothing_later(
 ) -> None:
     me = anyshmem.my_pe()
     source, result, gate = symmetric([7]), symmetric([0]), symmetric([0])
-    producer, opener = torch.cuda.Stream(), torch.cuda.Stream()
+    producer = torch.cuda.Stream()
     consumer = torch.cuda.default_stream() if on_default_stream else torch.cuda.Stream()
     seen = torch.from_dlpack(result).clone()
     torch.cuda.synchronize()
@@ -95,12 +95,15 @@ def test_a_consumers_stream_waits_for_a_queued_get_but_for_nothing_later(
         torch.from_dlpack(source)
         anyshmem.synchronize()
         seen.copy_(torch.from_dlpack(result))
-        time.sleep(0.1)
-        ran_early = consumer.query()
-        anyshmem.signal(gate, 1, me, stream=opener)
-        anyshmem.signal(gate, 2, me)
+    time.sleep(0.1)
+    ran_early = consumer.query()
+    anyshmem.signal(gate, 1, me, stream="host")
+    deadline = time.monotonic() + 10
+    while not (ran_in_time := consumer.query()) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    anyshmem.signal(gate, 2, me, stream="host")
     torch.cuda.synchronize()
-    assert (ran_early, seen.item()) == (False, 7)
+    assert (ran_early, ran_in_time, seen.item()) == (False, True, 7)
 
 
 @needs_gpu
@@ -112,7 +115,7 @@ def test_a_consumers_stream_waits_for_the_current_one(torch: Any) -> None:
         gate.__dlpack__(stream=consumer.cuda_stream)
     time.sleep(0.1)
     ran_early = consumer.query()
-    anyshmem.signal(gate, 1, anyshmem.my_pe())
+    anyshmem.signal(gate, 1, anyshmem.my_pe(), stream="host")
     anyshmem.synchronize(stream=consumer)
     assert not ran_early
 
