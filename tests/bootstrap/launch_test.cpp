@@ -65,6 +65,7 @@ TEST(Launch, OtherLaunchersAreKnownByTheirProtocol) {
   const Environment pals{
       {"PALS_RANKID", "9"}, {"PALS_LOCAL_RANKID", "1"}, {"PALS_LOCAL_SIZE", "4"}};
   EXPECT_EQ(seat({{"PMIX_RANK", "0"}}), "a PMIx launcher 0/1+ 0/1");
+  EXPECT_EQ(seat({{"PMIX_RANK", "0"}, {"OMPI_MCA_ess", "singleton"}}), "no launcher 0/1 0/1");
   EXPECT_EQ(seat(pals), "a PMI launcher 9/10+ 1/4");
   EXPECT_EQ(seat(with(pals, {{"PMIX_RANK", "9"}})), "a PMIx launcher 9/10+ 1/4");
   EXPECT_EQ(seat(with(pals, {{"PMI_RANK", "9"},
@@ -86,10 +87,9 @@ TEST(Launch, SlurmGivesEachNodeItsOwnCount) {
   }
   EXPECT_EQ(counts, (std::vector{12, 12, 3, 1, 1, 1}));
   for (const char* list : {"2", "2(x1)", "2,", "2(x),2", "2(x2", "2,0", "2,5", "2,x"}) {
-    EXPECT_EQ(error_of([&] { detect_launch(slurm_task(list, 4, 1)); }),
-              concat("SLURM_STEP_TASKS_PER_NODE is \"", list,
-                     "\", but must give node 1 from 1 to 4 tasks"));
+    EXPECT_EQ(seat(slurm_task(list, 4, 1)), "srun 1/4 0/4") << list;
   }
+  EXPECT_EQ(seat(with(slurm_task("3,1", 4, 1), {{"SLURM_HET_SIZE", "2"}})), "srun 1/4 0/4");
 }
 
 TEST(Launch, OnlyAStepOnOneMachineHasAName) {
