@@ -87,7 +87,7 @@ ANYSHMEM_INLINE void poll_then_wait(Arrived arrived, WaitSlowly wait_slowly) {
   do {
     device::relax();
     done = arrived();
-  } while (!done & (!kWatched || ++tries != eager_tries()));
+  } while (!done & (!kWatched || ++tries != kEagerTries));
   if (!done) wait_slowly();
 }
 

@@ -14,7 +14,7 @@ ANYSHMEM_INLINE const State& state() { return host_state; }
 inline constexpr bool kWatched = true;
 
 /// Tries of a wait before it counts as slow. Few, since the peer may need this core.
-constexpr unsigned eager_tries() { return 16; }
+inline constexpr unsigned kEagerTries = 16;
 
 ANYSHMEM_EXPORT bool idle(SlowWait* wait);
 ANYSHMEM_EXPORT void attend(const Job* job);

@@ -16,10 +16,8 @@ inline constexpr bool kWatched = false;
 inline constexpr bool kWatched = true;
 #endif
 
-/// Tries of a wait before it counts as slow. A try takes 0.13 to 0.3 us, by the word's place in L2,
-/// and one on the slow path over 1 us, so they must outlast a round trip with system-wide fences.
-/// Where peers write through the proxy, it matters more to reach the mailbox soon.
-ANYSHMEM_INLINE unsigned eager_tries() { return state().all_direct ? 96 : 16; }
+/// Tries of a wait before it counts as slow: some 5 us.
+inline constexpr unsigned kEagerTries = 16;
 
 /// A look across the bus hides the awaited value for over a microsecond. Where no proxy depends on
 /// it, it is put off until that is a small part of the wait.

@@ -12,12 +12,12 @@ ANYSHMEM_INLINE bool spin(Call call, Ready ready, Stalled stalled) {
   SlowWait wait;
   ANYSHMEM_NO_UNROLL
   for (unsigned tries = 0; !ready();) {
-    if (!kWatched || tries < eager_tries()) {
+    if (!kWatched || tries < kEagerTries) {
       ++tries;
       device::relax();
       continue;
     }
-    if (tries == eager_tries()) {
+    if (tries == kEagerTries) {
       ++tries;
       wait = {job_of(call), call.name, {}, 0, false};
     }
