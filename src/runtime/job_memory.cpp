@@ -19,17 +19,12 @@ JobMemory::JobMemory(Platform& platform, Node& node, const Topology& topology,
                      const Settings& settings)
     : chaos_(settings.chaos_seed.has_value()),
       pinned_(allocate_pinned<Pinned>(platform)),
-      near_host_(map_zeroed<Near>()),
-      own_atomics_(std::make_unique<bool[]>(topology.n_pes)) {
+      near_host_(map_zeroed<Near>()) {
   host_.my_pe = topology.my_pe;
   host_.n_pes = topology.n_pes;
   host_.one_gpu = topology.one_gpu;
   host_.all_direct = int(topology.node_pes.size()) == topology.n_pes && !chaos_;
-  host_.all_atomics = std::ranges::count(topology.paths, Path::kAtomicsByOwner) == 0;
   host_.has_proxy = topology.uses_proxies || chaos_;
-  std::ranges::transform(topology.paths, own_atomics_.get(),
-                         [](Path path) { return path == Path::kDirect; });
-  host_.own_atomics = own_atomics_.get();
   host_.hands_over = platform.facts().is_gpu;
   host_.tail = &near_host_->tail;
   host_.contexts_made = &near_host_->contexts_made;
@@ -41,7 +36,7 @@ JobMemory::JobMemory(Platform& platform, Node& node, const Topology& topology,
 
   if (platform.facts().is_gpu) {
     if (host_.has_proxy) gpu_ring_ = allocate_pinned<Ring>(platform);
-    const std::size_t tables = (2 * sizeof(std::int64_t) + sizeof(bool)) * host_.n_pes;
+    const std::size_t tables = 3 * sizeof(std::int64_t) * host_.n_pes;
     const Chunk whole{0, round_up(sizeof(Near) + tables, kWindowGranule)};
     near_ = platform.make_window(node, kNearWindowKey, whole.bytes, false);
     near_->commit(whole);
@@ -56,13 +51,18 @@ JobMemory::Near* JobMemory::near_kernels() const {
 const Job* JobMemory::device() const { return near_ != nullptr ? &near_kernels()->job : &host_; }
 
 void JobMemory::publish(std::byte* window, const std::vector<std::int64_t>& mapped,
-                        const std::array<Team*, 3>& predefined, const trace::Recorder& recorder) {
+                        const std::vector<Path>& paths, const std::array<Team*, 3>& predefined,
+                        const trace::Recorder& recorder) {
   // Chaos mode sends everything to the proxy, which is where the disorder is made.
   distances_ = chaos_ ? std::vector(mapped.size(), kUnmapped) : mapped;
   distances_.insert(distances_.end(), mapped.begin(), mapped.end());
+  for (int pe = 0; pe < host_.n_pes; ++pe) {
+    distances_.push_back(paths[pe] == Path::kDirect && !chaos_ ? mapped[pe] : kUnmapped);
+  }
   host_.window = window;
   host_.distances = distances_.data();
   host_.mapped = host_.distances + host_.n_pes;
+  host_.atomic_distances = host_.mapped + host_.n_pes;
   const auto [world, shared, machine] = predefined;
   host_.world = world;
   host_.shared = shared;
@@ -77,8 +77,7 @@ void JobMemory::publish(std::byte* window, const std::vector<std::int64_t>& mapp
   image.job = host_;
   image.job.distances = tables;
   image.job.mapped = tables + host_.n_pes;
-  auto* own_atomics = reinterpret_cast<bool*>(tables + distances_.size());
-  image.job.own_atomics = own_atomics;
+  image.job.atomic_distances = image.job.mapped + host_.n_pes;
   image.job.ring = gpu_ring_.get();
   image.job.tail = &near->tail;
   image.job.contexts_made = &near->contexts_made;
@@ -89,14 +88,14 @@ void JobMemory::publish(std::byte* window, const std::vector<std::int64_t>& mapp
   // Not the Vigil, which the mailbox may be using for this very copy.
   HostAccess::current->copy(&near->tail, &image.tail, sizeof image - offsetof(Near, tail));
   HostAccess::current->copy(tables, distances_.data(), distances_.size() * sizeof(std::int64_t));
-  HostAccess::current->copy(own_atomics, own_atomics_.get(), host_.n_pes * sizeof(bool));
 }
 
 State JobMemory::state_for(const Job* job) const {
   const unsigned n_near = std::min(unsigned(host_.n_pes), kNearPes);
-  State state{job,           host_.world,      host_.my_pe,       host_.n_pes, n_near,
-              host_.one_gpu, host_.all_direct, host_.all_atomics, {}};
+  State state{job,           host_.world,      host_.my_pe, host_.n_pes, n_near,
+              host_.one_gpu, host_.all_direct, {},          {}};
   std::copy_n(distances_.begin(), n_near, state.distances);
+  std::copy_n(host_.atomic_distances, n_near, state.atomic_distances);
   return state;
 }
 

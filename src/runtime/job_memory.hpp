@@ -15,7 +15,8 @@ class JobMemory {
 
   /// Completes both Jobs, and gives the GPU its own.
   void publish(std::byte* window, const std::vector<std::int64_t>& mapped,
-               const std::array<Team*, 3>& predefined, const trace::Recorder& recorder);
+               const std::vector<Path>& paths, const std::array<Team*, 3>& predefined,
+               const trace::Recorder& recorder);
 
   [[nodiscard]] const Job& host() const { return host_; }
   /// An address that only kernels can follow. On the cpu device they share the host's Job.
@@ -53,8 +54,7 @@ class JobMemory {
   Mapping<Ring> host_ring_{nullptr, Unmap{0}};
   std::shared_ptr<Ring> gpu_ring_;
   std::unique_ptr<Window> near_;         ///< Only beside a GPU.
-  std::vector<std::int64_t> distances_;  ///< Job::distances, then Job::mapped.
-  std::unique_ptr<bool[]> own_atomics_;
+  std::vector<std::int64_t> distances_;  ///< The three tables of the Job, in its order.
   Job host_{};
 };
 

@@ -73,8 +73,8 @@ Runtime::Runtime(Call call, const Settings& settings, const host::Meeting& meeti
     timeline_.emplace(settings_.trace_file, bootstrap_, node_, *platform_, recorder_);
   }
   teams_.make_predefined(bootstrap_);
-  memory_.publish(window().base(), device_space_.distances, teams_.predefined(kDeviceSide),
-                  recorder_);
+  memory_.publish(window().base(), device_space_.distances, topology_.paths,
+                  teams_.predefined(kDeviceSide), recorder_);
   modules_ = std::make_unique<LoadedModules>(*platform_, memory_.state_for(memory_.device()));
   if (platform_->facts().is_gpu) {
     signals_.emplace(topology_.my_pe,

@@ -115,15 +115,15 @@ struct Job {
   bool one_gpu;  ///< Every PE that a chain of mappings leads to has its heap in our GPU's memory.
   /// The job is one node, so that no call leaves work with the proxy when it returns.
   bool all_direct;
-  bool all_atomics;  ///< Our own atomics serve on every PE that is mapped.
   bool has_proxy;
   /// Set for the host beside a GPU, whose kernels have a ring of their own: a call lasts until the
   /// proxy has read it, so that a kernel launched afterwards cannot overtake it.
   bool hands_over;
   std::byte* window;
-  const std::int64_t* distances;  ///< To each PE, as puts, gets and atomics should go.
+  const std::int64_t* distances;  ///< To each PE, as puts and gets should go.
   const std::int64_t* mapped;     ///< The same, but never diverted by chaos mode.
-  const bool* own_atomics;        ///< For each PE, whether our own atomics serve on its heap.
+  /// As `distances`, but kUnmapped also where the owner of a heap must perform its atomics.
+  const std::int64_t* atomic_distances;
   Team* world;
   Team* shared;
   Team* machine;
@@ -151,8 +151,8 @@ struct State {
   unsigned n_near;
   bool one_gpu;
   bool all_direct;
-  bool all_atomics;
   std::int64_t distances[kNearPes];
+  std::int64_t atomic_distances[kNearPes];
 };
 
 /// The live allocations in address order, for argument checks. It is in host memory.

@@ -87,8 +87,10 @@ ANYSHMEM_INLINE void get(G group, Call call, void* dest, const void* source, std
 
 /// Atomics of two processors exclude each other only over a link that has them. Where some PE's
 /// link to a heap has none, the heap's owner performs them all.
-ANYSHMEM_INLINE bool takes_own_atomics(Call call, Place at) {
-  return at.is_direct() && (state().all_atomics || job_of(call)->own_atomics[at.pe]);
+ANYSHMEM_INLINE Place for_atomics(Call call, Place at) {
+  at.distance = unsigned(at.pe) < state().n_near ? state().atomic_distances[at.pe]
+                                                 : job_of(call)->atomic_distances[at.pe];
+  return at;
 }
 
 /// An atomic that the PE's proxy performs. On a mapped PE it is complete when it returns, so that
@@ -123,8 +125,9 @@ ANYSHMEM_INLINE void raise_signal(G group, Call call, Place at, const Signal& si
   // of the group made before the barrier.
   if (at.is_direct()) device::fence(state().one_gpu);
   // Setting a signal is a store, which every link has.
-  if (signal.op == Signal::kSet ? at.is_direct() : takes_own_atomics(call, at)) {
-    apply(group, at.direct(), update);
+  const Place own = signal.op == Signal::kSet ? at : for_atomics(call, at);
+  if (own.is_direct()) {
+    apply(group, own.direct(), update);
   } else {
     atomic_by_owner(call, at, update, true);
   }
@@ -182,7 +185,8 @@ ANYSHMEM_INLINE std::uint64_t atomic(G group, Call call, const void* symmetric,
   if (operation.op == AtomicOp::kFetch || operation.op == AtomicOp::kCompareSwap) {
     attend(job_of(call));
   }
-  if (takes_own_atomics(call, at)) return apply(group, at.direct(), operation);
+  const Place own = for_atomics(call, at);
+  if (own.is_direct()) return apply(group, own.direct(), operation);
   return atomic_by_owner(call, at, operation, false);
 }
 
