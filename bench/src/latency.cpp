@@ -107,13 +107,24 @@ Exchange exchange_in(const Workspace& space, std::size_t bytes) {
   return {space.dest(), space.source(), bytes, space.words()};
 }
 
+/// Timed by the host. Under MPS, an event that waits behind each PE's kernel makes every
+/// system-wide fence slower in some launches and not in others, whichever library runs.
 template <bool kByGroup>
 Trial time_ping_pong(Workspace& space, std::size_t bytes) {
   const Grid grid{1, kByGroup ? kThreads : 1};
-  return putting(space, bytes, grid, 2, [=, &space](int iterations) {
+  const auto launch = [=, &space](int iterations) {
     ping_pong<kByGroup>
         <<<1, grid.threads, 0, space.stream()>>>(exchange_in(space, bytes), space.pe, iterations);
-  });
+  };
+  Trial trial = putting(space, bytes, grid, 2, launch);
+  trial.run = [=, &space](int iterations) {
+    space.clear_words();
+    return Workspace::time_host([&] {
+      if (space.pe < 2) launch(iterations);
+      space.synchronize();
+    });
+  };
+  return trial;
 }
 
 /// The kernel counts in ticks of unknown length, which the time of the whole launch converts.

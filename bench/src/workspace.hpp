@@ -61,6 +61,7 @@ class Workspace {
   [[nodiscard]] char* dest() const { return dest_->get(); }
   [[nodiscard]] Words* words() const { return words_.get(); }
   [[nodiscard]] Words read_words() const { return words_.download().front(); }
+  void synchronize() const { stream_.synchronize(); }
   void clear_words() { words_.set_bytes(0); }
   [[nodiscard]] hipStream_t stream() const { return stream_.get(); }
 
