@@ -97,6 +97,7 @@
 #define hipDeviceAttributeManagedMemory cudaDevAttrManagedMemory
 #define hipDeviceAttributeConcurrentManagedAccess cudaDevAttrConcurrentManagedAccess
 #define hipDeviceAttributeCanMapHostMemory cudaDevAttrCanMapHostMemory
+#define hipDeviceAttributeHostNativeAtomicSupported cudaDevAttrHostNativeAtomicSupported
 #define hipDeviceAttributeIntegrated cudaDevAttrIntegrated
 #define hipDeviceAttributePciBusId cudaDevAttrPciBusId
 #define hipDeviceAttributePciDeviceId cudaDevAttrPciDeviceId
@@ -147,6 +148,7 @@
 #define hipMemcpyHostToDevice cudaMemcpyHostToDevice
 #define hipMemcpyDeviceToHost cudaMemcpyDeviceToHost
 #define hipMemcpyDeviceToDevice cudaMemcpyDeviceToDevice
+#define hipMemcpyDeviceToDeviceNoCU cudaMemcpyDeviceToDevice
 #define hipMemcpyDefault cudaMemcpyDefault
 #define hipMemcpyAsync cudaMemcpyAsync
 #define hipMemcpy2DAsync cudaMemcpy2DAsync
