@@ -71,7 +71,7 @@ ANYSHMEM_INLINE bool load_fresh_batch(Item (&/*items*/)[kCount], const Vector* /
 
 template <class Word>
 ANYSHMEM_INLINE Word atomic(AtomicOp op, Word* at, Word operand, Word expected = 0) {
-  const Word old = builtin_atomic<__ATOMIC_ACQ_REL>(op, at, operand, expected);
+  const Word old = builtin_atomic(op, at, operand, expected);
   cpu::yield();  // The caller may be looping on what another thread of its work-group will do.
   return old;
 }

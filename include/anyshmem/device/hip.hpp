@@ -3,7 +3,6 @@
 
 #include <hip/hip_runtime.h>
 
-#include <anyshmem/device/builtin_atomic.hpp>
 #include <anyshmem/device/gpu.hpp>
 
 // These have several L2 caches, and name the scope of an access with the bits sc0 and sc1.
@@ -14,7 +13,7 @@
 
 namespace anyshmem::detail::device {
 
-/// The compiler learns which only late, so this tells it at least that it is a power of two.
+/// The compiler learns the size only late, so this tells it at least that it is a power of two.
 ANYSHMEM_INLINE unsigned wave_size() { return warpSize == 64 ? 64 : 32; }
 
 /// A fence waits only for the stores of its own wave, and a bare barrier for none. So each wave
@@ -83,6 +82,7 @@ ANYSHMEM_INLINE bool load_fresh_batch([[maybe_unused]] Item (&items)[kCount],
     using Native = std::uint32_t __attribute__((ext_vector_type(4)));
     constexpr unsigned kWidth = sizeof(Item) / sizeof(Vector);
     Native v[8];
+    // Vector k is number k % kWidth of item k / kWidth.
 #define ANYSHMEM_LOAD(k) \
   "flat_load_dwordx4 %" #k ", %8 offset:(" #k "/%9*%10+" #k "%%%9)*16 " ANYSHMEM_FRESH "\n"
     asm volatile(ANYSHMEM_LOAD(0) ANYSHMEM_LOAD(1) ANYSHMEM_LOAD(2) ANYSHMEM_LOAD(3)  //
@@ -101,24 +101,30 @@ ANYSHMEM_INLINE bool load_fresh_batch([[maybe_unused]] Item (&items)[kCount],
 }
 #undef ANYSHMEM_FRESH
 
-/// Relaxed, but for kFetch, which acquires because programs poll with it. PCIe carries only add,
-/// swap and compare-swap, so the others are made of those.
+/// Relaxed, but for kFetch, which acquires because programs poll with it.
 template <class Word>
 ANYSHMEM_INLINE Word atomic(AtomicOp op, Word* at, Word operand, Word expected = 0) {
-  if (op == AtomicOp::kAnd || op == AtomicOp::kOr || op == AtomicOp::kXor) {
-    Word old = load_relaxed(at);
-    Word updated;
-    do {
-      updated = op == AtomicOp::kAnd  ? old & operand
-                : op == AtomicOp::kOr ? old | operand
-                                      : old ^ operand;
-    } while (
-        !__atomic_compare_exchange_n(at, &old, updated, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
-    return old;
+  const auto compare_swap = [&](Word desired) {
+    return __atomic_compare_exchange_n(at, &expected, desired, false, __ATOMIC_RELAXED,
+                                       __ATOMIC_RELAXED);
+  };
+  switch (op) {
+    case AtomicOp::kFetch: return load_acquire(at);
+    case AtomicOp::kSet: store_relaxed(at, operand); return 0;
+    case AtomicOp::kSwap: return __atomic_exchange_n(at, operand, __ATOMIC_RELAXED);
+    case AtomicOp::kCompareSwap: compare_swap(operand); return expected;
+    case AtomicOp::kAdd:
+      // Before version 19, LLVM turns the addition of a known zero into an or.
+      if (__builtin_constant_p(operand) && operand == 0) asm("" : "+v"(operand));
+      return __atomic_fetch_add(at, operand, __ATOMIC_RELAXED);
+    default:  // PCIe has no and, or and xor.
+      expected = load_relaxed(at);
+      while (!compare_swap(op == AtomicOp::kAnd  ? expected & operand
+                           : op == AtomicOp::kOr ? expected | operand
+                                                 : expected ^ operand)) {
+      }
+      return expected;
   }
-  // Before version 19, LLVM turns the addition of a known zero into an or.
-  if (__builtin_constant_p(operand) && operand == 0) asm("" : "+v"(operand));
-  return builtin_atomic<__ATOMIC_RELAXED>(op, at, operand, expected);
 }
 
 /// The memory model follows a write-back of L2 with a wait. LLVM drops that wait when no load or
