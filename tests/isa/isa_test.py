@@ -110,7 +110,9 @@ class Operations(unittest.TestCase):
         for group, scope in itertools.product(GROUPS, SCOPES):
             fence = self.fence_of(group, scope)
             self.assert_releases(f"put_signal_set{group}_{scope}", fence, MODEL.store(8))
-            self.assert_releases(f"put_signal_add{group}_{scope}", fence, MODEL.atomic("add", 8))
+            # Where a link lacks atomics, a call hands the addition to the proxy.
+            for addition in (MODEL.atomic("add", 8), MODEL.call):
+                self.assert_releases(f"put_signal_add{group}_{scope}", fence, addition)
 
     def test_a_barrier_releases_before_it_tells_a_peer(self) -> None:
         for group, scope in itertools.product(GROUPS, SCOPES):

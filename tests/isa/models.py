@@ -30,6 +30,7 @@ class Amdgpu:
     any_store = r"(global|flat)_store_.*"
     any_atomic = r"(global|flat)_atomic_.*"
     barrier = "s_barrier"
+    call = r"s_swappc_b64 .*"
 
     @staticmethod
     def access(name: str, bits: str) -> str:
@@ -98,6 +99,7 @@ class Ptx:
     any_store = r"st\.(?!param|local).*"
     any_atomic = r"(atom|red)\..*"
     barrier = r"bar(rier)?\.sync .*"
+    call = r"call\b.*"
 
     def data_load(self) -> str:
         return r"ld\.global\.[usb]16 .*"

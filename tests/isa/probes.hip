@@ -17,6 +17,16 @@ __device__ void read_data(char* data) {
   pairs[threadIdx.x + 1] = pairs[threadIdx.x];
 }
 
+/// Lets the compiler drop the paths of an unmapped peer, and the other scope's fences. It does so
+/// reliably only when it is told exact values.
+__device__ __forceinline__ void assume_mapped(int pe, bool one_gpu) {
+  const State& known = state();
+  const std::uint8_t scope = bit_cast<std::uint8_t>(known.one_gpu);
+  __builtin_assume(known.n_near == kNearPes);
+  __builtin_assume(known.distances[pe] == 4096);
+  __builtin_assume(scope == std::uint8_t{one_gpu});
+}
+
 }  // namespace
 
 #define ACCESSES(bytes, Word)                                                                \
@@ -54,8 +64,7 @@ ATOMICS(xor, kXor)
 PROBE lanes(unsigned* out) { *out = device::wave_size(); }
 PROBE now(std::uint64_t* out) { *out = device::now_ns(); }
 
-// The branch on the flag leaves nothing pending at the fence, which tempts a compiler to drop
-// waits.
+// The branch leaves nothing pending at the fence, which tempts a compiler to drop its waits.
 #define FENCE(name, scope, one_gpu)                       \
   PROBE name##_##scope(char* data, std::uint64_t* flag) { \
     write_data(data);                                     \
@@ -64,12 +73,11 @@ PROBE now(std::uint64_t* out) { *out = device::now_ns(); }
     read_data(data);                                      \
   }
 
-/// The early return lets the compiler drop the other scope's fences. It needs the exact byte.
-#define OPERATION(name, scope, is_one_gpu, ...)                                           \
-  PROBE name##_##scope([[maybe_unused]] char* data, [[maybe_unused]] std::uint64_t* flag, \
-                       [[maybe_unused]] int pe) {                                         \
-    if (bit_cast<std::uint8_t>(state().one_gpu) != (is_one_gpu)) return;                  \
-    __VA_ARGS__;                                                                          \
+#define OPERATION(name, scope, one_gpu, ...)                                                \
+  PROBE name##_##scope([[maybe_unused]] char* data, [[maybe_unused]] std::uint64_t* flag) { \
+    const int pe = 0;                                                                       \
+    assume_mapped(pe, one_gpu);                                                             \
+    __VA_ARGS__;                                                                            \
   }
 
 #define GROUP_OPERATIONS(group, scope, one_gpu)                                                 \
