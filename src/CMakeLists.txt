@@ -1,6 +1,6 @@
 # The runtime knows no device, so it is compiled once. Each library adds a platform to it.
 add_library(anyshmem_runtime OBJECT
-  heap/allocator.cpp heap/arena.cpp heap/heap.cpp platform/host_window.cpp
+  heap/allocator.cpp heap/arena.cpp heap/heap.cpp platform/host_memory.cpp platform/host_window.cpp
   runtime/allocation.cpp runtime/collectives.cpp runtime/explain.cpp runtime/failure.cpp
   runtime/host_thread.cpp runtime/job_memory.cpp runtime/life_cycle.cpp runtime/modules.cpp
   runtime/monitor.cpp runtime/operations.cpp runtime/runtime.cpp runtime/signals.cpp
@@ -22,7 +22,7 @@ set(gpu_platform platform/gpu/courier.cpp platform/gpu/gpu_port.cpp platform/gpu
                  platform/gpu/platform.cpp)
 set(cpu_platform platform/cpu/platform.cpp)
 set(cuda_platform ${gpu_platform} platform/cuda/vendor.cpp platform/cuda/window.cpp)
-set(hip_platform ${gpu_platform} platform/hip/vendor.cpp)
+set(hip_platform ${gpu_platform} platform/hip/vendor.cpp platform/hip/window.cpp)
 
 foreach(device ${ANYSHMEM_DEVICES})
   set(library anyshmem_${device})

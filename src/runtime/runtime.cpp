@@ -73,8 +73,8 @@ Runtime::Runtime(Call call, const Settings& settings, const host::Meeting& meeti
     timeline_.emplace(settings_.trace_file, bootstrap_, node_, *platform_, recorder_);
   }
   teams_.make_predefined(bootstrap_);
-  memory_.publish(window().base(), device_space_.distances, teams_.predefined(kDeviceSide),
-                  recorder_);
+  memory_.publish(window().base(), device_space_.distances, topology_.paths,
+                  teams_.predefined(kDeviceSide), recorder_);
   modules_ = std::make_unique<LoadedModules>(*platform_, memory_.state_for(memory_.device()));
   if (platform_->facts().is_gpu) {
     signals_.emplace(topology_.my_pe,
@@ -126,8 +126,7 @@ Bootstrap& Runtime::meet(const host::Meeting& meeting) {
     throw Error(
         "a program that passes a communicator must be started by mpirun or srun, not by "
         "anyshmem-run");
-  } else if (meeting.mpi_comm != nullptr || (launch_.has_mpi() && launch_.size > 1) ||
-             (!own_launcher && mpi_is_initialized())) {
+  } else if (meeting.mpi_comm != nullptr || meets_by_mpi(launch_, settings_)) {
     // A GPU-aware MPI makes a context on GPU 0 as it starts, which would pass for a choice.
     choose_gpu(settings_, launch_);
     network_ = open_mpi(meeting.mpi_comm, settings_, bootstrap_stall());

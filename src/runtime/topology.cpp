@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "platform/host_window.hpp"
+#include "platform/host_memory.hpp"
 #include "runtime/cores.hpp"
 
 namespace anyshmem::detail {

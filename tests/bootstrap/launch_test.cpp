@@ -65,6 +65,7 @@ TEST(Launch, OtherLaunchersAreKnownByTheirProtocol) {
   const Environment pals{
       {"PALS_RANKID", "9"}, {"PALS_LOCAL_RANKID", "1"}, {"PALS_LOCAL_SIZE", "4"}};
   EXPECT_EQ(seat({{"PMIX_RANK", "0"}}), "a PMIx launcher 0/1+ 0/1");
+  EXPECT_EQ(seat({{"PMIX_RANK", "0"}, {"OMPI_MCA_ess", "singleton"}}), "no launcher 0/1 0/1");
   EXPECT_EQ(seat(pals), "a PMI launcher 9/10+ 1/4");
   EXPECT_EQ(seat(with(pals, {{"PMIX_RANK", "9"}})), "a PMIx launcher 9/10+ 1/4");
   EXPECT_EQ(seat(with(pals, {{"PMI_RANK", "9"},
@@ -86,10 +87,9 @@ TEST(Launch, SlurmGivesEachNodeItsOwnCount) {
   }
   EXPECT_EQ(counts, (std::vector{12, 12, 3, 1, 1, 1}));
   for (const char* list : {"2", "2(x1)", "2,", "2(x),2", "2(x2", "2,0", "2,5", "2,x"}) {
-    EXPECT_EQ(error_of([&] { detect_launch(slurm_task(list, 4, 1)); }),
-              concat("SLURM_STEP_TASKS_PER_NODE is \"", list,
-                     "\", but must give node 1 from 1 to 4 tasks"));
+    EXPECT_EQ(seat(slurm_task(list, 4, 1)), "srun 1/4 0/4") << list;
   }
+  EXPECT_EQ(seat(with(slurm_task("3,1", 4, 1), {{"SLURM_HET_SIZE", "2"}})), "srun 1/4 0/4");
 }
 
 TEST(Launch, OnlyAStepOnOneMachineHasAName) {
@@ -116,14 +116,13 @@ TEST(Launch, BadVariablesAreNamed) {
             "MPI_LOCALNRANKS is \"1\", but must be a whole number from 2 to 4");
   EXPECT_EQ(refusal({{"ANYSHMEM_JOB", "x"}}),
             "ANYSHMEM_JOB is set, as under anyshmem-run, but ANYSHMEM_N_PES is not");
-  EXPECT_PRED_FORMAT2(
-      testing::IsSubstring, "ANYSHMEM_JOB is not a job id", error_of([] {
-        bootstrap_by_launcher({.kind = Launcher::kAnyshmemRun, .size = 2, .job = "x"}, kPatience);
-      }));
-  EXPECT_PRED_FORMAT2(testing::IsSubstring, "under torchrun, the 2 PEs need a unique id",
-                      error_of([] {
-                        bootstrap_by_launcher({.kind = Launcher::kTorchrun, .size = 2}, kPatience);
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "ANYSHMEM_JOB is not a job id", error_of([] {
+                        bootstrap_by_launcher(
+                            {.kind = Launcher::kAnyshmemRun, .size = 2, .job = "x"}, kPatience);
                       }));
+  EXPECT_PRED_FORMAT2(
+      testing::IsSubstring, "under torchrun, the 2 PEs need a unique id",
+      error_of([] { bootstrap_by_launcher({.kind = Launcher::kTorchrun, .size = 2}, kPatience); }));
 }
 
 }  // namespace

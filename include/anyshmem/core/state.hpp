@@ -62,8 +62,10 @@ struct alignas(256) Team {
   std::uint32_t scratch_at;
   std::uint32_t scratch_bytes;
   std::uint32_t in_use;  ///< Whether a caller in checked code is inside a collective.
+  bool shares_gpu;       ///< The members form one node, and their heaps lie in one GPU's memory.
   TeamHandle handle;     ///< kInvalid once destroyed.
   const Job* job;
+  std::uint32_t distances_at;
   std::uint64_t set_key;   ///< Active sets find each other's records by walking this list,
   std::uint64_t next_set;  ///< which starts at the world's and is linked by offsets.
 
@@ -90,6 +92,14 @@ struct alignas(256) Team {
   [[nodiscard]] ANYSHMEM_BOTH int rank_in(int n, int local) const {
     return by_node()[node_start()[n] + local];
   }
+  /// To the heaps of this node's members, in their order.
+  [[nodiscard]] ANYSHMEM_BOTH const std::int64_t* node_distances() const {
+    return at<std::int64_t>(distances_at);
+  }
+  /// The table for this follows node_start().
+  [[nodiscard]] ANYSHMEM_BOTH int node_of(int member) const {
+    return node_start()[n_nodes + 1 + member];
+  }
 };
 
 struct Allocations;
@@ -105,15 +115,15 @@ struct Job {
   bool one_gpu;  ///< Every PE that a chain of mappings leads to has its heap in our GPU's memory.
   /// The job is one node, so that no call leaves work with the proxy when it returns.
   bool all_direct;
-  bool all_atomics;  ///< Our own atomics serve on every PE that is mapped.
   bool has_proxy;
   /// Set for the host beside a GPU, whose kernels have a ring of their own: a call lasts until the
   /// proxy has read it, so that a kernel launched afterwards cannot overtake it.
   bool hands_over;
   std::byte* window;
-  const std::int64_t* distances;  ///< To each PE, as puts, gets and atomics should go.
+  const std::int64_t* distances;  ///< To each PE, as puts and gets should go.
   const std::int64_t* mapped;     ///< The same, but never diverted by chaos mode.
-  const bool* own_atomics;        ///< For each PE, whether our own atomics serve on its heap.
+  /// As `distances`, but kUnmapped also where the owner of a heap must perform its atomics.
+  const std::int64_t* atomic_distances;
   Team* world;
   Team* shared;
   Team* machine;
@@ -141,8 +151,8 @@ struct State {
   unsigned n_near;
   bool one_gpu;
   bool all_direct;
-  bool all_atomics;
   std::int64_t distances[kNearPes];
+  std::int64_t atomic_distances[kNearPes];
 };
 
 /// The live allocations in address order, for argument checks. It is in host memory.

@@ -36,6 +36,7 @@
 #define hipErrorNotSupported cudaErrorNotSupported
 #define hipErrorStreamCaptureUnsupported cudaErrorStreamCaptureUnsupported
 #define hipErrorStreamCaptureInvalidated cudaErrorStreamCaptureInvalidated
+#define hipErrorStreamCaptureImplicit cudaErrorStreamCaptureImplicit
 #define hipErrorIllegalState cudaErrorIllegalState
 #define hipErrorUnknown cudaErrorUnknown
 #define hipErrorOutOfMemory cudaErrorMemoryAllocation
@@ -96,6 +97,7 @@
 #define hipDeviceAttributeManagedMemory cudaDevAttrManagedMemory
 #define hipDeviceAttributeConcurrentManagedAccess cudaDevAttrConcurrentManagedAccess
 #define hipDeviceAttributeCanMapHostMemory cudaDevAttrCanMapHostMemory
+#define hipDeviceAttributeHostNativeAtomicSupported cudaDevAttrHostNativeAtomicSupported
 #define hipDeviceAttributeIntegrated cudaDevAttrIntegrated
 #define hipDeviceAttributePciBusId cudaDevAttrPciBusId
 #define hipDeviceAttributePciDeviceId cudaDevAttrPciDeviceId
@@ -146,6 +148,7 @@
 #define hipMemcpyHostToDevice cudaMemcpyHostToDevice
 #define hipMemcpyDeviceToHost cudaMemcpyDeviceToHost
 #define hipMemcpyDeviceToDevice cudaMemcpyDeviceToDevice
+#define hipMemcpyDeviceToDeviceNoCU cudaMemcpyDeviceToDevice
 #define hipMemcpyDefault cudaMemcpyDefault
 #define hipMemcpyAsync cudaMemcpyAsync
 #define hipMemcpy2DAsync cudaMemcpy2DAsync
