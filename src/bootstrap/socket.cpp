@@ -40,10 +40,11 @@ struct OpenSockets {
   // An unconnected socket takes each number, so that the child's destructors close nothing else.
   void cut_in_child() {
     if (!fds.empty()) {
-      const Descriptor unconnected(::socket(AF_UNIX, SOCK_STREAM | kSocketFlags, 0));
+      const int unconnected = ::socket(AF_UNIX, SOCK_STREAM | kSocketFlags, 0);
       for (const int fd : fds) {
-        if (::dup3(unconnected.get(), fd, O_CLOEXEC) < 0) ::close(fd);
+        if (::dup3(unconnected, fd, O_CLOEXEC) < 0) ::close(fd);
       }
+      ::close(unconnected);
     }
     mutex.unlock();
   }
@@ -52,7 +53,7 @@ struct OpenSockets {
 [[noreturn]] void throw_errno(const char* tried) {
   const int cause = errno;
   throw Error(tried, ": ", std::generic_category().message(cause),
-              cause == EMFILE ? "; raise the limit with ulimit -n" : "");
+              cause == EMFILE ? "; raise the limit with ulimit -n" : limits_behind(cause));
 }
 
 Outcome wait_until_ready(int fd, short events, Deadline deadline) {
@@ -103,7 +104,7 @@ Socket Socket::guarded(Open open) {
   OpenSockets& sockets = OpenSockets::get();
   Socket socket;
   const std::scoped_lock lock(sockets.mutex);
-  socket.fd_ = open();
+  socket.fd_ = above_standard_streams(open());
   if (socket) sockets.fds.insert(socket.fd_);
   return socket;
 }

@@ -5,14 +5,13 @@
 
 #include <atomic>
 #include <functional>
-#include <memory>
-#include <thread>
 
 #include "support/descriptor.hpp"
+#include "support/thread.hpp"
 
 namespace anyshmem::detail {
 
-/// Owns a thread that lives in poll() and takes none of the program's signals.
+/// Owns a thread that lives in poll().
 class Worker {
  public:
   Worker();
@@ -31,7 +30,7 @@ class Worker {
   Descriptor bell_;
   std::atomic<bool> stopping_ = false;
   pid_t process_;
-  std::unique_ptr<std::thread> thread_;
+  LibraryThread thread_;
 };
 
 }  // namespace anyshmem::detail

@@ -1,12 +1,10 @@
 #include "proxy/proxy.hpp"
 
-#include <pthread.h>
-
 #include <deque>
 #include <future>
 #include <map>
 #include <mutex>
-#include <thread>
+#include <stop_token>
 #include <tuple>
 #include <utility>
 
@@ -14,6 +12,7 @@
 #include "proxy/pacer.hpp"
 #include "proxy/ring_reader.hpp"
 #include "proxy/rma_carrier.hpp"
+#include "support/thread.hpp"
 
 namespace anyshmem::detail {
 
@@ -23,32 +22,29 @@ class Proxy::Worker final : Listener {
       : config_(std::move(config)), pacer_(asleep, config_.shares_core, config_.poll_s) {
     if (config_.network != nullptr) open_network();
     std::future<void> started = started_.get_future();
-    thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
+    thread_ = LibraryThread("anyshmem-proxy", [this] { run(stop_.get_token()); });
     started.get();
   }
 
   ~Worker() { abandon(); }
 
   void interrupt_sleep() noexcept { pacer_.interrupt(); }
-  [[nodiscard]] bool is_this_thread() const {
-    return thread_.get_id() == std::this_thread::get_id();
-  }
+  [[nodiscard]] bool is_this_thread() const { return thread_.is_current(); }
 
   void expose(std::uint64_t offset, std::byte* address, std::uint64_t bytes) {
     if (rma_) rma_->expose(offset, address, bytes);
   }
 
-  std::optional<std::uint64_t> peek(int pe, std::uint64_t offset, Seconds timeout) {
-    if (pe < 0 || pe >= config_.n_pes) throw Error("there is no PE ", pe, " to read from");
-    std::future<std::uint64_t> value;
+  std::future<ReplyValue> send_ahead(const Command& command) {
+    if (command.pe < 0 || command.pe >= config_.n_pes) throw Error("there is no PE ", command.pe);
+    std::future<ReplyValue> value;
     {
       const std::scoped_lock lock(peek_mutex_);
-      value = new_peeks_.emplace_back(Peek{pe, offset, {}}).value.get_future();
+      value = new_peeks_.emplace_back(Peek{command, {}}).value.get_future();
       has_new_peeks_.store(true, std::memory_order_relaxed);
     }
     pacer_.interrupt();
-    if (value.wait_for(timeout) != std::future_status::ready) return std::nullopt;
-    return value.get();
+    return value;
   }
 
   void close() {
@@ -65,7 +61,7 @@ class Proxy::Worker final : Listener {
   }
 
   void abandon() noexcept {
-    thread_.request_stop();
+    stop_.request_stop();
     pacer_.interrupt();
   }
 
@@ -74,9 +70,8 @@ class Proxy::Worker final : Listener {
   static constexpr std::uint64_t kLastQuiet = 0;  ///< Other tokens are peeks.
 
   struct Peek {
-    int pe;
-    std::uint64_t offset;
-    std::promise<std::uint64_t> value;
+    Command command;
+    std::promise<ReplyValue> value;
   };
 
   /// On the caller's thread, as MPI may allow no other until it has been asked.
@@ -102,7 +97,6 @@ class Proxy::Worker final : Listener {
   }
 
   void run(const std::stop_token& stop) {
-    pthread_setname_np(pthread_self(), "anyshmem-proxy");
     try {
       stack_carriers();
     } catch (...) {
@@ -152,12 +146,9 @@ class Proxy::Worker final : Listener {
     // After the last quiet, nothing would wait for the answer.
     for (; phase_ == Phase::kOpen && !new_peeks_.empty(); new_peeks_.pop_front()) {
       Peek& peek = new_peeks_.front();
-      Command read = bare_command(Verb::kRead);
-      read.pe = peek.pe;
-      read.offset = peek.offset;
-      read.bytes = sizeof(std::uint64_t);
-      if (!local_->submit(read, {this, last_peek_ + 1})) return;
-      peeks_.emplace(++last_peek_, std::move(peek.value));
+      const bool reads = peek.command.verb == Verb::kRead;
+      if (!local_->submit(peek.command, reads ? Waiter{this, last_peek_ + 1} : Waiter{})) return;
+      if (reads) peeks_.emplace(++last_peek_, std::move(peek.value));
     }
     has_new_peeks_.store(false, std::memory_order_relaxed);
   }
@@ -166,7 +157,7 @@ class Proxy::Worker final : Listener {
     if (token == kLastQuiet) {
       phase_ = Phase::kLeaving;
     } else {
-      peeks_.extract(token).mapped().set_value(value[0]);
+      peeks_.extract(token).mapped().set_value(value);
     }
   }
 
@@ -184,7 +175,7 @@ class Proxy::Worker final : Listener {
   std::mutex peek_mutex_;
   std::deque<Peek> new_peeks_;
   std::atomic<bool> has_new_peeks_{false};
-  std::map<std::uint64_t, std::promise<std::uint64_t>> peeks_;
+  std::map<std::uint64_t, std::promise<ReplyValue>> peeks_;
   std::uint64_t last_peek_ = kLastQuiet;
 
   std::atomic<bool> closing_{false};
@@ -192,7 +183,8 @@ class Proxy::Worker final : Listener {
   std::promise<void> started_;
   std::promise<void> ended_;
   const std::shared_future<void> ended_future_ = ended_.get_future();
-  std::jthread thread_;  ///< Last, so that it is joined first.
+  std::stop_source stop_;
+  LibraryThread thread_;  ///< Last, so that it is joined first.
 };
 
 Proxy::Proxy(ProxyConfig config) : worker_(std::make_unique<Worker>(std::move(config), asleep_)) {}
@@ -209,7 +201,13 @@ void Proxy::expose(std::uint64_t offset, std::byte* address, std::uint64_t bytes
 }
 
 std::optional<std::uint64_t> Proxy::peek(int pe, std::uint64_t offset, Seconds timeout) {
-  return worker_->peek(pe, offset, timeout);
+  std::future<ReplyValue> value = send_ahead({Verb::kRead, {}, 8, false, false, pe, offset, 0, 0});
+  if (value.wait_for(timeout) != std::future_status::ready) return std::nullopt;
+  return value.get()[0];
+}
+
+std::future<ReplyValue> Proxy::send_ahead(const Command& command) {
+  return worker_->send_ahead(command);
 }
 
 void Proxy::close() { worker_->close(); }

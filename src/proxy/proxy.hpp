@@ -2,11 +2,13 @@
 
 #include <anyshmem/core/command.hpp>
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <future>
 #include <memory>
 #include <optional>
 #include <string>
@@ -81,7 +83,11 @@ class Proxy {
   /// close().
   void expose(std::uint64_t offset, std::byte* address, std::uint64_t bytes);
 
-  /// Reads 8 bytes of any PE, ahead of whatever waits in the rings. Empty if that takes too long.
+  /// Carries out a kRead or a kWrite, ahead of whatever waits in the rings. Only a read has an
+  /// answer, which never comes if its PE is stopped or this proxy is closing.
+  std::future<std::array<std::uint64_t, 2>> send_ahead(const Command& command);
+
+  /// Reads 8 bytes of any PE in that way. Empty if that takes too long.
   std::optional<std::uint64_t> peek(int pe, std::uint64_t offset, Seconds timeout);
 
   /// Collective, once this PE issues no more commands. Completes them all, and serves the peers

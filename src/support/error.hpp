@@ -7,6 +7,8 @@
 #include <string>
 #include <system_error>
 
+#include "support/limits.hpp"
+
 namespace anyshmem::detail {
 
 /// Ignores the program's locale, since other processes and parsers read the result too.
@@ -31,7 +33,7 @@ template <class Result, class... Parts>
 Result check_system(Result result, const Parts&... tried) {
   if (result >= 0) return result;
   const int cause = errno;
-  throw Error(tried..., ": ", std::generic_category().message(cause));
+  throw Error(tried..., ": ", describe_errno(cause));
 }
 
 }  // namespace anyshmem::detail

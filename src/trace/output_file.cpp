@@ -14,7 +14,7 @@ namespace anyshmem::detail::trace {
 template <class Result>
 Result OutputFile::check(Result result) const {
   if (result >= 0) return result;
-  const std::string cause = std::generic_category().message(errno);
+  const std::string cause = describe_errno(errno);
   throw Error("ANYSHMEM_TRACE: cannot write ", printable(path_.native()), ": ", cause);
 }
 
@@ -37,6 +37,8 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::write(std::string_view text) {
+  bytes_ += text.size();
+  if (!is_within_file_limit(bytes_)) check(-1);
   while (!text.empty()) {
     const ssize_t written = ::write(file_.get(), text.data(), text.size());
     if (written >= 0 || errno != EINTR) text.remove_prefix(check(written));

@@ -26,6 +26,7 @@ class OutputFile {
   std::filesystem::path path_;
   std::string draft_;  ///< Empty once published.
   Descriptor file_;
+  std::uint64_t bytes_ = 0;
 };
 
 }  // namespace anyshmem::detail::trace

@@ -1,5 +1,6 @@
 #include "common/process.hpp"
 
+#include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -140,6 +141,11 @@ std::filesystem::path TemporaryFolder::default_parent() {
 int run_main(const char* name, int (*body)(const Words&), int argc, char** argv) {
   std::signal(SIGCHLD, SIG_DFL);  // If the caller ignores it, no child can be waited for.
   try {
+    // Neither our files nor those of mpirun or a compiler may take the number of a closed stream.
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
+      if (::fcntl(stream, F_GETFD) >= 0) continue;
+      check_system(::open("/dev/null", O_RDWR), "opening /dev/null");
+    }
     return body(Words(argv + 1, argv + argc));
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s: %s\n", name, error.what());

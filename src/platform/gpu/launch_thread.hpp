@@ -1,12 +1,12 @@
 #pragma once
 
-#include <pthread.h>
-
 #include <anyshmem/device/device.hpp>
 #include <atomic>
 #include <exception>
 #include <functional>
 #include <thread>
+
+#include "support/thread.hpp"
 
 namespace anyshmem::detail {
 
@@ -15,7 +15,7 @@ namespace anyshmem::detail {
 class LaunchThread {
  public:
   explicit LaunchThread(std::function<void()> launch)
-      : launch_(std::move(launch)), thread_([this] { run(); }) {}
+      : launch_(std::move(launch)), thread_("anyshmem-launch", [this] { run(); }) {}
   LaunchThread(const LaunchThread&) = delete;
   LaunchThread& operator=(const LaunchThread&) = delete;
   ~LaunchThread() {
@@ -43,7 +43,6 @@ class LaunchThread {
   static constexpr std::uint64_t kPollNs = 2'000'000;
 
   void run() {
-    pthread_setname_np(pthread_self(), "anyshmem-launch");
     for (;;) {
       const std::uint64_t until = device::now_ns() + kPollNs;
       while (order_.load() == Order::kNone && device::now_ns() < until) std::this_thread::yield();
@@ -62,7 +61,7 @@ class LaunchThread {
   std::function<void()> launch_;
   std::exception_ptr failure_;
   std::atomic<Order> order_{Order::kNone};
-  std::jthread thread_;  ///< Last, so that it is joined first.
+  LibraryThread thread_;  ///< Last, so that it is joined first.
 };
 
 }  // namespace anyshmem::detail

@@ -1,12 +1,15 @@
 #include "queue.hpp"
 
-#include <pthread.h>
-
-#include <thread>
-
 #include "failure.hpp"
+#include "support/thread.hpp"
 
 namespace anyshmem::detail::cpu {
+namespace {
+
+/// Kernels' `__shared__` arrays would otherwise fill the stacks of the program's own threads too.
+[[gnu::constructor]] void make_room_for_shared_arrays() { ThreadAttributes().make_default(); }
+
+}  // namespace
 
 struct Queue::State {
   struct Task {
@@ -14,8 +17,16 @@ struct Queue::State {
     std::vector<Point> after;
   };
 
+  static void start(const std::shared_ptr<State>& state) {
+    try {
+      LibraryThread("hip stream", [state] { state->serve(); }).detach();
+    } catch (const Error& error) {
+      report(error.what());  // The call's error code cannot name the limit.
+      throw;
+    }
+  }
+
   void serve() {
-    ::pthread_setname_np(::pthread_self(), "hip stream");
     served_here = this;
     std::unique_lock lock(mutex);
     for (;;) {
@@ -89,7 +100,7 @@ Queue::~Queue() {
 
 Queue::Point Queue::push(Work work, std::vector<Point> after) {
   std::unique_lock lock(state_->mutex);
-  if (state_->count == 0) std::thread([state = state_] { state->serve(); }).detach();
+  if (state_->count == 0) State::start(state_);
   state_->tasks.push_back({std::move(work), std::move(after)});
   Point point(state_, ++state_->count);
   lock.unlock();
