@@ -5,6 +5,7 @@
 
 #include "runtime/runtime.hpp"
 #include "support/name_pes.hpp"
+#include "support/stall_hint.hpp"
 
 namespace anyshmem::detail {
 namespace {
@@ -170,6 +171,9 @@ std::string cause_of(const Report& report) {
     case Cause::kBadComparison: return concat("unknown comparison ", a);
     case Cause::kBadSignalOp: return concat("unknown signal operation ", a);
     case Cause::kBadTeam: return bad_team(report);
+    case Cause::kStaleTeam:
+      return concat("team ", pointer, " was destroyed before this work ran; keep a team for as ",
+                    "long as a graph that holds its collectives may be launched");
     case Cause::kBadContext: return bad_context(report);
     case Cause::kLockNotHeld: return concat("this PE does not hold the lock ", place(problem.a));
     case Cause::kDivergent:
@@ -184,7 +188,7 @@ std::string cause_of(const Report& report) {
                     " sends ", problem.b);
     default:
       return concat("timed out after ", runtime().settings().timeout_s,
-                    " s (ANYSHMEM_TIMEOUT) waiting ", awaited(report), residency(report));
+                    " s (ANYSHMEM_TIMEOUT) waiting ", awaited(report), residency(report), StallHint::gather());
   }
 }
 
@@ -203,7 +207,7 @@ std::string explain_stale_team(TeamHandle team) {
 
 std::string explain_stall(const Report& report) {
   return concat(position(report), "still waiting after ", runtime().settings().stall_report_s,
-                " s ", awaited(report), residency(report));
+                " s ", awaited(report), residency(report), StallHint::gather());
 }
 
 bool ends_job(Cause cause) {

@@ -126,7 +126,7 @@ void say(const std::string& text) {
   [[maybe_unused]] const auto written = ::write(STDERR_FILENO, line.data(), line.size());
 }
 
-void fail_job(const std::string& cause, int status) {
+void fail_job(const std::string& cause, int status, int /*gone*/) {
   std::unique_lock lock(record().mutex);
   if (has_failed()) {
     lock.unlock();

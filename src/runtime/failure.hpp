@@ -47,7 +47,8 @@ bool is_overdue();
 void say(const std::string& text);
 
 /// Says why and stops the job. Unless calls return, it then ends the process. The first cause wins.
-void fail_job(const std::string& cause, int status = kOwnFailure);
+/// `gone` is the PE whose end is the cause, if there is one.
+void fail_job(const std::string& cause, int status = kOwnFailure, int gone = -1);
 
 /// The process is about to end by request, so nothing that happens from now on is worth a word.
 /// Stops the job, and returns to the first caller only.

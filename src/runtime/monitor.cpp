@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "bootstrap/bootstrap.hpp"
 #include "runtime/explain.hpp"
 #include "runtime/failure.hpp"
 #include "runtime/signals.hpp"
@@ -28,6 +29,10 @@ bool same_wait(const Report& a, const Report& b) {
 
 Monitor::Monitor(Watch* watch, std::chrono::duration<double> stall_time)
     : watch_(watch), straggling_(std::min(stall_time, kStraggling)), thread_([this] { run(); }) {}
+
+void Monitor::join(Bootstrap& bootstrap, Space& /*host_space*/, Proxy* /*proxy*/) {
+  bootstrap.barrier();
+}
 
 void Monitor::close() {
   {

@@ -9,6 +9,10 @@
 
 namespace anyshmem::detail {
 
+class Bootstrap;
+class Proxy;
+struct Space;
+
 /// The thread that speaks for those who are stuck. It gathers stalls into one summary, passes on
 /// the faults of a GPU's kernels, and ends those kernels when the job or the process must end.
 class Monitor {
@@ -18,6 +22,9 @@ class Monitor {
   Monitor(const Monitor&) = delete;
   Monitor& operator=(const Monitor&) = delete;
   ~Monitor() { close(); }
+
+  /// Collective, and a barrier. `proxy` is null if the job has none.
+  void join(Bootstrap& bootstrap, Space& host_space, Proxy* proxy);
 
   /// Ends the thread.
   void close();

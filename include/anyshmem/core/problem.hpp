@@ -24,6 +24,7 @@ enum class Cause : std::uint32_t {
   kBadComparison,  ///< comparison
   kBadSignalOp,    ///< operation
   kBadTeam,        ///< handle
+  kStaleTeam,      ///< handle
   kBadContext,     ///< handle
   kLockNotHeld,    ///< address
   kDivergent,      ///< 1 for a wave, 0 for a work-group
