@@ -1,6 +1,7 @@
 # The runtime knows no device, so it is compiled once. Each library adds a platform to it.
 add_library(anyshmem_runtime OBJECT
   heap/allocator.cpp heap/arena.cpp heap/heap.cpp platform/host_memory.cpp platform/host_window.cpp
+  heap/allocation_table.cpp heap/backing.cpp platform/room.cpp
   runtime/allocation.cpp runtime/collectives.cpp runtime/explain.cpp runtime/failure.cpp
   runtime/host_thread.cpp runtime/job_memory.cpp runtime/life_cycle.cpp runtime/modules.cpp
   runtime/monitor.cpp runtime/operations.cpp runtime/runtime.cpp runtime/signals.cpp

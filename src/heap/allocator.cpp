@@ -24,8 +24,8 @@ void require_bytes(std::uint64_t bytes) {
 
 }  // namespace
 
-Allocator::Allocator(std::uint64_t limit, std::uint64_t granule)
-    : limit_(limit & ~(granule - 1)), granule_(granule) {
+Allocator::Allocator(std::uint64_t limit, std::uint64_t granule, std::uint64_t origin)
+    : limit_(limit & ~(granule - 1)), granule_(granule), origin_(origin) {
   require_power_of_two(granule);
 }
 
@@ -44,12 +44,15 @@ std::optional<std::uint64_t> Allocator::allocate(std::uint64_t bytes, std::uint6
   return offset;
 }
 
-void Allocator::release(std::uint64_t offset) {
+Allocator::Block Allocator::release(std::uint64_t offset) {
   const auto block = live_block(offset);
   holes_.erase(hole_before(block));
   holes_.erase(hole_before(std::next(block)));
   used_ -= block->second;
-  index_hole_before(blocks_.erase(block));
+  const auto next = blocks_.erase(block);
+  index_hole_before(next);
+  const auto [bytes, start] = hole_before(next);
+  return {start, bytes};
 }
 
 std::uint64_t Allocator::size_of(std::uint64_t offset) const { return live_block(offset)->second; }
@@ -108,7 +111,7 @@ void Allocator::index_hole_before(Blocks::const_iterator block) {
 std::optional<std::uint64_t> Allocator::place(std::uint64_t extent, std::uint64_t alignment) const {
   const auto fit = [&](const Hole& hole) -> std::optional<std::uint64_t> {
     const auto [size, start] = hole;
-    const std::uint64_t padding = -start & (alignment - 1);
+    const std::uint64_t padding = -(origin_ + start) & (alignment - 1);
     if (padding > size || extent > size - padding) return std::nullopt;
     return start + padding;
   };

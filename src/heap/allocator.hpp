@@ -21,14 +21,16 @@ class Allocator {
 
   /// Blocks start at multiples of `granule`, a power of two, and occupy whole granules. Make it the
   /// usual alignment: for stricter ones, the search for a hole trades thoroughness for time.
-  explicit Allocator(std::uint64_t limit, std::uint64_t granule = 16);
+  /// Alignments hold for an offset plus `origin`, which is a multiple of the granule.
+  explicit Allocator(std::uint64_t limit, std::uint64_t granule = 16, std::uint64_t origin = 0);
 
   /// Empty only if there is no such place. Throws on zero bytes, or an alignment that is not a
   /// power of two.
   std::optional<std::uint64_t> allocate(std::uint64_t bytes, std::uint64_t alignment);
 
   /// These three throw unless a live block starts at `offset`.
-  void release(std::uint64_t offset);
+  /// Returns the free range that the block has become part of.
+  Block release(std::uint64_t offset);
   /// The size that was asked for.
   [[nodiscard]] std::uint64_t size_of(std::uint64_t offset) const;
   /// Grows or shrinks a block where it is. False, with nothing changed, if there is no room.
@@ -58,6 +60,7 @@ class Allocator {
 
   std::uint64_t limit_;
   std::uint64_t granule_;
+  std::uint64_t origin_;
   std::uint64_t used_ = 0;
   Blocks blocks_;
   /// An index of the gaps below the top. A hole is whatever lies between two neighbouring blocks,

@@ -8,32 +8,18 @@
 namespace anyshmem::detail {
 namespace {
 
-/// Growing costs about a millisecond, so it takes a little more than it needs.
-constexpr std::uint64_t kGrowthBytes = 4 * kWindowGranule;
 constexpr std::size_t kFreesRemembered = 64;
-
-template <class Step>
-std::string failure_of(Step step) {
-  try {
-    step();
-    return {};
-  } catch (const Error& error) {
-    return error.what();
-  }
-}
 
 }  // namespace
 
 Heap::Heap(Window& window, Chunk range, std::vector<int> neighbours, Allocations& table,
-           OnCommit on_commit)
+           OnCommit on_commit, HeapPolicy policy)
     : window_(window),
       start_(range.offset),
-      neighbours_(std::move(neighbours)),
-      table_(table),
-      on_commit_(std::move(on_commit)),
-      allocator_(round_up(range.bytes, kAlignment), kAlignment) {
-  table_.heap = {address_of(base()), address_of(base()) + allocator_.limit()};
-}
+      limit_set_by_(std::move(policy.limit_set_by)),
+      backing_(window, range, std::move(neighbours), std::move(on_commit), policy.keeps_memory),
+      allocator_(round_up(range.bytes, kAlignment), kAlignment, start_),
+      table_(table, allocator_, address_of(base())) {}
 
 std::optional<std::uint64_t> Heap::place(std::uint64_t bytes, std::uint64_t alignment) {
   const std::scoped_lock lock(mutex_);
@@ -41,15 +27,15 @@ std::optional<std::uint64_t> Heap::place(std::uint64_t bytes, std::uint64_t alig
   std::vector<std::uint64_t> fillers;
   std::optional<std::uint64_t> offset;
   while ((offset = allocator_.allocate(bytes, alignment))) {
-    const auto seam = seams_.upper_bound(*offset);
-    if (seam == seams_.end() || *seam >= *offset + bytes) break;
+    const auto seam = backing_.seam_in({*offset, bytes});
+    if (!seam) break;
     allocator_.resize(*offset, *seam - *offset);
     fillers.push_back(*offset);
   }
   for (const std::uint64_t filler : fillers) allocator_.release(filler);
   if (offset) {
     numbers_[*offset] = ++allocations_made_;
-    publish(*offset);
+    table_.add(*offset, bytes);
   }
   return offset;
 }
@@ -57,36 +43,20 @@ std::optional<std::uint64_t> Heap::place(std::uint64_t bytes, std::uint64_t alig
 std::byte* Heap::allocate(std::uint64_t bytes, std::uint64_t alignment, const Agree& agree,
                           const std::function<void(std::byte*)>& fill) {
   const std::optional<std::uint64_t> offset = place(bytes, std::max(alignment, kAlignment));
-  std::string failure = offset ? "" : "no free range is large enough";
-  bool all_can = offset.has_value();
-
-  const bool grows = offset && *offset + bytes > committed_;
-  Chunk chunk{start_ + committed_, 0};
-  if (grows) {
-    // A network's window takes only so many chunks. Growing by half reaches 1 TiB in 30 of them.
-    const std::uint64_t ample = window_.is_sparse() ? committed_ + committed_ / 2 : 0;
-    chunk.bytes = std::min(round_up(std::max(*offset + bytes, ample), kGrowthBytes),
-                           round_up(allocator_.limit(), kWindowGranule)) -
-                  committed_;
-    failure = failure_of([&] { window_.commit(chunk); });
-    all_can = agree(failure.empty());
-    if (all_can) {
-      failure = failure_of([&] {
-        for (const int pe : neighbours_) window_.follow(pe, chunk);
-      });
-      all_can = agree(failure.empty());
-    }
-    if (all_can) {
-      window_.withdraw(chunk);
-      on_commit_(chunk);
-      committed_ += chunk.bytes;
-      if (window_.has_seams()) seams_.insert(committed_);
-    } else {
-      window_.discard(chunk);
-    }
+  std::optional<std::string> failure;
+  if (!offset) {
+    agree(false);
+    failure = alignment > kAlignment ? concat("no free range with an alignment of ",
+                                              format_bytes(alignment), " is large enough")
+                                     : "no free range is large enough";
+  } else if (alignment > kWindowGranule && !agree(address_of(base() + *offset) % alignment == 0)) {
+    failure =
+        concat("the heap of some PE does not allow an alignment of ", format_bytes(alignment));
+  } else {
+    std::byte* block = base() + *offset;
+    failure = backing_.provide({*offset, bytes}, agree, [&] { fill(block); });
+    if (!failure) return block;
   }
-  if (all_can) fill(base() + *offset);
-  if (agree(all_can)) return base() + *offset;
 
   if (offset) {
     const std::scoped_lock lock(mutex_);
@@ -95,15 +65,18 @@ std::byte* Heap::allocate(std::uint64_t bytes, std::uint64_t alignment, const Ag
   }
   throw OutOfMemory("out of memory: ", format_bytes(bytes), " asked for, with ",
                     format_bytes(allocator_.used()), " in use and a limit of ",
-                    format_bytes(allocator_.limit()), " (",
-                    failure.empty() ? "another PE could not allocate" : failure, ")");
+                    format_bytes(allocator_.limit()), limit_set_by_.empty() ? "" : ", set by ",
+                    limit_set_by_, " (", *failure, ")");
 }
 
-void Heap::forget(std::uint64_t offset) {
-  const std::scoped_lock lock(mutex_);
-  allocator_.release(offset);
+/// Returns the free range that the block has become part of.
+Chunk Heap::forget(std::uint64_t offset) {
+  const auto [start, bytes] = allocator_.release(offset);
   numbers_.erase(offset);
-  publish(offset);
+  table_.remove(offset);
+  // The last chunk may reach past the limit.
+  const bool is_top = start + bytes == allocator_.limit();
+  return {start, is_top ? round_up(start + bytes, kWindowGranule) - start : bytes};
 }
 
 std::uint64_t Heap::offset_of(const void* pointer) const {
@@ -126,36 +99,18 @@ void Heap::give_to_executable(const void* block) {
   --allocations_made_;
 }
 
-void Heap::release(const void* pointer) {
-  const std::scoped_lock lock(mutex_);
-  const std::uint64_t offset = offset_of(pointer);
-  recently_freed_.push_front({offset, allocator_.size_of(offset), numbers_.at(offset)});
+void Heap::release(const void* pointer, const Agree& agree) {
+  const std::uint64_t bytes =
+      size_of(pointer);  // A bad pointer is this PE's error, not a mismatch.
+  const bool all_see_loop = agree(backing_.sees_loop());
+  std::unique_lock lock(mutex_);
+  const std::uint64_t offset = address_of(pointer) - address_of(base());
+  recently_freed_.push_front({offset, bytes, numbers_.at(offset)});
   if (recently_freed_.size() > kFreesRemembered) recently_freed_.pop_back();
-  forget(offset);
-}
-
-/// Rewrites the table from the block at `changed` on. Each store releases, so a reader that sees
-/// one of them also sees the odd version before it.
-void Heap::publish(std::uint64_t changed) {
-  const auto& blocks = allocator_.blocks();
-  const std::uintptr_t origin = address_of(base());
-  const auto set = [&](std::uint64_t index, std::uint64_t offset, std::uint64_t bytes) {
-    device::store_relaxed(&table_.live[index].begin, origin + offset);
-    device::store_relaxed(&table_.live[index].end, origin + offset + bytes);
-  };
-  device::store_relaxed(&table_.version, table_.version + 1);
-  const bool was_exact = std::exchange(table_is_exact_, blocks.size() <= Allocations::kCapacity);
-  if (table_is_exact_) {
-    std::uint64_t index = blocks.size();
-    for (auto block = blocks.rbegin();
-         block != blocks.rend() && (!was_exact || block->first >= changed); ++block) {
-      set(--index, block->first, block->second);
-    }
-  } else {
-    set(0, 0, allocator_.top());
-  }
-  device::store_relaxed(&table_.count, std::uint64_t{table_is_exact_ ? blocks.size() : 1});
-  device::store_relaxed(&table_.version, table_.version + 1);
+  const Chunk hole = forget(offset);
+  lock.unlock();
+  // Memory is free only once no PE maps it.
+  if (backing_.vacate(hole, bytes, all_see_loop)) agree(true);
 }
 
 std::string Heap::describe(std::uintptr_t address) const {

@@ -2,11 +2,11 @@
 
 #include <anyshmem/core/state.hpp>
 #include <deque>
-#include <set>
 #include <string>
 #include <vector>
 
-#include "heap/arena.hpp"
+#include "heap/allocation_table.hpp"
+#include "heap/backing.hpp"
 #include "support/error.hpp"
 
 namespace anyshmem::detail {
@@ -17,28 +17,30 @@ class OutOfMemory : public Error {
   using Error::Error;
 };
 
+struct HeapPolicy {
+  std::string limit_set_by{};  ///< For messages.
+  bool keeps_memory = false;   ///< Whether even large free ranges stay with the heap.
+};
+
 /// The symmetric heap: the part of a window after its arena. Every PE makes the same calls, and so
 /// gets the same offsets. One thread changes it at a time; any may ask about it.
 class Heap {
  public:
   static constexpr std::uint64_t kAlignment = 256;
-  static constexpr std::uint64_t kMaxAlignment = kWindowGranule;
-
-  /// A barrier that returns whether every PE passed true.
-  using Agree = std::function<bool(bool)>;
 
   /// `table` is kept up to date for argument checks. `neighbours` are the other PEs that are
   /// mapped.
   Heap(Window& window, Chunk range, std::vector<int> neighbours, Allocations& table,
-       OnCommit on_commit);
+       OnCommit on_commit, HeapPolicy policy = {});
 
   /// Collective. Calls `fill` on the new block before the last barrier. If any PE cannot allocate,
   /// all throw OutOfMemory.
   std::byte* allocate(std::uint64_t bytes, std::uint64_t alignment, const Agree& agree,
                       const std::function<void(std::byte*)>& fill);
 
-  /// These throw unless a live block starts at `pointer`.
-  void release(const void* pointer);
+  /// Collective, and begins with a barrier.
+  void release(const void* pointer, const Agree& agree);
+  /// Throws unless a live block starts at `pointer`, as release() does.
   [[nodiscard]] std::uint64_t size_of(const void* pointer) const;
 
   /// Says that the latest block mirrors the executable, and so is none of the program's
@@ -49,8 +51,8 @@ class Heap {
   [[nodiscard]] std::string describe(std::uintptr_t address) const;
 
   [[nodiscard]] std::byte* base() const { return window_.base() + start_; }
-  /// The part of the window that has memory behind it.
-  [[nodiscard]] Chunk committed() const { return {start_, committed_}; }
+  /// The part of the window that has had memory behind it.
+  [[nodiscard]] Chunk committed() const { return {start_, backing_.end()}; }
 
  private:
   struct Freed {
@@ -60,25 +62,21 @@ class Heap {
   };
 
   std::optional<std::uint64_t> place(std::uint64_t bytes, std::uint64_t alignment);
-  void forget(std::uint64_t offset);
+  Chunk forget(std::uint64_t offset);
   [[nodiscard]] std::uint64_t offset_of(const void* pointer) const;
-  void publish(std::uint64_t changed);
 
   Window& window_;
   std::uint64_t start_;
-  std::vector<int> neighbours_;
-  Allocations& table_;
-  OnCommit on_commit_;
-  std::atomic<std::uint64_t> committed_{0};
-  std::set<std::uint64_t> seams_;
+  std::string limit_set_by_;
+  Backing backing_;
 
   mutable std::recursive_mutex mutex_;  ///< For what follows. Never held across a barrier.
   Allocator allocator_;
+  AllocationTable table_;
   std::uint64_t allocations_made_ = 0;
   /// By offset, counting from 1; the executable's is 0.
   std::map<std::uint64_t, std::uint64_t> numbers_;
   std::deque<Freed> recently_freed_;
-  bool table_is_exact_ = true;
 };
 
 }  // namespace anyshmem::detail

@@ -31,11 +31,6 @@ class HostWindow final : public Window {
  private:
   static constexpr int kSelf = -1;
 
-  struct View {
-    Mapping<> reservation;
-    std::byte* base;
-  };
-
   std::byte* view(int pe, int fd);
 
   Node& node_;
@@ -44,7 +39,7 @@ class HostWindow final : public Window {
   Platform* gpu_;
   Descriptor file_;
   std::mutex mutex_;
-  std::map<int, View> views_;
+  std::map<int, Mapping<>> views_;
   std::multimap<std::uint64_t, Pin> pins_;  ///< By the chunk's offset.
   std::byte* base_;
 };

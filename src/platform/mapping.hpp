@@ -1,7 +1,6 @@
 #pragma once
 
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cstddef>
@@ -16,11 +15,9 @@ namespace anyshmem::detail {
 inline std::byte* map_memory(void* at, std::size_t bytes, int protection, int flags, int fd = -1,
                              std::uint64_t offset = 0) {
   void* mapped = ::mmap(at, bytes, protection, flags | MAP_NORESERVE, fd, off_t(offset));
-  if (rlimit limit{}; mapped == MAP_FAILED && errno == ENOMEM &&
-                      ::getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
-    throw Error("cannot map ", bytes, " bytes: the address space is limited to ",
-                limit.rlim_cur / 1024, " KiB; raise ulimit -v, or lower ROCSHMEM_HEAP_SIZE: a PE ",
-                "maps that much and 2 GiB more for each PE of its node");
+  if (mapped == MAP_FAILED && errno == EAGAIN) {
+    throw Error("cannot map ", bytes, " bytes: the program locks its memory, and ulimit -l is ",
+                soft_limit(RLIMIT_MEMLOCK).value_or(0) / 1024, " KiB");
   }
   check_system(mapped == MAP_FAILED ? -1 : 0, "cannot map ", bytes, " bytes");
   return static_cast<std::byte*>(mapped);
@@ -29,7 +26,8 @@ inline std::byte* map_memory(void* at, std::size_t bytes, int protection, int fl
 /// Shared memory with no name, which takes room only where it is touched.
 inline Descriptor make_sparse_file(std::uint64_t bytes) {
   Descriptor file(check_system(::memfd_create("anyshmem", MFD_CLOEXEC), "memfd_create"));
-  check_system(::ftruncate(file.get(), off_t(bytes)), "cannot size shared memory to ", bytes);
+  check_system(is_within_file_limit(bytes) ? ::ftruncate(file.get(), off_t(bytes)) : -1,
+               "cannot size shared memory to ", bytes);
   return file;
 }
 

@@ -8,14 +8,23 @@ namespace anyshmem::detail {
 /// Windows start, and grow, in multiples of this: the GPUs' page size.
 inline constexpr std::uint64_t kWindowGranule = std::uint64_t{2} << 20;
 
+/// The strictest alignment that a block of the heap may ask for.
+inline constexpr std::uint64_t kMaxAlignment = std::uint64_t{1} << 30;
+
+constexpr std::uint64_t round_down(std::uint64_t value, std::uint64_t unit) {
+  return value / unit * unit;
+}
+
 constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t unit) {
   return (value + unit - 1) / unit * unit;
 }
 
-/// A range of a window that has memory behind it.
+/// A range of a window.
 struct Chunk {
   std::uint64_t offset;
   std::uint64_t bytes;
+
+  [[nodiscard]] constexpr std::uint64_t end() const { return offset + bytes; }
 };
 
 /// A range of addresses that this PE backs with memory as needed, and its views of the same range
@@ -34,7 +43,8 @@ class Window {
   virtual void follow(int pe, Chunk chunk) = 0;
   /// Says that every peer has followed.
   virtual void withdraw(Chunk /*chunk*/) {}
-  /// Undoes whatever part of commit() and follow() has been done.
+  /// Undoes whatever part of commit() and follow() has been done, and returns the memory to the
+  /// system if it can. A sparse window takes any range, which stays committed. Never throws.
   virtual void discard(Chunk chunk) = 0;
 
   /// Whether the GPU's runtime refuses a copy that spans two chunks.

@@ -3,9 +3,22 @@
 
 #include "runtime/entry.hpp"
 #include "runtime/services.hpp"
+#include "support/fork.hpp"
 
 namespace anyshmem::detail {
 namespace {
+
+/// A call changes the heap between its rounds, where the team would not notice a second caller.
+class HeapTurn {
+ public:
+  explicit HeapTurn(Call call) { require(call, !taken_.exchange(true), {Cause::kSecondCaller}); }
+  HeapTurn(const HeapTurn&) = delete;
+  HeapTurn& operator=(const HeapTurn&) = delete;
+  ~HeapTurn() { taken_.store(false, std::memory_order_release); }
+
+ private:
+  static inline std::atomic<bool> taken_{false};
+};
 
 bool agree_in_world(Call call, Signature signature, bool ours) {
   return agree(call, *runtime().teams().world(kHostSide), signature, ours);
@@ -16,8 +29,8 @@ std::byte* allocate_block(Call call, Signature signature, std::size_t alignment,
                           const std::function<void(std::byte*)>& fill) {
   quiet(HostThread{}, call);
   try {
-    return runtime().heap().allocate(signature.size, alignment,
-                                     std::bind_front(agree_in_world, call, signature), fill);
+    const auto agree = [&](bool ours) { return agree_in_world(call, signature, ours); };
+    return runtime().heap().allocate(signature.size, alignment, agree, fill);
   } catch (const OutOfMemory& error) {
     failure::refuse_call(call.name, error.what());
     return nullptr;
@@ -27,10 +40,9 @@ std::byte* allocate_block(Call call, Signature signature, std::size_t alignment,
 void release_block(Call call, void* pointer) {
   const OuterSpan span(call, Activity::kHeap);
   Heap& heap = runtime().heap();
-  static_cast<void>(heap.size_of(pointer));  // A bad pointer is this PE's error, not a mismatch.
+  const Signature signature{Collective::kFree, 0, address_of(pointer) - address_of(heap.base())};
   quiet(HostThread{}, call);
-  agree_in_world(call, {Collective::kFree, 0, address_of(pointer) - address_of(heap.base())}, true);
-  heap.release(pointer);
+  heap.release(pointer, [&](bool ours) { return agree_in_world(call, signature, ours); });
 }
 
 }  // namespace
@@ -41,12 +53,12 @@ void* host::allocate(Call call, std::size_t count, std::size_t each, std::size_t
     std::size_t bytes = 0;
     if (__builtin_mul_overflow(count, each, &bytes)) bytes = kAbsurdSize;
     if (bytes == 0) return nullptr;
-    if (!std::has_single_bit(alignment) || alignment > Heap::kMaxAlignment) {
-      failure::refuse_call(call.name,
-                           concat("the alignment, ", alignment, ", must be a power of two up to ",
-                                  Heap::kMaxAlignment));
+    if (!std::has_single_bit(alignment) || alignment > kMaxAlignment) {
+      failure::refuse_call(call.name, concat("the alignment, ", alignment,
+                                             ", must be a power of two up to ", kMaxAlignment));
       return nullptr;
     }
+    const HeapTurn turn(call);
     const OuterSpan span(call, Activity::kHeap, bytes);
     const Signature signature{Collective::kMalloc, unsigned(std::countr_zero(alignment)), bytes};
     return allocate_block(call, signature, alignment, [&](std::byte* block) {
@@ -56,12 +68,19 @@ void* host::allocate(Call call, std::size_t count, std::size_t each, std::size_t
 }
 
 void host::release(Call call, void* pointer) {
-  if (pointer != nullptr) in_job(call, [&] { release_block(call, pointer); });
+  if (pointer == nullptr) return;
+  // The exit handlers of a forked child free what belongs to its parent.
+  if (is_forked_from_job && Runtime::current == nullptr) return;
+  in_job(call, [&] {
+    const HeapTurn turn(call);
+    release_block(call, pointer);
+  });
 }
 
 void* reallocate(Call call, void* pointer, std::size_t bytes) {
   if (pointer == nullptr) return host::allocate(call, bytes, 1, 1, false);
   return in_job(call, [&]() -> void* {
+    const HeapTurn turn(call);
     const OuterSpan span(call, Activity::kHeap, bytes);
     const std::size_t kept = std::min(bytes, runtime().heap().size_of(pointer));
     std::byte* block = nullptr;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "platform/host_memory.hpp"
 #include "runtime/cores.hpp"
 
 namespace anyshmem::detail {
@@ -13,7 +12,7 @@ namespace {
 struct Card {
   DeviceIdentity gpu;
   cpu_set_t cores;
-  std::uint64_t heap_limit;
+  Room room;
   std::uint64_t team_capacity;
   std::uint64_t p2p_digest;
   int pes_per_node;
@@ -24,6 +23,7 @@ struct Card {
   bool peer_atomics;
   bool chaos;
   bool traces;
+  bool keeps_memory;
 };
 
 void require_equal(const Card& ours, const Card& theirs, int pe) {
@@ -40,6 +40,7 @@ void require_equal(const Card& ours, const Card& theirs, int pe) {
   require(ours.transport == theirs.transport, "ANYSHMEM_TRANSPORT");
   require(ours.chaos == theirs.chaos, "ANYSHMEM_CHAOS");
   require(ours.traces == theirs.traces, "whether ANYSHMEM_TRACE is set");
+  require(ours.keeps_memory == theirs.keeps_memory, "ANYSHMEM_FREED_MEMORY");
 }
 
 std::uint64_t digest_of_groups(const Settings& settings) {
@@ -63,12 +64,9 @@ Topology::Topology(Bootstrap& bootstrap, Node& node, const Settings& settings, c
       machine_pes(node.local_pes()) {
   const DeviceFacts& facts = platform.facts();
   const bool host_heap = settings.host_heap || !facts.is_gpu;
-  // Host memory is promised lazily and running out kills the process, so each PE gets its share.
-  const std::uint64_t capacity =
-      host_heap ? host_memory_bytes() / node.local_pes().size() : facts.heap_capacity;
   const Card ours{facts.identity,
                   allowed_cores(),
-                  std::min(capacity, settings.heap_size.value_or(capacity)),
+                  find_room(facts, settings, node.local_pes().size()),
                   facts.team_capacity,
                   digest_of_groups(settings),
                   settings.pes_per_node,
@@ -78,18 +76,24 @@ Topology::Topology(Bootstrap& bootstrap, Node& node, const Settings& settings, c
                   host_heap,
                   settings.peer_atomics,
                   settings.chaos_seed.has_value(),
-                  !settings.trace_file.empty()};
+                  !settings.trace_file.empty(),
+                  settings.keeps_freed_memory};
   const std::vector<Card> cards = bootstrap.allgather(ours);
 
+  Room room;
   std::vector<DeviceIdentity> gpus;
   std::map<std::pair<int, DeviceIdentity>, int> first_on_gpu;
   for (int pe = 0; pe < n_pes; ++pe) {
     require_equal(ours, cards[pe], pe);
-    heap_limit = std::min(heap_limit, cards[pe].heap_limit);
+    room.narrow(cards[pe].room);
     gpus.push_back(cards[pe].gpu);
     const auto gpu = first_on_gpu.try_emplace({node.machine_of(pe), cards[pe].gpu}, pe).first;
     gpu_of.push_back(settings.host_heap && facts.is_gpu ? pe : gpu->second);
   }
+  heap_limit = room.heap;
+  heap_limit_set_by = room.name_bound();
+  device_team_bytes = std::min(room.teams, facts.team_capacity);
+  host_team_bytes = room.teams;
 
   machines = survey_machines(bootstrap, node, platform, settings, launch, gpus);
   uses_proxies = machines.size() > 1;
@@ -103,6 +107,9 @@ Topology::Topology(Bootstrap& bootstrap, Node& node, const Settings& settings, c
     if (pe != my_pe && paths[pe] != Path::kProxy) neighbours.push_back(pe);
   }
   one_gpu = one_gpu && !host_heap && !settings.system_scope;
+  // A network card would go on using the pages of an MPI window after they had been returned.
+  keeps_memory =
+      settings.keeps_freed_memory || (uses_proxies && settings.transport == TransportKind::kMpiRma);
 
   std::vector<cpu_set_t> cores;
   for (const int pe : machine_pes) cores.push_back(cards[pe].cores);

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "platform/room.hpp"
 #include "runtime/survey.hpp"
 
 namespace anyshmem::detail {
@@ -24,7 +25,13 @@ struct Topology {
   bool one_gpu = true;
   bool uses_proxies = false;  ///< Whether any pair of the job does.
   bool crowded = false;       ///< This PE's threads, the proxy's included, lack a core each.
-  std::uint64_t heap_limit = ~std::uint64_t{0};
+  std::uint64_t heap_limit = 0;
+  const char* heap_limit_set_by = "";
+  /// The room for team records, in the device's window and in the host's.
+  std::uint64_t device_team_bytes = 0;
+  std::uint64_t host_team_bytes = 0;
+  /// Whether freed memory stays with the heap.
+  bool keeps_memory = false;
 
   /// Each machine's paths, with the reasons.
   [[nodiscard]] std::string describe() const;

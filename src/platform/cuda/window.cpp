@@ -5,6 +5,7 @@
 
 #include "platform/cuda/driver.hpp"
 #include "platform/gpu/vendor.hpp"
+#include "platform/room.hpp"
 
 namespace anyshmem::detail::vendor {
 namespace {
@@ -82,6 +83,7 @@ class CudaWindow final : public Window {
 
   void discard(Chunk chunk) override {
     withdraw(chunk);
+    const Context::Scope scope(context_);
     const std::scoped_lock lock(mutex_);
     mapped_.erase(chunk.offset);
   }
@@ -89,19 +91,28 @@ class CudaWindow final : public Window {
  private:
   static constexpr int kSelf = -1;
 
+  struct View {
+    std::unique_ptr<std::byte, FreeAddresses> addresses;
+    std::byte* base;
+  };
+
   std::byte* reserve(int pe) {
     const Context::Scope scope(context_);
-    CUdeviceptr base = 0;
+    const std::uint64_t alignment = pe == kSelf ? window_alignment(bytes_) : kWindowGranule;
+    const std::uint64_t padded = bytes_ + alignment - kWindowGranule;
+    CUdeviceptr start = 0;
     check_hip(
-        ANYSHMEM_DRIVER(cuMemAddressReserve, 10020, &base, bytes_, kWindowGranule, 0ULL, 0ULL),
-        "cannot reserve ", format_bytes(bytes_), " of GPU addresses");
+        ANYSHMEM_DRIVER(cuMemAddressReserve, 10020, &start, padded, kWindowGranule, 0ULL, 0ULL),
+        "cannot reserve ", format_bytes(padded), " of GPU addresses", limits_behind(ENOMEM));
     const std::scoped_lock lock(mutex_);
-    return (views_[pe] = {pointer_to(base), FreeAddresses{bytes_}}).get();
+    std::byte* base = pointer_to(round_up(start, alignment));
+    views_.insert_or_assign(pe, View{{pointer_to(start), FreeAddresses{padded}}, base});
+    return base;
   }
 
   void map(int pe, Chunk chunk, Handle handle) {
     const std::scoped_lock lock(mutex_);
-    std::byte* at = views_.at(pe).get() + chunk.offset;
+    std::byte* at = views_.at(pe).base + chunk.offset;
     check_hip(ANYSHMEM_DRIVER(cuMemMap, 10020, address_of(at), chunk.bytes, 0UL, handle, 0ULL),
               "cannot map GPU memory");
     mapped_.emplace(chunk.offset, std::unique_ptr<std::byte, UnmapChunk>(at, {chunk.bytes}));
@@ -117,7 +128,7 @@ class CudaWindow final : public Window {
   bool shared_;
   CUmemLocation location_{};
   std::mutex mutex_;
-  std::map<int, std::unique_ptr<std::byte, FreeAddresses>> views_;
+  std::map<int, View> views_;
   std::multimap<std::uint64_t, std::unique_ptr<std::byte, UnmapChunk>> mapped_;  ///< By offset.
   std::byte* base_;
 };
