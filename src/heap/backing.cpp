@@ -93,6 +93,12 @@ void Backing::score_loop(std::uint64_t bytes) {
   if (!vacated_at) return;
   const unsigned score = loop_score_ + (bytes == vacated_bytes_ ? kLoopScore / 2 : 1);
   loop_score_ = Clock::now() < *vacated_at + kHoldFor ? std::min(score, kLoopScore) : 0;
+  if (!sees_loop() || thread_) return;
+  try {
+    thread_ = LibraryThread("anyshmem-heap", [this] { return_when_due(); });
+  } catch (const Error&) {
+    loop_score_ = 0;  // With no thread to be had, memory goes back at once.
+  }
 }
 
 /// Returns whether this PE still has the memory of all that it takes.
@@ -192,11 +198,7 @@ bool Backing::vacate(Chunk hole, std::uint64_t bytes, bool all_see_loop) {
   const auto is_free = [&] { return piece != backed_.end() && piece->second.end <= hole.end(); };
   if (!is_free()) return false;
 
-  if (!all_see_loop) {
-    while (is_free()) piece = drop(backed_, piece);
-  } else if (!thread_) {
-    thread_ = LibraryThread("anyshmem-heap", [this] { return_when_due(); });
-  }
+  while (!all_see_loop && is_free()) piece = drop(backed_, piece);
   const Clock::time_point now = Clock::now();
   vacated_at_ = now;
   vacated_bytes_ = bytes;
