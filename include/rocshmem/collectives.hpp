@@ -66,15 +66,14 @@ ANYSHMEM_INLINE Reduce<Element<T>> reduction(Collective kind, Reduction op, T* d
       std::size_t nreduce, int pe_start, int log_pe_stride, int pe_size, detail::Value<type>*, long*), \
       void(detail::reduce(detail::Host{}, call, \
           detail::host::active_set(call, pe_start, log_pe_stride, pe_size), \
-          ANYSHMEM_REDUCTION_OF(kReduce, op)))) \
-  ANYSHMEM_CALL(template <P> int, n##reduce_on_stream, (rocshmem_team_t team, type* dest, \
-      const type* source, std::size_t nreduce, hipStream_t stream), \
-      detail::host::reduce_on_stream(call, team, ANYSHMEM_REDUCTION_OF(kReduce, op), stream))
-#define ANYSHMEM_ARITHMETIC_REDUCTIONS(P, type, n) \
-  ANYSHMEM_REDUCTIONS(P, type, n##sum_, kSum) ANYSHMEM_REDUCTIONS(P, type, n##prod_, kProd) \
-  ANYSHMEM_REDUCTIONS(P, type, n##min_, kMin) ANYSHMEM_REDUCTIONS(P, type, n##max_, kMax)
-#define ANYSHMEM_BITWISE_REDUCTIONS(P, type, n) ANYSHMEM_REDUCTIONS(P, type, n##and_, kAnd) \
-  ANYSHMEM_REDUCTIONS(P, type, n##or_, kOr) ANYSHMEM_REDUCTIONS(P, type, n##xor_, kXor)
+          ANYSHMEM_REDUCTION_OF(kReduce, op))))
+/// These apply X(P, type, name, operator) to each operator of their kind.
+#define ANYSHMEM_ARITHMETIC(X, P, type, n) X(P, type, n##sum_, kSum) X(P, type, n##prod_, kProd) \
+  X(P, type, n##min_, kMin) X(P, type, n##max_, kMax)
+#define ANYSHMEM_BITWISE(X, P, type, n) \
+  X(P, type, n##and_, kAnd) X(P, type, n##or_, kOr) X(P, type, n##xor_, kXor)
+#define ANYSHMEM_ARITHMETIC_REDUCTIONS(...) ANYSHMEM_ARITHMETIC(ANYSHMEM_REDUCTIONS, __VA_ARGS__)
+#define ANYSHMEM_BITWISE_REDUCTIONS(...) ANYSHMEM_BITWISE(ANYSHMEM_REDUCTIONS, __VA_ARGS__)
 
 namespace anyshmem::rocshmem_names {
 
@@ -87,19 +86,6 @@ ANYSHMEM_INTEGER_REDUCTION_TYPES(ANYSHMEM_BITWISE_REDUCTIONS)
 // Older spellings.
 ANYSHMEM_SYNC(ANYSHMEM_DEVICE_INLINE, detail::Workgroup, wg_sync_all, wg_team_sync, kSync)
 ANYSHMEM_SYNC(ANYSHMEM_DEVICE_INLINE, detail::Workgroup, wg_barrier_all, wg_team_barrier, kBarrier)
-
-ANYSHMEM_CALL(inline void, barrier_all_on_stream, (hipStream_t stream),
-    detail::host::barrier_on_stream(call, ROCSHMEM_TEAM_WORLD, stream))
-ANYSHMEM_CALL(inline void, alltoallmem_on_stream,
-    (rocshmem_team_t team, void* dest, const void* source, std::size_t size, hipStream_t stream),
-    detail::host::spread_on_stream(call, team, {detail::Collective::kAlltoall, dest, source, size}, stream))
-ANYSHMEM_CALL(inline void, fcollectmem_on_stream,
-    (rocshmem_team_t team, void* dest, const void* source, std::size_t size, hipStream_t stream),
-    detail::host::spread_on_stream(call, team, {detail::Collective::kFcollect, dest, source, size}, stream))
-ANYSHMEM_CALL(inline void, broadcastmem_on_stream, (rocshmem_team_t team, void* dest,
-    const void* source, std::size_t size, int pe_root, hipStream_t stream),
-    detail::host::spread_on_stream(call, team,
-        {detail::Collective::kBroadcast, dest, source, size, pe_root}, stream))
 
 }  // namespace anyshmem::rocshmem_names
 // clang-format on

@@ -2,7 +2,7 @@
 // all.
 #pragma once
 
-#include <rocshmem/collectives.hpp>
+#include <rocshmem/streams.hpp>
 
 #if defined(HAVE_EXTERNAL_MPI)
 #include <mpi.h>
@@ -96,21 +96,6 @@ ANYSHMEM_CALL(ANYSHMEM_DEVICE_INLINE void, wg_init, (), void(detail::enter(detai
 ANYSHMEM_CALL(ANYSHMEM_DEVICE_INLINE void, wg_finalize, (), void(detail::enter(detail::Workgroup{}, call)))
 ANYSHMEM_CALL(ANYSHMEM_DEVICE_INLINE void, wg_init_thread, (int, int* provided),
     (rocshmem_query_thread(provided), void(detail::enter(detail::Workgroup{}, call))))
-
-ANYSHMEM_CALL(inline void, putmem_on_stream,
-    (void* dest, const void* source, std::size_t size, int pe, hipStream_t stream),
-    detail::host::put_on_stream(call, dest, source, size, nullptr, pe, stream))
-ANYSHMEM_CALL(inline void, getmem_on_stream,
-    (void* dest, const void* source, std::size_t size, int pe, hipStream_t stream),
-    detail::host::get_on_stream(call, dest, source, size, pe, stream))
-inline void rocshmem_putmem_signal_on_stream(void* dest, const void* source, std::size_t size,
-    std::uint64_t* sig_addr, std::uint64_t signal, int sig_op, int pe, hipStream_t stream) {
-  const detail::Signal update{sig_addr, signal, sig_op};
-  detail::host::put_on_stream({__func__}, dest, source, size, &update, pe, stream);
-}
-ANYSHMEM_CALL(inline void, signal_wait_until_on_stream,
-    (const std::uint64_t* sig_addr, int cmp, std::uint64_t value, hipStream_t stream),
-    detail::host::wait_on_stream(call, sig_addr, cmp, value, stream))
 
 ANYSHMEM_CALL(inline void, dump_stats, (), detail::host::dump_stats(call))
 ANYSHMEM_CALL(inline void, reset_stats, (), detail::host::reset_stats(call))

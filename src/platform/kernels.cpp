@@ -28,8 +28,37 @@ ANYSHMEM_KERNEL serve_kernel(Mailbox* mailbox, Vigil* vigil, unsigned queue, std
   if (posted != 0) serve(Workgroup{}, *mailbox, posted, false);
 }
 
-ANYSHMEM_KERNEL put_kernel(void* dest, const void* source, std::size_t bytes, Signal signal,
-                           int pe) {
+ANYSHMEM_OUTLINE void refuse_replay(Gone gone) {
+  const char* name = "a captured call";
+  const Problem problem{Cause::kStaleGraph, std::uint64_t(gone)};
+  if (state().job != nullptr) return report_in_job(*state().job, name, problem);
+#if defined(__CUDACC__) || defined(__HIP__)
+  device::trap();  // After finalize nobody reads a report.
+#else
+  report_fault(nullptr, name, problem);
+#endif
+}
+
+/// Reports a permit that does not hold.
+ANYSHMEM_INLINE bool holds(const Permit& permit) {
+  Gone gone = permit.job_serial == state().job_serial ? Gone::kNothing : Gone::kJob;
+  if (gone == Gone::kNothing && permit.revoked != nullptr) {
+    gone = Gone(device::load_relaxed(reinterpret_cast<const std::uint32_t*>(permit.revoked)));
+  }
+  if (gone != Gone::kNothing) refuse_replay(gone);
+  return gone == Gone::kNothing;
+}
+
+/// Ends a kernel of one work-group, which has synchronized.
+ANYSHMEM_INLINE void count_finished(const Permit& permit) {
+  if (permit.finished == nullptr || Workgroup::rank() != 0) return;
+  device::fence(state().one_gpu);  // Releases the team's record to the host, which may reuse it.
+  device::atomic(AtomicOp::kAdd, permit.finished, 1U);
+}
+
+ANYSHMEM_KERNEL put_kernel(Permit permit, void* dest, const void* source, std::size_t bytes,
+                           Signal signal, int pe) {
+  if (!holds(permit)) return;
   [[maybe_unused]] const Uncounted counted_by_host;
   const Call call{"a put on a stream"};
   if (signal.address != nullptr) {
@@ -39,17 +68,23 @@ ANYSHMEM_KERNEL put_kernel(void* dest, const void* source, std::size_t bytes, Si
   }
 }
 
-ANYSHMEM_KERNEL get_kernel(void* dest, const void* source, std::size_t bytes, int pe) {
+ANYSHMEM_KERNEL get_kernel(Permit permit, void* dest, const void* source, std::size_t bytes,
+                           int pe) {
+  if (!holds(permit)) return;
   [[maybe_unused]] const Uncounted counted_by_host;
   detail::get(Workgroup{}, {"a get on a stream"}, dest, source, bytes, pe, Completion::kBlocking);
 }
 
-ANYSHMEM_KERNEL wait_kernel(const std::uint64_t* signal, int comparison, std::uint64_t wanted) {
+ANYSHMEM_KERNEL wait_kernel(Permit permit, const std::uint64_t* signal, int comparison,
+                            std::uint64_t wanted) {
+  if (!holds(permit)) return;
   [[maybe_unused]] const Uncounted counted_by_host;
   wait_until(Thread{}, {"signal_wait_until_on_stream"}, signal, comparison, wanted);
 }
 
-ANYSHMEM_KERNEL atomic_kernel(const void* symmetric, Atomic operation, void* result, int pe) {
+ANYSHMEM_KERNEL atomic_kernel(Permit permit, const void* symmetric, Atomic operation, void* result,
+                              int pe) {
+  if (!holds(permit)) return;
   [[maybe_unused]] const Uncounted counted_by_host;
   operation.fetches = true;  // The reply is what puts it before the stream's next work.
   const std::uint64_t old =
@@ -58,50 +93,68 @@ ANYSHMEM_KERNEL atomic_kernel(const void* symmetric, Atomic operation, void* res
   operation.width == 4 ? store_plain(result, std::uint32_t(old)) : store_plain(result, old);
 }
 
-ANYSHMEM_KERNEL quiet_kernel(Context context) {
+ANYSHMEM_KERNEL quiet_kernel(Permit permit, Context context) {
+  if (!holds(permit)) return;
   [[maybe_unused]] const Uncounted counted_by_host;
   detail::quiet(Thread{}, {"a quiet on a stream", context});
 }
 
-ANYSHMEM_KERNEL barrier_kernel(TeamHandle team) {
+ANYSHMEM_KERNEL barrier_kernel(Permit permit, TeamHandle team) {
+  if (!holds(permit)) return;
   [[maybe_unused]] const Uncounted counted_by_host;
   synchronize(Workgroup{}, {"a barrier on a stream"}, team, Collective::kBarrier);
+  count_finished(permit);
 }
 
-ANYSHMEM_KERNEL spread_kernel(TeamHandle team, Spread arguments) {
+ANYSHMEM_KERNEL spread_kernel(Permit permit, TeamHandle team, Spread arguments) {
+  if (!holds(permit)) return;
   [[maybe_unused]] const Uncounted counted_by_host;
   detail::spread(Workgroup{}, {"a collective on a stream"}, team, arguments);
+  count_finished(permit);
 }
 
 template <class T>
-ANYSHMEM_KERNEL reduce_kernel(TeamHandle team, Reduce<T> arguments) {
+ANYSHMEM_KERNEL reduce_kernel(Permit permit, TeamHandle team, Reduce<T> arguments) {
+  if (!holds(permit)) return;
   [[maybe_unused]] const Uncounted counted_by_host;
   detail::reduce(Workgroup{}, {"a reduction on a stream"}, team, arguments);
+  count_finished(permit);
 }
 
-ANYSHMEM_KERNEL sync_kernel(Team* team, Signature signature) {
+ANYSHMEM_KERNEL sync_kernel(Permit permit, Team* team, Signature signature) {
+  if (!holds(permit)) return;
   await_predecessor();
-  Turn rounds(Workgroup{}, {"a collective on a stream"}, *team, signature);
-  detail::sync_in_node(rounds);
+  {
+    Turn rounds(Workgroup{}, {"a collective on a stream"}, *team, signature);
+    detail::sync_in_node(rounds);
+  }
+  count_finished(permit);
 }
 
-ANYSHMEM_KERNEL sync_nodes_kernel(Team* team, Signature signature, bool drains) {
+ANYSHMEM_KERNEL sync_nodes_kernel(Permit permit, Team* team, Signature signature, bool drains) {
+  if (!holds(permit)) return;
   await_predecessor();
-  Turn rounds(Workgroup{}, {"a collective on a stream"}, *team, signature);
-  if (drains) drain(rounds.group, rounds.call);
-  detail::sync(rounds);
+  {
+    Turn rounds(Workgroup{}, {"a collective on a stream"}, *team, signature);
+    if (drains) drain(rounds.group, rounds.call);
+    detail::sync(rounds);
+  }
+  count_finished(permit);
 }
 
-ANYSHMEM_KERNEL copy_kernel(void* to, const void* from, std::size_t bytes) {
+ANYSHMEM_KERNEL copy_kernel(Permit permit, void* to, const void* from, std::size_t bytes) {
+  if (!holds(permit)) return;
   detail::copy<Source::kPeer>(Grid{}, to, from, bytes);
 }
 
-ANYSHMEM_KERNEL pull_kernel(const Team* team, Spread arguments) {
+ANYSHMEM_KERNEL pull_kernel(Permit permit, const Team* team, Spread arguments) {
+  if (!holds(permit)) return;
   detail::pull_all(Grid{}, {"a collective on a stream"}, *team, arguments);
 }
 
 template <class T>
-ANYSHMEM_KERNEL slice_kernel(const Team* team, Reduce<T> arguments) {
+ANYSHMEM_KERNEL slice_kernel(Permit permit, const Team* team, Reduce<T> arguments) {
+  if (!holds(permit)) return;
   detail::reduce_own_slice(Grid{}, *team, arguments);
 }
 
@@ -109,14 +162,16 @@ __device__ Participant this_work_group() {
   return {unsigned(device::group_rank()), unsigned(device::group_count())};
 }
 
-ANYSHMEM_KERNEL store_kernel(const Team* team, PhasePlan plan, Phase phase) {
+ANYSHMEM_KERNEL store_kernel(Permit permit, const Team* team, PhasePlan plan, Phase phase) {
+  if (!holds(permit)) return;
   detail::store_phase(Workgroup{}, {"a collective on a stream"}, *team, plan, phase,
                       this_work_group());
 }
 
 template <class T>
-ANYSHMEM_KERNEL combine_kernel(const Team* team, Reduce<T> arguments, PhasePlan plan, Phase phase,
-                               Scratch room) {
+ANYSHMEM_KERNEL combine_kernel(Permit permit, const Team* team, Reduce<T> arguments, PhasePlan plan,
+                               Phase phase, Scratch room) {
+  if (!holds(permit)) return;
   detail::combine_phase(Workgroup{}, {"a reduction on a stream"}, *team, arguments, plan, phase,
                         this_work_group(), room);
 }
@@ -141,62 +196,78 @@ void serve_mailbox(Mailbox* mailbox, Vigil* vigil, unsigned queue, std::uint32_t
                    void* stream) {
   launch(serve_kernel, kOneGroup, stream, mailbox, vigil, queue, number);
 }
-void put(void* dest, const void* source, std::size_t bytes, Signal signal, int pe, void* stream) {
-  launch(put_kernel, kOneGroup, stream, dest, source, bytes, signal, pe);
+bool is_capturing(void* stream) {
+  hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
+  check_hip(hipStreamIsCapturing(static_cast<hipStream_t>(stream), &status),
+            "cannot use the stream");
+  return status != hipStreamCaptureStatusNone;
 }
-void get(void* dest, const void* source, std::size_t bytes, int pe, void* stream) {
-  launch(get_kernel, kOneGroup, stream, dest, source, bytes, pe);
+void put(void* dest, const void* source, std::size_t bytes, Signal signal, int pe,
+         const StreamCall& queue) {
+  launch(put_kernel, kOneGroup, queue.stream, queue.permit, dest, source, bytes, signal, pe);
 }
-void wait(const std::uint64_t* signal, int comparison, std::uint64_t wanted, void* stream) {
-  launch(wait_kernel, {1, 1}, stream, signal, comparison, wanted);
+void get(void* dest, const void* source, std::size_t bytes, int pe, const StreamCall& queue) {
+  launch(get_kernel, kOneGroup, queue.stream, queue.permit, dest, source, bytes, pe);
 }
-void atomic(const void* symmetric, Atomic operation, void* result, int pe, void* stream) {
-  launch(atomic_kernel, {1, 1}, stream, symmetric, operation, result, pe);
+void wait(const std::uint64_t* signal, int comparison, std::uint64_t wanted,
+          const StreamCall& queue) {
+  launch(wait_kernel, {1, 1}, queue.stream, queue.permit, signal, comparison, wanted);
 }
-void quiet(void* stream) { launch(quiet_kernel, {1, 1}, stream, Context::kDefault); }
-void barrier(TeamHandle team, void* stream) { launch(barrier_kernel, kOneWave, stream, team); }
-void spread(TeamHandle team, Spread spread, void* stream) {
-  launch(spread_kernel, kOneGroup, stream, team, spread);
+void atomic(const void* symmetric, Atomic operation, void* result, int pe,
+            const StreamCall& queue) {
+  launch(atomic_kernel, {1, 1}, queue.stream, queue.permit, symmetric, operation, result, pe);
+}
+void quiet(const StreamCall& queue) {
+  launch(quiet_kernel, {1, 1}, queue.stream, queue.permit, Context::kDefault);
+}
+void barrier(TeamHandle team, const StreamCall& queue) {
+  launch(barrier_kernel, kOneWave, queue.stream, queue.permit, team);
+}
+void spread(TeamHandle team, Spread spread, const StreamCall& queue) {
+  launch(spread_kernel, kOneGroup, queue.stream, queue.permit, team, spread);
 }
 template <class T>
-void reduce(TeamHandle team, Reduce<T> reduce, void* stream) {
-  launch(reduce_kernel<T>, kOneGroup, stream, team, reduce);
+void reduce(TeamHandle team, Reduce<T> reduce, const StreamCall& queue) {
+  launch(reduce_kernel<T>, kOneGroup, queue.stream, queue.permit, team, reduce);
 }
-void sync_in_node(Team* team, Signature signature, void* stream) {
-  launch(sync_kernel, {1, kOneWave.threads, true}, stream, team, signature);
+void sync_in_node(Team* team, Signature signature, const StreamCall& queue) {
+  launch(sync_kernel, {1, kOneWave.threads, true}, queue.stream, queue.permit, team, signature);
 }
-void sync_across_nodes(Team* team, Signature signature, bool drains, void* stream) {
-  launch(sync_nodes_kernel, {1, kOneWave.threads, true}, stream, team, signature, drains);
+void sync_across_nodes(Team* team, Signature signature, bool drains, const StreamCall& queue) {
+  launch(sync_nodes_kernel, {1, kOneWave.threads, true}, queue.stream, queue.permit, team,
+         signature, drains);
 }
-void copy(void* to, const void* from, std::size_t bytes, unsigned groups, void* stream) {
-  launch(copy_kernel, {groups, kThreads}, stream, to, from, bytes);
+void copy(void* to, const void* from, std::size_t bytes, unsigned groups, const StreamCall& queue) {
+  launch(copy_kernel, {groups, kThreads}, queue.stream, queue.permit, to, from, bytes);
 }
 void copy_pageable(void* to, const void* from, std::size_t bytes, void* stream) {
   check_hip(hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, static_cast<hipStream_t>(stream)),
             "cannot copy ", bytes, " bytes");
 }
-void pull_all(const Team* team, Spread spread, unsigned groups, void* stream) {
-  launch(pull_kernel, {groups, kThreads}, stream, team, spread);
+void pull_all(const Team* team, Spread spread, unsigned groups, const StreamCall& queue) {
+  launch(pull_kernel, {groups, kThreads}, queue.stream, queue.permit, team, spread);
 }
 template <class T>
-void reduce_own_slice(const Team* team, Reduce<T> reduce, unsigned groups, void* stream) {
-  launch(slice_kernel<T>, {groups, kThreads}, stream, team, reduce);
+void reduce_own_slice(const Team* team, Reduce<T> reduce, unsigned groups,
+                      const StreamCall& queue) {
+  launch(slice_kernel<T>, {groups, kThreads}, queue.stream, queue.permit, team, reduce);
 }
 void store_phase(const Team* team, const PhasePlan& plan, Phase phase, unsigned groups,
-                 void* stream) {
-  launch(store_kernel, {groups, kThreads}, stream, team, plan, phase);
+                 const StreamCall& queue) {
+  launch(store_kernel, {groups, kThreads}, queue.stream, queue.permit, team, plan, phase);
 }
 template <class T>
 void combine_phase(const Team* team, Reduce<T> reduce, const PhasePlan& plan, Phase phase,
-                   Scratch room, unsigned groups, void* stream) {
-  launch(combine_kernel<T>, {groups, kThreads}, stream, team, reduce, plan, phase, room);
+                   Scratch room, unsigned groups, const StreamCall& queue) {
+  launch(combine_kernel<T>, {groups, kThreads}, queue.stream, queue.permit, team, reduce, plan,
+         phase, room);
 }
 
 #define ANYSHMEM_INSTANTIATE(T)                                                                   \
-  template void reduce(TeamHandle, Reduce<T>, void*);                                             \
-  template void reduce_own_slice(const Team*, Reduce<T>, unsigned, void*);                        \
+  template void reduce(TeamHandle, Reduce<T>, const StreamCall&);                                 \
+  template void reduce_own_slice(const Team*, Reduce<T>, unsigned, const StreamCall&);            \
   template void combine_phase(const Team*, Reduce<T>, const PhasePlan&, Phase, Scratch, unsigned, \
-                              void*);
+                              const StreamCall&);
 ANYSHMEM_STREAM_TYPES(ANYSHMEM_INSTANTIATE)
 
 }  // namespace anyshmem::detail::kernels

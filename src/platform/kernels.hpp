@@ -5,40 +5,46 @@
 #include <anyshmem/collective/reduce.hpp>
 #include <anyshmem/core/mailbox.hpp>
 
+#include "platform/permit.hpp"
+
 namespace anyshmem::detail::kernels {
 
 /// `number` counts from 1, and shows in `started[queue]` of the mailbox.
 void serve_mailbox(Mailbox* mailbox, Vigil* vigil, unsigned queue, std::uint32_t number,
                    void* stream);
 
+bool is_capturing(void* stream);
+
 // Whole operations, by one work-group.
-void put(void* dest, const void* source, std::size_t bytes, Signal signal, int pe, void* stream);
-void get(void* dest, const void* source, std::size_t bytes, int pe, void* stream);
-void wait(const std::uint64_t* signal, int comparison, std::uint64_t wanted, void* stream);
-void atomic(const void* symmetric, Atomic operation, void* result, int pe, void* stream);
-void quiet(void* stream);
-void barrier(TeamHandle team, void* stream);
-void spread(TeamHandle team, Spread spread, void* stream);
+void put(void* dest, const void* source, std::size_t bytes, Signal signal, int pe,
+         const StreamCall& queue);
+void get(void* dest, const void* source, std::size_t bytes, int pe, const StreamCall& queue);
+void wait(const std::uint64_t* signal, int comparison, std::uint64_t wanted,
+          const StreamCall& queue);
+void atomic(const void* symmetric, Atomic operation, void* result, int pe, const StreamCall& queue);
+void quiet(const StreamCall& queue);
+void barrier(TeamHandle team, const StreamCall& queue);
+void spread(TeamHandle team, Spread spread, const StreamCall& queue);
 template <class T>
-void reduce(TeamHandle team, Reduce<T> reduce, void* stream);
+void reduce(TeamHandle team, Reduce<T> reduce, const StreamCall& queue);
 
 /// No kernel, but the runtime's copy, which may block the caller.
 void copy_pageable(void* to, const void* from, std::size_t bytes, void* stream);
 
 // The parts of large operations. Those with `groups` use that many work-groups, and rely on the
 // stream, not on each other, for their order.
-void sync_in_node(Team* team, Signature signature, void* stream);
+void sync_in_node(Team* team, Signature signature, const StreamCall& queue);
 /// If it `drains`, it first completes what the kernels before it have handed to the proxy.
-void sync_across_nodes(Team* team, Signature signature, bool drains, void* stream);
-void copy(void* to, const void* from, std::size_t bytes, unsigned groups, void* stream);
-void pull_all(const Team* team, Spread spread, unsigned groups, void* stream);
+void sync_across_nodes(Team* team, Signature signature, bool drains, const StreamCall& queue);
+void copy(void* to, const void* from, std::size_t bytes, unsigned groups, const StreamCall& queue);
+void pull_all(const Team* team, Spread spread, unsigned groups, const StreamCall& queue);
 template <class T>
-void reduce_own_slice(const Team* team, Reduce<T> reduce, unsigned groups, void* stream);
+void reduce_own_slice(const Team* team, Reduce<T> reduce, unsigned groups, const StreamCall& queue);
 void store_phase(const Team* team, const PhasePlan& plan, Phase phase, unsigned groups,
-                 void* stream);
+                 const StreamCall& queue);
 template <class T>
 void combine_phase(const Team* team, Reduce<T> reduce, const PhasePlan& plan, Phase phase,
-                   Scratch room, unsigned groups, void* stream);
+                   Scratch room, unsigned groups, const StreamCall& queue);
 
 inline constexpr unsigned kThreads = 256;
 

@@ -3,6 +3,9 @@
 
 #include <hip/hip_runtime.h>
 
+#include <algorithm>
+#include <anyshmem/core/side.hpp>
+
 #include "platform/hip_check.hpp"
 
 namespace anyshmem::detail::kernels {
@@ -53,8 +56,9 @@ hipError_t launch_kernel(void (*kernel)(Parameters...), Shape shape, void** argu
   return hipLaunchKernel(reinterpret_cast<const void*>(kernel), shape.groups, shape.threads,
                          arguments, 0, stream);
 #else
-  // One thread, since fibers would only take turns.
-  return hipLaunchKernel(kernel, shape.groups, 1, arguments, 0, stream);
+  // Fibers would only take turns, so there is one. Chaos mode has two waves, to find their races.
+  const unsigned threads = std::min(shape.threads, state().chaos ? 64U : 1U);
+  return hipLaunchKernel(kernel, shape.groups, threads, arguments, 0, stream);
 #endif
 }
 

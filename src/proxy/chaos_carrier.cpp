@@ -5,6 +5,7 @@
 #include <optional>
 #include <random>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "proxy/carrier.hpp"
@@ -26,7 +27,7 @@ class ChaosCarrier final : public Carrier, Listener {
     if (command.verb == Verb::kQuiet) {
       quiet_ = waiter;
     } else if (command.verb == Verb::kFence) {
-      for (auto& [pe, stages] : stages_) stages.back().fenced = true;
+      for (auto& [pe, stages] : stages_) stages.back().fenced = pe != kLateGets;
       fence_due_ = true;
       waiter.finish();
     } else {
@@ -56,6 +57,10 @@ class ChaosCarrier final : public Carrier, Listener {
 
   static constexpr std::size_t kMaxHeld = 8192;
   static constexpr std::size_t kMaxCopiedBytes = std::size_t{8} << 20;
+  /// The longest that a command is held. A put must arrive even if no quiet follows it.
+  static constexpr Clock::duration kLongestDelay = 4ms;
+  /// In place of a PE: non-blocking gets, which no fence orders.
+  static constexpr int kLateGets = -1;
 
   struct Held {
     Command command;
@@ -65,33 +70,42 @@ class ChaosCarrier final : public Carrier, Listener {
   /// The commands to one PE between two fences.
   struct Stage {
     std::multimap<Time, Held> by_time;
+    std::vector<Held> until_quiet;  ///< Non-blocking transfers that have no time yet.
+    Time patience_ends;             ///< When they get one, though no quiet has come.
     std::unordered_map<std::uint64_t, Time> last_atomic;  ///< By offset.
     bool fenced = false;                                  ///< Later commands need a new stage.
     bool follows = false;                                 ///< Of an earlier stage.
   };
 
   void hold(Command command, Waiter waiter) {
+    const bool is_nbi = !waiter && (command.verb == Verb::kPut || command.verb == Verb::kGet);
     if (command.verb == Verb::kPut && waiter && command.b <= kMaxCopiedBytes) {
       waiter = detach_source(command, waiter);
     }
-    std::deque<Stage>& stages = stages_[command.pe];
+    std::deque<Stage>& stages =
+        stages_[is_nbi && command.verb == Verb::kGet ? kLateGets : command.pe];
     if (stages.empty() || stages.back().fenced || command.ordered) {
       const bool follows = !stages.empty() || command.ordered;
       stages.emplace_back().follows = follows;
     }
     Stage& stage = stages.back();
+    command.ordered = false;
+    ++held_;
+    Time due = Clock::now();
+    if (is_nbi && due >= next_late_transfer_ && random_() % 2 == 0) {
+      if (stage.until_quiet.empty()) stage.patience_ends = due + kLongestDelay;
+      stage.until_quiet.push_back({command, waiter});
+      return;
+    }
     // Whoever waits for a result gains nothing by a delay, and overtakes the most without one.
     const bool awaited = waiter && waiter.listener != this;
-    Time due = Clock::now();
     if (!awaited) due += draw_delay(due);
     if (command.verb == Verb::kAtomic) {
       // No hardware reorders one PE's atomics on one address.
       Time& last = stage.last_atomic[command.offset];
       due = last = std::max(due, last);
     }
-    command.ordered = false;
     stage.by_time.emplace(due, Held{command, waiter});
-    ++held_;
   }
 
   /// Lets a blocking put return long before it is delivered.
@@ -118,14 +132,24 @@ class ChaosCarrier final : public Carrier, Listener {
     };
     const std::uint64_t lot = random_() % 8;
     if (lot != 0 || now < next_long_delay_) return up_to(lot < 6 ? 10us : 100us);
-    const Clock::duration delay = up_to(4ms);
+    const Clock::duration delay = up_to(kLongestDelay);
     next_long_delay_ = now + 5 * delay;
     return delay;
+  }
+
+  /// Waiting for a quiet that comes costs nothing. Waiting in vain is rationed like a long delay.
+  void schedule_late_transfers(Stage& stage, Time now) {
+    if (stage.until_quiet.empty() || (!quiet_ && now < stage.patience_ends)) return;
+    if (!quiet_) next_late_transfer_ = now + 4 * kLongestDelay;
+    for (const Held& held : std::exchange(stage.until_quiet, {})) {
+      stage.by_time.emplace(now + draw_delay(now), held);
+    }
   }
 
   void release(std::deque<Stage>& stages, Time now) {
     for (; !stages.empty(); stages.pop_front()) {
       Stage& stage = stages.front();
+      schedule_late_transfers(stage, now);
       for (auto& queue = stage.by_time; !queue.empty(); queue.erase(queue.begin()), --held_) {
         const auto& [due, held] = *queue.begin();
         if (due > now) return;
@@ -135,6 +159,7 @@ class ChaosCarrier final : public Carrier, Listener {
         }
         if (!inner_.submit(held.command, held.waiter)) return;
       }
+      if (!stage.until_quiet.empty()) return;
       fence_due_ = fence_due_ || stage.fenced;
     }
   }
@@ -150,6 +175,7 @@ class ChaosCarrier final : public Carrier, Listener {
   std::uint64_t last_copy_ = 0;
   std::size_t copied_bytes_ = 0;
   Time next_long_delay_;
+  Time next_late_transfer_;
 };
 
 }  // namespace

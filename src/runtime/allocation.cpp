@@ -27,7 +27,8 @@ std::byte* allocate_block(Call call, Signature signature, std::size_t alignment,
 void release_block(Call call, void* pointer) {
   const OuterSpan span(call, Activity::kHeap);
   Heap& heap = runtime().heap();
-  static_cast<void>(heap.size_of(pointer));  // A bad pointer is this PE's error, not a mismatch.
+  // First, since a bad pointer is this PE's error, not a mismatch.
+  runtime().captures().revoke(pointer, heap.size_of(pointer), Gone::kMemory);
   quiet(HostThread{}, call);
   agree_in_world(call, {Collective::kFree, 0, address_of(pointer) - address_of(heap.base())}, true);
   heap.release(pointer);

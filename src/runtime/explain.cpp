@@ -182,6 +182,12 @@ std::string cause_of(const Report& report) {
     case Cause::kUnequalPair:
       return concat("mismatch: PE ", state().my_pe, " expects ", problem.c, " bytes, but PE ", a,
                     " sends ", problem.b);
+    case Cause::kStaleGraph:
+      return concat("its graph was replayed after ",
+                    Gone(a) == Gone::kJob    ? "its job was finalized"
+                    : Gone(a) == Gone::kTeam ? "its team was destroyed"
+                                             : "memory that it uses was freed",
+                    "; capture the graph again");
     default:
       return concat("timed out after ", runtime().settings().timeout_s,
                     " s (ANYSHMEM_TIMEOUT) waiting ", awaited(report), residency(report));
@@ -208,7 +214,7 @@ std::string explain_stall(const Report& report) {
 
 bool ends_job(Cause cause) {
   return cause < Cause::kNotInitialized || cause == Cause::kSecondCaller ||
-         cause == Cause::kMismatch || cause == Cause::kUnequalPair;
+         cause == Cause::kMismatch || cause == Cause::kUnequalPair || cause == Cause::kStaleGraph;
 }
 
 }  // namespace anyshmem::detail

@@ -92,8 +92,9 @@ void JobMemory::publish(std::byte* window, const std::vector<std::int64_t>& mapp
 
 State JobMemory::state_for(const Job* job) const {
   const unsigned n_near = std::min(unsigned(host_.n_pes), kNearPes);
-  State state{job,           host_.world,      host_.my_pe, host_.n_pes, n_near,
-              host_.one_gpu, host_.all_direct, {},          {}};
+  State state{
+      job,    host_.world, host_.my_pe, host_.n_pes, n_near, host_.one_gpu, host_.all_direct,
+      chaos_, serial_,     {},          {}};
   std::copy_n(distances_.begin(), n_near, state.distances);
   std::copy_n(host_.atomic_distances, n_near, state.atomic_distances);
   return state;

@@ -48,6 +48,8 @@ class JobMemory {
 
   [[nodiscard]] Near* near_kernels() const;
 
+  static inline std::uint32_t jobs_begun_ = 0;
+  std::uint32_t serial_ = ++jobs_begun_;
   bool chaos_;
   std::shared_ptr<Pinned> pinned_;
   Mapping<Near> near_host_;

@@ -8,6 +8,7 @@
 #include "platform/host_window.hpp"
 #include "proxy/proxy.hpp"
 #include "runtime/active_sets.hpp"
+#include "runtime/captures.hpp"
 #include "runtime/contexts.hpp"
 #include "runtime/job_memory.hpp"
 #include "runtime/modules.hpp"
@@ -48,6 +49,7 @@ class Runtime {
   Teams& teams() { return teams_; }
   ActiveSets& active_sets() { return active_sets_; }
   Contexts& contexts() { return contexts_; }
+  Captures& captures() { return captures_; }
   Monitor& monitor() { return monitor_; }
   LoadedModules& modules() { return *modules_; }
 
@@ -106,6 +108,7 @@ class Runtime {
   Teams teams_;
   ActiveSets active_sets_{topology_, host_space_, teams_};
   Contexts contexts_;
+  Captures captures_{device_space_.arena};
   std::unique_ptr<Network> local_network_;
   std::unique_ptr<MemoryPort> proxy_port_;
   std::unique_ptr<Proxy> proxy_;

@@ -16,6 +16,30 @@ int on_stream(Call call, Body body) {
   return in_job(call, launch, 1);
 }
 
+StreamCall queue_on(void* stream, const Captures::Used& used) {
+  const Gone* word = kernels::is_capturing(stream) ? runtime().captures().word_for(used) : nullptr;
+  return {stream, {word, nullptr, state().job_serial}};
+}
+
+Team* device_record(const Team& host) {
+  return pointer_to<Team>(std::uint64_t(host.handle) & kRecordBits);
+}
+
+/// Has `launch` queue a collective, and keeps the team's record for it.
+template <class Launch>
+void queue_collective(TeamHandle handle, const Team& team, const void* dest, const void* source,
+                      void* stream, Launch launch) {
+  if (handle <= TeamHandle::kMachine) {
+    if (dest == nullptr) return launch(StreamCall{stream, {.job_serial = state().job_serial}});
+    return launch(queue_on(stream, {dest, source}));
+  }
+  StreamCall queue = queue_on(stream, {dest, source, device_record(team)});
+  const bool captured = queue.permit.revoked != nullptr;
+  if (!captured) queue.permit.finished = &device_record(team)->finished;
+  launch(queue);
+  captured ? runtime().teams().note_captured(handle) : runtime().teams().note_queued(handle);
+}
+
 /// How many work-groups should share a copy. 1 says that it is not worth more launches.
 unsigned groups_for(std::size_t bytes) {
   constexpr std::size_t kBytesAtOnce =
@@ -40,46 +64,44 @@ bool is_pageable(const void* local, std::size_t bytes, Place remote) {
 }
 
 /// Moves the data of a transfer that one work-group should not. Returns whether it has.
-bool copy_otherwise(Verb verb, void* local, Place remote, std::size_t bytes, void* stream) {
+bool copy_otherwise(Verb verb, void* local, Place remote, std::size_t bytes,
+                    const StreamCall& queue) {
   void* to = verb == Verb::kPut ? remote.direct() : local;
   const void* from = verb == Verb::kPut ? local : remote.direct();
   if (is_pageable(local, bytes, remote)) {
-    kernels::copy_pageable(to, from, bytes, stream);
+    kernels::copy_pageable(to, from, bytes, queue.stream);
     return true;
   }
   const unsigned groups = remote.is_direct() ? groups_for(bytes) : 1;
-  if (groups > 1) kernels::copy(to, from, bytes, groups, stream);
+  if (groups > 1) kernels::copy(to, from, bytes, groups, queue);
   return groups > 1;
-}
-
-Team* device_record(const Team& host) {
-  return pointer_to<Team>(std::uint64_t(host.handle) & kRecordBits);
 }
 
 /// The three steps of a large collective within one GPU's memory.
 template <class Middle>
-void between_syncs(const Team& team, Signature signature, void* stream, Middle middle) {
-  kernels::sync_in_node(device_record(team), signature, stream);
+void between_syncs(const Team& team, Signature signature, const StreamCall& queue, Middle middle) {
+  kernels::sync_in_node(device_record(team), signature, queue.not_last());
   middle(device_record(team));
-  kernels::sync_in_node(device_record(team), signature, stream);
+  kernels::sync_in_node(device_record(team), signature, queue);
 }
 
 /// The steps of any other large one. `combine` launches the phases that do arithmetic.
 template <class Combine>
 void in_phases(const Team& team, Signature signature, const PhasePlan& plan, unsigned groups,
-               void* stream, Combine combine) {
+               const StreamCall& queue, Combine combine) {
   Team* record = device_record(team);
-  const auto sync = [&](bool drains) {
-    team.n_nodes == 1 ? kernels::sync_in_node(record, signature, stream)
-                      : kernels::sync_across_nodes(record, signature, drains, stream);
+  bool stored = false;
+  const auto sync = [&](const StreamCall& on) {
+    team.n_nodes == 1 ? kernels::sync_in_node(record, signature, on)
+                      : kernels::sync_across_nodes(record, signature, stored, on);
   };
-  sync(false);
   plan.for_each_phase([&](Phase phase) {
-    const bool stores = !combines(phase) && pieces_in(team, plan, phase) != 0;
-    if (stores) kernels::store_phase(record, plan, phase, groups, stream);
+    sync(queue.not_last());
+    stored = !combines(phase) && pieces_in(team, plan, phase) != 0;
+    if (stored) kernels::store_phase(record, plan, phase, groups, queue);
     if (combines(phase)) combine(phase);
-    sync(stores);
   });
+  sync(queue);
 }
 
 /// The longest stretch of a reduction's `dest` that nobody needs while the members fetch their
@@ -99,16 +121,46 @@ Scratch unused_dest(const Team& team, const PhasePlan& plan) {
 }
 
 template <class T>
-void reduce_in_phases(const Team& team, const Reduce<T>& reduce, unsigned groups, void* stream) {
+void reduce_in_phases(const Team& team, const Reduce<T>& reduce, unsigned groups,
+                      const StreamCall& queue) {
   const PhasePlan plan = plan_of(team, reduce, true);
-  in_phases(team, reduce.signature(), plan, groups, stream, [&](Phase phase) {
+  in_phases(team, reduce.signature(), plan, groups, queue, [&](Phase phase) {
     // Work-groups that wait for the proxy must leave the GPU room for what it may launch.
     const bool waits = phase == Phase::kCombineFetched;
     const unsigned most = waits ? runtime().platform().facts().multiprocessors : groups;
     kernels::combine_phase(device_record(team), reduce, plan, phase,
                            waits ? unused_dest(team, plan) : Scratch{}, std::min(groups, most),
-                           stream);
+                           queue);
   });
+}
+
+void launch_spread(TeamHandle handle, const Team& team, const Spread& spread,
+                   const StreamCall& queue) {
+  const unsigned groups = groups_for(spread.dest_bytes(team.size));
+  if (groups == 1) return kernels::spread(handle, spread, queue);
+  if (!team.shares_gpu) {
+    return in_phases(team, spread.signature(), plan_of(team, spread), groups, queue,
+                     [](Phase /*none*/) {});
+  }
+  between_syncs(team, spread.signature(), queue,
+                [&](const Team* record) { kernels::pull_all(record, spread, groups, queue); });
+}
+
+template <class T>
+void launch_reduce(TeamHandle handle, const Team& team, const Reduce<T>& reduce,
+                   const StreamCall& queue) {
+  const unsigned groups = groups_for(reduce.source_bytes(team.size));
+  if (groups == 1) return kernels::reduce(handle, reduce, queue);
+  if (team.shares_gpu) {
+    between_syncs(team, reduce.signature(), queue, [&](const Team* record) {
+      kernels::reduce_own_slice(record, reduce, groups, queue);
+    });
+  } else {
+    reduce_in_phases(team, reduce, groups, queue);
+  }
+  if (reduce.scatters() && scatter_result(team, reduce) != reduce.dest) {
+    kernels::copy(reduce.dest, scatter_result(team, reduce), reduce.bytes(), groups, queue);
+  }
 }
 
 }  // namespace
@@ -121,9 +173,11 @@ void host::put_on_stream(Call call, void* dest, const void* source, std::size_t 
     if (signal != nullptr) locate_signal(HostThread{}, call, *signal, pe);
     const Span span(HostThread{}, call, signal != nullptr ? Activity::kPutSignal : Activity::kPut,
                     bytes, to.pe);
-    if (copy_otherwise(Verb::kPut, const_cast<void*>(source), to, bytes, stream)) bytes = 0;
+    const StreamCall queue =
+        queue_on(stream, {dest, source, signal != nullptr ? signal->address : nullptr});
+    if (copy_otherwise(Verb::kPut, const_cast<void*>(source), to, bytes, queue)) bytes = 0;
     if (bytes != 0 || signal != nullptr) {
-      kernels::put(dest, source, bytes, signal != nullptr ? *signal : Signal{}, pe, stream);
+      kernels::put(dest, source, bytes, signal != nullptr ? *signal : Signal{}, pe, queue);
     }
   });
 }
@@ -134,8 +188,9 @@ void host::get_on_stream(Call call, void* dest, const void* source, std::size_t 
     const Place from = locate(HostThread{}, call, source, bytes, pe);
     check_buffer(call, dest, bytes);
     const Span span(HostThread{}, call, Activity::kGet, bytes, from.pe);
-    if (bytes != 0 && !copy_otherwise(Verb::kGet, dest, from, bytes, stream)) {
-      kernels::get(dest, source, bytes, pe, stream);
+    const StreamCall queue = queue_on(stream, {dest, source});
+    if (bytes != 0 && !copy_otherwise(Verb::kGet, dest, from, bytes, queue)) {
+      kernels::get(dest, source, bytes, pe, queue);
     }
   });
 }
@@ -145,7 +200,7 @@ void host::wait_on_stream(Call call, const std::uint64_t* signal, int comparison
   on_stream(call, [&] {
     check_wait(HostThread{}, call, signal, 1, comparison);
     const Span span(HostThread{}, call, Activity::kWait, sizeof *signal);
-    kernels::wait(signal, comparison, wanted, stream);
+    kernels::wait(signal, comparison, wanted, queue_on(stream, {signal}));
   });
 }
 
@@ -156,14 +211,14 @@ void host::atomic_on_stream(Call call, const void* symmetric, const Atomic& oper
     check_word(call, result, operation.width);
     const Place at = locate(HostThread{}, call, symmetric, operation.width, pe);
     const Span span(HostThread{}, call, Activity::kAtomic, operation.width, at.pe);
-    kernels::atomic(symmetric, operation, result, pe, stream);
+    kernels::atomic(symmetric, operation, result, pe, queue_on(stream, {symmetric, result}));
   });
 }
 
 void host::quiet_on_stream(Call call, void* stream) {
   on_stream(call, [&] {
     const Span span(HostThread{}, call, Activity::kQuiet);
-    kernels::quiet(stream);
+    kernels::quiet(queue_on(stream, {}));
   });
 }
 
@@ -171,8 +226,10 @@ void host::barrier_on_stream(Call call, TeamHandle team, void* stream) {
   on_stream(call, [&] {
     const Team& record = *require_team(HostThread{}, call, team);
     const Span span(HostThread{}, call, Activity::kBarrier);
-    if (!state().all_direct) return kernels::barrier(team, stream);
-    kernels::sync_in_node(device_record(record), {Collective::kBarrier}, stream);
+    queue_collective(team, record, nullptr, nullptr, stream, [&](const StreamCall& queue) {
+      if (!state().all_direct) return kernels::barrier(team, queue);
+      kernels::sync_in_node(device_record(record), {Collective::kBarrier}, queue);
+    });
   });
 }
 
@@ -181,14 +238,8 @@ void host::spread_on_stream(Call call, TeamHandle handle, Spread spread, void* s
     const Team& team = *require_team(HostThread{}, call, handle);
     check_spread(call, team, spread);
     const Span span(HostThread{}, call, Activity::kCollective, spread.source_bytes(team.size));
-    const unsigned groups = groups_for(spread.dest_bytes(team.size));
-    if (groups == 1) return kernels::spread(handle, spread, stream);
-    if (!team.shares_gpu) {
-      return in_phases(team, spread.signature(), plan_of(team, spread), groups, stream,
-                       [](Phase /*none*/) {});
-    }
-    between_syncs(team, spread.signature(), stream,
-                  [&](const Team* record) { kernels::pull_all(record, spread, groups, stream); });
+    queue_collective(handle, team, spread.dest, spread.source, stream,
+                     [&](const StreamCall& queue) { launch_spread(handle, team, spread, queue); });
   });
 }
 
@@ -198,18 +249,8 @@ int host::reduce_on_stream(Call call, TeamHandle handle, Reduce<T> reduce, void*
     const Team& team = *require_team(HostThread{}, call, handle);
     check_reduce(call, team, reduce);
     const Span span(HostThread{}, call, Activity::kReduction, reduce.source_bytes(team.size));
-    const unsigned groups = groups_for(reduce.source_bytes(team.size));
-    if (groups == 1) return kernels::reduce(handle, reduce, stream);
-    if (team.shares_gpu) {
-      between_syncs(team, reduce.signature(), stream, [&](const Team* record) {
-        kernels::reduce_own_slice(record, reduce, groups, stream);
-      });
-    } else {
-      reduce_in_phases(team, reduce, groups, stream);
-    }
-    if (reduce.scatters() && scatter_result(team, reduce) != reduce.dest) {
-      kernels::copy(reduce.dest, scatter_result(team, reduce), reduce.bytes(), groups, stream);
-    }
+    queue_collective(handle, team, reduce.dest, reduce.source, stream,
+                     [&](const StreamCall& queue) { launch_reduce(handle, team, reduce, queue); });
   });
 }
 

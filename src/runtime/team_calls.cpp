@@ -79,6 +79,7 @@ void host::destroy_team(Call call, TeamHandle team) {
     const OuterSpan span(call, Activity::kTeam);
     quiet(HostThread{}, call);
     runtime().contexts().destroy_all_of(record);
+    runtime().captures().revoke(pointer_to(std::uint64_t(team) & kRecordBits), 1, Gone::kTeam);
     runtime().teams().destroy(team);
   });
 }

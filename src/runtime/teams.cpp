@@ -10,6 +10,10 @@
 namespace anyshmem::detail {
 namespace {
 
+/// A destroyed team's record is not reused until this many more teams have been destroyed. A kernel
+/// of the program's that was launched before, with a context of that team, still finds its members.
+constexpr std::size_t kRestingRecords = 16;
+
 bool agree(Rounds<HostThread>& rounds, bool ours) {
   std::uint32_t all = ours ? 1 : 0;
   if (rounds.one_node) {
@@ -148,12 +152,43 @@ void Teams::destroy(TeamHandle handle) {
   std::unique_lock lock(mutex_);
   const auto node = entries_.extract(std::uint64_t(handle) & kRecordBits);
   lock.unlock();
-  // Every word sent to these records has been received, since each round waits for all of them.
-  const Offsets offsets = node.mapped().offsets;
-  constexpr TeamHandle kGone = TeamHandle::kInvalid;
-  HostAccess::current->copy(&record_at(kDeviceSide, offsets[kDeviceSide])->handle, &kGone,
-                            sizeof kGone);
-  release(offsets);
+  // Every word sent to a record has been received when its last call ends, since each round waits
+  // for all of them.
+  const Entry& entry = node.mapped();
+  release({kNoRecord, entry.offsets[kHostSide]});
+  retire({entry.offsets[kDeviceSide], entry.queued, entry.captured});
+}
+
+void Teams::note_queued(TeamHandle handle) {
+  const std::scoped_lock lock(mutex_);
+  ++entries_.at(std::uint64_t(handle) & kRecordBits).queued;
+}
+
+void Teams::note_captured(TeamHandle handle) {
+  const std::scoped_lock lock(mutex_);
+  entries_.at(std::uint64_t(handle) & kRecordBits).captured = true;
+}
+
+bool Teams::try_invalidate(const Retired& record) {
+  Team* team = record_at(kDeviceSide, record.offset);
+  if (record.queued != 0 && peek(HostThread{}, &team->finished) != record.queued) return false;
+  store(HostThread{}, reinterpret_cast<std::uint64_t*>(&team->handle),
+        std::uint64_t(TeamHandle::kInvalid));
+  return true;
+}
+
+void Teams::retire(Retired record) {
+  const std::scoped_lock lock(retiring_);
+  awaited_.push_back(record);
+  std::erase_if(awaited_, [&](const Retired& each) {
+    const bool is_invalid = try_invalidate(each);
+    // A replay may be under way here or on a peer, so such a record lasts as long as the job.
+    if (is_invalid && !each.captured) resting_.push_back(each.offset);
+    return is_invalid;
+  });
+  for (; resting_.size() > kRestingRecords; resting_.pop_front()) {
+    release({resting_.front(), kNoRecord});
+  }
 }
 
 Team* Teams::look_up(std::uintptr_t address) const {

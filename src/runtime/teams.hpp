@@ -2,6 +2,7 @@
 
 #include <anyshmem/collective/rounds.hpp>
 #include <array>
+#include <deque>
 #include <map>
 #include <shared_mutex>
 
@@ -37,7 +38,11 @@ class Teams {
   /// cannot join, all throw.
   TeamHandle split(Call call, Team& parent, const std::vector<int>& parent_ranks,
                    Signature signature);
+  /// The calls that are queued on streams still find the team.
   void destroy(TeamHandle handle);
+  /// These count a call on a stream, for a team that can be destroyed.
+  void note_queued(TeamHandle handle);
+  void note_captured(TeamHandle handle);
 
   /// Maps the members' records and writes ours.
   TeamHandle install(const TeamPlan& plan, Offsets ours, const std::vector<Offsets>& members);
@@ -55,12 +60,24 @@ class Teams {
     Offsets offsets;
     std::array<std::vector<Target>, 2> records;
     Team* host;
+    std::uint32_t queued = 0;
+    bool captured = false;
+  };
+
+  /// The kernels' record of a destroyed team.
+  struct Retired {
+    std::uint64_t offset;
+    std::uint32_t queued;
+    bool captured;
   };
 
   [[nodiscard]] Team* record_at(Side side, std::uint64_t offset) const;
   [[nodiscard]] Team* look_up(std::uintptr_t address) const;
   Offsets allocate(const TeamPlan& plan);
   void release(Offsets offsets);
+  void retire(Retired record);
+  /// Invalidates the record unless queued calls still need it, and returns whether it has.
+  bool try_invalidate(const Retired& record);
 
   const Topology& topology_;
   std::array<Space*, 2> spaces_;
@@ -70,6 +87,10 @@ class Teams {
 
   mutable std::shared_mutex mutex_;
   std::map<std::uintptr_t, Entry> entries_;  ///< By the address in the handle.
+
+  std::mutex retiring_;
+  std::vector<Retired> awaited_;       ///< Those that queued calls still need.
+  std::deque<std::uint64_t> resting_;  ///< The offsets of the others, oldest first.
 };
 
 }  // namespace anyshmem::detail

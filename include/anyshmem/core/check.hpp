@@ -122,7 +122,7 @@ ANYSHMEM_INLINE bool enter(G group, Call call, Arguments... arguments) {
   }
 }
 
-/// Null for a handle that names no team. Only checked code notices one that was destroyed.
+/// Null for a handle that names no team, or one that was destroyed.
 template <class G>
 ANYSHMEM_INLINE Team* find_team(G group, Call call, TeamHandle handle) {
   if (device::kIsGpu && handle == TeamHandle::kWorld && state().world != nullptr) {
@@ -134,13 +134,18 @@ ANYSHMEM_INLINE Team* find_team(G group, Call call, TeamHandle handle) {
   if (handle == TeamHandle::kShared) return record_of(group, address_of(job->shared));
   if (handle == TeamHandle::kMachine) return record_of(group, address_of(job->machine));
   Team* team = record_of(group, std::uint64_t(handle));
-  return !kChecked || (team != nullptr && team->handle == handle) ? team : nullptr;
+  return team != nullptr && team->handle == handle ? team : nullptr;
 }
 
 template <class G>
 ANYSHMEM_INLINE Team* require_team(G group, Call call, TeamHandle handle) {
   Team* team = find_team(group, call, handle);
-  require(call, team != nullptr, {Cause::kBadTeam, std::uint64_t(handle)});
+  const Problem problem{Cause::kBadTeam, std::uint64_t(handle)};
+  if constexpr (kChecked) {
+    require(call, team != nullptr, problem);
+  } else if (team == nullptr && handle > TeamHandle::kMachine && job_of(call) != nullptr) {
+    report_in_job(*job_of(call), call.name, problem);  // Its record may be another team's by now.
+  }
   return team;
 }
 

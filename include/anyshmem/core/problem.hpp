@@ -30,6 +30,7 @@ enum class Cause : std::uint32_t {
   kSecondCaller,
   kMismatch,     ///< our header, with theirs in the high half; our size; theirs; their PE
   kUnequalPair,  ///< their PE; the bytes that they send; the bytes that we expect
+  kStaleGraph,   ///< what is Gone
 };
 
 struct Problem {

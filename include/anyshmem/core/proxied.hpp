@@ -153,8 +153,10 @@ template <class G>
 ANYSHMEM_INLINE void proxied_transfer(G group, Call call, Verb verb, Target remote,
                                       const void* local, std::size_t bytes, Completion completion) {
   const bool blocking = completion == Completion::kBlocking;
+  // Chaos mode leaves even a short source to the proxy, which reads it late.
   const bool is_short = verb == Verb::kPut
-                            ? bytes <= smaller<std::size_t>(kInlinePutBytes, 64 * group.size())
+                            ? bytes <= smaller<std::size_t>(kInlinePutBytes, 64 * group.size()) &&
+                                  (blocking || !state().chaos)
                             : bytes <= kInlineBytes && blocking;
   const unsigned first = group.rank() * kInlineBytes;
   Transfer transfer;

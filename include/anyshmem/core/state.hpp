@@ -19,6 +19,9 @@ inline constexpr unsigned kSerialShift = 48;
 /// Set in a context whose PE numbers are the world's, to save looking them up.
 inline constexpr std::uint64_t kWorldNumbering = 1;
 
+/// What a captured call needs, and no longer exists when its graph is replayed.
+enum class Gone : std::uint32_t { kNothing, kJob, kTeam, kMemory };
+
 /// The public call being served.
 struct Call {
   const char* name;
@@ -66,6 +69,7 @@ struct alignas(256) Team {
   TeamHandle handle;     ///< kInvalid once destroyed.
   const Job* job;
   std::uint32_t distances_at;
+  std::uint32_t finished;  ///< How many of the calls that were queued on streams have ended.
   std::uint64_t set_key;   ///< Active sets find each other's records by walking this list,
   std::uint64_t next_set;  ///< which starts at the world's and is linked by offsets.
 
@@ -151,6 +155,8 @@ struct State {
   unsigned n_near;
   bool one_gpu;
   bool all_direct;
+  bool chaos;
+  std::uint32_t job_serial;  ///< Counts this process's jobs, from 1.
   std::int64_t distances[kNearPes];
   std::int64_t atomic_distances[kNearPes];
 };

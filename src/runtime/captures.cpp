@@ -1,0 +1,36 @@
+#include "runtime/captures.hpp"
+
+#include <algorithm>
+
+#include "runtime/host_thread.hpp"
+
+namespace anyshmem::detail {
+
+const Gone* Captures::word_for(const Used& used) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto known = words_.find(used); known != words_.end()) return known->second;
+  if (unused_.empty()) {
+    constexpr std::size_t kPageBytes = 4096;
+    std::byte* page = arena_.base() + arena_.allocate(kPageBytes);
+    HostAccess::current->zero(page, kPageBytes);
+    unused_ = {reinterpret_cast<Gone*>(page), kPageBytes / sizeof(Gone)};
+  }
+  Gone* word = unused_.data();
+  unused_ = unused_.subspan(1);
+  words_.emplace(used, word);
+  return word;
+}
+
+void Captures::revoke(const void* begin, std::size_t bytes, Gone gone) {
+  const auto is_within = [=](const void* address) {
+    return address_of(address) - address_of(begin) < bytes;
+  };
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(words_, [&](const auto& entry) {
+    const bool is_hit = std::ranges::any_of(entry.first, is_within);
+    if (is_hit) HostAccess::current->write(entry.second, &gone, sizeof gone);
+    return is_hit;
+  });
+}
+
+}  // namespace anyshmem::detail
