@@ -40,6 +40,8 @@ std::byte* allocate_block(Call call, Signature signature, std::size_t alignment,
 void release_block(Call call, void* pointer) {
   const OuterSpan span(call, Activity::kHeap);
   Heap& heap = runtime().heap();
+  // First, since a bad pointer is this PE's error, not a mismatch.
+  runtime().captures().revoke(pointer, heap.size_of(pointer), Gone::kMemory);
   const Signature signature{Collective::kFree, 0, address_of(pointer) - address_of(heap.base())};
   quiet(HostThread{}, call);
   heap.release(pointer, [&](bool ours) { return agree_in_world(call, signature, ours); });
