@@ -69,20 +69,22 @@ std::optional<std::uint64_t> Backing::seam_in(Chunk block) const {
 
 std::optional<std::string> Backing::provide(Chunk block, const Agree& agree,
                                             const std::function<void()>& fill) {
-  std::vector<std::uint64_t> taken;
+  taken_.clear();
   std::optional<std::string> failure;
   bool is_intact = true;
   if (!is_backed(block)) {
-    score_loop(block.bytes);
-    is_intact = take_back(block, taken);
-    if (!is_backed(block)) failure = extend(block, agree);
+    const bool is_in_time = take_back(block);
+    const bool is_whole = is_backed(block);
+    if (!is_in_time || !is_whole || !sees_loop()) score_loop(block.bytes);
+    if (!is_whole) failure = extend(block, agree);
+    is_intact = is_in_time || window_.is_sparse();
   }
   if (!failure && is_intact) fill();
   if (agree(!failure && is_intact)) return std::nullopt;
-  if (taken.empty() && held_.empty()) return failure.value_or("another PE could not allocate");
+  if (taken_.empty() && held_.empty()) return failure.value_or("another PE could not allocate");
 
   // Some PE has returned a held chunk already, or needs the memory of those that are left.
-  for (const std::uint64_t offset : taken) drop(backed_, backed_.find(offset));
+  for (const std::uint64_t offset : taken_) drop(backed_, backed_.find(offset));
   for (const std::scoped_lock lock(mutex_); !held_.empty();) drop(held_, held_.begin());
   agree(true);
   return provide(block, agree, fill);
@@ -102,7 +104,7 @@ void Backing::score_loop(std::uint64_t bytes) {
 }
 
 /// Returns whether this PE still has the memory of all that it takes.
-bool Backing::take_back(Chunk block, std::vector<std::uint64_t>& taken) {
+bool Backing::take_back(Chunk block) {
   const std::scoped_lock lock(mutex_);
   bool is_intact = true;
   auto piece = first_after(held_, block.offset);
@@ -112,8 +114,8 @@ bool Backing::take_back(Chunk block, std::vector<std::uint64_t>& taken) {
       piece = drop(held_, piece);
       continue;
     }
-    is_intact = is_intact && (piece->second.due || window_.is_sparse());
-    taken.push_back(piece->first);
+    is_intact = is_intact && piece->second.due;
+    taken_.push_back(piece->first);
     backed_.insert(held_.extract(piece++));
   }
   return is_intact;

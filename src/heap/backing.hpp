@@ -68,7 +68,7 @@ class Backing {
   [[nodiscard]] bool is_backed(Chunk block) const;
   [[nodiscard]] std::vector<Chunk> missing(Chunk block) const;
   void score_loop(std::uint64_t bytes);
-  bool take_back(Chunk block, std::vector<std::uint64_t>& taken);
+  bool take_back(Chunk block);
   std::optional<std::string> extend(Chunk block, const Agree& agree);
   std::optional<std::string> commit(const std::vector<Chunk>& chunks, const Agree& agree);
   Pieces::const_iterator drop(Pieces& pieces, Pieces::const_iterator piece);
@@ -82,6 +82,7 @@ class Backing {
   bool keeps_;
   std::atomic<std::uint64_t> end_{0};
   Pieces backed_;
+  std::vector<std::uint64_t> taken_;  ///< The held pieces that the latest block has taken back.
 
   unsigned loop_score_ = 0;
   std::optional<Clock::time_point> vacated_at_;

@@ -100,11 +100,10 @@ void Heap::give_to_executable(const void* block) {
 }
 
 void Heap::release(const void* pointer, const Agree& agree) {
-  const std::uint64_t bytes =
-      size_of(pointer);  // A bad pointer is this PE's error, not a mismatch.
   const bool all_see_loop = agree(backing_.sees_loop());
   std::unique_lock lock(mutex_);
   const std::uint64_t offset = address_of(pointer) - address_of(base());
+  const std::uint64_t bytes = allocator_.size_of(offset);
   recently_freed_.push_front({offset, bytes, numbers_.at(offset)});
   if (recently_freed_.size() > kFreesRemembered) recently_freed_.pop_back();
   const Chunk hole = forget(offset);

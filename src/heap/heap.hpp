@@ -38,9 +38,9 @@ class Heap {
   std::byte* allocate(std::uint64_t bytes, std::uint64_t alignment, const Agree& agree,
                       const std::function<void(std::byte*)>& fill);
 
-  /// Collective, and begins with a barrier.
+  /// Collective, and begins with a barrier. `pointer` has passed size_of().
   void release(const void* pointer, const Agree& agree);
-  /// Throws unless a live block starts at `pointer`, as release() does.
+  /// Throws unless a live block starts at `pointer`.
   [[nodiscard]] std::uint64_t size_of(const void* pointer) const;
 
   /// Says that the latest block mirrors the executable, and so is none of the program's

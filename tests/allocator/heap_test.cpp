@@ -38,7 +38,7 @@ struct PaperWindow final : Window {
   std::uint64_t bytes_in(Chunk range = {0, kAll}) {
     const std::scoped_lock lock(mutex);
     std::uint64_t sum = 0;
-    for (const auto [offset, bytes] : chunks) {
+    for (const auto& [offset, bytes] : chunks) {
       const std::uint64_t begin = std::max(offset, range.offset);
       sum += std::max(begin, std::min(offset + bytes, range.end())) - begin;
     }

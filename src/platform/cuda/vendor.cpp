@@ -7,12 +7,28 @@
 
 namespace anyshmem::detail::vendor {
 
+/// The primary context keeps its handle when it starts again, but no id is used twice.
+static std::function<bool()> watch_for_reset(CUcontext primary) {
+  unsigned long long first = 0;
+  check_hip(ANYSHMEM_DRIVER(cuCtxGetId, 12000, primary, &first), "cuCtxGetId");
+  return [primary, first] {
+    unsigned long long id = 0;
+    const cudaError_t result = ANYSHMEM_DRIVER(cuCtxGetId, 12000, primary, &id);
+    if (result == cudaSuccess) return id != first;
+    // Any other error is a kernel's fault, which the next call reports.
+    return result == cudaErrorContextIsDestroyed || result == cudaErrorDeviceUninitialized;
+  };
+}
+
 Context::Context(int device, Kind kind) : device_(device), kind_(kind) {
   CUcontext context = nullptr;
-  if (kind == kShared) {
-    check_hip(ANYSHMEM_DRIVER(cuDevicePrimaryCtxRetain, 7000, &context, device),
-              "cannot use the GPU's context");
-  } else {
+  check_hip(ANYSHMEM_DRIVER(cuDevicePrimaryCtxRetain, 7000, &context, device),
+            "cannot use the GPU's context");
+  was_reset_ = watch_for_reset(context);
+  if (kind == kPrivate) {
+    // The shared Context keeps it from now on.
+    check_hip(ANYSHMEM_DRIVER(cuDevicePrimaryCtxRelease, 11000, device),
+              "cannot release a context");
     check_hip(ANYSHMEM_DRIVER(cuCtxCreate, 3020, &context, 0U, device),
               "cannot make a GPU context for the proxy");
     check_hip(ANYSHMEM_DRIVER(cuCtxPopCurrent, 4000, &context), "cuCtxPopCurrent");
@@ -36,7 +52,7 @@ bool Context::is_current() const {
 // If the push fails, so does the call that the scope was opened for, and that one reports it.
 Context::Scope::Scope(const Context& context) {
   auto mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-  static_cast<void>(ANYSHMEM_DRIVER(cuCtxPushCurrent, 4000, CUcontext(context.handle_)));
+  is_pushed_ = ANYSHMEM_DRIVER(cuCtxPushCurrent, 4000, CUcontext(context.handle_)) == cudaSuccess;
   static_cast<void>(ANYSHMEM_DRIVER(cuThreadExchangeStreamCaptureMode, 10010, &mode));
   previous_mode_ = mode;
 }
@@ -45,7 +61,7 @@ Context::Scope::~Scope() {
   auto mode = CUstreamCaptureMode(previous_mode_);
   CUcontext context = nullptr;
   static_cast<void>(ANYSHMEM_DRIVER(cuThreadExchangeStreamCaptureMode, 10010, &mode));
-  static_cast<void>(ANYSHMEM_DRIVER(cuCtxPopCurrent, 4000, &context));
+  if (is_pushed_) static_cast<void>(ANYSHMEM_DRIVER(cuCtxPopCurrent, 4000, &context));
 }
 
 static bool has_attribute(cudaDeviceAttr attribute, int device) {

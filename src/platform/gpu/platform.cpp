@@ -1,10 +1,11 @@
 // The platform of both kinds of GPU.
 #include "platform/platform.hpp"
 
-#include <cstring>
 #include <optional>
 
 #include "platform/gpu/gpu_port.hpp"
+#include "platform/gpu/pinned.hpp"
+#include "support/thread.hpp"
 
 namespace anyshmem::detail {
 namespace {
@@ -45,36 +46,12 @@ class GpuPlatform final : public Platform {
     return vendor::make_window(shared_, node, key, bytes, shared);
   }
 
-  // Releasing pinned memory fails only if the context is already lost.
   std::shared_ptr<void> allocate_pinned(std::size_t bytes) override {
-    const Scope scope(shared_);
-    void* memory = nullptr;
-    check_hip(hipHostMalloc(&memory, bytes,
-                            hipHostMallocPortable | hipHostMallocMapped | hipHostMallocCoherent),
-              "cannot allocate ", format_bytes(bytes), " of pinned host memory");
-    std::memset(memory, 0, bytes);
-    return {memory, [this](void* pinned) {
-              const Scope inner(shared_);
-              static_cast<void>(hipHostFree(pinned));
-            }};
+    return allocate_pinned_pages(shared_, bytes);
   }
 
   Pin pin(void* pages, std::size_t bytes, PinFor use) override {
-    const Scope scope(shared_);
-    check_hip(hipHostRegister(pages, bytes, hipHostRegisterPortable | hipHostRegisterMapped),
-              "cannot pin ", format_bytes(bytes), " of host memory");
-    Pin pin(pages, [this](void* pinned) {
-      const Scope inner(shared_);
-      static_cast<void>(hipHostUnregister(pinned));
-    });
-    void* seen_by_gpu = nullptr;
-    check_hip(hipHostGetDevicePointer(&seen_by_gpu, pages, 0), "cannot map pinned memory");
-    if (use == PinFor::kKernels && seen_by_gpu != pages) {
-      throw Error(
-          "this GPU sees shared host memory at other addresses than the host does, so the "
-          "heap cannot lie there; use ANYSHMEM_HEAP=device, and rocshmem_init");
-    }
-    return pin;
+    return pin_pages(shared_, pages, bytes, use);
   }
 
   bool is_host_memory(const void* pointer) override {
@@ -97,6 +74,7 @@ class GpuPlatform final : public Platform {
   }
 
   void start(bool proxied, Mailbox* mailbox, Vigil* vigil) override {
+    const ForeignThreadsTamed tamed;
     const vendor::Obstacles obstacles = vendor::obstacles(device_);
     // A second context costs 0.1 s and 500 MiB, so only the proxy is worth it: the kernel behind
     // which the program's context is blocked may be waiting for the proxy.
@@ -122,6 +100,7 @@ class GpuPlatform final : public Platform {
   }
 
   void prepare(Module::Symbols (*find)(), const State& state) override {
+    shared_.require_no_reset();
     const Scope scope(shared_);
     const Module::Symbols symbols = find();
     check_hip(hipError_t(symbols.error), "cannot load the program's GPU code");
@@ -141,10 +120,12 @@ class GpuPlatform final : public Platform {
   }
 
   std::shared_ptr<void> make_current() override {
+    shared_.require_no_reset();
     return shared_.is_current() ? nullptr : std::make_shared<Scope>(shared_);
   }
 
   void synchronize() override {
+    if (shared_.was_reset()) return;
     const Scope scope(shared_);
     check_hip(hipDeviceSynchronize(), "a kernel has failed");
   }
@@ -189,6 +170,7 @@ class GpuPlatform final : public Platform {
 }  // namespace
 
 void choose_gpu(const Settings& settings, const Launch& launch) {
+  const ForeignThreadsTamed tamed;
   int count = 0;
   check_hip(hipGetDeviceCount(&count),
             "no GPU can be used (to run without one, build with --device=cpu)");
@@ -201,6 +183,7 @@ void choose_gpu(const Settings& settings, const Launch& launch) {
 
 std::unique_ptr<Platform> open_platform(const Settings& settings, const Launch& launch) {
   choose_gpu(settings, launch);
+  const ForeignThreadsTamed tamed;
   return std::make_unique<GpuPlatform>(settings, current_device());
 }
 

@@ -11,12 +11,16 @@ class Stream {
   explicit Stream(const vendor::Context& context) : context_(context) {
     const vendor::Context::Scope scope(context_);
     stream_.reset(vendor::make_stream(context_.device()), [&context](hipStream_t stream) {
+      if (context.was_reset()) return;
       const vendor::Context::Scope inner(context);
       static_cast<void>(hipStreamDestroy(stream));  // Fails only if the context is already lost.
     });
   }
 
-  [[nodiscard]] hipStream_t get() const { return stream_.get(); }
+  [[nodiscard]] hipStream_t get() const {
+    context_.require_no_reset();
+    return stream_.get();
+  }
   [[nodiscard]] const vendor::Context& context() const { return context_; }
 
   void copy(void* to, const void* from, std::size_t bytes) {

@@ -1,6 +1,8 @@
 // What CUDA and HIP do differently on the host. The rest of a GPU's platform uses HIP's names.
 #pragma once
 
+#include <functional>
+
 #include "platform/hip_check.hpp"
 #include "platform/platform.hpp"
 
@@ -19,6 +21,11 @@ class Context {
 
   [[nodiscard]] int device() const { return device_; }
   [[nodiscard]] bool is_current() const;
+  /// Whether the program has reset the GPU since, which leaves handles that no call may be given.
+  [[nodiscard]] bool was_reset() const { return was_reset_ && was_reset_(); }
+  void require_no_reset() const {
+    if (was_reset()) throw Error("the program has reset the GPU; finalize, and call init again");
+  }
 
   /// Directs the calling thread's calls to a context, and keeps them out of stream captures.
   class Scope {
@@ -31,12 +38,14 @@ class Context {
    private:
     int previous_mode_ = 0;
     [[maybe_unused]] int previous_device_ = 0;
+    [[maybe_unused]] bool is_pushed_ = false;
   };
 
  private:
   int device_;
   [[maybe_unused]] Kind kind_;
   [[maybe_unused]] void* handle_ = nullptr;
+  std::function<bool()> was_reset_;  ///< Empty for HIP, which refuses such handles itself.
 };
 
 /// What stands in the way of work that the library gives its GPU while the program's kernels run.
