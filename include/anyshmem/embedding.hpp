@@ -14,6 +14,10 @@ void set_interrupt_check(bool (*check)());
 /// Whether last_error() speaks of the whole job, and not of one call.
 bool job_has_failed();
 
+/// What a nested init checks, for a binding that keeps the count itself. Returns 0 if the running
+/// job is the one that `meeting` asks for.
+int confirm_job(Call call, const Meeting& meeting);
+
 struct HeapLease {
   /// While it lasts, this PE's heap and its views of the peers' stay mapped, even after finalize.
   std::shared_ptr<void> memory;

@@ -70,20 +70,22 @@ def init(
     The job is that of an mpi4py communicator, of a torch.distributed group, or of a unique id with
     a rank and a size. By default it is the launcher's: anyshmem-run, torchrun, mpirun, srun or
     none. With host_heap, arrays are in host memory even on a GPU.
+
+    A nested call raises if it names other processes than those of the running job, or another order.
     """
     if sum(way is not None for way in (comm, group, unique_id)) > 1:
         raise TypeError("init: give only one of comm, group and unique_id")
     if len({part is None for part in (unique_id, rank, size)}) > 1:
         raise TypeError("init: unique_id, rank and size go together")
 
-    if _core.is_initialized():
-        meeting = _Meeting()
-    elif rank is not None and size is not None:
+    if rank is not None and size is not None:
         meeting = _Meeting(unique_id, rank, size)
     elif comm is not None:
         meeting = _by_communicator(comm)
     elif group is not None:
         meeting = _by_group(group)
+    elif _core.is_initialized():
+        meeting = _Meeting()
     elif "TORCHELASTIC_RUN_ID" in os.environ and "ANYSHMEM_JOB" not in os.environ:
         meeting = _by_torchrun()
     else:

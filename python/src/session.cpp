@@ -44,12 +44,16 @@ Session::Session(Call call)
           allocate_or_raise(call, kBallotFlags * sizeof *ballot_, false))) {}
 
 void Session::open(Call call, host::Meeting meeting) {
+  meeting.returns_failure = meeting.returns_errors = true;
   if (is_open()) {
+    if (meeting.id != nullptr || meeting.mpi_comm != nullptr || meeting.host_heap) {
+      const Turn turn(call);
+      run([&] { return host::confirm_job(call, meeting); });
+    }
     ++current_->depth_;
     return;
   }
   const Turn turn(call);
-  meeting.returns_failure = meeting.returns_errors = true;
   run([&] { return host::init(call, meeting); });
   try {
     current_ = new Session(call);

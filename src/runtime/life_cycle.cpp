@@ -1,11 +1,11 @@
-// Init, finalize, and the other ways in which a job starts and ends.
-#include <unistd.h>
-
+// Init and finalize.
 #include <algorithm>
+#include <anyshmem/embedding.hpp>
 #include <cstdio>
 #include <cstdlib>
 
 #include "runtime/entry.hpp"
+#include "runtime/exit.hpp"
 
 namespace anyshmem {
 
@@ -30,7 +30,6 @@ namespace {
 
 std::mutex life_cycle;
 int inits = 0;
-pid_t job_process = 0;  ///< A forked child has the Runtime, but none of its threads or kernels.
 
 /// A job that is still running at exit is left as it is: its threads may be in use, and the GPU's
 /// runtime may be gone.
@@ -39,34 +38,16 @@ std::unique_ptr<Runtime>& owner() {
   return *owner;
 }
 
-/// What is known of the process's exit. The two steps come in either order: at_exit is the later if
-/// a shared library's constructor has called init.
-struct {
-  bool is_clean = false;
-  bool destructors_have_run = false;
-} ending;
-
-/// Whether a peer lives to notice this PE's end is a race, so the PE speaks for itself.
-void note_missing_finalize() {
-  if (!ending.is_clean || !ending.destructors_have_run) return;
-  if (::getpid() != job_process || Runtime::current == nullptr || failure::has_failed()) return;
-  if (runtime().topology().n_pes == 1) return;
-  failure::say("exit: status 0, without finalize; the other PEs take that for a death");
-}
-
-/// Follows the static destructors of the program and of every library that links this one.
-[[gnu::destructor]] void after_destructors() {
-  ending.destructors_have_run = true;
-  note_missing_finalize();
-}
-
-void at_exit(int status, void* /*unused*/) {
-  if (::getpid() != job_process) return;
-  if (Runtime::current != nullptr) runtime().monitor().check_kernels();
-  failure::defer_to_failure();
-  if (Runtime::current != nullptr) failure::note_exit(status, runtime().kernel_waiter());
-  ending.is_clean = status == 0;
-  note_missing_finalize();
+/// The running job goes on even if this fails, unless the caller has no way to hear of that.
+int confirm(Call call, const Meeting& meeting) {
+  try {
+    runtime().confirm(call, meeting);
+    return 0;
+  } catch (const std::exception& error) {
+    if (meeting.returns_failure) return refuse(call, error.what());
+    failure::fail_call(call.name, error);
+    return 1;
+  }
 }
 
 void introduce(const Settings& settings) {
@@ -93,9 +74,15 @@ int refuse(Call call, const char* why) {
   return 1;
 }
 
+int confirm_job(Call call, const Meeting& meeting) {
+  const std::scoped_lock lock(life_cycle);
+  return confirm(call, meeting);
+}
+
 int init(Call call, const Meeting& meeting) {
   const std::scoped_lock lock(life_cycle);
   if (inits > 0) {
+    if (confirm(call, meeting) != 0) return 1;
     ++inits;
     return 0;
   }
@@ -113,10 +100,7 @@ int init(Call call, const Meeting& meeting) {
     failure::set_calls_return(calls_return || meeting.returns_failure);
 
     auto runtime = std::make_unique<Runtime>(call, settings, meeting);
-    job_process = ::getpid();
-    // After the GPU's runtime has started, so as to run before that ends.
-    static const int registered = ::on_exit(at_exit, nullptr);
-    if (registered != 0) throw Error("on_exit has failed");
+    watch_exit();
     if (failure::has_failed()) failure::rethrow();
     owner() = std::move(runtime);
     inits = 1;
@@ -132,6 +116,7 @@ int init(Call call, const Meeting& meeting) {
 }
 
 void finalize(Call call) {
+  if (runs_exit_handlers()) return;  // The job is over, and this thread may hold the lock.
   const std::scoped_lock lock(life_cycle);
   failure::defer_to_failure();
   try {
@@ -158,11 +143,6 @@ int make_unique_id(Call call, std::uint8_t* id) {
   } catch (const std::exception& error) {
     return refuse(call, error.what());
   }
-}
-
-void global_exit(int status) {
-  if (Runtime::current != nullptr) runtime().exit(status);
-  std::exit(status);  // NOLINT(concurrency-mt-unsafe)
 }
 
 void* device_context(Call call) {

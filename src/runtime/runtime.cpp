@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "runtime/exit.hpp"
 #include "runtime/failure.hpp"
 #include "transport/shared_memory.hpp"
 
@@ -30,9 +31,9 @@ NodeEvents node_events() {
   events.exit_requested = [](int /*pe*/, int status) {
     failure::begin_exit();
     failure::wind_down();
+    if (!ends_by_mpi) exit_for_peer(status, {});
     // Leaving first would make mpirun report an error in place of the status.
-    if (ends_by_mpi) std::this_thread::sleep_for(std::chrono::seconds(5));
-    ::_exit(status);
+    exit_for_peer(status, [] { std::this_thread::sleep_for(std::chrono::seconds(5)); });
   };
   return events;
 }
@@ -52,7 +53,9 @@ Runtime::Runtime(Call call, const Settings& settings, const host::Meeting& meeti
     : settings_(settings),
       launch_(detect_launch()),
       bootstrap_call_(call.name),
+      is_launchers_job_(meeting.id == nullptr && meeting.mpi_comm == nullptr),
       bootstrap_(meet(meeting)),
+      roster_(bootstrap_, meeting),
       node_(bootstrap_, node_events(), Seconds(settings_.init_timeout_s),
             {Seconds(settings_.stall_report_s), failure::say}),
       platform_(open_platform(settings_, as_met(launch_, bootstrap_.rank(), node_))),
@@ -84,12 +87,16 @@ Runtime::Runtime(Call call, const Settings& settings, const host::Meeting& meeti
   ends_by_mpi = network_ != nullptr;
   installed_.emplace(*this);
   bootstrap_.barrier();  // From here on, peers may write to our records.
+  if (network_ != nullptr && topology_.uses_proxies && local_network_ == nullptr) {
+    network_->before_shutdown([this] { give_up_network(); });
+  }
 }
 
 // The proxy and the monitor's thread use the job, so they end before it is uninstalled.
 Runtime::~Runtime() {
   failure::set_brakes({});
   monitor_.close();
+  if (network_ != nullptr) network_->before_shutdown({});
   proxy_.reset();
   if (timeline_) timeline_->salvage();
 }
@@ -116,17 +123,14 @@ Runtime::Installed::~Installed() {
 
 Bootstrap& Runtime::meet(const host::Meeting& meeting) {
   const Seconds timeout(settings_.init_timeout_s);
-  const bool own_launcher = launch_.kind == Launcher::kAnyshmemRun;
+  refuse_separate_mpi_worlds();
   if (meeting.id != nullptr) {
     JobId id;
     std::memcpy(id.data(), meeting.id, id.size());
     failure::set_pe(meeting.rank);
     own_bootstrap_ = bootstrap_by_id(id, meeting.rank, meeting.size, timeout, bootstrap_stall());
-  } else if (meeting.mpi_comm != nullptr && own_launcher && launch_.size > 1) {
-    throw Error(
-        "a program that passes a communicator must be started by mpirun or srun, not by "
-        "anyshmem-run");
   } else if (meeting.mpi_comm != nullptr || meets_by_mpi(launch_, settings_)) {
+    require_mpi_launcher(launch_);
     // A GPU-aware MPI makes a context on GPU 0 as it starts, which would pass for a choice.
     choose_gpu(settings_, launch_);
     network_ = open_mpi(meeting.mpi_comm, settings_, bootstrap_stall());
@@ -136,6 +140,28 @@ Bootstrap& Runtime::meet(const host::Meeting& meeting) {
   Bootstrap& bootstrap = own_bootstrap_ != nullptr ? *own_bootstrap_ : network_->bootstrap();
   failure::set_pe(bootstrap.rank());
   return bootstrap;
+}
+
+void Runtime::refuse_separate_mpi_worlds() const {
+  if (!is_launchers_job_ || launch_.kind != Launcher::kAnyshmemRun || launch_.size == 1) return;
+  if (!mpi_was_started()) return;
+  throw Error("the program has started MPI, but under anyshmem-run each of the ", launch_.size,
+              " PEs has an MPI world of its own; start the job with mpirun or srun");
+}
+
+void Runtime::confirm(Call call, const host::Meeting& meeting) {
+  bootstrap_call_ = call.name;
+  roster_.confirm(meeting, settings_, bootstrap_stall());
+  if (meeting.host_heap && !HostAccess::heap_is_host) {
+    throw Error(
+        "the job's heap is in GPU memory: call this before any other init, or set "
+        "ANYSHMEM_HEAP=host");
+  }
+}
+
+std::string Runtime::describe(std::uintptr_t address) const {
+  const std::string known = extension_ != nullptr ? extension_->describe(address) : "";
+  return known.empty() ? heap_.describe(address) : known;
 }
 
 StallReport Runtime::bootstrap_stall() {
@@ -165,7 +191,12 @@ std::function<void()> Runtime::kernel_waiter() const {
 OnCommit Runtime::exposer(const Space& space) {
   return [this, &space](Chunk chunk) {
     if (proxy_ == nullptr) return;  // start_proxy() catches up.
-    proxy_->expose(space.tag | chunk.offset, space.window->base() + chunk.offset, chunk.bytes);
+    try {
+      proxy_->expose(space.tag | chunk.offset, space.window->base() + chunk.offset, chunk.bytes);
+    } catch (const Error& error) {
+      // The peers count on the chunk, and a window that has refused one may serve nobody any more.
+      throw JobError(error.what());
+    }
   };
 }
 
@@ -218,6 +249,16 @@ void Runtime::start_proxy() {
   }
 }
 
+void Runtime::give_up_network() {
+  failure::fail_job(
+      "MPI_Finalize: MPI is finalized while the job's proxy still needs it; call MPI_Finalize after "
+      "this library's finalize");
+  try {
+    proxy_->close();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the failure has stopped it, as intended.
+  }
+}
+
 void Runtime::close(Call call) {
   bootstrap_call_ = call.name;
   platform_->synchronize();
@@ -229,17 +270,18 @@ void Runtime::close(Call call) {
   if (proxy_ != nullptr) proxy_->close();
   if (timeline_) timeline_->finish(call);
   node_.say_goodbye();
+  refuse_separate_mpi_worlds();  // The program may have started MPI after init.
 }
 
 void Runtime::exit(int status) {
   failure::begin_exit();  // First, so that of several PEs that call it, one is sure to get through.
   node_.announce_exit(status);
   failure::wind_down();
-  if (network_ != nullptr && topology_.n_pes > 1) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));  // For the node's PEs to flush.
+  if (network_ == nullptr || topology_.n_pes == 1) exit_by_request(status, {});
+  exit_by_request(status, [this, status] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(250));  // For the node's PEs to flush.
     network_->abort(status);
-  }
-  ::_exit(status);
+  });
 }
 
 }  // namespace anyshmem::detail

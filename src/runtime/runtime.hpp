@@ -12,6 +12,7 @@
 #include "runtime/job_memory.hpp"
 #include "runtime/modules.hpp"
 #include "runtime/monitor.hpp"
+#include "runtime/roster.hpp"
 #include "runtime/signals.hpp"
 #include "runtime/teams.hpp"
 #include "trace/timeline.hpp"
@@ -27,6 +28,9 @@ class Runtime {
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime();
 
+  /// For a nested init. Throws unless this job is what `meeting` asks for.
+  void confirm(Call call, const host::Meeting& meeting);
+
   /// Collective. Without it, the peers take the destructor for a death.
   void close(Call call);
 
@@ -34,6 +38,7 @@ class Runtime {
   [[noreturn]] void exit(int status);
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const Roster& roster() const { return roster_; }
   [[nodiscard]] const Topology& topology() const { return topology_; }
   [[nodiscard]] Platform& platform() const { return *platform_; }
   [[nodiscard]] Window& window() const { return *device_space_.window; }
@@ -44,6 +49,8 @@ class Runtime {
   [[nodiscard]] std::shared_ptr<void> keep_window() const;
   /// Waits for all kernels. It may be left running, even beyond the destructor.
   [[nodiscard]] std::function<void()> kernel_waiter() const;
+  /// Where an address lies, in words.
+  [[nodiscard]] std::string describe(std::uintptr_t address) const;
   Heap& heap() { return heap_; }
   Teams& teams() { return teams_; }
   ActiveSets& active_sets() { return active_sets_; }
@@ -54,6 +61,8 @@ class Runtime {
   /// What an interface above the runtime keeps for as long as the job lasts.
   struct Extension {
     virtual ~Extension() = default;
+    /// Empty unless it knows more of an address than the heap does.
+    [[nodiscard]] virtual std::string describe(std::uintptr_t address) const = 0;
   };
   std::unique_ptr<Extension>& extension() { return extension_; }
 
@@ -79,19 +88,23 @@ class Runtime {
   };
 
   Bootstrap& meet(const host::Meeting& meeting);
+  void refuse_separate_mpi_worlds() const;
   StallReport bootstrap_stall();
   std::unique_ptr<Window> make_device_window();
   OnCommit exposer(const Space& space);
   Network* proxy_network();
   void start_proxy();
+  void give_up_network();
   [[nodiscard]] std::byte* locate(int pe, std::uint64_t offset, std::uint64_t bytes) const;
 
   Settings settings_;
   Launch launch_;
   const char* bootstrap_call_;  ///< The call that uses the bootstrap: init, and later finalize.
+  bool is_launchers_job_;       ///< Whether init was given neither an id nor a communicator.
   std::unique_ptr<Network> network_;
   std::unique_ptr<Bootstrap> own_bootstrap_;
   Bootstrap& bootstrap_;
+  Roster roster_;
   Node node_;
   Excuse excuse_{own_bootstrap_ != nullptr ? &node_ : nullptr};
   std::shared_ptr<Platform> platform_;

@@ -19,6 +19,10 @@ struct Extension : Runtime::Extension {
     return static_cast<Extension&>(*slot);
   }
 
+  [[nodiscard]] std::string describe(std::uintptr_t address) const override {
+    return describe_unshared(address);
+  }
+
   std::optional<Statics> statics;
 
   /// Contexts cost nothing, so the number that a team asks for is only kept for queries.

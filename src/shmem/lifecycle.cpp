@@ -17,6 +17,8 @@ void fail(Call call, const Problem& problem) {
 }
 
 int start_up(Call call, bool returns_failure) {
+  static std::mutex starting;  // A second thread must not return before the variables have moved.
+  const std::scoped_lock lock(starting);
   const bool is_fresh = state().job == nullptr;
   host::Meeting meeting;
   meeting.returns_failure = returns_failure;
@@ -25,7 +27,7 @@ int start_up(Call call, bool returns_failure) {
   if (host::init(call, meeting) != 0) return 1;
   const auto share_statics = [&] {
     std::optional<Statics>& statics = Extension::get().statics;
-    if (statics) return 0;
+    if (statics || runtime().roster().stranger()) return 0;
     const Uncounted part_of_init;
     statics.emplace(call, is_fresh);
     // Nobody may write to a peer's variables before that peer has moved them.
@@ -63,6 +65,8 @@ void give_name(Call call, char* name) {
 }
 
 bool is_pe(int pe) { return pe >= 0 && pe < state().n_pes; }
+
+bool runs_our_executable(int pe) { return is_pe(pe) && runtime().roster().shares_executable(pe); }
 
 bool is_symmetric(const void* address) {
   const Job* job = state().job;

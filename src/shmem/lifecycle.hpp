@@ -13,6 +13,7 @@ void start_until_exit(Call call);
 
 void give_name(Call call, char* name);
 bool is_pe(int pe);
+bool runs_our_executable(int pe);
 bool is_symmetric(const void* address);
 /// Null unless loads and stores can reach that member's copy.
 void* pointer_in(Call call, TeamHandle team, const void* symmetric, int pe);

@@ -1,10 +1,10 @@
 #include "shmem/statics.hpp"
 
-#include <link.h>
 #include <unistd.h>
 
 #include <span>
 
+#include "runtime/executable.hpp"
 #include "runtime/runtime.hpp"
 
 namespace anyshmem::detail::openshmem {
@@ -25,7 +25,8 @@ struct Image {
   std::vector<Pages> writable;
 };
 
-Image read_image(const dl_phdr_info& executable) {
+Image find_image() {
+  const dl_phdr_info executable = find_executable();
   const std::uintptr_t page = ::getpagesize();
   const std::span headers(executable.dlpi_phdr, executable.dlpi_phnum);
   // The loader protects the start of the data once it has relocated it, in whole pages only.
@@ -52,16 +53,6 @@ Image read_image(const dl_phdr_info& executable) {
   return image;
 }
 
-Image find_image() {
-  dl_phdr_info executable{};
-  const auto take_first = [](dl_phdr_info* info, std::size_t /*size*/, void* to) {
-    *static_cast<dl_phdr_info*>(to) = *info;
-    return 1;
-  };
-  ::dl_iterate_phdr(take_first, &executable);
-  return read_image(executable);
-}
-
 }  // namespace
 
 std::size_t mirror_bytes() {
@@ -69,13 +60,16 @@ std::size_t mirror_bytes() {
   return whole.end - whole.begin;
 }
 
+std::string describe_unshared(std::uintptr_t address) {
+  const std::optional<int> stranger = runtime().roster().stranger();
+  const Pages whole = find_image().whole;
+  if (!stranger || address < whole.begin || address >= whole.end) return "";
+  return concat("a global or static variable, which is not symmetric because PE ", *stranger,
+                " runs another executable; use shmem_malloc");
+}
+
 Statics::Statics(Call call, bool is_fresh) {
-  const auto* window = dynamic_cast<HostWindow*>(&runtime().window());
-  if (window == nullptr) {
-    throw Error(
-        "the job's heap is in GPU memory: call this before rocshmem_init, or set "
-        "ANYSHMEM_HEAP=host");
-  }
+  const auto& window = dynamic_cast<HostWindow&>(runtime().window());
   const Image image = find_image();
   const void* block =
       host::allocate(call, image.whole.end - image.whole.begin, 1, ::getpagesize(), !is_fresh);
@@ -87,8 +81,8 @@ Statics::Statics(Call call, bool is_fresh) {
     copy_to_zeroed(pointer_to(begin + distance), pointer_to(begin), end - begin);
   }
   for (const auto [begin, end] : image.writable) {
-    const Chunk range{begin + distance - address_of(window->base()), end - begin};
-    segments_.emplace_back(pointer_to(begin), window->map_again(range), window->file(),
+    const Chunk range{begin + distance - address_of(window.base()), end - begin};
+    segments_.emplace_back(pointer_to(begin), window.map_again(range), window.file(),
                            range.offset);
   }
   mirror = {image.whole.begin, image.writable.empty() ? image.whole.end : image.writable[0].begin,

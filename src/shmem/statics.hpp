@@ -1,11 +1,13 @@
 // Makes the executable's global and static variables symmetric.
 //
 // One heap allocation mirrors the executable's image. Its writable pages are mapped in both places,
-// and its constants are copied. The waist sees only the mirror's addresses.
+// and its constants are copied. The waist sees only the mirror's addresses. A job of several
+// executables has no mirror.
 #pragma once
 
 #include <anyshmem/core/state.hpp>
 #include <list>
+#include <string>
 
 #include "shmem/shared_pages.hpp"
 
@@ -33,6 +35,9 @@ T* in_heap(T* symmetric) {
 
 /// The room that the mirror takes in the heap.
 std::size_t mirror_bytes();
+
+/// Empty unless the address is that of a variable in a job of several executables.
+std::string describe_unshared(std::uintptr_t address);
 
 /// The mirror of one job. While it lives, `mirror` describes it.
 class Statics {

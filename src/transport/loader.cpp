@@ -31,6 +31,12 @@ std::optional<LoadedMpi> mpi_in(void* scope) {
   return LoadedMpi{open_mpi ? MpiPlugin::kOpenMpi : MpiPlugin::kMpich, initialized, finalized};
 }
 
+bool ask(int (*query)(int*), const char* name) {
+  int answer = 0;
+  if (const int result = query(&answer); result != 0) throw Error(name, " failed with code ", result);
+  return answer != 0;
+}
+
 /// The files of the loaded libraries that belong to an MPI.
 std::vector<std::string> mpi_libraries() {
   std::vector<std::string> paths;
@@ -155,10 +161,12 @@ bool meets_by_mpi(const Launch& launch, const Settings& settings) {
 
 bool mpi_is_initialized() {
   const auto mpi = loaded_mpi();
-  int initialized = 0;
-  int finalized = 0;
-  return mpi && mpi->initialized(&initialized) == 0 && mpi->finalized(&finalized) == 0 &&
-         initialized != 0 && finalized == 0;
+  return mpi && ask(mpi->initialized, "MPI_Initialized") && !ask(mpi->finalized, "MPI_Finalized");
+}
+
+bool mpi_was_started() {
+  const auto mpi = loaded_mpi();
+  return mpi && (ask(mpi->initialized, "MPI_Initialized") || ask(mpi->finalized, "MPI_Finalized"));
 }
 
 }  // namespace anyshmem::detail

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -74,6 +75,10 @@ class Network {
   virtual std::unique_ptr<Channel> open_channel() = 0;
   virtual std::unique_ptr<RemoteMemory> open_remote_memory() = 0;
 
+  /// If the program shuts the network down beneath the job, its thread calls `stop` first. Once that
+  /// returns, nobody may be in a call on what was opened. An empty one withdraws the last.
+  virtual void before_shutdown(const std::function<void()>& /*stop*/) {}
+
   /// Ends the job's processes on all nodes.
   [[noreturn]] virtual void abort(int status) = 0;
 };
@@ -96,5 +101,7 @@ bool meets_by_mpi(const Launch& launch, const Settings& settings);
 
 /// Whether this process has started MPI and not finalized it. Loads nothing.
 bool mpi_is_initialized();
+/// The same, even if it has finalized it since.
+bool mpi_was_started();
 
 }  // namespace anyshmem::detail

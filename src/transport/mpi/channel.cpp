@@ -84,7 +84,8 @@ class MpiChannel final : public Channel {
   /// Returns whether nothing is left in flight.
   bool cancel_receives() noexcept {
     for (std::size_t i = 0; i < requests_.size(); ++i) {
-      if (requests_[i] != MPI_REQUEST_NULL && uses_[i].receives) MPI_Cancel(&requests_[i]);
+      if (requests_[i] == MPI_REQUEST_NULL || !uses_[i].receives) continue;
+      if (MPI_Cancel(&requests_[i]) != MPI_SUCCESS) return false;
     }
     // A cancellation may take a few turns of MPI's progress engine, but none of a peer's.
     int done = 0;

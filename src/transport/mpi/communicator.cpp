@@ -70,7 +70,9 @@ Communicator::Communicator(MPI_Comm parent, Seconds timeout, StallReport stall)
 }
 
 Communicator::~Communicator() {
-  if (!leaked_ && !is_finalized()) MPI_Comm_free(&comm_);
+  if (leaked_ || is_finalized()) return;
+  const int result = MPI_Comm_free(&comm_);
+  if (result != MPI_SUCCESS) stall_.say(concat("warning: MPI_Comm_free failed with code ", result));
 }
 
 void Communicator::adopt(MPI_Comm comm) {

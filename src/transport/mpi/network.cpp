@@ -16,28 +16,31 @@ const char* level_name(int level) {
   return level == MPI_THREAD_FUNNELED ? "MPI_THREAD_FUNNELED" : "MPI_THREAD_SERIALIZED";
 }
 
+/// An MPI that cannot reach the launcher starts all the same, with a world of one.
+void require_launchers_world(const Launch& launch, int size) {
+  if (size != 1 || launch.size == 1) return;
+  throw Error("the launcher started ", launch.size_is_known ? "" : "at least ", launch.size,
+              " processes, but MPI sees only this one; use the mpirun of the program's MPI, or ",
+              "under srun choose --mpi= and ANYSHMEM_MPI to match");
+}
+
 /// Checks what this process can check alone, before it waits for any other.
 MPI_Comm parent_of(const PluginRequest& request) {
   MPI_Comm comm = MPI_COMM_NULL;
   if (request.comm != nullptr) comm = *static_cast<const MPI_Comm*>(request.comm);
+  int size = 0;
+  check(MPI_Comm_size(MPI_COMM_WORLD, &size), "MPI_Comm_size");
+  if (request.n_pes == 0 && comm != MPI_COMM_SELF) require_launchers_world(request.launch, size);
   if (comm != MPI_COMM_NULL) {
     int inter = 0;
     check(MPI_Comm_test_inter(comm, &inter), "MPI_Comm_test_inter");
     if (inter != 0) throw Error("the communicator is an intercommunicator; merge it first");
     return comm;
   }
-  int size = 0;
-  check(MPI_Comm_size(MPI_COMM_WORLD, &size), "MPI_Comm_size");
   if (request.n_pes == 1) return MPI_COMM_SELF;
   if (request.n_pes != 0 && size != request.n_pes) {
     throw Error("this job of ", request.n_pes, " PEs needs the proxy, but MPI's world has ", size,
                 " processes; pass init a communicator of just the job's");
-  }
-  if (size == 1 && request.launch.has_mpi() && request.launch.size > 1) {
-    throw Error("the launcher started ", request.launch.size_is_known ? "" : "at least ",
-                request.launch.size, " processes, but MPI sees only this ",
-                "one; use the launcher of the program's MPI, or under srun choose --mpi= and ",
-                "ANYSHMEM_MPI to match");
   }
   return MPI_COMM_WORLD;
 }
@@ -67,6 +70,8 @@ class MpiNetwork final : public Network {
     require_threads();
     return make_remote_memory(comm_);
   }
+
+  void before_shutdown(const std::function<void()>& stop) override { session_.before_finalize(stop); }
 
   void abort(int status) override {
     if (!is_finalized()) MPI_Abort(comm_.get(), status);

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <future>
@@ -21,6 +22,8 @@ struct {
   bool exiting_cleanly = false;
   int rank = 0;  ///< What the launcher calls this process.
   Seconds stall_report{};
+  bool hears_of_finalize = false;
+  std::atomic<const std::function<void()>*> stop{nullptr};
 } process;
 
 /// For a call that waits for every process and cannot be interrupted. If it lasts beyond `limit`,
@@ -42,12 +45,32 @@ int watched(Seconds limit, Call call, Alarm alarm) {
 /// It has no time limit, since another process may still have work of its own to do.
 void finalize_if_due() {
   if (!process.exiting_cleanly || process.sessions != 0 || is_finalized()) return;
-  watched(process.stall_report, MPI_Finalize, [] {
+  const int result = watched(process.stall_report, MPI_Finalize, [] {
     std::fprintf(stderr,
                  "anyshmem: PE %d: exit: still waiting after %g s in MPI_Finalize, for the other "
                  "processes to exit too\n",
                  process.rank, process.stall_report.count());
   });
+  if (result == MPI_SUCCESS) return;
+  std::fprintf(stderr, "anyshmem: PE %d: exit: MPI_Finalize failed with code %d\n", process.rank,
+               result);
+  std::fflush(nullptr);
+  std::_Exit(kOwnFailure);
+}
+
+/// MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, the latest first. So a program
+/// may still end its job from one that it sets after init.
+void listen_for_finalize() {
+  const auto on_delete = [](MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*extra*/) {
+    if (const auto* stop = process.stop.exchange(nullptr)) (*stop)();
+    return MPI_SUCCESS;
+  };
+  int key = MPI_KEYVAL_INVALID;
+  check(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &key, nullptr),
+        "MPI_Comm_create_keyval");
+  check(MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr), "MPI_Comm_set_attr");
+  check(MPI_Comm_free_keyval(&key), "MPI_Comm_free_keyval");
+  process.hears_of_finalize = true;
 }
 
 void at_exit(int status, void* /*unused*/) {
@@ -91,7 +114,14 @@ Session::Session(const PluginRequest& request) {
   int initialized = 0;
   check(MPI_Initialized(&initialized), "MPI_Initialized");
   if (initialized == 0) start(request);
+  if (!process.hears_of_finalize) listen_for_finalize();
   ++process.sessions;
+}
+
+void Session::before_finalize(std::function<void()> stop) {
+  process.stop = nullptr;
+  stop_ = std::move(stop);
+  if (stop_) process.stop = &stop_;
 }
 
 Session::~Session() {

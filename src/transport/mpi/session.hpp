@@ -15,6 +15,13 @@ class Session {
   ~Session();
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
+
+  /// Has the program's MPI_Finalize call `stop` first, unless that is empty. One Session at a time
+  /// may ask for this.
+  void before_finalize(std::function<void()> stop);
+
+ private:
+  std::function<void()> stop_;
 };
 
 }  // namespace anyshmem::detail::mpi

@@ -1,0 +1,137 @@
+#include "runtime/exit.hpp"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <iostream>
+
+#include "runtime/entry.hpp"
+#include "support/interrupt.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+constexpr std::chrono::milliseconds kMainThreadComes{100};
+constexpr std::chrono::seconds kHandlersEnd{3};
+
+pid_t job_process = 0;  ///< A forked child has the Runtime, but none of its threads or kernels.
+
+struct GlobalExit {
+  int status;
+  std::function<void()> last_step;
+};
+/// Never freed, since it is used after the static destructors.
+std::atomic<const GlobalExit*> requested_exit{nullptr};
+std::atomic<bool> wants_main_thread{false};
+std::atomic<bool> is_exit_taken{false};
+thread_local bool is_in_handlers = false;
+
+bool is_in_job() { return ::getpid() == job_process && Runtime::current != nullptr; }
+
+/// An interpreter has to shut down before the exit handlers run, and a kernel's stack is too small.
+bool may_run_handlers() { return interrupt_check == nullptr && !cpu::in_kernel(); }
+
+[[noreturn]] void end_global_exit() {
+  if (requested_exit.load()->last_step) requested_exit.load()->last_step();
+  ::_exit(requested_exit.load()->status);
+}
+
+/// What exit() does once the handlers have run. Nobody is left to hear of a failure.
+void flush_streams() {
+  for (std::ostream* stream : {&std::cout, &std::clog}) {
+    if (stream->rdbuf() != nullptr) stream->rdbuf()->pubsync();
+  }
+  static_cast<void>(::fcloseall());  // NOLINT(concurrency-mt-unsafe)
+}
+
+[[noreturn]] void run_handlers() {
+  is_in_handlers = true;
+  std::exit(requested_exit.load()->status);  // NOLINT(concurrency-mt-unsafe)
+}
+
+[[noreturn]] void limit_handlers() {
+  std::this_thread::sleep_for(kHandlersEnd);
+  failure::say(concat("global_exit: the program's exit handlers did not end within ",
+                      kHandlersEnd.count(), " s; the rest of them are left out"));
+  end_global_exit();
+}
+
+void before_destructors(int status, void* /*unused*/) {
+  if (::getpid() != job_process || is_in_handlers) return;
+  if (Runtime::current != nullptr) runtime().monitor().check_kernels();
+  failure::defer_to_failure();
+  if (Runtime::current != nullptr) failure::note_exit(status & 0xff, runtime().kernel_waiter());
+}
+
+/// Whether a peer lives to notice this PE's end is a race, so the PE speaks for itself.
+void after_destructors(int status, void* /*unused*/) {
+  if (!is_in_job() || (status & 0xff) != 0 || runtime().topology().n_pes == 1) return;
+  failure::defer_to_failure();
+  const int ours = failure::has_failed() ? kPeerFailure : kOwnFailure;
+  failure::say(concat("exit: status 0, without finalize; that fails the job, so the status is ", ours));
+  std::exit(ours);  // NOLINT(concurrency-mt-unsafe): glibc goes on with the handlers that are left.
+}
+
+/// Follows the static destructors of the program and of every library that links this one.
+[[gnu::destructor]] void at_unload() {
+  if (!is_in_job()) return;
+  if (!is_in_handlers) {
+    // A handler that is added now runs after the destructors of all other libraries too.
+    if (::on_exit(after_destructors, nullptr) != 0) failure::say("exit: on_exit has failed");
+  } else if (requested_exit.load()->last_step) {
+    flush_streams();
+    end_global_exit();  // While MPI is still whole.
+  }
+}
+
+}  // namespace
+
+void watch_exit() {
+  job_process = ::getpid();
+  static const int registered = ::on_exit(before_destructors, nullptr);
+  if (registered != 0) throw Error("on_exit has failed");
+}
+
+void exit_by_request(int status, std::function<void()> last_step) {
+  requested_exit = new GlobalExit{status, std::move(last_step)};
+  if (!may_run_handlers()) end_global_exit();
+  try {
+    std::thread(limit_handlers).detach();
+  } catch (const std::system_error& error) {
+    failure::say(concat("global_exit: the exit handlers have no time limit: ", error.what()));
+  }
+  run_handlers();
+}
+
+void exit_for_peer(int status, std::function<void()> last_step) {
+  requested_exit = new GlobalExit{status, std::move(last_step)};
+  wants_main_thread = true;
+  wants_main_thread.notify_all();
+  std::this_thread::sleep_for(kMainThreadComes);
+  if (is_exit_taken.exchange(true)) limit_handlers();
+  flush_streams();
+  end_global_exit();
+}
+
+void await_exit() {
+  if (is_in_handlers) return;
+  if (::gettid() == ::getpid() && may_run_handlers()) {
+    wants_main_thread.wait(false);
+    if (!is_exit_taken.exchange(true)) run_handlers();
+  }
+  for (;;) ::pause();
+}
+
+bool runs_exit_handlers() { return is_in_handlers; }
+
+void host::global_exit(int status) {
+  if (is_in_handlers) {
+    flush_streams();
+    end_global_exit();
+  }
+  if (is_in_job()) runtime().exit(status);
+  std::exit(status);  // NOLINT(concurrency-mt-unsafe)
+}
+
+}  // namespace anyshmem::detail
