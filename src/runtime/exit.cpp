@@ -25,14 +25,20 @@ struct GlobalExit {
 std::atomic<const GlobalExit*> requested_exit{nullptr};
 std::atomic<bool> wants_main_thread{false};
 std::atomic<bool> is_exit_taken{false};
+std::atomic<bool> is_at_last_step{false};
 thread_local bool is_in_handlers = false;
 
 bool is_in_job() { return ::getpid() == job_process && Runtime::current != nullptr; }
+
+[[noreturn]] void wait_for_ever() {
+  for (;;) ::pause();
+}
 
 /// An interpreter has to shut down before the exit handlers run, and a kernel's stack is too small.
 bool may_run_handlers() { return interrupt_check == nullptr && !cpu::in_kernel(); }
 
 [[noreturn]] void end_global_exit() {
+  if (is_at_last_step.exchange(true)) wait_for_ever();
   if (requested_exit.load()->last_step) requested_exit.load()->last_step();
   ::_exit(requested_exit.load()->status);
 }
@@ -52,6 +58,7 @@ void flush_streams() {
 
 [[noreturn]] void limit_handlers() {
   std::this_thread::sleep_for(kHandlersEnd);
+  if (is_at_last_step) wait_for_ever();
   failure::say(concat("global_exit: the program's exit handlers did not end within ",
                       kHandlersEnd.count(), " s; the rest of them are left out"));
   end_global_exit();
@@ -120,7 +127,7 @@ void await_exit() {
     wants_main_thread.wait(false);
     if (!is_exit_taken.exchange(true)) run_handlers();
   }
-  for (;;) ::pause();
+  wait_for_ever();
 }
 
 bool runs_exit_handlers() { return is_in_handlers; }
