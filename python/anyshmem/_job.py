@@ -47,6 +47,13 @@ def _torchrun_store() -> tuple[Any, int, int]:
     return store, rank, size
 
 
+def _is_under_torchrun() -> bool:
+    """A child of a PE has torchrun's variables too, but the library knows that it is alone."""
+    if "TORCHELASTIC_RUN_ID" not in os.environ or "ANYSHMEM_JOB" in os.environ:
+        return False
+    return _core.n_pes() > 1
+
+
 def _by_torchrun() -> _Meeting:
     store, rank, size = _torchrun_store()
     # The store outlives both a job and a restart of the workers.
@@ -86,7 +93,7 @@ def init(
         meeting = _by_group(group)
     elif _core.is_initialized():
         meeting = _Meeting()
-    elif "TORCHELASTIC_RUN_ID" in os.environ and "ANYSHMEM_JOB" not in os.environ:
+    elif _is_under_torchrun():
         meeting = _by_torchrun()
     else:
         meeting = _Meeting()

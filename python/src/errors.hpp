@@ -62,6 +62,8 @@ class Unlocked {
   /// Whether a call is in the library: another thread's, or one that a signal handler has cut into.
   static bool any() { return count_ != 0; }
 
+  static void forget_threads() { count_ = innermost_ != nullptr ? 1 : 0; }
+
   /// Runs Python's signal handlers. If one raises, the exception stays set for check().
   static bool interrupted() {
     const Unlocked* self = innermost_;

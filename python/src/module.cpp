@@ -2,6 +2,7 @@
 #include <nanobind/stl/optional.h>
 
 #include <array>
+#include <cstdlib>
 
 #include "bindings.hpp"
 #include "session.hpp"
@@ -26,6 +27,11 @@ void init(const std::optional<nb::bytes>& id, int rank, int size, std::uintptr_t
   meeting.mpi_comm = detail::pointer_to<void>(mpi_comm);
   meeting.host_heap = host_heap;
   Session::open(call, meeting);
+  // It tells a child process that it is no PE, so copies of os.environ need it too.
+  if (const char* taken = std::getenv("ANYSHMEM_TAKEN")) {
+    const nb::object environment = nb::module_::import_("os").attr("environ");
+    environment["ANYSHMEM_TAKEN"] = nb::str(taken);
+  }
 }
 
 // These two serve the survivors of a failed job too, so only their own failure raises.

@@ -1,5 +1,7 @@
 #include "session.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
 
 #include "stream.hpp"
@@ -23,7 +25,9 @@ class Turn {
   }
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
-  ~Turn() { holder_ = nullptr; }
+  ~Turn() { forget_holder(); }
+
+  static void forget_holder() { holder_ = nullptr; }
 
  private:
   static inline const char* holder_ = nullptr;
@@ -40,8 +44,15 @@ void* allocate_or_raise(Call call, std::size_t bytes, bool zeroed) {
 
 Session::Session(Call call)
     : heap_(host::lease_heap(call)),
-      ballot_(static_cast<std::int16_t*>(
-          allocate_or_raise(call, kBallotFlags * sizeof *ballot_, false))) {}
+      ballot_(static_cast<std::int64_t*>(
+          allocate_or_raise(call, kBallotVotes * sizeof *ballot_, false))) {}
+
+/// In the child of a fork, which has neither the job nor the threads that were in its calls.
+void Session::leave_to_parent() {
+  is_forked_ = std::exchange(current_, nullptr) != nullptr || is_forked_;
+  Turn::forget_holder();
+  Unlocked::forget_threads();
+}
 
 void Session::open(Call call, host::Meeting meeting) {
   meeting.returns_failure = meeting.returns_errors = true;
@@ -53,6 +64,8 @@ void Session::open(Call call, host::Meeting meeting) {
     ++current_->depth_;
     return;
   }
+  static const int at_fork = ::pthread_atfork(nullptr, nullptr, leave_to_parent);
+  if (at_fork != 0) raise(error_type, call, "pthread_atfork has failed");
   const Turn turn(call);
   run([&] { return host::init(call, meeting); });
   try {
@@ -64,6 +77,7 @@ void Session::open(Call call, host::Meeting meeting) {
 }
 
 void Session::close(Call call) {
+  if (is_forked_ && !is_open()) return;  // The child has its parent's exit handlers.
   if (current(call).depth_ > 1) {
     --current_->depth_;
     return;
@@ -92,20 +106,32 @@ std::shared_ptr<Block> Session::allocate(Call call, std::size_t bytes, bool zero
   // An empty array gets a byte, so that it has an address on every PE.
   bytes = std::max<std::size_t>(bytes, 1);
   auto* data = static_cast<std::byte*>(allocate_or_raise(call, bytes, zeroed));
-  return blocks_.emplace_back(std::make_shared<Block>(Block{data, bytes, heap_}));
+  return refer_to(*allocations_.insert_or_assign(data, Allocation{bytes, {}}).first);
 }
 
-void Session::agree(Call call, std::span<std::int16_t> flags) const {
+std::shared_ptr<Block> Session::refer_to(Allocations::value_type& allocation) {
+  if (auto block = allocation.second.users.lock()) return block;
+  const auto drop = [dropped = dropped_](Block* unused) {
+    const std::unique_ptr<Block> block(unused);
+    const std::scoped_lock lock(dropped->mutex);
+    dropped->blocks.insert(block->data);
+  };
+  std::shared_ptr<Block> block(new Block{allocation.first, allocation.second.bytes, heap_}, drop);
+  allocation.second.users = block;
+  return block;
+}
+
+void Session::agree(Call call, detail::Reduction op, std::span<std::int64_t> votes) const {
   const int me = detail::state().my_pe;
-  for (std::size_t first = 0; first < flags.size(); first += kBallotFlags) {
-    const auto part = flags.subspan(first, std::min(kBallotFlags, flags.size() - first));
+  for (std::size_t first = 0; first < votes.size(); first += kBallotVotes) {
+    const auto part = votes.subspan(first, std::min(kBallotVotes, votes.size() - first));
     run([&] {
       constexpr auto kBlocking = detail::Completion::kBlocking;
       detail::put(Host{}, call, ballot_, part.data(), part.size_bytes(), me, kBlocking);
       detail::quiet(Host{}, call);
-      detail::reduce<std::int16_t>(
+      detail::reduce<std::int64_t>(
           Host{}, call, detail::TeamHandle::kWorld,
-          {detail::Collective::kReduce, detail::Reduction::kAnd, ballot_, ballot_, part.size()});
+          {detail::Collective::kReduce, op, ballot_, ballot_, part.size()});
       detail::get(Host{}, call, part.data(), ballot_, part.size_bytes(), me, kBlocking);
     });
   }
@@ -116,30 +142,70 @@ std::size_t Session::collect(Call call) {
   return free_dropped(call);
 }
 
+std::vector<std::int64_t> Session::dropped_here() {
+  const std::scoped_lock lock(dropped_->mutex);
+  // block_at() may have referred to one again.
+  std::erase_if(dropped_->blocks, [&](std::byte* data) {
+    const auto found = allocations_.find(data);
+    return found == allocations_.end() || !found->second.users.expired();
+  });
+  std::vector<std::int64_t> places;
+  for (const std::byte* data : dropped_->blocks) {
+    places.push_back(data - reinterpret_cast<std::byte*>(ballot_));
+  }
+  return places;
+}
+
+/// The PE that has dropped the fewest proposes its own, and all vote on those. So the cost does not
+/// grow with the blocks that are in use.
+std::vector<std::int64_t> Session::dropped_everywhere(Call call) {
+  const std::int64_t me = detail::state().my_pe;
+  const std::int64_t n_pes = detail::state().n_pes;
+  std::unique_lock lock(dropped_->mutex);
+  const std::int64_t at_most = std::ssize(dropped_->blocks);
+  lock.unlock();
+  std::int64_t fewest = at_most * n_pes + me;
+  agree(call, detail::Reduction::kMin, {&fewest, 1});
+  if (fewest / n_pes == 0) return {};
+
+  const std::vector<std::int64_t> ours = dropped_here();
+  std::vector<std::int64_t> places;
+  if (fewest % n_pes == me) places = ours;
+  places.resize(fewest / n_pes);  // No block lies at 0, where the ballot is.
+  agree(call, detail::Reduction::kSum, places);
+  // A PE that still refers to a block strikes it out.
+  for (std::int64_t& place : places) place = std::ranges::binary_search(ours, place) ? place : 0;
+  agree(call, detail::Reduction::kAnd, places);
+  std::erase(places, 0);
+  return places;
+}
+
 std::size_t Session::free_dropped(Call call) {
-  std::vector<std::int16_t> dropped;
-  dropped.reserve(blocks_.size());
-  for (const auto& block : blocks_) dropped.push_back(block.use_count() == 1 ? 1 : 0);
-  agree(call, dropped);
-  if (std::ranges::count(dropped, 1) == 0) return 0;
+  if (allocations_.empty()) return 0;
+  const std::vector<std::int64_t> places = dropped_everywhere(call);
+  if (places.empty()) return 0;
 
   // Queued work may still use them. The barrier in release() extends this to the other PEs' work.
   synchronize_device(call);
   std::size_t bytes = 0;
-  for (std::size_t index = dropped.size(); index-- > 0;) {
-    if (dropped[index] == 0) continue;
-    const std::shared_ptr<Block> block = blocks_[index];
-    blocks_.erase(blocks_.begin() + static_cast<std::ptrdiff_t>(index));
-    results_.forget(call, block->data);
-    run([&] { host::release(call, block->data); });
-    bytes += block->bytes;
+  for (const std::int64_t place : places) {
+    std::byte* data = reinterpret_cast<std::byte*>(ballot_) + place;
+    bytes += allocations_.extract(data).mapped().bytes;
+    {
+      const std::scoped_lock lock(dropped_->mutex);
+      dropped_->blocks.erase(data);
+    }
+    results_.forget(call, data);
+    run([&] { host::release(call, data); });
   }
   return bytes;
 }
 
-std::shared_ptr<Block> Session::block_at(const void* address) const {
-  for (const auto& block : blocks_) {
-    if (detail::address_of(address) - detail::address_of(block->data) < block->bytes) return block;
+std::shared_ptr<Block> Session::block_at(const void* address) {
+  auto* byte = static_cast<std::byte*>(const_cast<void*>(address));
+  if (auto after = allocations_.upper_bound(byte); after != allocations_.begin()) {
+    auto& allocation = *--after;
+    if (byte < allocation.first + allocation.second.bytes) return refer_to(allocation);
   }
   return std::make_shared<Block>(Block{nullptr, 0, heap_});
 }

@@ -4,7 +4,10 @@
 // frees nothing; at the next collective chance, the PEs free the blocks that all have dropped.
 #pragma once
 
+#include <map>
 #include <memory>
+#include <mutex>
+#include <set>
 #include <vector>
 
 #include "results.hpp"
@@ -42,26 +45,45 @@ class Session {
   std::size_t collect(Call call);
 
   /// The block around a symmetric address, or an empty one if C++ code allocated it.
-  [[nodiscard]] std::shared_ptr<Block> block_at(const void* address) const;
+  [[nodiscard]] std::shared_ptr<Block> block_at(const void* address);
 
  private:
+  struct Allocation {
+    std::size_t bytes;
+    std::weak_ptr<Block> users;
+  };
+  using Allocations = std::map<std::byte*, Allocation>;
+
+  /// The blocks whose last reference has gone. That happens on any thread, with or without the GIL.
+  struct Dropped {
+    std::mutex mutex;
+    std::set<std::byte*> blocks;
+  };
+
   explicit Session(Call call);
-  /// Leaves set the flags that are set on every PE.
-  void agree(Call call, std::span<std::int16_t> flags) const;
+  static void leave_to_parent();
+  std::shared_ptr<Block> refer_to(Allocations::value_type& allocation);
+  /// Combines the PEs' votes, in place.
+  void agree(Call call, detail::Reduction op, std::span<std::int64_t> votes) const;
+  /// As distances from the ballot, in rising order.
+  std::vector<std::int64_t> dropped_here();
+  std::vector<std::int64_t> dropped_everywhere(Call call);
   std::size_t free_dropped(Call call);
 
-  static constexpr std::size_t kBallotFlags = 2048;
+  static constexpr std::size_t kBallotVotes = 512;
 
   // Without finalize it is never destroyed: at exit the GPU's runtime may be gone.
   static inline Session* current_ = nullptr;
   static inline std::uint64_t opened_ = 0;
+  static inline bool is_forked_ = false;  ///< From a PE, in the course of its job.
 
   std::uint64_t serial_ = ++opened_;
   int depth_ = 1;
   host::HeapLease heap_;
   QueuedResults results_;
-  std::int16_t* ballot_;                        // Symmetric.
-  std::vector<std::shared_ptr<Block>> blocks_;  // In order of allocation, so alike on all PEs.
+  std::int64_t* ballot_;  // Symmetric.
+  Allocations allocations_;
+  std::shared_ptr<Dropped> dropped_ = std::make_shared<Dropped>();
 };
 
 }  // namespace anyshmem::python

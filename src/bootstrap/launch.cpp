@@ -1,10 +1,14 @@
 #include "bootstrap/launch.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <limits>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "settings/values.hpp"
 #include "support/error.hpp"
@@ -156,12 +160,46 @@ bool is_inherited(const Environment& environment, Launcher kind) {
          !value("PMIX_NAMESPACE").starts_with("slurm.pmix.");
 }
 
+constexpr const char* kTaken = "ANYSHMEM_TAKEN";  ///< Entries of the form "<place>@<pid>;".
+
+/// Equal in a process and its children, unless another launch lies between them.
+std::string place_of(const Environment& environment, const Signature& signature) {
+  std::vector<std::string_view> names{signature.marker, signature.rank, signature.size};
+  if (signature.kind == Launcher::kTorchrun) names.emplace_back("TORCHELASTIC_ERROR_FILE");
+  if (Launch{signature.kind}.has_mpi())
+    names.insert(names.end(), {"PMIX_NAMESPACE", "SLURM_STEP_ID"});
+  std::string text;
+  for (const std::string_view name : names)
+    text += concat(name, '=', value_of(environment, name), ' ');
+  return concat(std::hex, std::hash<std::string>{}(text), '@');
+}
+
+bool is_taken_by_another(const Environment& environment, const Signature& signature) {
+  const std::string_view taken = value_of(environment, kTaken);
+  const std::string place = place_of(environment, signature);
+  return taken.find(place) != std::string_view::npos &&
+         taken.find(concat(place, ::getpid(), ';')) == std::string_view::npos;
+}
+
 }  // namespace
+
+void take_place() {
+  const Environment environment = process_environment();
+  std::string taken(value_of(environment, kTaken));
+  for (const Signature& signature : kSignatures) {
+    if (value_of(environment, signature.marker).empty()) continue;
+    const std::string place = place_of(environment, signature);
+    if (taken.find(place) == std::string::npos) taken += concat(place, ::getpid(), ';');
+  }
+  if (taken == value_of(environment, kTaken)) return;
+  check_system(::setenv(kTaken, taken.c_str(), 1), "cannot set ", kTaken);
+}
 
 Launch detect_launch(const Environment& environment) {
   for (const Signature& signature : kSignatures) {
     if (!value_of(environment, signature.marker).empty() &&
-        !is_inherited(environment, signature.kind)) {
+        !is_inherited(environment, signature.kind) &&
+        !is_taken_by_another(environment, signature)) {
       return LaunchReader(environment, signature).read();
     }
   }

@@ -48,6 +48,10 @@ struct Launch {
 /// that is usually innermost. Throws if that launcher's variables are incomplete or malformed.
 Launch detect_launch(const Environment& environment = process_environment());
 
+/// Makes this process the one that its launchers' variables describe. The processes that it starts
+/// inherit the variables, and from now on detect_launch() ignores them there.
+void take_place();
+
 std::string_view launcher_name(Launcher kind);
 
 }  // namespace anyshmem::detail

@@ -5,9 +5,11 @@
 #include <cstdio>
 #include <cstdlib>
 #include <iostream>
+#include <thread>
 
 #include "runtime/entry.hpp"
 #include "support/interrupt.hpp"
+#include "support/thread.hpp"
 
 namespace anyshmem::detail {
 namespace {
@@ -76,7 +78,8 @@ void after_destructors(int status, void* /*unused*/) {
   if (!is_in_job() || (status & 0xff) != 0 || runtime().topology().n_pes == 1) return;
   failure::defer_to_failure();
   const int ours = failure::has_failed() ? kPeerFailure : kOwnFailure;
-  failure::say(concat("exit: status 0, without finalize; that fails the job, so the status is ", ours));
+  failure::say(
+      concat("exit: status 0, without finalize; that fails the job, so the status is ", ours));
   std::exit(ours);  // NOLINT(concurrency-mt-unsafe): glibc goes on with the handlers that are left.
 }
 
@@ -104,8 +107,8 @@ void exit_by_request(int status, std::function<void()> last_step) {
   requested_exit = new GlobalExit{status, std::move(last_step)};
   if (!may_run_handlers()) end_global_exit();
   try {
-    std::thread(limit_handlers).detach();
-  } catch (const std::system_error& error) {
+    LibraryThread("anyshmem-exit", limit_handlers).detach();
+  } catch (const Error& error) {
     failure::say(concat("global_exit: the exit handlers have no time limit: ", error.what()));
   }
   run_handlers();

@@ -1,4 +1,6 @@
 // Init and finalize.
+#include <pthread.h>
+
 #include <algorithm>
 #include <anyshmem/embedding.hpp>
 #include <cstdio>
@@ -6,6 +8,8 @@
 
 #include "runtime/entry.hpp"
 #include "runtime/exit.hpp"
+#include "support/descriptor.hpp"
+#include "support/fork.hpp"
 
 namespace anyshmem {
 
@@ -38,9 +42,21 @@ std::unique_ptr<Runtime>& owner() {
   return *owner;
 }
 
+/// The child of a fork has the Runtime's memory, but none of its threads, sockets or kernels.
+void leave_job_to_parent() {
+  if (inits == 0) return;
+  inits = 0;
+  static_cast<void>(owner().release());
+  Runtime::current = nullptr;
+  host_state = {};
+  failure::set_brakes({});
+  is_forked_from_job = true;
+}
+
 /// The running job goes on even if this fails, unless the caller has no way to hear of that.
 int confirm(Call call, const Meeting& meeting) {
   try {
+    const ClosedStreamsHeld held;
     runtime().confirm(call, meeting);
     return 0;
   } catch (const std::exception& error) {
@@ -92,6 +108,9 @@ int init(Call call, const Meeting& meeting) {
   bool calls_return = meeting.returns_errors;
   try {
     failure::set_calls_return(calls_return || meeting.returns_failure);
+    static const int at_fork = ::pthread_atfork(nullptr, nullptr, leave_job_to_parent);
+    if (at_fork != 0) throw Error("pthread_atfork has failed");
+    take_place();
     Settings settings = read_settings();
     settings.host_heap = settings.host_heap || meeting.host_heap;
     if (settings.heap_size)
@@ -117,6 +136,7 @@ int init(Call call, const Meeting& meeting) {
 
 void finalize(Call call) {
   if (runs_exit_handlers()) return;  // The job is over, and this thread may hold the lock.
+  if (is_forked_from_job && Runtime::current == nullptr) return;
   const std::scoped_lock lock(life_cycle);
   failure::defer_to_failure();
   try {
@@ -138,6 +158,7 @@ void finalize(Call call) {
 int make_unique_id(Call call, std::uint8_t* id) {
   if (id == nullptr) return refuse(call, "the pointer is null");
   try {
+    const ClosedStreamsHeld held;
     std::ranges::copy(make_job_id(read_settings().interface), id);
     return 0;
   } catch (const std::exception& error) {

@@ -10,7 +10,8 @@
 namespace anyshmem::detail {
 namespace {
 
-constexpr const char* kOneJob = "a process is in one job at a time, so finalize first, or use a team";
+constexpr const char* kOneJob =
+    "a process is in one job at a time, so finalize first, or use a team";
 
 JobId id_of(const host::Meeting& meeting) {
   JobId id{};

@@ -19,8 +19,8 @@ class Roster {
   /// Collective, as the first step of init. Throws if any of the processes is in a job already.
   Roster(Bootstrap& bootstrap, const host::Meeting& meeting);
 
-  /// For a nested init. Throws unless `meeting` names no job, or just these processes in this order.
-  /// To learn that, it meets the processes that are named. The job is unharmed either way.
+  /// For a nested init. Throws unless `meeting` names no job, or just these processes in this
+  /// order. To learn that, it meets the processes that are named. The job is unharmed either way.
   void confirm(const host::Meeting& meeting, const Settings& settings, const StallReport& stall);
 
   [[nodiscard]] bool shares_executable(int pe) const {

@@ -4,6 +4,7 @@
 
 #include "runtime/exit.hpp"
 #include "runtime/failure.hpp"
+#include "support/fork.hpp"
 #include "transport/shared_memory.hpp"
 
 namespace anyshmem::detail {
@@ -23,10 +24,10 @@ NodeEvents node_events() {
   NodeEvents events;
   events.died = [](int pe) {
     if (caught_signal() != 0) return;  // The same Ctrl-C is about to end this PE.
-    failure::fail_job(concat("PE ", pe, " has died, or exited without finalize"), kPeerFailure);
+    failure::fail_job(concat("PE ", pe, " has died, or exited without finalize"), kPeerFailure, pe);
   };
   events.failed = [](int pe, const std::string& cause) {
-    failure::fail_job(concat("PE ", pe, " has failed: ", cause), kPeerFailure);
+    failure::fail_job(concat("PE ", pe, " has failed: ", cause), kPeerFailure, pe);
   };
   events.exit_requested = [](int /*pe*/, int status) {
     failure::begin_exit();
@@ -86,10 +87,11 @@ Runtime::Runtime(Call call, const Settings& settings, const host::Meeting& meeti
   if (memory_.host().has_proxy) start_proxy();
   ends_by_mpi = network_ != nullptr;
   installed_.emplace(*this);
-  bootstrap_.barrier();  // From here on, peers may write to our records.
+  monitor_.join(bootstrap_, host_space_, proxy_.get());  // After it, peers may write to us.
   if (network_ != nullptr && topology_.uses_proxies && local_network_ == nullptr) {
     network_->before_shutdown([this] { give_up_network(); });
   }
+  if (network_ == nullptr) closed_streams_.reset();
 }
 
 // The proxy and the monitor's thread use the job, so they end before it is uninstalled.
@@ -129,7 +131,8 @@ Bootstrap& Runtime::meet(const host::Meeting& meeting) {
     std::memcpy(id.data(), meeting.id, id.size());
     failure::set_pe(meeting.rank);
     own_bootstrap_ = bootstrap_by_id(id, meeting.rank, meeting.size, timeout, bootstrap_stall());
-  } else if (meeting.mpi_comm != nullptr || meets_by_mpi(launch_, settings_)) {
+  } else if (meeting.mpi_comm != nullptr ||
+             (!is_forked_from_job && meets_by_mpi(launch_, settings_))) {
     require_mpi_launcher(launch_);
     // A GPU-aware MPI makes a context on GPU 0 as it starts, which would pass for a choice.
     choose_gpu(settings_, launch_);
@@ -251,11 +254,13 @@ void Runtime::start_proxy() {
 
 void Runtime::give_up_network() {
   failure::fail_job(
-      "MPI_Finalize: MPI is finalized while the job's proxy still needs it; call MPI_Finalize after "
+      "MPI_Finalize: MPI is finalized while the job's proxy still needs it; call MPI_Finalize "
+      "after "
       "this library's finalize");
   try {
     proxy_->close();
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the failure has stopped it, as intended.
+  } catch (
+      const Error&) {  // NOLINT(bugprone-empty-catch): the failure has stopped it, as intended.
   }
 }
 

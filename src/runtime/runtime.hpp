@@ -15,6 +15,7 @@
 #include "runtime/roster.hpp"
 #include "runtime/signals.hpp"
 #include "runtime/teams.hpp"
+#include "support/descriptor.hpp"
 #include "trace/timeline.hpp"
 
 namespace anyshmem::detail {
@@ -97,6 +98,8 @@ class Runtime {
   void give_up_network();
   [[nodiscard]] std::byte* locate(int pe, std::uint64_t offset, std::uint64_t bytes) const;
 
+  /// For the time of init, or of the job if it uses MPI, which opens sockets as it needs them.
+  std::optional<ClosedStreamsHeld> closed_streams_{std::in_place};
   Settings settings_;
   Launch launch_;
   const char* bootstrap_call_;  ///< The call that uses the bootstrap: init, and later finalize.

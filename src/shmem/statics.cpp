@@ -1,5 +1,6 @@
 #include "shmem/statics.hpp"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <span>
@@ -12,6 +13,9 @@ namespace anyshmem::detail::openshmem {
 Mirror mirror;
 
 namespace {
+
+/// The child of a fork has variables of its own.
+const int kForgetsMirror = ::pthread_atfork(nullptr, nullptr, [] { mirror = {}; });
 
 struct Pages {
   std::uintptr_t begin;
@@ -69,6 +73,7 @@ std::string describe_unshared(std::uintptr_t address) {
 }
 
 Statics::Statics(Call call, bool is_fresh) {
+  if (kForgetsMirror != 0) throw Error("pthread_atfork has failed");
   const auto& window = dynamic_cast<HostWindow&>(runtime().window());
   const Image image = find_image();
   const void* block =
@@ -82,8 +87,7 @@ Statics::Statics(Call call, bool is_fresh) {
   }
   for (const auto [begin, end] : image.writable) {
     const Chunk range{begin + distance - address_of(window.base()), end - begin};
-    segments_.emplace_back(pointer_to(begin), window.map_again(range), window.file(),
-                           range.offset);
+    segments_.emplace_back(pointer_to(begin), window.map_again(range), window.file(), range.offset);
   }
   mirror = {image.whole.begin, image.writable.empty() ? image.whole.end : image.writable[0].begin,
             image.whole.end, distance};

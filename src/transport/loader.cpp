@@ -33,7 +33,8 @@ std::optional<LoadedMpi> mpi_in(void* scope) {
 
 bool ask(int (*query)(int*), const char* name) {
   int answer = 0;
-  if (const int result = query(&answer); result != 0) throw Error(name, " failed with code ", result);
+  if (const int result = query(&answer); result != 0)
+    throw Error(name, " failed with code ", result);
   return answer != 0;
 }
 

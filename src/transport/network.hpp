@@ -75,8 +75,8 @@ class Network {
   virtual std::unique_ptr<Channel> open_channel() = 0;
   virtual std::unique_ptr<RemoteMemory> open_remote_memory() = 0;
 
-  /// If the program shuts the network down beneath the job, its thread calls `stop` first. Once that
-  /// returns, nobody may be in a call on what was opened. An empty one withdraws the last.
+  /// If the program shuts the network down beneath the job, its thread calls `stop` first. Once
+  /// that returns, nobody may be in a call on what was opened. An empty one withdraws the last.
   virtual void before_shutdown(const std::function<void()>& /*stop*/) {}
 
   /// Ends the job's processes on all nodes.

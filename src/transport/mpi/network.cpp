@@ -71,7 +71,9 @@ class MpiNetwork final : public Network {
     return make_remote_memory(comm_);
   }
 
-  void before_shutdown(const std::function<void()>& stop) override { session_.before_finalize(stop); }
+  void before_shutdown(const std::function<void()>& stop) override {
+    session_.before_finalize(stop);
+  }
 
   void abort(int status) override {
     if (!is_finalized()) MPI_Abort(comm_.get(), status);

@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "support/exit_status.hpp"
+#include "support/thread.hpp"
 #include "transport/mpi/communicator.hpp"
 
 namespace anyshmem::detail::mpi {
@@ -32,18 +33,18 @@ template <class Call, class Alarm>
 int watched(Seconds limit, Call call, Alarm alarm) {
   if (limit == Seconds::zero()) return call();
   std::promise<void> returned;
-  // With no thread to be had it is deferred, and the call goes unwatched.
-  const auto watchdog = std::async([=, done = returned.get_future()] {
+  const LibraryThread watchdog("anyshmem-watch", [=, done = returned.get_future().share()] {
     if (done.wait_for(limit) != std::future_status::ready) alarm();
   });
+  // Also if the call throws, which breaks the promise.
+  std::promise<void> ends_first = std::move(returned);
   const int result = call();
-  returned.set_value();
-  watchdog.wait();
+  ends_first.set_value();
   return result;
 }
 
 /// It has no time limit, since another process may still have work of its own to do.
-void finalize_if_due() {
+void finalize_if_due() try {
   if (!process.exiting_cleanly || process.sessions != 0 || is_finalized()) return;
   const int result = watched(process.stall_report, MPI_Finalize, [] {
     std::fprintf(stderr,
@@ -51,9 +52,9 @@ void finalize_if_due() {
                  "processes to exit too\n",
                  process.rank, process.stall_report.count());
   });
-  if (result == MPI_SUCCESS) return;
-  std::fprintf(stderr, "anyshmem: PE %d: exit: MPI_Finalize failed with code %d\n", process.rank,
-               result);
+  if (result != MPI_SUCCESS) throw Error("MPI_Finalize failed with code ", result);
+} catch (const Error& error) {
+  std::fprintf(stderr, "anyshmem: PE %d: exit: %s\n", process.rank, error.what());
   std::fflush(nullptr);
   std::_Exit(kOwnFailure);
 }
@@ -74,7 +75,7 @@ void listen_for_finalize() {
 }
 
 void at_exit(int status, void* /*unused*/) {
-  if (status != 0 || getpid() != process.starter) return;
+  if ((status & 0xff) != 0 || getpid() != process.starter) return;
   const std::scoped_lock lock(process.mutex);
   process.exiting_cleanly = true;
   finalize_if_due();
@@ -99,6 +100,7 @@ void start(const PluginRequest& request) {
         "every process to come to MPI_Init; MPI does not say which is missing");
   };
   const auto reporting_init = [&] { return watched(request.stall.after, init, report); };
+  const ForeignThreadsTamed tamed;
   check(watched(request.timeout, reporting_init, give_up), "MPI_Init_thread");
   process.starter = getpid();
   if (on_exit(at_exit, nullptr) != 0) throw Error("cannot arrange to finalize MPI at exit");
