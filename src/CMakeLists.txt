@@ -1,13 +1,14 @@
 # The runtime knows no device, so it is compiled once. Each library adds a platform to it.
 add_library(anyshmem_runtime OBJECT
   heap/allocator.cpp heap/arena.cpp heap/heap.cpp platform/host_memory.cpp platform/host_window.cpp
+  heap/allocation_table.cpp heap/backing.cpp platform/room.cpp
   runtime/allocation.cpp runtime/collectives.cpp runtime/explain.cpp runtime/failure.cpp
   runtime/host_thread.cpp runtime/job_memory.cpp runtime/life_cycle.cpp runtime/modules.cpp
   runtime/monitor.cpp runtime/operations.cpp runtime/runtime.cpp runtime/signals.cpp
   runtime/slow_path.cpp runtime/streams.cpp runtime/team_calls.cpp runtime/team_record.cpp
   runtime/teams.cpp runtime/topology.cpp runtime/embedding.cpp runtime/active_sets.cpp
-  runtime/contexts.cpp runtime/paths.cpp runtime/survey.cpp
   runtime/executable.cpp runtime/exit.cpp runtime/roster.cpp
+  runtime/contexts.cpp runtime/paths.cpp runtime/survey.cpp runtime/captures.cpp
   trace/clock.cpp trace/counts.cpp trace/json.cpp trace/output_file.cpp trace/recorder.cpp
   trace/stats.cpp trace/tallies.cpp trace/timeline.cpp)
 target_link_libraries(anyshmem_runtime PRIVATE anyshmem_internal)
