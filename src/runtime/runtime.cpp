@@ -15,7 +15,6 @@ namespace {
 
 constexpr std::uint64_t kDeviceWindowKey = std::uint64_t{1} << 56;
 constexpr std::uint64_t kHostWindowKey = std::uint64_t{2} << 56;
-constexpr std::uint64_t kHostTeamBytes = std::uint64_t{1} << 30;
 
 /// Whether MPI is about to end this process on behalf of a peer's global exit.
 std::atomic<bool> ends_by_mpi{false};
@@ -65,12 +64,13 @@ Runtime::Runtime(Call call, const Settings& settings, const host::Meeting& meeti
       host_access_(*platform_, settings_.host_heap),
       recorder_(*platform_, node_, topology_.n_pes,
                 settings_.trace_file.empty() ? 0 : settings_.trace_bytes),
-      device_space_(make_device_window(), platform_->facts().team_capacity, 0, topology_,
+      device_space_(make_device_window(), topology_.device_team_bytes, 0, topology_,
                     exposer(device_space_)),
-      host_space_(std::make_unique<HostWindow>(node_, kHostWindowKey, kHostTeamBytes),
-                  kHostTeamBytes, kHostWindow, topology_, exposer(host_space_)),
-      heap_(window(), {platform_->facts().team_capacity, topology_.heap_limit},
-            topology_.neighbours, memory_.allocations(), exposer(device_space_)),
+      host_space_(std::make_unique<HostWindow>(node_, kHostWindowKey, topology_.host_team_bytes),
+                  topology_.host_team_bytes, kHostWindow, topology_, exposer(host_space_)),
+      heap_(window(), {topology_.device_team_bytes, topology_.heap_limit}, topology_.neighbours,
+            memory_.allocations(), exposer(device_space_),
+            {topology_.heap_limit_set_by, topology_.keeps_memory}),
       teams_(topology_, {&device_space_, &host_space_}, {memory_.device(), &memory_.host()}),
       monitor_(memory_.watch(), Seconds(settings_.stall_report_s)) {
   if (!settings_.trace_file.empty()) {
@@ -174,7 +174,7 @@ StallReport Runtime::bootstrap_stall() {
 
 std::unique_ptr<Window> Runtime::make_device_window() {
   const std::uint64_t bytes =
-      platform_->facts().team_capacity + round_up(topology_.heap_limit, kWindowGranule);
+      topology_.device_team_bytes + round_up(topology_.heap_limit, kWindowGranule);
   if (settings_.host_heap && platform_->facts().is_gpu) {
     return std::make_unique<HostWindow>(node_, kDeviceWindowKey, bytes, platform_.get());
   }
@@ -229,7 +229,7 @@ Network* Runtime::proxy_network() {
 }
 
 void Runtime::start_proxy() {
-  proxy_port_ = platform_->make_proxy_port({host_space_.window->base(), kHostTeamBytes});
+  proxy_port_ = platform_->make_proxy_port({host_space_.window->base(), topology_.host_team_bytes});
 
   ProxyConfig config;
   config.my_pe = topology_.my_pe;

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "heap/heap.hpp"
+#include "runtime/failure.hpp"
 
 namespace anyshmem::detail {
 namespace {
@@ -77,10 +78,7 @@ TeamHandle Teams::install(const TeamPlan& plan, Offsets ours, const std::vector<
     if (side == kDeviceSide) {
       HostAccess::current->copy(record_at(side, ours[side]), image.data(), image.size());
     } else {
-      // Peers of an active set may be reading the links at the end of the header.
-      auto* record = reinterpret_cast<std::byte*>(entry.host);
-      std::copy(image.begin(), image.begin() + offsetof(Team, set_key), record);
-      std::copy(image.begin() + sizeof(Team), image.end(), record + sizeof(Team));
+      std::ranges::copy(image, reinterpret_cast<std::byte*>(entry.host));
     }
   }
   const std::scoped_lock lock(mutex_);
@@ -120,6 +118,8 @@ TeamHandle Teams::split(Call call, Team& parent, const std::vector<int>& parent_
   const auto attempt = [&](auto step) {
     try {
       if (plan && failure.empty()) step();
+    } catch (const JobError&) {
+      throw;
     } catch (const Error& error) {
       failure = error.what();
     }

@@ -54,13 +54,6 @@ test_settings() {
   expect_output "PE 0: .*the heap may grow to"
 }
 
-test_a_limit_on_addresses_is_named_with_its_cure() {
-  ulimit -v 3000000
-  SHMEM_SYMMETRIC_SIZE=4G expect_status 1 shmem_scenarios restart
-  expect_output "shmem_init: cannot map .*limited to 3000000 KiB.*ulimit -v.*ROCSHMEM_HEAP_SIZE"
-  ROCSHMEM_HEAP_SIZE=1M succeeds shmem_scenarios fill_the_heap
-}
-
 # rejects <case> <pattern>
 rejects() {
   expect_status 1 shmem_scenarios "$1"

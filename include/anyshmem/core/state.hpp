@@ -70,8 +70,7 @@ struct alignas(256) Team {
   const Job* job;
   std::uint32_t distances_at;
   std::uint32_t finished;  ///< How many of the calls that were queued on streams have ended.
-  std::uint64_t set_key;   ///< Active sets find each other's records by walking this list,
-  std::uint64_t next_set;  ///< which starts at the world's and is linked by offsets.
+  std::uint64_t next_set;  ///< In the world's host record: where the list of active sets starts.
 
   template <class T>
   ANYSHMEM_BOTH T* at(std::uint64_t offset) const {
