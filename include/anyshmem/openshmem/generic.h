@@ -126,14 +126,14 @@ void shmem_signal_set(shmem_ctx_t, uint64_t*, uint64_t, int) __asm__("shmem_ctx_
   ANYSHMEM_C_IF_FIRST_IS(shmem_ctx_t, shmem_ctx_signal_set, shmem_signal_set, __VA_ARGS__)(__VA_ARGS__)
 
 // Deprecated.
-#define shmem_fetch(...) ANYSHMEM_C_PLAIN(_OLD_EXTENDED_AMO, _fetch, __VA_ARGS__)
-#define shmem_set(...) ANYSHMEM_C_PLAIN(_OLD_EXTENDED_AMO, _set, __VA_ARGS__)
-#define shmem_swap(...) ANYSHMEM_C_PLAIN(_OLD_EXTENDED_AMO, _swap, __VA_ARGS__)
-#define shmem_cswap(...) ANYSHMEM_C_PLAIN(_OLD_AMO, _cswap, __VA_ARGS__)
-#define shmem_inc(...) ANYSHMEM_C_PLAIN(_OLD_AMO, _inc, __VA_ARGS__)
-#define shmem_finc(...) ANYSHMEM_C_PLAIN(_OLD_AMO, _finc, __VA_ARGS__)
-#define shmem_add(...) ANYSHMEM_C_PLAIN(_OLD_AMO, _add, __VA_ARGS__)
-#define shmem_fadd(...) ANYSHMEM_C_PLAIN(_OLD_AMO, _fadd, __VA_ARGS__)
+#define shmem_fetch(...) ANYSHMEM_C_PLAIN(_EXTENDED_AMO, _fetch, __VA_ARGS__)
+#define shmem_set(...) ANYSHMEM_C_PLAIN(_EXTENDED_AMO, _set, __VA_ARGS__)
+#define shmem_swap(...) ANYSHMEM_C_PLAIN(_EXTENDED_AMO, _swap, __VA_ARGS__)
+#define shmem_cswap(...) ANYSHMEM_C_PLAIN(_AMO, _cswap, __VA_ARGS__)
+#define shmem_inc(...) ANYSHMEM_C_PLAIN(_AMO, _inc, __VA_ARGS__)
+#define shmem_finc(...) ANYSHMEM_C_PLAIN(_AMO, _finc, __VA_ARGS__)
+#define shmem_add(...) ANYSHMEM_C_PLAIN(_AMO, _add, __VA_ARGS__)
+#define shmem_fadd(...) ANYSHMEM_C_PLAIN(_AMO, _fadd, __VA_ARGS__)
 #define shmem_wait(...) ANYSHMEM_C_PLAIN(_WAIT, _wait, __VA_ARGS__)
 
 #endif

@@ -159,6 +159,8 @@
   ANYSHMEM_C_EXTENDED_AMO##kind(ANYSHMEM_C_EXTENDED_AMOS, R) \
   ANYSHMEM_C_AMO##kind(ANYSHMEM_C_STANDARD_AMOS, R) \
   ANYSHMEM_C_BITWISE_AMO##kind(ANYSHMEM_C_BITWISE_AMOS, R) \
+  ANYSHMEM_C_EXTENDED_AMO##kind(ANYSHMEM_C_OLD_EXTENDED_AMOS, R) \
+  ANYSHMEM_C_AMO##kind(ANYSHMEM_C_OLD_AMOS, R) \
   ANYSHMEM_C_WAIT##kind(ANYSHMEM_C_WAITS, R) \
   ANYSHMEM_C_RMA##kind(ANYSHMEM_C_TYPED_MOVING, R) \
   ANYSHMEM_C_REDUCTIONS(R, ANYSHMEM_C_REDUCE, \
@@ -166,9 +168,7 @@
   ANYSHMEM_C_SUM##kind(ANYSHMEM_C_SCAN, R, _sum_inscan, kInclusiveScan) \
   ANYSHMEM_C_SUM##kind(ANYSHMEM_C_SCAN, R, _sum_exscan, kExclusiveScan)
 
-#define ANYSHMEM_C_GENERIC_ROUTINES(R) ANYSHMEM_C_TYPED_ROUTINES(R, _TYPES) \
-  ANYSHMEM_C_OLD_EXTENDED_AMO_TYPES(ANYSHMEM_C_OLD_EXTENDED_AMOS, R) \
-  ANYSHMEM_C_OLD_AMO_TYPES(ANYSHMEM_C_OLD_AMOS, R)
+#define ANYSHMEM_C_GENERIC_ROUTINES(R) ANYSHMEM_C_TYPED_ROUTINES(R, _TYPES)
 
 #define ANYSHMEM_C_ROUTINES(R) \
   R(void, shmem, , _init, (void), start_up(call, false)) \
@@ -182,7 +182,7 @@
   R(void, shmem, , _global_exit, (int status), host::global_exit(status)) \
   R(int, shmem, , _my_pe, (void), seat_in_context(Host{}, call).rank) \
   R(int, shmem, , _n_pes, (void), seat_in_context(Host{}, call).size) \
-  R(int, shmem, , _pe_accessible, (int pe), is_pe(pe)) \
+  R(int, shmem, , _pe_accessible, (int pe), runs_our_executable(pe)) \
   R(int, shmem, , _addr_accessible, (const void* addr, int pe), is_pe(pe) && is_symmetric(addr)) \
   R(void*, shmem, , _ptr, (const void* dest, int pe), \
       pointer_in(call, TeamHandle::kWorld, dest, pe)) \

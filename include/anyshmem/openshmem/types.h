@@ -57,10 +57,7 @@ __extension__ typedef double _Complex anyshmem_complexd;
 #define ANYSHMEM_C_BITWISE_ALIASES(X, ...) ANYSHMEM_C_BITWISE_AMO_ALIASES(X, __VA_ARGS__) \
   X(__VA_ARGS__, uint8_t, _uint8) X(__VA_ARGS__, uint16_t, _uint16) X(__VA_ARGS__, size_t, _size)
 
-// For the deprecated atomics and the reductions over active sets.
-#define ANYSHMEM_C_OLD_AMO_TYPES ANYSHMEM_C_SIGNED
-#define ANYSHMEM_C_OLD_EXTENDED_AMO_TYPES(X, ...) \
-  ANYSHMEM_C_SIGNED(X, __VA_ARGS__) ANYSHMEM_C_REAL(X, __VA_ARGS__)
+// For the reductions over active sets.
 #define ANYSHMEM_C_SET_BITWISE_TYPES(X, ...) \
   X(__VA_ARGS__, short, _short) ANYSHMEM_C_SIGNED(X, __VA_ARGS__)
 #define ANYSHMEM_C_SET_ORDERED_TYPES(X, ...) ANYSHMEM_C_SET_BITWISE_TYPES(X, __VA_ARGS__) \

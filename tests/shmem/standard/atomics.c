@@ -3,8 +3,10 @@
 
 #if HAS_TEAMS
 #define STANDARD_TYPES AMO_TYPES
+#define OLD_TYPES(X) SIGNED_TYPES(X) X(unsigned long, ulong) X(uint32_t, uint32)
 #else
 #define STANDARD_TYPES(X) SIGNED_TYPES(X) X(unsigned, uint) X(unsigned long, ulong)
+#define OLD_TYPES SIGNED_TYPES
 #endif
 
 #define EXTENDED_AMOS(T, name)                                                 \
@@ -70,7 +72,7 @@ TEST(atomics_hand_out_each_ticket_once) {
     shmem_quiet();                                      \
     EXPECT_EQ(shmem_##name##_fetch(&word, right), 8);   \
   }
-SIGNED_TYPES(OLD_EXTENDED_AMOS)
+OLD_TYPES(OLD_EXTENDED_AMOS)
 REAL_TYPES(OLD_EXTENDED_AMOS)
 
 #define OLD_AMOS(T, name)                                   \
@@ -84,7 +86,7 @@ REAL_TYPES(OLD_EXTENDED_AMOS)
     EXPECT_EQ(shmem_##name##_cswap(&word, 8, 1, right), 8); \
     EXPECT_EQ(shmem_fetch(&word, right), 1);                \
   }
-SIGNED_TYPES(OLD_AMOS)
+OLD_TYPES(OLD_AMOS)
 
 #if HAS_TEAMS
 #define NONBLOCKING_AMOS(T, name)                                                 \
