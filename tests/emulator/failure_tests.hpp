@@ -82,6 +82,24 @@ TEST_F(FailureDeathTest, AGuessAtWhereLanesRejoinDrawsAWarning) {
       0, "warning: .* without a mask on lines");
 }
 
+TEST_F(FailureDeathTest, ARefusedLaunchSaysWhereAndWhyOnce) {
+  expect_exit(
+      [] {
+        for (int i = 0; i < 3; ++i) store<<<1, dim3(33, 32)>>>(nullptr, 1);
+        hipStream_t stream = nullptr;
+        hipStreamCreate(&stream);
+        hipStreamDestroy(stream);
+        store<<<1, 1, 0, stream>>>(nullptr, 1);
+        hipLaunchKernel(store, 1, 1, nullptr);
+        std::exit(0);
+      },
+      0,
+      "^anyshmem: PE 0: a launch at [^\n]*failure_tests.hpp:[0-9]+ was refused with "
+      "hipErrorInvalidConfiguration: its work-group of 33 x 32 x 1 is larger than 1024 in all\n"
+      "[^\n]*hipErrorInvalidHandle: its stream[^\n]*\n"
+      "[^\n]*its list of arguments is null\n$");
+}
+
 TEST_F(FailureDeathTest, AMaskMustHoldTheCaller) {
   expect_exit([] { run(1, 2, [] { __syncwarp(1U); }); }, 1, "thread 1 of work-group 0 .* mask");
 }

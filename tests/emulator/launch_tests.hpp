@@ -54,13 +54,56 @@ TEST(Launch, EvaluatesTheKernelAndItsArgumentsOnceAndAtOnce) {
   std::size_t next = 0;
   int value = 5;
   await<<<1, 1>>>(&gate, 1);
-  kernels[next++]<<<1, 1>>>(buffer, 0);
+  kernels[next++]<<<1, 1>>>(buffer, 0L);
   kernels[next++]<<<1, 1>>>(buffer, value++);
   kernels.clear();
   atomicExch(&gate, 1);
   EXPECT_OK(hipDeviceSynchronize());
   EXPECT_EQ(*buffer.value, 5);
   EXPECT_EQ(next, 2U);
+}
+
+template <class T>
+struct View {
+  T* data;
+};
+
+/// Counts its ends, as one that frees its memory would show them.
+struct Buffer : View<int> {
+  ~Buffer() { ++ends; }
+  static inline int ends = 0;
+};
+
+struct Span {
+  Span(std::vector<int>& values) : data(values.data()) {}
+  int* data;
+};
+
+template <class T>
+__global__ void set_view(View<T> view, long value) {
+  *view.data = static_cast<T>(value);
+}
+template <class T>
+__global__ void set_span(Span span, T value) {
+  *span.data = value;
+}
+template <class T>
+__global__ void set_from(View<int> view, T value) {
+  *view.data = value;
+}
+
+TEST(Launch, ADeducedKernelGetsItsParametersNotTheirOwners) {
+  std::vector<int> values(3);
+  const Buffer buffer{{&values[1]}};
+  struct {
+    int small : 4;
+  } bits{3};
+  set_span<<<1, 1>>>(values, 1);
+  set_view<<<1, 1>>>(buffer, 2);
+  set_from<<<1, 1>>>(View<int>{&values[2]}, bits.small);
+  EXPECT_OK(hipDeviceSynchronize());
+  EXPECT_EQ(values, (std::vector{1, 2, 3}));
+  EXPECT_EQ(Buffer::ends, 0);
 }
 
 template <class Kernel>
@@ -86,6 +129,7 @@ TEST(Launch, TakesArgumentsAsAnArray) {
 }
 
 extern __shared__ char outer_bytes[];
+extern __shared__ char outer_bytes[];  // NOLINT(readability-redundant-declaration)
 
 template <class T>
 __global__ void reverse(T* values) {

@@ -29,7 +29,8 @@ bool contains(const std::string& text, const std::string& part) {
 TEST(Launch, FindsTheKernelExpressionAfterAnyStatementHead) {
   for (const std::string kernel :
        {"k", "::k", "a::b::k", "k<int, 4>", "a<T>::template k<v<int>, (1 > 2)>", "(*f)", "(k<1>)",
-        "table[i + 1]", "this->f", "get(1).all[2]", "pick<3>()", "k<a[1], T{}>"}) {
+        "table[i + 1]", "this->f", "get(1).all[2]", "pick<3>()", "k<1 << 8>", "k<n >= 4>",
+        "k<1 < n>", "S{}.f", "donn\\U000000e9es", "k<a[1], T{}>"}) {
     for (const std::string head : {"", "x = 1; ", "if (a < b) ", "if constexpr (c) ", "} else ",
                                    "for (;;) ", "case 1: ", "do ", "return ", "a ? b() : "}) {
       EXPECT_EQ(launched(head + kernel + "<<<1, 2>>>(x);"), kernel) << head;
@@ -93,6 +94,23 @@ TEST(Shared, EveryExternArrayBecomesAReference) {
   EXPECT_EQ(between(result, "p<a, b> ", " = "), "(&x)[]");
   EXPECT_EQ(between(result, "decltype(x)>(), ", " = "), "(&y)[][N[1]]");
   EXPECT_TRUE(result.ends_with("decltype(y)>(); int z[]; }")) << result;
+}
+
+TEST(Shared, AnExternArrayIsDefinedOnceInEachScope) {
+  const auto definitions = [](std::string source) {
+    for (auto at = source.find('@'); at != std::string::npos; at = source.find('@')) {
+      source.replace(at, 1, "extern __anyshmem_shared__ int pool[];");
+    }
+    const std::string result = rewrite_hip(source);
+    int count = 0;
+    for (auto at = result.find("(&pool)"); at != std::string::npos; ++count) {
+      at = result.find("(&pool)", at + 1);
+    }
+    return count;
+  };
+  EXPECT_EQ(definitions("@ extern \"C\" { @ } @"), 1);
+  EXPECT_EQ(definitions("namespace a::b { @ } namespace a { namespace b { @ } }"), 1);
+  EXPECT_EQ(definitions("@ namespace a { @ } void f() { @ @ { @ } } void g() { @ }"), 5);
 }
 
 TEST(Cast, OfAKernelRecordsItsType) {

@@ -2,10 +2,10 @@
 // qualifiers.hpp beside it.
 #include "rewrite.hpp"
 
-#include <map>
 #include <set>
+#include <vector>
 
-#include "tokens.hpp"
+#include "launch.hpp"
 
 namespace anyshmem::detail {
 namespace {
@@ -23,7 +23,9 @@ class Rewriter {
   std::string run() {
     for (Index at = 0; at < tokens_.size(); ++at) {
       const std::string_view token = tokens_[at];
-      if (token == "<") launch(at);
+      if (token == "<") rewrite_launch(tokens_, at, kernels_, edits_);
+      if (token == "{") enter_scope(at);
+      if (token == "}" && scopes_.size() > 1) scopes_.pop_back();
       if (token == "void") cast_of_kernel(at);
       if (token == "while" && at < device_code_end_) spin_loop(at);
       if (token == kGlobal || token == kDevice) device_function(at);
@@ -33,81 +35,10 @@ class Rewriter {
         edits_[at].text = "__attribute__((noinline))";
       }
     }
-    return edited();
+    return edits_.apply(source_, tokens_);
   }
 
  private:
-  struct Edit {
-    std::string before;
-    std::optional<std::string> text;
-    std::string after;
-  };
-
-  [[nodiscard]] std::string edited() const {
-    std::string result;
-    std::size_t copied = 0;
-    for (const auto& [at, edit] : edits_) {
-      const std::string_view token = tokens_[at];
-      const auto offset = static_cast<std::size_t>(token.data() - source_.data());
-      result.append(source_.substr(copied, offset - copied)).append(edit.before);
-      result.append(edit.text ? *edit.text : token).append(edit.after);
-      copied = offset + token.size();
-    }
-    return result.append(source_.substr(copied));
-  }
-
-  void replace(Index first, Index last, std::string text) {
-    for (Index at = first; at <= last; ++at) edits_[at].text = "";
-    edits_[first].text = std::move(text);
-  }
-
-  /// A word that can be part of an expression, unlike one that introduces it.
-  [[nodiscard]] bool is_name(Index at) const {
-    return tokens_.is_word(at) &&
-           !tokens_.is_any(at, {"if", "constexpr", "else", "for", "while", "do", "return"});
-  }
-
-  /// Where the postfix expression that ends at `last` starts: `a::b<c>`, `(*f)`, `t.f[i]`.
-  [[nodiscard]] std::optional<Index> expression_start(Index last) const {
-    if (tokens_.is_any(last, {")", "]", ">"})) {
-      const auto open = tokens_.partner(last);
-      if (!open) return std::nullopt;
-      if (tokens_[last] != ")") return expression_start(*open - 1);
-      if (tokens_.is_word(*open - 1) && !tokens_.is_any(*open - 1, {"else", "do", "return"})) {
-        return expression_start(*open - 1);  // A call, or the head of an `if` or a loop.
-      }
-      return expression_start(*open - 1).value_or(*open);
-    }
-    if (!is_name(last)) return std::nullopt;
-    const Index joint = tokens_[last - 1] == "template" ? last - 2 : last - 1;
-    if (!tokens_.is_any(joint, {"::", ".", "->"})) return last;
-    return expression_start(joint - 1).value_or(joint);
-  }
-
-  /// The last `>>>(` of the statement, since earlier ones close templates in the configuration.
-  [[nodiscard]] std::optional<Index> configuration_end(Index from) const {
-    std::optional<Index> end;
-    for (auto at = tokens_.find(from, {"<", ">"}); at; at = tokens_.find(*at + 1, {"<", ">"})) {
-      if (tokens_.spell(*at, {"<", "<", "<"})) break;
-      if (tokens_.spell(*at, {">", ">", ">", "("})) end = at;
-    }
-    return end;
-  }
-
-  /// `kernel<<<configuration>>>` becomes what hipLaunchKernelGGL expands to.
-  void launch(Index at) {
-    if (!tokens_.spell(at, {"<", "<", "<"}) || tokens_[at - 1] == "operator") return;
-    const auto start = expression_start(at - 1);
-    const auto end = configuration_end(at + 3);
-    if (!start || !end) return;
-    const std::string probe = "anyshmem_probe(" + tokens_.join(*start, at - 1) + ")";
-    edits_[*start].before += " ::anyshmem::detail::cpu::configure([&](auto anyshmem_probe) -> " +
-                             ("decltype(" + probe + ") { return " + probe + "; }, ") +
-                             "[&](auto&... anyshmem_arguments) { ";
-    replace(at, at + 2, "(anyshmem_arguments...); }, ");
-    replace(*end, *end + 2, ")");
-  }
-
   /// A cast to `void*` loses the parameter types that hipLaunchKernel needs to copy the arguments,
   /// so the operand goes through a function that records them. `at` is the cast's `void`.
   void cast_of_kernel(Index at) {
@@ -123,7 +54,7 @@ class Rewriter {
     if (!last) return;
     bool wanted = tokens_[cast - 1] == "(" &&
                   tokens_.is_any(cast - 2, {"hipLaunchKernel", "hipLaunchCooperativeKernel"});
-    for (Index word = first; word <= *last; ++word) wanted |= kernels_.contains(tokens_[word]);
+    for (Index word = first; word <= *last; ++word) wanted |= kernels_.all.contains(tokens_[word]);
     if (!wanted) return;
     edits_[first].before += "(::anyshmem::detail::cpu::remember(";
     edits_[*last].after += "))";
@@ -150,9 +81,18 @@ class Rewriter {
     for (auto open = tokens_.find(at, {"("}); open;
          open = tokens_.find(tokens_.partner(*open).value_or(tokens_.size()) + 1, {"("})) {
       if (tokens_[*open - 1] == "__attribute__") continue;
-      if (tokens_.is_word(*open - 1)) kernels_.insert(tokens_[*open - 1]);
+      if (tokens_.is_word(*open - 1)) kernels_.all.insert(tokens_[*open - 1]);
+      if (has_default_type(at)) kernels_.with_default_types.insert(tokens_[*open - 1]);
       break;
     }
+  }
+
+  /// Whether the declaration has something like `class T =` before `at`.
+  [[nodiscard]] bool has_default_type(Index at) const {
+    for (; at > 0 && !tokens_.is_any(at, {";", "{", "}"}); --at) {
+      if (tokens_[at] == "=" && tokens_.is_any(at - 2, {"class", "typename"})) return true;
+    }
+    return false;
   }
 
   /// A loop with no body, or on a volatile read, waits for a thread that may need its turn first.
@@ -162,14 +102,43 @@ class Rewriter {
     bool spins = tokens_[*close + 1] == ";" || tokens_.spell(*close + 1, {"{", "}"});
     for (Index word = at; word < *close; ++word) spins |= tokens_[word] == "volatile";
     if (!spins) return;
+    // With its condition untouched, a compiler still sees that a loop on a constant never ends.
+    const std::string spin = "::anyshmem::detail::cpu::spin()";
+    if (const auto body = body_of_loop(at, *close)) {
+      edits_[*body].after += spin + ";";
+      return;
+    }
     // A condition that declares a variable cannot be an operand.
     const auto equals = tokens_.find(at + 2, {"="});
     if (equals && tokens_.is_word(*equals - 1) && tokens_[*equals + 1] != "=") return;
     edits_[at + 1].after += "(";
-    edits_[*close].before += ") && ::anyshmem::detail::cpu::spin()";
+    edits_[*close].before += ") && (" + spin + ", true)";
   }
 
-  /// `extern __shared__ T name[];` becomes a reference to the work-group's dynamic block.
+  /// The brace that opens the body of the loop whose `while` and condition reach from `at` to
+  /// `close`.
+  [[nodiscard]] std::optional<Index> body_of_loop(Index at, Index close) const {
+    if (tokens_[close + 1] == "{") return close + 1;
+    const auto open = tokens_[at - 1] == "}" ? tokens_.partner(at - 1) : std::nullopt;
+    return open && tokens_[*open - 1] == "do" ? open : std::nullopt;
+  }
+
+  /// A namespace has the same name each time that it is opened. Any other scope has its own.
+  void enter_scope(Index open) {
+    Index head = open - 1;
+    while (tokens_[head] != "namespace" && (tokens_.is_word(head) || tokens_[head] == "::")) --head;
+    std::string scope = scopes_.back();
+    if (tokens_[head] == "namespace") {
+      scope += "::";
+      while (++head < open) scope += tokens_[head];
+    } else if (!tokens_.spell(open - 2, {"extern", "\"C\""})) {
+      scope = std::to_string(open);
+    }
+    scopes_.push_back(std::move(scope));
+  }
+
+  /// `extern __shared__ T name[];` becomes a reference to the work-group's dynamic block. Since a
+  /// reference is defined only once, a repeated declaration gets a name that nothing uses.
   void shared_variable(Index at) {
     edits_[at].text = "thread_local";
     const auto end = tokens_.find(at, {";"});
@@ -183,6 +152,9 @@ class Rewriter {
       Index stop = *next;
       if (tokens_.spell(stop, {"[", "]"}) && tokens_.is_word(stop - 1)) {
         name = tokens_[stop - 1];
+        if (!dynamic_arrays_.insert(scopes_.back() + "::" + name).second) {
+          name = "anyshmem_repeated" + std::to_string(stop);
+        }
         edits_[stop - 1].text = "(&" + name + ")";
         edits_[*keyword].text = "static __attribute__((unused))";
       } else if (tokens_[stop] != "[" && !name.empty()) {
@@ -197,8 +169,10 @@ class Rewriter {
 
   std::string_view source_;
   Tokens tokens_;
-  std::map<Index, Edit> edits_;
-  std::set<std::string_view> kernels_;
+  Edits edits_;
+  Kernels kernels_;
+  std::vector<std::string> scopes_{""};
+  std::set<std::string> dynamic_arrays_;  ///< With their scopes.
   Index device_code_end_ = 0;
 };
 

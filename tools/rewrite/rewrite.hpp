@@ -9,4 +9,8 @@ namespace anyshmem::detail {
 /// device. Every token stays on its line. What is malformed is left for the compiler to report.
 std::string rewrite_hip(std::string_view source);
 
+/// Gives the `case` and `default` labels of a preprocessed unit the comments that stand before them
+/// in the files that its line markers name.
+std::string restore_label_comments(const std::string& unit);
+
 }  // namespace anyshmem::detail

@@ -8,9 +8,10 @@ namespace {
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
+/// GCC's preprocessor spells a letter beyond ASCII with a backslash and its number.
 bool is_word_character(char c) {
   const auto byte = static_cast<unsigned char>(c);
-  return std::isalnum(byte) != 0 || c == '_' || c == '$' || byte >= 0x80;
+  return std::isalnum(byte) != 0 || c == '_' || c == '$' || c == '\\' || byte >= 0x80;
 }
 
 // Each function below gives the length of what starts `text`.
@@ -79,6 +80,16 @@ bool Tokens::is_word(Index at) const {
   return !token.empty() && !is_digit(token[0]) && std::ranges::all_of(token, is_word_character);
 }
 
+bool Tokens::is_number(Index at) const { return !(*this)[at].empty() && is_digit((*this)[at][0]); }
+
+bool Tokens::is_angle(Index at) const {
+  const auto joins = [&](Index first, std::string_view left, std::string_view right) {
+    return spell(first, {left, right}) && touches_next(first);
+  };
+  if ((*this)[at] == ">") return !joins(at, ">", "=") && !joins(at - 1, "=", ">");
+  return (*this)[at] == "<" && is_word(at - 1) && !joins(at, "<", "<") && !joins(at, "<", "=");
+}
+
 bool Tokens::is_any(Index at, std::initializer_list<std::string_view> choices) const {
   return std::ranges::find(choices, (*this)[at]) != choices.end();
 }
@@ -90,6 +101,7 @@ bool Tokens::spell(Index from, std::initializer_list<std::string_view> sequence)
 
 std::optional<Tokens::Index> Tokens::partner(Index at) const {
   const bool angled = is_any(at, {"<", ">"});
+  if (angled && !is_angle(at)) return std::nullopt;
   const Index step = opens(at) || (*this)[at] == "<" ? 1 : -1;
   Index brackets = 0;
   Index angles = 0;
@@ -98,8 +110,7 @@ std::optional<Tokens::Index> Tokens::partner(Index at) const {
     if (closes(at)) brackets -= step;
     if (angled && brackets == 0) {
       if ((*this)[at] == ";") break;
-      if ((*this)[at] == "<") angles += step;
-      if ((*this)[at] == ">") angles -= step;
+      if (is_angle(at)) angles += (*this)[at] == "<" ? step : -step;
     }
     if (brackets < 0) break;
     if (brackets == 0 && angles == 0) return at;
@@ -120,8 +131,7 @@ std::optional<Tokens::Index> Tokens::find(Index from,
 std::string Tokens::join(Index first, Index last) const {
   std::string line((*this)[first]);
   for (Index at = first + 1; at <= last; ++at) {
-    const std::string_view before = (*this)[at - 1];
-    if (before.data() + before.size() != (*this)[at].data()) line += ' ';
+    if (!touches_next(at - 1)) line += ' ';
     line += (*this)[at];
   }
   return line;

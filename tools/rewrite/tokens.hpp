@@ -27,6 +27,9 @@ class Tokens {
 
   /// An identifier or a keyword.
   [[nodiscard]] bool is_word(Index at) const;
+  [[nodiscard]] bool is_number(Index at) const;
+  /// Whether a `<` or `>` could enclose template arguments, unlike those in `<<`, `>=` and `1 <`.
+  [[nodiscard]] bool is_angle(Index at) const;
   [[nodiscard]] bool is_any(Index at, std::initializer_list<std::string_view> choices) const;
   [[nodiscard]] bool spell(Index from, std::initializer_list<std::string_view> sequence) const;
   [[nodiscard]] bool opens(Index at) const { return is_any(at, {"(", "[", "{"}); }
@@ -44,6 +47,11 @@ class Tokens {
   [[nodiscard]] std::string join(Index first, Index last) const;
 
  private:
+  /// Whether the next token follows this one with nothing between.
+  [[nodiscard]] bool touches_next(Index at) const {
+    return (*this)[at].end() == (*this)[at + 1].begin();
+  }
+
   std::vector<std::string_view> tokens_;
 };
 

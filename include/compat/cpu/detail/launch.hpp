@@ -1,23 +1,11 @@
-// Binds a kernel to its arguments. tools/rewrite generates calls to what is declared here.
+// Launches a kernel. tools/rewrite generates calls to what is declared here.
 #pragma once
 
-#include <anyshmem/export.hpp>
-
-#include <cstddef>
-#include <type_traits>
-#include <utility>
-
+#include "call_by_name.hpp"
 #include "runtime_types.hpp"
 #include "thread.hpp"
 
 namespace anyshmem::detail::cpu {
-
-/// A kernel with copies of its arguments, which every thread of a grid runs.
-class ANYSHMEM_EXPORT Closure {
- public:
-  virtual ~Closure();
-  virtual void run() const = 0;
-};
 
 struct Geometry {
   dim3 grid;
@@ -25,12 +13,15 @@ struct Geometry {
   std::size_t shared_bytes;
 };
 
-/// Takes ownership of `closure`; <memory> would double the time to compile this header.
-ANYSHMEM_EXPORT hipError_t launch(Closure* closure, const Geometry& geometry, hipStream_t stream);
+/// Where a launch stands in the source, if that is known.
+struct LaunchSite {
+  const char* file = nullptr;
+  int line = 0;
+};
 
-/// Makes a closure from hipLaunchKernel's untyped arguments, or null if they are missing.
-using Binder = Closure* (*)(const void* kernel, void** arguments);
-ANYSHMEM_EXPORT void register_kernel(const void* kernel, Binder binder);
+/// Takes ownership of `closure`; <memory> would double the time to compile this header.
+ANYSHMEM_EXPORT hipError_t launch(Closure* closure, const Geometry& geometry, hipStream_t stream,
+                                  LaunchSite site = {});
 
 /// The same address for as long as the calling OS thread lives.
 ANYSHMEM_EXPORT void* dynamic_shared_memory();
@@ -40,90 +31,95 @@ Reference dynamic_shared() {
   return *static_cast<std::remove_reference_t<Reference>*>(dynamic_shared_memory());
 }
 
-constexpr bool spin() {
+constexpr void spin() {
   if (!__builtin_is_constant_evaluated()) poll();
-  return true;
 }
 
-template <class Body>
-class ClosureOf final : public Closure {
- public:
-  explicit ClosureOf(const Body& body) : body_(body) {}
-  void run() const override { body_(); }
-
- private:
-  Body body_;
-};
-
-template <class Kernel, class... Arguments>
-Closure* enclose(Kernel kernel, Arguments... arguments) {
-  const auto body = [=] { kernel(arguments...); };
-  return new ClosureOf<decltype(body)>(body);
-}
-
-template <class... Parameters, std::size_t... I>
-Closure* enclose_untyped(void (*kernel)(Parameters...), [[maybe_unused]] void** arguments,
-                         std::index_sequence<I...> /*positions*/) {
-  if (sizeof...(I) != 0 && arguments == nullptr) return nullptr;
-  return enclose(kernel, *static_cast<std::remove_reference_t<Parameters>*>(arguments[I])...);
-}
-
-template <class... Parameters>
-const void* address_of(void (*kernel)(Parameters...)) {
-  const auto* address = reinterpret_cast<const void*>(kernel);
-  register_kernel(address, [](const void* untyped, void** arguments) {
-    return enclose_untyped(reinterpret_cast<void (*)(Parameters...)>(const_cast<void*>(untyped)),
-                           arguments, std::index_sequence_for<Parameters...>());
-  });
-  return address;
-}
-
-/// Passes anything through, and registers it if it is a kernel.
-template <class T>
-constexpr T remember(T value) {
-  return value;
-}
-template <class... Parameters>
-auto remember(void (*kernel)(Parameters...)) {
-  address_of(kernel);
-  return kernel;
-}
-
-/// The launch of a kernel that only overload resolution or deduction can pick.
-template <class CallByName>
-struct NamedLaunch {
-  CallByName call;
+/// A launch that waits for its arguments. `Function` is the kernel's type if its name has one
+/// alone, else void.
+template <class Resolve, class Call, class Function>
+struct LaunchByName {
+  Call call;
   Geometry geometry;
   hipStream_t stream;
+  LaunchSite site;
+
+  /// Whether the arguments choose the kernel, or leave some of its parameters to their defaults.
+  template <class... Types, class... Parameters>
+  static constexpr bool needs_name(void (* /*kernel*/)(Parameters...)) {
+    if constexpr (sizeof...(Types) == sizeof...(Parameters)) {
+      return CallOf<Resolve, Call, Types...>::template deduces_other_than<Parameters...>(
+          std::index_sequence_for<Types...>());
+    } else {
+      return true;
+    }
+  }
+  template <class... Types>
+  static constexpr bool needs_name(const void* /*unknown*/) {
+    return true;
+  }
+
+  template <bool kByValue, class... Types>
+  static constexpr bool serves() {
+    if constexpr (needs_name<Types...>(static_cast<Function*>(nullptr))) {
+      return CallOf<Resolve, Call, Types...>::copies_all(std::index_sequence_for<Types...>()) ==
+             kByValue;
+    } else {
+      return false;
+    }
+  }
+
+  /// By value wherever that changes nothing, since no reference binds to a bit-field.
+  template <class... Arguments, std::enable_if_t<serves<true, Arguments...>(), int> = 0>
+  void operator()(Arguments... arguments) const {
+    by_name(arguments...);
+  }
+  template <class... Arguments,
+            std::enable_if_t<serves<false, std::decay_t<Arguments>...>(), int> = 0>
+  void operator()(Arguments&&... arguments) const {
+    by_name(std::forward<Arguments>(arguments)...);
+  }
+
+  /// For kCount arguments of which some are in braces. `whole` passes them as they were written,
+  /// and `apart` passes the values that `call` puts in braces again.
+  template <std::size_t kCount, class Whole, class Apart>
+  void with_braces(Whole /*whole*/, Apart apart) const {
+    apart(*this);
+  }
 
   template <class... Arguments>
-  void operator()(Arguments... arguments) const {
-    launch(enclose(call, arguments...), geometry, stream);
+  void by_name(Arguments&&... arguments) const {
+    launch(enclose_by_name<Resolve>(call, std::index_sequence_for<Arguments...>(),
+                                    std::forward<Arguments>(arguments)...),
+           geometry, stream, site);
   }
 };
 
 /// The launch of one known function. Its arguments convert once, on the host, as in a plain call.
-template <class CallByName, class... Parameters>
-struct TypedLaunch {
+template <class Resolve, class Call, class... Parameters>
+struct TypedLaunch : LaunchByName<Resolve, Call, void(Parameters...)> {
   void (*kernel)(Parameters...);
-  NamedLaunch<CallByName> named;
 
+  using LaunchByName<Resolve, Call, void(Parameters...)>::operator();
   void operator()(Parameters... arguments) const {
-    launch(enclose(kernel, arguments...), named.geometry, named.stream);
+    launch(enclose(kernel, arguments...), this->geometry, this->stream, this->site);
   }
 
-  /// For default arguments, and parameter packs that are still to be deduced.
-  template <class... Arguments,
-            class = std::enable_if_t<sizeof...(Arguments) != sizeof...(Parameters)>>
-  void operator()(Arguments... arguments) const {
-    named(arguments...);
+  template <std::size_t kCount, class Whole, class Apart>
+  void with_braces(Whole whole, Apart apart) const {
+    if constexpr (kCount == sizeof...(Parameters)) {
+      whole(*this);
+    } else {
+      apart(
+          LaunchByName<Resolve, Call, void>{this->call, this->geometry, this->stream, this->site});
+    }
   }
 };
 
-template <class CallByName, class... Parameters>
-TypedLaunch<CallByName, Parameters...> typed(void (*kernel)(Parameters...),
-                                             const NamedLaunch<CallByName>& named) {
-  return {kernel, named};
+template <class Resolve, class Call, class... Parameters>
+TypedLaunch<Resolve, Call, Parameters...> typed(void (*kernel)(Parameters...),
+                                                const LaunchByName<Resolve, Call, void>& named) {
+  return {{named.call, named.geometry, named.stream, named.site}, kernel};
 }
 
 /// Callable only with an expression that names exactly one function.
@@ -134,10 +130,12 @@ struct Probe {
   }
 };
 
-template <class Resolve, class CallByName>
-auto configure(Resolve resolve, CallByName call, dim3 grid, dim3 block,
-               std::size_t shared_bytes = 0, hipStream_t stream = nullptr) {
-  const NamedLaunch<CallByName> named{call, {grid, block, shared_bytes}, stream};
+template <class Resolve, class Call>
+auto configure(Resolve resolve, Call call, dim3 grid, dim3 block, std::size_t shared_bytes = 0,
+               hipStream_t stream = nullptr, const char* file = __builtin_FILE(),
+               int line = __builtin_LINE()) {
+  const LaunchByName<Resolve, Call, void> named{
+      call, {grid, block, shared_bytes}, stream, {file, line}};
   if constexpr (std::is_invocable_v<Resolve, Probe>) {
     return typed(resolve(Probe()), named);
   } else {
@@ -151,10 +149,20 @@ auto configure(Resolve resolve, CallByName call, dim3 grid, dim3 block,
 #define HIP_DYNAMIC_SHARED(type, name) \
   type* name = static_cast<type*>(::anyshmem::detail::cpu::dynamic_shared_memory());
 
-#define hipLaunchKernelGGL(kernel, grid, block, shared_bytes, stream, ...)              \
-  ::anyshmem::detail::cpu::configure(                                                   \
-      [&](auto anyshmem_probe) -> decltype(anyshmem_probe(kernel)) {                    \
-        return anyshmem_probe(kernel);                                                  \
-      },                                                                                \
-      [&](auto&... anyshmem_arguments) { kernel(anyshmem_arguments...); }, grid, block, \
-      shared_bytes, stream)(__VA_ARGS__)
+#ifdef ANYSHMEM_REWRITING
+// The marker tells the rewriter where the kernel starts, whatever expression it is.
+// clang-format off
+#define hipLaunchKernelGGL(kernel, grid, block, shared_bytes, stream, ...) \
+  __anyshmem_kernel__(kernel)<<<grid, block, shared_bytes, stream>>>(__VA_ARGS__)
+// clang-format on
+#else
+#define hipLaunchKernelGGL(kernel, grid, block, shared_bytes, stream, ...)          \
+  ::anyshmem::detail::cpu::configure(                                               \
+      [&](auto anyshmem_probe) -> decltype(anyshmem_probe(kernel)) {                \
+        return anyshmem_probe(kernel);                                              \
+      },                                                                            \
+      [&](auto&... anyshmem_arguments) -> decltype(kernel(anyshmem_arguments...)) { \
+        kernel(anyshmem_arguments...);                                              \
+      },                                                                            \
+      grid, block, shared_bytes, stream)(__VA_ARGS__)
+#endif

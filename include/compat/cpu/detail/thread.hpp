@@ -47,6 +47,15 @@ extern ANYSHMEM_EXPORT __thread dim3 gridDim;
 extern ANYSHMEM_EXPORT const int warpSize;
 }  // namespace anyshmem_cpu
 
+// gdb finds the plain names through these, even where the file does not use them.
+// NOLINTBEGIN(misc-unused-using-decls)
+using anyshmem_cpu::blockDim;
+using anyshmem_cpu::blockIdx;
+using anyshmem_cpu::gridDim;
+using anyshmem_cpu::threadIdx;
+using anyshmem_cpu::warpSize;
+// NOLINTEND(misc-unused-using-decls)
+
 #define hipThreadIdx_x (::threadIdx.x)
 #define hipThreadIdx_y (::threadIdx.y)
 #define hipThreadIdx_z (::threadIdx.z)

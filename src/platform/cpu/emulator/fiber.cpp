@@ -30,13 +30,13 @@ bool address_sanitizer() { return __asan_unpoison_memory_region != nullptr; }
 constexpr int kInstallGuard = 102;
 
 /// A guard made by mprotect costs two of the 65,530 mappings that a process may have by default.
-/// Past this many, stacks go unguarded so that a large launch still runs.
+/// Past this many, a guard is only spare room, so that a large launch still runs.
 constexpr int kMaxSplitMappings = 20000;
 std::atomic<int> split_mappings = 0;
 
 }  // namespace
 
-Stack::Stack(std::size_t bytes) : size_((bytes + kGuardBytes - 1) / kGuardBytes * kGuardBytes) {
+Stack::Stack(std::size_t bytes) : size_((bytes + kGrainBytes - 1) / kGrainBytes * kGrainBytes) {
   void* mapping = ::mmap(nullptr, kGuardBytes + size_, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   check_system(mapping == MAP_FAILED ? -1 : 0, "mapping a stack of ", size_,

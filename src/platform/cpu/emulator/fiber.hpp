@@ -24,8 +24,10 @@ class Stack {
   }
 
  private:
-  /// Wide, because one frame with a large array can step over a single page.
-  static constexpr std::size_t kGuardBytes = std::size_t{64} << 10;
+  static constexpr std::size_t kGrainBytes = std::size_t{64} << 10;
+  /// Wider than the 512 KiB that CUDA lets a thread have, so that no frame of a valid kernel steps
+  /// over it, even if it was compiled without -fstack-clash-protection.
+  static constexpr std::size_t kGuardBytes = (std::size_t{512} << 10) + kGrainBytes;
 
   std::size_t size_;
   Mapping<> mapping_;

@@ -2,12 +2,12 @@
 
 #include <deque>
 #include <mutex>
-#include <thread>
 
 #include "configuration.hpp"
 #include "failure.hpp"
 #include "immortal.hpp"
 #include "support/error.hpp"
+#include "support/thread.hpp"
 #include "work_group.hpp"
 
 namespace anyshmem::detail::cpu {
@@ -37,16 +37,14 @@ class Grid::Pool {
  private:
   void grow() {
     try {
-      std::thread([this] { serve(); }).detach();
+      LibraryThread("hip work-group", [this] { serve(); }).detach();
       ++idle_;
-    } catch (const std::system_error& error) {
-      fail(concat("starting a thread for a work-group: ", error.what(),
-                  "; lower ANYSHMEM_CPU_RESIDENT_GROUPS"));
+    } catch (const Error& error) {
+      fail(concat(error.what(), "; lower ANYSHMEM_CPU_RESIDENT_GROUPS"));
     }
   }
 
   [[noreturn]] void serve() {
-    ::pthread_setname_np(::pthread_self(), "hip work-group");
     std::unique_lock lock(mutex_);
     for (;;) {
       requested_.wait(lock, [&] { return !requests_.empty(); });

@@ -1,13 +1,24 @@
 // HIP's calls that launch kernels and size their grids.
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "failure.hpp"
 #include "grid.hpp"
+#include "immortal.hpp"
 #include "streams.hpp"
+#include "support/error.hpp"
 
 namespace anyshmem::detail::cpu {
 namespace {
+
+/// A launch that cannot start, and why.
+struct BadLaunch {
+  hipError_t code;
+  std::string cause;
+};
+
+struct EndOfRehearsal {};
 
 class Binders {
  public:
@@ -19,11 +30,10 @@ class Binders {
   Binder of(const void* kernel) {
     const std::lock_guard lock(mutex_);
     if (const auto found = binders_.find(kernel); found != binders_.end()) return found->second;
-    // A GPU would run this launch, so the error code alone would be a riddle.
-    report(
+    throw BadLaunch{
+        hipErrorInvalidDeviceFunction,
         "a kernel's parameters are unknown, as its address lost its type on the way to the launch; "
-        "pass the kernel itself, or cast it by name in a file that anyshmem-c++ compiles");
-    throw Refusal{hipErrorInvalidDeviceFunction};
+        "pass the kernel itself, or cast it by name in a file that anyshmem-c++ compiles"};
   }
 
  private:
@@ -36,28 +46,78 @@ Binders& binders() {
   return *instance;
 }
 
-bool fits(dim3 extent, dim3 limit) {
-  return extent.x <= limit.x && extent.y <= limit.y && extent.z <= limit.z && volume(extent) != 0;
+/// Few programs ask how a launch went, so a refusal is printed too. A loop gets one line.
+class Refusals {
+ public:
+  void tell(const std::string& line) {
+    const std::lock_guard lock(mutex_);
+    if (told_.insert(line).second) report(line);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::set<std::string> told_;
+};
+
+void check_extent(const char* what, dim3 extent, dim3 limit, std::uint64_t most) {
+  const auto spelled = [](dim3 size) { return concat(size.x, " x ", size.y, " x ", size.z); };
+  const auto refuse = [&](const std::string& fault) {
+    throw BadLaunch{hipErrorInvalidConfiguration,
+                    concat("its ", what, " of ", spelled(extent), " is ", fault)};
+  };
+  if (extent.x == 0 || extent.y == 0 || extent.z == 0) refuse("empty");
+  if (extent.x > limit.x || extent.y > limit.y || extent.z > limit.z) {
+    refuse("larger than " + spelled(limit));
+  }
+  if (volume(extent) > most) refuse(concat("larger than ", most, " in all"));
 }
 
 void enqueue(const std::shared_ptr<const Closure>& kernel, const Geometry& geometry,
              hipStream_t stream, bool cooperative) {
-  require(fits(geometry.grid, {kMaxGridWidth, kMaxGridHeight, kMaxGridHeight}) &&
-              fits(geometry.block, {kMaxGroupSize, kMaxGroupSize, kMaxGroupSize}) &&
-              volume(geometry.block) <= kMaxGroupSize,
-          hipErrorInvalidConfiguration);
-  require(geometry.shared_bytes <= kMaxSharedBytes);
-  require(!cooperative || volume(geometry.grid) <= configuration().resident_groups,
-          hipErrorCooperativeLaunchTooLarge);
-  submit(stream, [=] { Grid(*kernel, geometry, cooperative).run(); });
+  check_extent("grid", geometry.grid, {kMaxGridWidth, kMaxGridHeight, kMaxGridHeight}, UINT64_MAX);
+  check_extent("work-group", geometry.block, {kMaxGroupSize, kMaxGroupSize, kMaxGroupSize},
+               kMaxGroupSize);
+  if (geometry.shared_bytes > kMaxSharedBytes) {
+    throw BadLaunch{hipErrorInvalidValue,
+                    concat("it asks for ", geometry.shared_bytes,
+                           " bytes of dynamic shared memory, and the limit is ", kMaxSharedBytes)};
+  }
+  if (cooperative && volume(geometry.grid) > configuration().resident_groups) {
+    throw BadLaunch{hipErrorCooperativeLaunchTooLarge,
+                    concat("it is cooperative and has ", volume(geometry.grid),
+                           " work-groups, but ANYSHMEM_CPU_RESIDENT_GROUPS is ",
+                           configuration().resident_groups)};
+  }
+  try {
+    submit(stream, [=] { Grid(*kernel, geometry, cooperative).run(); });
+  } catch (const Refusal& refusal) {
+    throw BadLaunch{refusal.code,
+                    concat("its stream cannot take it: ", hipGetErrorString(refusal.code))};
+  } catch (const std::exception& error) {
+    throw BadLaunch{hipErrorOutOfMemory, error.what()};
+  }
+}
+
+template <class Body>
+hipError_t launch_call(LaunchSite site, Body body) {
+  return hip_call([&] {
+    try {
+      body();
+    } catch (const BadLaunch& bad) {
+      const std::string place = site.file ? concat(" at ", site.file, ':', site.line) : "";
+      immortal<Refusals>().tell(concat("a launch", place, " was refused with ",
+                                       hipGetErrorName(bad.code), ": ", bad.cause));
+      throw Refusal{bad.code};
+    }
+  });
 }
 
 hipError_t launch_untyped(const void* kernel, void** arguments, const Geometry& geometry,
                           hipStream_t stream, bool cooperative) {
-  return hip_call([&] {
-    require(kernel != nullptr, hipErrorInvalidDeviceFunction);
+  return launch_call({}, [&] {
+    if (kernel == nullptr) throw BadLaunch{hipErrorInvalidDeviceFunction, "its kernel is null"};
     const std::shared_ptr<const Closure> closure(binders().of(kernel)(kernel, arguments));
-    require(closure != nullptr);
+    if (closure == nullptr) throw BadLaunch{hipErrorInvalidValue, "its list of arguments is null"};
     enqueue(closure, geometry, stream, cooperative);
   });
 }
@@ -68,9 +128,23 @@ Closure::~Closure() = default;
 
 void register_kernel(const void* kernel, Binder binder) { binders().add(kernel, binder); }
 
-hipError_t launch(Closure* closure, const Geometry& geometry, hipStream_t stream) {
+void rehearse(Closure* closure) {
+  try {
+    closure->run();
+  } catch (const EndOfRehearsal&) {
+    return;
+  } catch (...) {
+    delete closure;
+    throw;
+  }
+  fail("a kernel ran on the host, since its launch never converted an argument");
+}
+
+void end_rehearsal() { throw EndOfRehearsal{}; }
+
+hipError_t launch(Closure* closure, const Geometry& geometry, hipStream_t stream, LaunchSite site) {
   std::unique_ptr<const Closure> owned(closure);
-  return hip_call([&] { enqueue(std::move(owned), geometry, stream, false); });
+  return launch_call(site, [&] { enqueue(std::move(owned), geometry, stream, false); });
 }
 
 }  // namespace anyshmem::detail::cpu
