@@ -1,5 +1,40 @@
 # How CMake projects, this one included, build HIP source for a device.
 include_guard(GLOBAL)
+include(${CMAKE_CURRENT_LIST_DIR}/anyshmem-targets-using.cmake)
+
+# Sets `result` to anyshmem-c++'s options for a device.
+function(_anyshmem_wrapper_options result device)
+  set(options --device=${device})
+  if(NOT device STREQUAL "cpu")
+    string(TOUPPER ${device} upper)
+    list(TRANSFORM ANYSHMEM_${upper}_ARCH PREPEND --gpu= OUTPUT_VARIABLE architectures)
+    list(APPEND options --compiler=${ANYSHMEM_${device}_COMPILER} ${architectures})
+  endif()
+  set(${result} ${options} PARENT_SCOPE)
+endfunction()
+
+# Puts anyshmem-c++ in front of the linker of a target that holds HIP sources, and of all that link
+# to it. The wrapper adds a device link if it is given relocatable device code.
+function(_anyshmem_wrap_linkers)
+  get_property(holders GLOBAL PROPERTY ANYSHMEM_HOLDERS)
+  set_property(GLOBAL PROPERTY ANYSHMEM_HOLDERS "")
+  foreach(holder ${holders})
+    get_property(command TARGET ${holder} PROPERTY ANYSHMEM_LINKER)
+    set(targets ${holder})
+    get_property(type TARGET ${holder} PROPERTY TYPE)
+    if(type MATCHES "^(STATIC|OBJECT)_LIBRARY$")
+      _anyshmem_targets_using(targets ${holder} "INTERFACE_LINK_LIBRARIES;LINK_LIBRARIES")
+    endif()
+    foreach(target ${targets})
+      get_property(launcher TARGET ${target} PROPERTY CXX_LINKER_LAUNCHER)
+      if(NOT "--in-front-of-linker" IN_LIST launcher)
+        list(TRANSFORM launcher PREPEND --launcher=)
+        set_property(TARGET ${target} PROPERTY CXX_LINKER_LAUNCHER
+                     ${command} ${launcher} --in-front-of-linker)
+      endif()
+    endforeach()
+  endforeach()
+endfunction()
 
 # anyshmem_hip_sources(<target> <device> [NO_REWRITE] <source>...)
 #
@@ -34,20 +69,28 @@ function(anyshmem_hip_sources target device)
   if((device STREQUAL "cpu" AND arg_NO_REWRITE) OR "--in-front-of" IN_LIST launcher)
     return()
   endif()
-  set(command $<TARGET_FILE:anyshmem::c++> --device=${device})
+  _anyshmem_wrapper_options(options ${device})
+  set(command $<TARGET_FILE:anyshmem::c++> ${options})
   if(launcher)
     list(TRANSFORM launcher PREPEND --launcher=)
     list(APPEND command ${launcher})
   endif()
-  if(NOT device STREQUAL "cpu")
-    string(TOUPPER ${device} upper)
-    list(TRANSFORM ANYSHMEM_${upper}_ARCH PREPEND --gpu= OUTPUT_VARIABLE architectures)
-    list(APPEND command --compiler=${ANYSHMEM_${device}_COMPILER} ${architectures})
-  endif()
   set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER ${command} --in-front-of)
+  set_property(TARGET ${target} APPEND PROPERTY COMPILE_OPTIONS
+    $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:$<TARGET_PROPERTY:CUDA_SEPARABLE_COMPILATION>>>:-rdc=true>)
+
+  # A linker's launcher may hold a generator expression only from CMake 3.27.
   if(TARGET anyshmem-c++)
     add_dependencies(${target} anyshmem-c++)
+    get_property(wrapper TARGET anyshmem-c++ PROPERTY RUNTIME_OUTPUT_DIRECTORY)
+    string(APPEND wrapper /anyshmem-c++)
+  else()
+    get_property(wrapper TARGET anyshmem::c++ PROPERTY LOCATION)
   endif()
+  set_property(TARGET ${target} PROPERTY ANYSHMEM_LINKER ${wrapper} ${options})
+  set_property(GLOBAL APPEND PROPERTY ANYSHMEM_HOLDERS ${target})
+  # Who links to the target is known only once the whole project has been read.
+  cmake_language(DEFER DIRECTORY ${CMAKE_SOURCE_DIR} CALL _anyshmem_wrap_linkers)
 endfunction()
 
 # anyshmem_add_program(<name> <device> [NO_REWRITE] <source>...)

@@ -4,6 +4,11 @@ include(${CMAKE_CURRENT_LIST_DIR}/anyshmem-toolchains.cmake)
 
 # HIP programs count on a kernel without __launch_bounds__ being able to run with 1024 threads.
 set(ANYSHMEM_LAUNCH_BOUNDS -Xptxas=--maxntid=1024,--minnctapersm=1)
+# A kernel cannot call a function of another file that has more registers than itself. The tightest
+# launch bounds leave a thread 32. ptxas warns of this option unless the code is relocatable.
+set(ANYSHMEM_FUNCTION_BOUNDS -Xptxas=--device-function-maxrregcount=32)
+# On the cpu device, a frame of any size then meets the guard below its thread's stack.
+set(ANYSHMEM_STACK_PROBES -fstack-clash-protection)
 
 if(NOT DEFINED ANYSHMEM_DEVICES)
   set(found "")
@@ -44,9 +49,14 @@ foreach(device ${ANYSHMEM_DEVICES})
     target_include_directories(${target} INTERFACE
                                $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/compat>)
   endif()
-  if(device STREQUAL "cuda")
+  if(device STREQUAL "cpu")
+    target_compile_options(${target} INTERFACE $<$<COMPILE_LANGUAGE:CXX>:${ANYSHMEM_STACK_PROBES}>)
+  elseif(device STREQUAL "cuda")
     string(REPLACE , $<COMMA> bounds ${ANYSHMEM_LAUNCH_BOUNDS})
-    target_compile_options(${target} INTERFACE $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:${bounds}>)
+    set(nvcc $<COMPILE_LANG_AND_ID:CUDA,NVIDIA>)
+    set(separable $<BOOL:$<TARGET_PROPERTY:CUDA_SEPARABLE_COMPILATION>>)
+    target_compile_options(${target} INTERFACE $<${nvcc}:${bounds}>
+                           $<$<AND:${nvcc},${separable}>:${ANYSHMEM_FUNCTION_BOUNDS}>)
   endif()
   if(NOT device STREQUAL "cpu")
     anyshmem_find_toolchain(${device})

@@ -1,5 +1,6 @@
 # What an install holds. Nothing in it names the prefix, so it can be moved.
 include(CMakePackageConfigHelpers)
+include(${CMAKE_CURRENT_LIST_DIR}/pkg-config.cmake)
 set(templates ${CMAKE_CURRENT_LIST_DIR}/package)
 set(generated ${PROJECT_BINARY_DIR}/package)
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/anyshmem)
@@ -31,20 +32,12 @@ foreach(mpi openmpi mpich)
 endforeach()
 
 # Libraries. Each device is exported alone, so that using one needs no other's toolkit.
-file(RELATIVE_PATH pc_to_include
-     ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 foreach(device ${ANYSHMEM_DEVICES})
   set_property(TARGET anyshmem_device_${device} PROPERTY EXPORT_NAME device_${device})
   install(TARGETS anyshmem_${device} anyshmem_device_${device} EXPORT anyshmem-${device})
   install(EXPORT anyshmem-${device} NAMESPACE anyshmem:: DESTINATION ${config_folder})
 
-  string(TOUPPER " -DANYSHMEM_DEVICE_${device}" definition)
-  if(device STREQUAL "cpu")
-    set(definition " -pthread")
-  elseif(device STREQUAL "cuda")
-    string(APPEND definition " ${ANYSHMEM_LAUNCH_BOUNDS}")
-  endif()
-  configure_file(${templates}/anyshmem.pc.in ${generated}/anyshmem-${device}.pc @ONLY)
+  anyshmem_write_pkg_config(${device} ${generated}/anyshmem-${device}.pc)
   install(FILES ${generated}/anyshmem-${device}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endforeach()
 list(GET ANYSHMEM_DEVICES 0 first_device)
@@ -58,6 +51,7 @@ write_basic_package_version_file(${generated}/rocshmem-config-version.cmake
                                  VERSION 3.2.1 COMPATIBILITY AnyNewerVersion)
 install(FILES ${templates}/anyshmem-config.cmake ${generated}/anyshmem-config-version.cmake
               cmake/anyshmem-functions.cmake cmake/anyshmem-toolchains.cmake
+              cmake/anyshmem-targets-using.cmake
         DESTINATION ${config_folder})
 install(FILES ${templates}/rocshmem-config.cmake ${generated}/rocshmem-config-version.cmake
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/rocshmem)

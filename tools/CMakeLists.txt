@@ -1,4 +1,8 @@
 include(architectures.cmake)
+set(cxx_has_17_by_default true)
+if(CMAKE_CXX_STANDARD_DEFAULT MATCHES "^(98|11|14)$")
+  set(cxx_has_17_by_default false)
+endif()
 configure_file(common/build_config.hpp.in common/build_config.hpp)
 
 add_library(anyshmem_tools STATIC common/gpus.cpp common/installation.cpp common/process.cpp)
@@ -11,10 +15,11 @@ function(anyshmem_add_command name)
   target_link_libraries(anyshmem-${name} PRIVATE anyshmem_tools)
 endfunction()
 
-anyshmem_add_command(c++ compiler/arguments.cpp compiler/driver.cpp compiler/main.cpp compiler/toolchain.cpp)
+anyshmem_add_command(c++ compiler/arguments.cpp compiler/driver.cpp compiler/main.cpp
+                     compiler/query.cpp compiler/relocatable.cpp compiler/toolchain.cpp)
 target_link_libraries(anyshmem-c++ PRIVATE anyshmem_rewrite)
 
-anyshmem_add_command(cc compiler/arguments.cpp compiler/main_c.cpp)
+anyshmem_add_command(cc compiler/arguments.cpp compiler/main_c.cpp compiler/query.cpp)
 
 anyshmem_add_command(run launcher/children.cpp launcher/main.cpp launcher/mpirun.cpp launcher/mps.cpp
                 launcher/options.cpp launcher/plan.cpp launcher/supervisor.cpp)

@@ -21,5 +21,16 @@
 #define ANYSHMEM_NO_UNROLL
 #endif
 
+// nvcc compiles a relocatable function before its callers are known, and no kernel can call one
+// that has more registers than itself. The tightest launch bounds leave a thread 32.
+#if defined(__CUDA_ARCH__) && defined(__CUDACC_RDC__) && defined(__local_maxnreg__)
+#define ANYSHMEM_RELOCATABLE 1
+#define ANYSHMEM_OUTLINE ANYSHMEM_BOTH inline __attribute__((noinline)) __local_maxnreg__(32)
+#define ANYSHMEM_BULKY ANYSHMEM_OUTLINE
+#else
+#define ANYSHMEM_RELOCATABLE 0
 /// For slow paths: one copy per translation unit, away from the caller's registers.
 #define ANYSHMEM_OUTLINE ANYSHMEM_BOTH inline __attribute__((noinline))
+/// For fast paths that would take a relocatable caller past those 32.
+#define ANYSHMEM_BULKY ANYSHMEM_INLINE
+#endif

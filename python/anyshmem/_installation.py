@@ -39,8 +39,11 @@ def include_dirs() -> list[str]:
 
 
 def compile_flags() -> list[str]:
-    """The flags for the device's compiler, which let any kernel launch with 1,024 threads."""
-    return ["-Xptxas=--maxntid=1024,--minnctapersm=1"] if DEVICE == "cuda" else []
+    """The flags that the device's compiler needs for kernels, as anyshmem-c++ passes them."""
+    return {
+        "cpu": ["-fstack-clash-protection"],
+        "cuda": ["-Xptxas=--maxntid=1024,--minnctapersm=1"],
+    }.get(DEVICE, [])
 
 
 def link_flags() -> list[str]:

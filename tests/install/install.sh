@@ -75,11 +75,47 @@ test_find_package_rocshmem() {
   passes_ring_if_present "$(anyshmem-info --device)" build/ring
 }
 
+# Sets the array `flags` to what pkg-config answers.
+ask_pkg_config() { read -ra flags < <(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config "$@"); }
+
 test_cpu_pkg_config() {
   install_and_move
-  read -ra flags < <(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs anyshmem-cpu)
+  ask_pkg_config --cflags --libs anyshmem-cpu
+  [[ ${flags[*]} == *-fstack-clash-protection* ]] || fail "a large frame could miss its guard"
   succeeds c++ -std=c++17 -Wall -Wextra -Werror -DNO_CHEVRONS ring.cpp "${flags[@]}" -o ring
   passes_ring ./ring
+}
+
+test_pkg_config_serves_the_host_compiler() {
+  install_and_move
+  for device in $DEVICES; do
+    ask_pkg_config --cflags --libs "anyshmem-$device"
+    succeeds c++ -std=c++17 host_only.cpp "${flags[@]}" -o ring
+    passes_ring_if_present "$device" ./ring
+  done
+}
+
+test_device_functions_across_files_with_cmake() {
+  install_and_move
+  build_project across_files
+  for device in $DEVICES; do
+    passes_ring_if_present "$device" "build/ring-$device"
+    # The wrapper, too, finds by itself that its inputs need a device link.
+    compiles anyshmem-c++ --device="$device" "build/CMakeFiles/main-$device.dir/main.hip.o" \
+      -Lbuild -l"pass_on-$device" -o ring
+    passes_ring_if_present "$device" ./ring
+  done
+}
+
+test_cuda_device_functions_across_files_with_nvcc() {
+  install_and_move
+  ask_pkg_config --cflags --libs anyshmem-cuda
+  succeeds "$NVCC" -dc -x cu across_files/pass_on.hip -I"$prefix/include"
+  succeeds "$NVCC" -dc -x cu across_files/main.hip "${flags[@]}" --dryrun
+  expect_output "ptxas .*--maxntid=1024"
+  succeeds "$NVCC" -dc -x cu across_files/main.hip "${flags[@]}"
+  succeeds "$NVCC" main.o pass_on.o "${flags[@]}" -o ring
+  passes_ring_if_present cuda ./ring
 }
 
 test_cpu_fetch_content() {

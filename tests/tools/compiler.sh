@@ -29,7 +29,7 @@ test_builds_objects_libraries_and_programs() {
   write_kernel
   mkdir "an object"
   succeeds cxx -D STEP=7 -fPIC -MD -c total.hip -o "an object/total.o"
-  grep -q '^an.* object/total.o: *' "an object/total.d" || fail "the rule has the wrong target"
+  grep -q '^an\\ object/total.o: *' "an object/total.d" || fail "the rule has the wrong target"
   grep -q launch.hpp "an object/total.d" || fail "the rule lacks the header"
   echo '"an object/total.o" -o libtotal.so' >words
   succeeds cxx -shared @words
@@ -66,14 +66,103 @@ test_speaks_the_dialect_of_nvcc() {
   touch a.cpp
   succeeds anyshmem-c++ --device=cuda --compiler=nvcc --show -c a.cpp -arch sm_80 -std=gnu++20 -O2 \
     -Os -Xcompiler -Werror
-  expect_output "^nvcc .* -arch sm_80 -std=c\+\+20 -Xcompiler -Werror .* -Xcompiler=-Os -x cu a.cpp$"
+  expect_output "^nvcc .* -arch sm_80 -std=c\+\+20 -Xcompiler=-std=gnu\+\+20 -Xcompiler -Werror .* -Xcompiler=-Os -x cu a.cpp$"
   expect_no_output "sm_90|native|c\+\+17|rdc|-O2"
+}
+
+test_spells_relocatable_code_for_each_device() {
+  touch a.cpp
+  for flag in -rdc=true "-rdc true" -fgpu-rdc -dc; do
+    read -ra words <<<"$flag"
+    succeeds anyshmem-c++ --device=cuda --compiler=nvcc --show -c a.cpp "${words[@]}" --hip-link
+    expect_output " -rdc=true .*function-maxrregcount"
+    expect_no_output "gpu-rdc|hip-link"
+    succeeds anyshmem-c++ --device=hip --compiler=hipcc --show -c a.cpp "${words[@]}"
+    expect_output " -fgpu-rdc "
+    succeeds cxx --show -c a.cpp "${words[@]}"
+    expect_no_output "rdc| -dc| true"
+  done
+  succeeds anyshmem-c++ --device=cuda --compiler=nvcc --show -c a.cpp -fgpu-rdc -rdc=false
+  expect_no_output "rdc|function-maxrregcount"
+  refuses "-rdc takes true or false" cxx -rdc=yes -c a.cpp
+}
+
+test_quotes_a_target_for_nvcc() {
+  touch a.cpp
+  succeeds anyshmem-c++ --device=cuda --compiler=nvcc --show -MMD -c a.cpp -o 'a b$.o'
+  expect_output " -MT 'a\\\\ b[$][$].o' "
+}
+
+test_keeps_the_compilers_dialect_and_warnings() {
+  cat >a.hip <<'END'
+#include <hip/hip_runtime.h>
+#ifdef __STRICT_ANSI__
+#error "not the compiler's own dialect"
+#endif
+#define IS_SET(pointer) ((pointer) != nullptr)
+#define SAME(a, b) ((a) == (b))
+constexpr bool kForever = true;
+__device__ int climb(int i) {
+  do {
+    if (++i > 3) return i;
+  } while (kForever);
+}
+int step(int i) {
+  switch (i) {
+    case 0: i += IS_SET(&i) && SAME(i, i);  // Falls through.
+    case 1: ++i; /* FALLTHRU */ case 2: ++i;
+      // fall through
+
+    default: return i;
+  }
+}
+END
+  succeeds cxx -Wall -Wextra -Werror -c a.hip
+  printf '%s\n' 'int f(int i) {' 'switch (i) { case 0: ++i; // Adds one.' 'default: return i; } }' >b.hip
+  expect_status 1 cxx -Wimplicit-fallthrough -Werror -c b.hip
+  expect_output "^b.hip:[23]:.*fall"
+}
+
+test_leaves_coverage_notes_beside_the_program() {
+  write_kernel
+  mkdir out
+  succeeds cxx --coverage -DSTEP=1 main.cc total.hip -o out/app
+  expect_status 6 out/app
+  succeeds ls out
+  expect_lines app app-{main,total}.gc{no,da}
+}
+
+test_a_large_frame_meets_the_guard() {
+  cat >a.hip <<'END'
+#include <hip/hip_runtime.h>
+__device__ __noinline__ int first() {
+  volatile char frame[BYTES];
+  frame[0] = 1;
+  return frame[0];
+}
+__global__ void kernel() {
+  __syncthreads();
+  first();
+}
+int main() {
+  kernel<<<1, 32>>>();
+  return hipDeviceSynchronize();
+}
+END
+  ulimit -c 0
+  # The largest frame that CUDA allows needs no help from the compiler.
+  for flags in "-DBYTES=524288 -fno-stack-clash-protection" -DBYTES=1000000; do
+    read -ra words <<<"$flags"
+    succeeds cxx "${words[@]}" a.hip
+    expect_status 139 env ANYSHMEM_CPU_STACK=64K ./a.out
+    expect_output "overflowed its stack"
+  done
 }
 
 test_mistakes_no_option_for_a_like_one() {
   touch a.cpp
-  succeeds cxx --show -c a.cpp -stdlib=libc++
-  expect_output " -std=c\+\+17 "
+  succeeds cxx --compiler=clang++ --show -c a.cpp -stdlib=libc++
+  expect_output " -std=gnu\+\+17 "
   succeeds anyshmem-c++ --device=cuda --compiler=nvcc --show -c a.cpp -std c++20
   expect_no_output "c\+\+17"
   succeeds cxx --show -shared a.o -Xlinker -h -Xlinker liba.so
@@ -100,6 +189,22 @@ test_cc_links_only_when_asked() {
   succeeds anyshmem-cc --show a.c
   expect_output "a.c -I.* -lanyshmem_cpu"
   succeeds anyshmem-cc -v
+}
+
+test_cc_links_libm_and_threads_and_shows_how() {
+  printf '%s\n' '#include <math.h>' '#include <shmem.h>' \
+    'int main(int n, char** v) { shmem_init(); shmem_finalize(); return cbrt(n * 27.5); }' >a.c
+  succeeds anyshmem-cc a.c
+  expect_status 3 ./a.out
+  read -ra compile < <(anyshmem-cc --showme:compile)
+  read -ra link < <(anyshmem-cc --showme:link)
+  succeeds cc "${compile[@]}" a.c "${link[@]}" -o by_hand
+  expect_status 3 ./by_hand
+  succeeds anyshmem-cc --showme
+  expect_output " -I.* -lanyshmem_cpu .* -pthread"
+  succeeds anyshmem-cc --showme:libs
+  expect_lines "anyshmem_cpu m"
+  refuses "but not 'more'" anyshmem-cc --showme:more
 }
 
 run_case "$@"

@@ -49,7 +49,7 @@ Kind kind_of_option(std::string_view option) {
 
 std::optional<Arguments::Goal> goal_of(std::string_view option) {
   using Goal = Arguments::Goal;
-  if (is_any(option, {"-c", "-dc", "-cubin", "-ptx", "-fatbin", "--genco"})) return Goal::kObject;
+  if (is_any(option, {"-c", "-cubin", "-ptx", "-fatbin", "--genco"})) return Goal::kObject;
   if (option == "-S") return Goal::kAssembly;
   if (option == "-fsyntax-only") return Goal::kSyntax;
   if (is_any(option, {"-E", "-M", "-MM"})) return Goal::kPreprocessed;
@@ -112,8 +112,12 @@ WrapperOptions take_wrapper_options(Words& words) {
       options.gpus.push_back(value());
     } else if (*word == "--in-front-of") {
       options.in_front = true;
-    } else if (*word == "--show") {
+    } else if (*word == "--in-front-of-linker") {
+      options.in_front_of_linker = true;
+    } else if (is_any(*word, {"--show", "-show", "--showme", "-showme"})) {
       options.show = true;
+    } else if (starts_with_any(*word, {"--showme:", "-showme:"})) {
+      options.query = word->substr(word->find(':') + 1);
     } else if (is_any(*word, {"--help", "-h"})) {
       options.help = true;
     } else if (word->starts_with('@')) {
@@ -128,7 +132,31 @@ WrapperOptions take_wrapper_options(Words& words) {
   return options;
 }
 
-Arguments::Arguments(const Words& words) {
+bool take_relocatable(Words& words) {
+  bool relocatable = false;
+  Words rest;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    const std::string name = word->substr(0, word->find('='));
+    if (is_any(name, {"-rdc", "--relocatable-device-code"})) {
+      const bool apart = name == *word && word + 1 != words.end();
+      const std::string value = apart ? *++word : word->substr(word->find('=') + 1);
+      if (!is_any(value, {"true", "false"})) throw Error(name, " takes true or false");
+      relocatable = value == "true";
+    } else if (is_any(*word, {"-fgpu-rdc", "-fno-gpu-rdc"})) {
+      relocatable = *word == "-fgpu-rdc";
+    } else if (is_any(*word, {"-dc", "--device-c"})) {
+      relocatable = true;
+      rest.emplace_back("-c");
+    } else if (*word != "--hip-link") {
+      rest.push_back(*word);
+      if (takes_value(*word) && word + 1 != words.end()) rest.push_back(*++word);
+    }
+  }
+  words = std::move(rest);
+  return relocatable;
+}
+
+Arguments::Arguments(Words words) : relocatable(take_relocatable(words)) {
   std::string language = "none";
   for (auto word = words.begin(); word != words.end(); ++word) {
     if (!word->starts_with('-') || *word == "-") {

@@ -17,12 +17,19 @@ struct WrapperOptions {
   Words gpus;
   bool help = false;
   bool show = false;
+  /// What follows "--showme:", the query of MPI's and OpenSHMEM's wrappers.
+  std::string query;
   /// The words that are left start with a host compiler, as CMake passes them to a launcher.
   bool in_front = false;
+  /// The same for a command that links.
+  bool in_front_of_linker = false;
 };
 
 /// Takes the wrapper's options out of `words`, and replaces each @file by the words that it holds.
 WrapperOptions take_wrapper_options(Words& words);
+
+/// Takes out nvcc's and hipcc's options on relocatable device code, and tells if they ask for it.
+bool take_relocatable(Words& words);
 
 /// An option with its value, or a file.
 struct Argument {
@@ -35,7 +42,7 @@ struct Arguments {
   /// Where the compiler is asked to stop.
   enum class Goal { kProgram, kObject, kAssembly, kSyntax, kPreprocessed };
 
-  explicit Arguments(const Words& words);
+  explicit Arguments(Words words);
 
   /// The words of the arguments of these kinds, in their order.
   [[nodiscard]] Words of(std::initializer_list<Argument::Kind> kinds) const;
@@ -47,6 +54,7 @@ struct Arguments {
   Goal goal = Goal::kProgram;
   std::string goal_flag;
   std::string output;
+  bool relocatable = false;
 };
 
 }  // namespace anyshmem::tools

@@ -12,11 +12,20 @@ namespace fs = std::filesystem;
 using Goal = Arguments::Goal;
 using Kind = Argument::Kind;
 
-void rewrite_file(const fs::path& path) {
-  std::ostringstream text;
-  text << std::ifstream(path).rdbuf();
+/// Returns the flags that the unit needs. Compilers keep these warnings from the expansions of
+/// macros, which they can no longer tell from other code.
+Words rewrite_file(const fs::path& path) {
+  std::ostringstream stream;
+  stream << std::ifstream(path).rdbuf();
+  const std::string unit = stream.str();
   std::ofstream file(path);
-  if (!(file << detail::rewrite_hip(text.str())).flush()) throw Error("cannot write ", path);
+  if (!(file << detail::rewrite_hip(detail::restore_label_comments(unit))).flush()) {
+    throw Error("cannot write ", path);
+  }
+  const bool from_clang = unit.find("\"<command line>\"") != std::string::npos;
+  if (!from_clang) return {"-Wno-address", "-Wno-tautological-compare"};
+  return {"-Wno-address",     "-Wno-tautological-compare",     "-Wno-parentheses-equality",
+          "-Wno-self-assign", "-Wno-constant-logical-operand", "-Wno-unused-value"};
 }
 
 /// Sources are compiled one by one, since nvcc would apply "-x cu" to objects and libraries too.
@@ -34,13 +43,29 @@ class Driver {
     for (const Argument& argument : arguments_.list) {
       if (argument.kind == Kind::kSource) {
         const std::string object = scratch_file(argument.words.front(), ".o");
-        if (const int status = compile(argument.words.front(), "-c", object)) return status;
+        if (const int status = compile_for_link(argument.words.front(), object)) return status;
         words.push_back(object);
       } else if (argument.kind != Kind::kDependency) {
         words += argument.words;
       }
     }
     return step(toolchain_.link(words + output_flags(arguments_.output)));
+  }
+
+  /// Files such as gcov's notes are named after the object, so that is made where g++ would put
+  /// them.
+  int compile_for_link(const std::string& source, const std::string& object) {
+    if (!arguments_.has({"--coverage", "-coverage", "-ftest-coverage", "-fprofile-", "-fdump-",
+                         "-fstack-usage", "-gsplit-dwarf"})) {
+      return compile(source, "-c", object);
+    }
+    const fs::path program = arguments_.output.empty() ? "a" : arguments_.output;
+    const std::string stem = fs::path(source).stem();
+    const bool namesake =
+        program.filename() == stem && arguments_.of({Kind::kSource, Kind::kOtherInput}).size() == 1;
+    const std::string beside = concat(program.string(), namesake ? "" : "-" + stem, ".anyshmem-o");
+    if (const int status = compile(source, "-c", beside)) return status;
+    return step({"mv", "--", beside, object});
   }
 
   int build_each() {
@@ -75,9 +100,9 @@ class Driver {
     const std::string unit = scratch_file(source, ".ii");
     const Words preprocess = {"-E", "-DANYSHMEM_REWRITING", "-o", unit};
     if (const int status = step(toolchain_.compile(flags + preprocess, source))) return status;
-    if (!options_.show) rewrite_file(unit);
+    const Words warnings = options_.show ? Words{} : rewrite_file(unit);
     return step(options_.launcher + Words{toolchain_.compiler()} + toolchain_.defaults() +
-                arguments_.of({Kind::kGeneral}) + goal + Words{unit});
+                arguments_.of({Kind::kGeneral}) + warnings + goal + Words{unit});
   }
 
   /// The compiler would name the dependency file and its target after our scratch files.
@@ -86,7 +111,7 @@ class Driver {
     if (!arguments_.has({"-MD", "-MMD"})) return flags;
     fs::path target = arguments_.output;
     if (target.empty()) target = fs::path(source).stem() += ".o";
-    if (!arguments_.has({"-MT", "-MQ"})) flags += {"-MT", target};
+    if (!arguments_.has({"-MT", "-MQ"})) flags += {"-MQ", target};
     if (!arguments_.has({"-MF"})) flags += {"-MF", target.replace_extension(".d")};
     return flags;
   }

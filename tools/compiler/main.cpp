@@ -3,6 +3,8 @@
 #include <cstdio>
 
 #include "compiler/driver.hpp"
+#include "compiler/query.hpp"
+#include "compiler/relocatable.hpp"
 
 namespace anyshmem::tools {
 namespace {
@@ -17,6 +19,8 @@ Compiles HIP source (.cpp, .cc, .cu, .hip) for one device and links it to anyshm
   --compiler=PROGRAM     default: the c++, nvcc or hipcc that built the library
   --launcher=PROGRAM     put in front of the compiler, such as ccache
   --show                 print the commands instead of running them
+  --showme:WHAT          print the flags to compile or link; or incdirs, libdirs, libs, version
+  -rdc=true, -fgpu-rdc   let device functions be called from other files, on any device
   --help                 print this
 
 Other arguments are as for g++. Those of nvcc and hipcc work on their devices.
@@ -31,12 +35,19 @@ int compile_main(const Words& given) {
     std::fputs(kHelp, stdout);
     return 0;
   }
+  if (!options.query.empty()) {
+    const Device device = options.device.value_or(default_device());
+    return answer_query(options.query, device, include_flags(device), link_flags(device));
+  }
   if (words.empty()) throw Error("no input files; see --help");
+
+  if (options.in_front_of_linker) return link_for_cmake(options, words);
 
   std::string host_compiler;
   if (options.in_front) {
     // CMake sends us all of a target's sources; anyshmem_hip_sources marks those that are HIP.
     if (std::count(words.begin(), words.end(), "-DANYSHMEM_HIP_SOURCE") == 0) {
+      take_relocatable(words);
       exec(options.launcher + words);
     }
     host_compiler = words.front();

@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "compiler/arguments.hpp"
+#include "compiler/query.hpp"
 
 namespace anyshmem::tools {
 namespace {
@@ -13,7 +14,8 @@ Compiles a C program that uses <shmem.h> and links it to anyshmem. Works as CC.
   --device=cpu|cuda|hip  the library to link; default: cpu, if it is installed
   --compiler=PROGRAM     default: the C compiler that built the library
   --launcher=PROGRAM     put in front of the compiler, such as ccache
-  --show                 print the command instead of running it
+  --show, --showme       print the command instead of running it
+  --showme:WHAT          print the flags to compile or link; or incdirs, libdirs, libs, version
   --help                 print this
 
 Example: anyshmem-cc -O2 app.c -o app && anyshmem-run -n 4 ./app
@@ -26,19 +28,27 @@ int compile_c_main(const Words& given) {
     std::fputs(kHelpC, stdout);
     return 0;
   }
-  if (words.empty()) throw Error("no input files; see --help");
+  if (words.empty() && !options.show && options.query.empty()) {
+    throw Error("no input files; see --help");
+  }
 
   // A C program has no kernels, so a GPU would only cost it a context.
   const Device device =
       options.device.value_or(is_installed(Device::kCpu) ? Device::kCpu : default_device());
+  const Words to_compile = {include_flags(device).front(), "-pthread"};
+  // Programs for other OpenSHMEM libraries count on these two, which those bring along.
+  const auto to_link = [&] { return link_flags(device) + Words{"-lm", "-pthread"}; };
+  if (!options.query.empty()) return answer_query(options.query, device, to_compile, to_link());
+
   const Arguments arguments(words);
+  const bool builds = arguments.has_inputs() || options.show;
   Words command = options.launcher;
   command.push_back(options.compiler.empty() ? find_c_compiler() : options.compiler);
+  // With these, the library's messages give the caller's file and line. The user's come later.
+  if (builds) command += {"-g1", "-fno-optimize-sibling-calls"};
   command += words;
-  if (arguments.has_inputs()) {
-    command.push_back(include_flags(device).front());
-    if (arguments.goal == Arguments::Goal::kProgram) command += link_flags(device);
-  }
+  if (builds) command += to_compile;
+  if (builds && arguments.goal == Arguments::Goal::kProgram) command += to_link();
   if (!options.show) exec(command);
   std::puts(quote(command).c_str());
   return 0;

@@ -1,9 +1,20 @@
 #include "compiler/toolchain.hpp"
 
 #include "common/build_config.hpp"
+#include "compiler/relocatable.hpp"
 
 namespace anyshmem::tools {
 namespace {
+
+std::string quoted_for_make(const std::string& target) {
+  std::string quoted;
+  for (const char letter : target) {
+    if (letter == ' ' || letter == '\t' || letter == '#') quoted += '\\';
+    if (letter == '$') quoted += '$';
+    quoted += letter;
+  }
+  return quoted;
+}
 
 /// nvcc forwards the options that it does not know. This respells those that it would misread.
 Words in_nvcc_dialect(const Words& flags) {
@@ -16,7 +27,9 @@ Words in_nvcc_dialect(const Words& flags) {
         flag.find('=') == std::string::npos) {
       result += {flag, flags[++i]};
     } else if (flag.starts_with("-std=gnu++")) {
-      result.push_back("-std=c++" + flag.substr(10));
+      result += {"-std=c++" + flag.substr(10), "-Xcompiler=" + flag};
+    } else if (flag.starts_with("-MQ")) {
+      result += {"-MT", quoted_for_make(flag == "-MQ" && has_next ? flags[++i] : flag.substr(3))};
     } else if (flag == "-Werror") {
       result += {"-Werror=all-warnings", "-Xcompiler=-Werror"};
     } else if (flag == "-O0" || flag == "-O1" || flag == "-O2" || flag == "-O3") {
@@ -77,32 +90,57 @@ std::string choose_compiler(Device device, const std::string& asked, const std::
               " device is on PATH; name one with --compiler");
 }
 
+/// The headers need C++17, which nvcc has by default, and hipcc and clang only of late.
+Words dialect(Device device, const WrapperOptions& options, const std::string& host_compiler) {
+  const bool has_it =
+      device == Device::kCuda ||
+      (device == Device::kCpu && options.compiler.empty() &&
+       (build::kCxxHas17ByDefault || !host_compiler.empty()));  // CMake asks where it must.
+  return has_it ? Words{} : Words{"-std=gnu++17"};
+}
+
+/// With these, the library's messages give the caller's file and line. A later -g overrides them.
+Words line_tables(Device device, const Arguments& arguments) {
+  if (device == Device::kCpu) return {"-g1"};
+  if (!arguments.has({"-DANYSHMEM_CHECK", "-D=ANYSHMEM_CHECK"})) return {};
+  return device == Device::kCuda ? Words{"-Xcompiler=-g1"} : Words{"-Xarch_host", "-g1"};
+}
+
 }  // namespace
 
 Toolchain::Toolchain(const WrapperOptions& options, const Arguments& arguments,
                      const std::string& host_compiler)
     : device_(options.device.value_or(default_device())),
       compiler_(choose_compiler(device_, options.compiler, host_compiler)),
-      device_link_(arguments.has({"-rdc", "--relocatable-device-code"})) {
-  if (!arguments.has({"-std=", "--std="})) defaults_ = {"-std=c++17"};
+      code_defaults_(line_tables(device_, arguments)),
+      relocatable_(arguments.relocatable) {
+  if (!arguments.has({"-std=", "--std="}))
+    code_defaults_ += dialect(device_, options, host_compiler);
   if (device_ == Device::kCpu) {
-    defaults_.emplace_back("-pthread");
+    defaults_ = {"-pthread"};
+    code_defaults_.emplace_back(build::kStackProbes);
   } else if (device_ == Device::kCuda) {
     if (!arguments.has({"-arch", "-gencode", "--gpu-architecture", "--generate-code"})) {
       defaults_ += cuda_architectures(chosen_gpus(device_, options.gpus));
     }
     if (!host_compiler.empty()) defaults_ += {"-ccbin", host_compiler};
-    if (!arguments.has({"-maxrregcount", "--maxrregcount"}))
+    if (!arguments.has({"-maxrregcount", "--maxrregcount"})) {
       defaults_.emplace_back(build::kLaunchBounds);
+      if (arguments.relocatable) code_defaults_.emplace_back(build::kFunctionBounds);
+    }
     // HIP lets kernels call constexpr functions and pass lambdas from the host.
     defaults_ += {"--expt-relaxed-constexpr", "--extended-lambda"};
-  } else if (!arguments.has({"--offload-arch", "--amdgpu-target"})) {
-    defaults_ += hip_architectures(chosen_gpus(device_, options.gpus));
+    if (arguments.relocatable) defaults_.emplace_back("-rdc=true");
+  } else {
+    if (!arguments.has({"--offload-arch", "--amdgpu-target"})) {
+      defaults_ += hip_architectures(chosen_gpus(device_, options.gpus));
+    }
+    if (arguments.relocatable) defaults_.emplace_back("-fgpu-rdc");
   }
 }
 
 Words Toolchain::compile(const Words& flags, const std::string& source) const {
-  const Words all = defaults_ + flags + include_flags(device_);
+  const Words all = defaults() + flags + include_flags(device_);
   switch (device_) {
     case Device::kCuda:
       return Words{compiler_, "-DANYSHMEM_DEVICE_CUDA"} + in_nvcc_dialect(all) +
@@ -115,9 +153,17 @@ Words Toolchain::compile(const Words& flags, const std::string& source) const {
 
 Words Toolchain::link(const Words& words) const {
   const Words all = defaults_ + words + include_flags(device_) + link_flags(device_);
-  if (device_ != Device::kCuda) return Words{compiler_} + all;
-  return (device_link_ ? Words{compiler_} : Words{compiler_, "--no-device-link"}) +
+  if (device_ == Device::kCpu) return Words{compiler_} + all;
+  const bool device_link = relocatable_ || !relocatable_inputs(device_, words).empty();
+  if (device_ == Device::kHip) {
+    return (device_link ? Words{compiler_, "-fgpu-rdc", "--hip-link"} : Words{compiler_}) + all;
+  }
+  return (device_link ? Words{compiler_} : Words{compiler_, "--no-device-link"}) +
          in_nvcc_dialect(all);
+}
+
+Words Toolchain::link_device_code(const Words& inputs, const std::string& object) const {
+  return Words{compiler_, "-dlink", "-Xcompiler=-fPIC"} + defaults_ + inputs + Words{"-o", object};
 }
 
 }  // namespace anyshmem::tools

@@ -21,14 +21,23 @@ class Toolchain {
   /// The command that links the inputs among `words` to the device's library.
   [[nodiscard]] Words link(const Words& words) const;
 
+  /// For cuda: the command that makes of relocatable device code an object for a host linker.
+  [[nodiscard]] Words link_device_code(const Words& inputs, const std::string& object) const;
+
+  /// For hip: hipcc with what it needs to stand in for a host linker.
+  [[nodiscard]] Words relocatable_linker() const {
+    return Words{compiler_, "-fgpu-rdc", "--hip-link"} + defaults_;
+  }
+
   /// What the compiler needs in every step that sees code.
-  [[nodiscard]] const Words& defaults() const { return defaults_; }
+  [[nodiscard]] Words defaults() const { return defaults_ + code_defaults_; }
 
  private:
   Device device_;
   std::string compiler_;
   Words defaults_;
-  bool device_link_;
+  Words code_defaults_;  ///< Those that a link does without.
+  bool relocatable_;
 };
 
 }  // namespace anyshmem::tools
