@@ -32,6 +32,13 @@ if(ANYSHMEM_SANITIZE)
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 endif()
 
+if((ANYSHMEM_PYTHON OR SKBUILD) AND NOT ANYSHMEM_SANITIZE)
+  # A process holds one libstdc++.so, the first that is asked for, and a package that is imported
+  # after ours may need a newer one than the system's. So ours asks for none.
+  add_link_options("$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,SHARED_LIBRARY>:-static-libstdc++>"
+                   "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,MODULE_LIBRARY>:-static-libstdc++;LINKER:--exclude-libs=ALL>")
+endif()
+
 include(cmake/layout.cmake)
 include(cmake/devices.cmake)
 include(cmake/anyshmem-functions.cmake)

@@ -27,6 +27,10 @@ test_wheel() {
 
   prefix=$(python -c 'import anyshmem; print(anyshmem.prefix())')
   [[ $prefix == "$PWD"/environment/* ]] || fail "the package is in $prefix"
+  # A package that is imported later is then free to bring a newer one.
+  succeeds python -c 'import anyshmem; print(open("/proc/self/maps").read())'
+  expect_output libanyshmem_cpu
+  expect_no_output 'libstdc\+\+'
   succeeds anyshmem-c++ -O1 "$prefix/examples/jacobi/jacobi.cpp" -o jacobi
   readelf -d jacobi | grep -qF "$prefix/lib" || fail "the program uses another install"
   succeeds anyshmem-run -n 2 ./jacobi --size 64 --iterations 10
