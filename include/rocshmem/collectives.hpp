@@ -17,17 +17,19 @@ ANYSHMEM_INLINE Reduce<Element<T>> reduction(Collective kind, Reduction op, T* d
 // The interface counts elements in int. These take size_t, so that they pass 2 GiB.
 // clang-format off
 #define ANYSHMEM_SYNC(side, G, all_name, team_name, kind) \
-  template <class Group = G> side void rocshmem_##all_name() { \
-    detail::synchronize(Group{}, {__func__}, ROCSHMEM_TEAM_WORLD, detail::Collective::kind); } \
-  template <class Group = G> side void rocshmem_ctx_##all_name(rocshmem_ctx_t ctx) { \
-    detail::synchronize(Group{}, {__func__, ctx}, ROCSHMEM_TEAM_WORLD, detail::Collective::kind); } \
-  ANYSHMEM_CALLS(template <class Group = G> side void, team_name, (rocshmem_team_t team), \
+  ANYSHMEM_DEFINE_TEMPLATE(class Group = G, side void, rocshmem_##all_name, (), \
+      ANYSHMEM_NO_COMMA, ROCSHMEM_CTX_DEFAULT, \
+      detail::synchronize(Group{}, call, ROCSHMEM_TEAM_WORLD, detail::Collective::kind)) \
+  ANYSHMEM_DEFINE_TEMPLATE(class Group = G, side void, rocshmem_ctx_##all_name, \
+      (rocshmem_ctx_t ctx), ANYSHMEM_COMMA, ctx, \
+      detail::synchronize(Group{}, call, ROCSHMEM_TEAM_WORLD, detail::Collective::kind)) \
+  ANYSHMEM_TEMPLATES(class Group = G, side void, team_name, (rocshmem_team_t team), \
       detail::synchronize(Group{}, call, team, detail::Collective::kind))
 #define ANYSHMEM_SYNCS(side, s, G, unused) ANYSHMEM_SYNC(side, G, sync_all##s, sync##s, kSync) \
   ANYSHMEM_SYNC(side, G, barrier_all##s, barrier##s, kBarrier)
 
 #define ANYSHMEM_SPREAD(side, G, P, type, name, kind, root_parameter, root) \
-  ANYSHMEM_CTX_CALL(template <P> side void, name, (rocshmem_team_t team, type* dest, \
+  ANYSHMEM_CTX_TEMPLATE(P, side void, name, (rocshmem_team_t team, type* dest, \
       const type* source, std::size_t nelems ANYSHMEM_LIST root_parameter), \
       detail::spread(G{}, call, team, \
           {detail::Collective::kind, dest, source, detail::bytes_in<T>(nelems), root}))
@@ -37,7 +39,7 @@ ANYSHMEM_INLINE Reduce<Element<T>> reduction(Collective kind, Reduction op, T* d
   ANYSHMEM_SPREAD(side, G, P, type, n##fcollect##s, kFcollect, (), 0)
 #define ANYSHMEM_MEM_SPREADS(side, s, G, P) ANYSHMEM_SPREADS(side, mem##s, G, P, void, )
 #define ANYSHMEM_ALLTOALLV(side, s, G, P, type, n) \
-  ANYSHMEM_CTX_CALL(template <P> side void, n##alltoallv##s, (rocshmem_team_t team, type* dest, \
+  ANYSHMEM_CTX_TEMPLATE(P, side void, n##alltoallv##s, (rocshmem_team_t team, type* dest, \
       const std::size_t* dest_nelems, const std::size_t* dest_offsets, const type* source, \
       const std::size_t* source_nelems, const std::size_t* source_offsets), \
       detail::alltoallv(G{}, call, team, {dest, dest_nelems, dest_offsets}, \
@@ -55,7 +57,7 @@ ANYSHMEM_INLINE Reduce<Element<T>> reduction(Collective kind, Reduction op, T* d
 #define ANYSHMEM_REDUCTION_OF(kind, op) \
   detail::reduction<T>(detail::Collective::kind, detail::Reduction::op, dest, source, nreduce)
 #define ANYSHMEM_REDUCE(side, s, G, P, type, name, kind, op) \
-  ANYSHMEM_CTX_CALL(template <P> side int, name##s, \
+  ANYSHMEM_CTX_TEMPLATE(P, side int, name##s, \
       (rocshmem_team_t team, type* dest, const type* source, std::size_t nreduce), \
       detail::reduce(G{}, call, team, ANYSHMEM_REDUCTION_OF(kind, op)))
 #define ANYSHMEM_REDUCTIONS(P, type, n, op) \

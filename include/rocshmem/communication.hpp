@@ -2,7 +2,7 @@
 #pragma once
 
 #include <anyshmem/values.hpp>
-#include <rocshmem/types.hpp>
+#include <rocshmem/define.hpp>
 
 namespace anyshmem::detail {
 
@@ -17,31 +17,19 @@ ANYSHMEM_INLINE std::size_t bytes_in(std::size_t count) {
 }  // namespace anyshmem::detail
 
 // clang-format off
-#define ANYSHMEM_LIST(...) __VA_ARGS__
-
-/// Makes rocshmem_<name> and rocshmem_ctx_<name>, which return `body`. It may use `call`.
-#define ANYSHMEM_CALL(head, name, parameters, ...) \
-  head rocshmem_##name parameters { const detail::Call call{__func__}; return __VA_ARGS__; }
-#define ANYSHMEM_CTX_CALL(head, name, parameters, ...) \
-  head rocshmem_ctx_##name(rocshmem_ctx_t ctx, ANYSHMEM_LIST parameters) { \
-    const detail::Call call{__func__, ctx}; return __VA_ARGS__; }
-#define ANYSHMEM_CALLS(head, name, parameters, ...) \
-  ANYSHMEM_CALL(head, name, parameters, __VA_ARGS__) \
-  ANYSHMEM_CTX_CALL(head, name, parameters, __VA_ARGS__)
-
 /// Applies X(side, suffix, group, ...) to the three kinds of caller.
 #define ANYSHMEM_SCOPES(X, ...) X(ANYSHMEM_INLINE, , detail::Caller, __VA_ARGS__) \
   X(ANYSHMEM_DEVICE_INLINE, _wave, detail::Wave, __VA_ARGS__) \
   X(ANYSHMEM_DEVICE_INLINE, _wg, detail::Workgroup, __VA_ARGS__)
 
 #define ANYSHMEM_TRANSFER(side, s, G, P, type, put_name, get_name, nbi, completion) \
-  ANYSHMEM_CALLS(template <P> side void, put_name##nbi##s, \
+  ANYSHMEM_TEMPLATES(P, side void, put_name##nbi##s, \
       (type* dest, const type* source, std::size_t nelems, int pe), \
       detail::put(G{}, call, dest, source, detail::bytes_in<T>(nelems), pe, completion)) \
-  ANYSHMEM_CALLS(template <P> side void, get_name##nbi##s, \
+  ANYSHMEM_TEMPLATES(P, side void, get_name##nbi##s, \
       (type* dest, const type* source, std::size_t nelems, int pe), \
       detail::get(G{}, call, dest, source, detail::bytes_in<T>(nelems), pe, completion)) \
-  ANYSHMEM_CALLS(template <P> side void, put_name##_signal##nbi##s, \
+  ANYSHMEM_TEMPLATES(P, side void, put_name##_signal##nbi##s, \
       (type* dest, const type* source, std::size_t nelems, std::uint64_t* sig_addr, \
        std::uint64_t signal, int sig_op, int pe), \
       detail::put_signal(G{}, call, dest, source, detail::bytes_in<T>(nelems), \
@@ -50,13 +38,13 @@ ANYSHMEM_INLINE std::size_t bytes_in(std::size_t count) {
   ANYSHMEM_SCOPES(ANYSHMEM_TRANSFER, P, type, put_name, get_name, , detail::Completion::kBlocking) \
   ANYSHMEM_SCOPES(ANYSHMEM_TRANSFER, P, type, put_name, get_name, _nbi, detail::Completion::kAtQuiet)
 #define ANYSHMEM_RMA(P, type, n) ANYSHMEM_TRANSFERS(P, type, n##put, n##get) \
-  ANYSHMEM_CALLS(template <P> ANYSHMEM_INLINE void, n##p, \
+  ANYSHMEM_TEMPLATES(P, ANYSHMEM_INLINE void, n##p, \
       (type* dest, detail::Value<type> value, int pe), detail::put_value<T>(call, dest, value, pe)) \
-  ANYSHMEM_CALLS(template <P> ANYSHMEM_INLINE type, n##g, (const type* source, int pe), \
+  ANYSHMEM_TEMPLATES(P, ANYSHMEM_INLINE type, n##g, (const type* source, int pe), \
       detail::get_value<T>(call, source, pe))
 
 #define ANYSHMEM_ATOMIC(P, result, name, op, parameters, ...) \
-  ANYSHMEM_CALLS(template <P> ANYSHMEM_INLINE result, name, parameters, \
+  ANYSHMEM_TEMPLATES(P, ANYSHMEM_INLINE result, name, parameters, \
       detail::atomic_on<T, detail::AtomicOp::op, result>(call, dest, __VA_ARGS__))
 #define ANYSHMEM_UPDATE(P, type, result, name, op) \
   ANYSHMEM_ATOMIC(P, result, name, op, (type* dest, detail::Value<type> value, int pe), pe, value)
@@ -80,17 +68,17 @@ ANYSHMEM_INLINE std::size_t bytes_in(std::size_t count) {
   ANYSHMEM_UPDATE(P, type, type, n##atomic_fetch_xor, kXor)
 
 #define ANYSHMEM_AWAIT(P, type, result, name, manner, quorum, indices_parameter, indices) \
-  ANYSHMEM_CALL(template <P> ANYSHMEM_INLINE result, name, (const type* ivars, std::size_t nelems, \
+  ANYSHMEM_TEMPLATE(P, ANYSHMEM_INLINE result, name, (const type* ivars, std::size_t nelems, \
       ANYSHMEM_LIST indices_parameter const int* status, int cmp, detail::Value<type> value), \
       result(detail::await(detail::Caller{}, call, detail::Manner::manner, detail::Quorum::quorum, \
           detail::Condition<T>{ivars, nelems, status, cmp, value, nullptr, indices}))) \
-  ANYSHMEM_CALL(template <P> ANYSHMEM_INLINE result, name##_vector, (const type* ivars, \
+  ANYSHMEM_TEMPLATE(P, ANYSHMEM_INLINE result, name##_vector, (const type* ivars, \
       std::size_t nelems, ANYSHMEM_LIST indices_parameter const int* status, int cmp, \
       const type* values), \
       result(detail::await(detail::Caller{}, call, detail::Manner::manner, detail::Quorum::quorum, \
           detail::Condition<T>{ivars, nelems, status, cmp, {}, values, indices, true})))
 #define ANYSHMEM_WAIT(P, type, result, name, manner, function) \
-  ANYSHMEM_CALL(template <P> ANYSHMEM_INLINE result, name, \
+  ANYSHMEM_TEMPLATE(P, ANYSHMEM_INLINE result, name, \
       (const type* ivar, int cmp, detail::Value<type> value), \
       result(detail::function(detail::Caller{}, call, ivar, cmp, T(value)))) \
   ANYSHMEM_AWAIT(P, type, result, name##_all, manner, kAll, (), nullptr) \
@@ -100,13 +88,13 @@ ANYSHMEM_INLINE std::size_t bytes_in(std::size_t count) {
   ANYSHMEM_WAIT(P, type, int, n##test, kTest, test)
 
 #define ANYSHMEM_SIGNAL_FETCH(side, s, G, P) \
-  ANYSHMEM_CALL(template <P> side std::uint64_t, signal_fetch##s, (const std::uint64_t* sig_addr), \
+  ANYSHMEM_TEMPLATE(P, side std::uint64_t, signal_fetch##s, (const std::uint64_t* sig_addr), \
       detail::signal_fetch(G{}, call, static_cast<const T*>(sig_addr)))
 
 #define ANYSHMEM_ORDER(name, ...) \
   ANYSHMEM_CALL(ANYSHMEM_INLINE void, name, (), __VA_ARGS__) \
   ANYSHMEM_INLINE void rocshmem_ctx_##name(rocshmem_ctx_t ctx) { \
-    const detail::Call call{__func__, ctx}; __VA_ARGS__; }
+    ANYSHMEM_BODY(__func__, ctx, __VA_ARGS__) }
 
 namespace anyshmem::rocshmem_names {
 
@@ -117,7 +105,7 @@ ANYSHMEM_STANDARD_TYPES(ANYSHMEM_STANDARD_ATOMICS)
 ANYSHMEM_BITWISE_TYPES(ANYSHMEM_BITWISE_ATOMICS)
 ANYSHMEM_RMA_TYPES(ANYSHMEM_WAITS)
 ANYSHMEM_SCOPES(ANYSHMEM_SIGNAL_FETCH, class T = std::uint64_t)
-ANYSHMEM_CALL(template <class T = std::uint64_t> ANYSHMEM_INLINE std::uint64_t, signal_wait_until,
+ANYSHMEM_TEMPLATE(class T = std::uint64_t, ANYSHMEM_INLINE std::uint64_t, signal_wait_until,
     (const std::uint64_t* sig_addr, int cmp, std::uint64_t value),
     detail::wait_until(detail::Caller{}, call, sig_addr, cmp, T(value)))
 

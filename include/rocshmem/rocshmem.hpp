@@ -81,7 +81,9 @@ ANYSHMEM_CALL(inline int, ctx_create, (std::int64_t, rocshmem_ctx_t* ctx),
     detail::host::create_context(call, ROCSHMEM_TEAM_WORLD, ctx))
 ANYSHMEM_CALL(inline int, team_create_ctx, (rocshmem_team_t team, long, rocshmem_ctx_t* ctx),
     detail::host::create_context(call, team, ctx))
-inline void rocshmem_ctx_destroy(rocshmem_ctx_t ctx) { detail::host::destroy_context({__func__, ctx}); }
+inline void rocshmem_ctx_destroy(rocshmem_ctx_t ctx) {
+  ANYSHMEM_BODY(__func__, ctx, detail::host::destroy_context(call))
+}
 ANYSHMEM_CALL(inline void*, get_device_ctx, (), detail::host::device_context(call))
 
 ANYSHMEM_CALL(ANYSHMEM_DEVICE_INLINE int, wg_ctx_create, (std::int64_t, rocshmem_ctx_t* ctx),

@@ -2,7 +2,8 @@
 // by calling it. Each header gives:
 //   state()           the State
 //   idle(wait)        one step of a wait that has become slow; false if it should give up
-//   attend(job)       what a loop of failing tests owes the runtime
+//   attend(job, call, in_vain, problem)
+//                     follows a call of which the program may be making a wait of its own
 //   report_fault(), report_in_job(), wake_proxy()
 #pragma once
 

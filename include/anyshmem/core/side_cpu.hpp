@@ -18,8 +18,14 @@ inline constexpr unsigned kEagerTries = 16;
 
 ANYSHMEM_EXPORT bool idle(SlowWait* wait);
 ANYSHMEM_EXPORT void attend(const Job* job);
+ANYSHMEM_EXPORT void attend_now(const Job* job, const char* call, const Problem& problem);
 ANYSHMEM_EXPORT void report_fault(const Job* job, const char* call, const Problem& problem);
 ANYSHMEM_EXPORT void wake_proxy();
+
+template <class Describe>
+ANYSHMEM_INLINE void attend(const Job* job, const char* call, bool in_vain, Describe problem) {
+  if (in_vain) attend_now(job, call, problem());
+}
 
 ANYSHMEM_INLINE void report_in_job(const Job& job, const char* call, const Problem& problem) {
   report_fault(&job, call, problem);

@@ -1,5 +1,5 @@
 // The runtime as a GPU's kernels reach it. Threads whose waits have become slow take turns to look
-// across the bus: for work in the mailbox, and for the order to stop.
+// across the bus: for work in the mailbox, for a roll call, and for the order to stop.
 #pragma once
 
 #include <anyshmem/core/mailbox.hpp>
@@ -36,7 +36,7 @@ ANYSHMEM_OUTLINE bool look_out(const Job* job) {
   }
   Watch& watch = *job->watch;
   Mailbox& mailbox = *job->mailbox;
-  // Both words in one load: the bus would serve two loads of one line in turn.
+  // All three in one load: the bus would serve two loads of one line in turn.
   const std::uint64_t orders = device::load_relaxed(reinterpret_cast<std::uint64_t*>(&watch.stop));
   const std::uint32_t stalls = device::load_relaxed(&vigil.stalls);
   const std::uint32_t claimed = device::load_relaxed(&vigil.batches_claimed);
@@ -44,13 +44,14 @@ ANYSHMEM_OUTLINE bool look_out(const Job* job) {
   const std::uint64_t posted = device::load_acquire(&mailbox.posted);
 
   device::store_relaxed(&mailbox.heartbeat, device::cycles());
-  if (std::uint32_t(orders) != 0 && device::load_relaxed(&vigil.stopped_at) == 0) {
+  if (std::uint16_t(orders) != 0 && device::load_relaxed(&vigil.stopped_at) == 0) {
     device::store_relaxed(&vigil.stopped_at, device::now_ns());
   }
   if (stalls != 0) {
     device::store_relaxed(&vigil.stalls_read, std::uint32_t(orders >> 32));
     device::store_relaxed(&watch.stalls, stalls);
   }
+  device::store_relaxed(&vigil.roll, std::uint32_t(orders) >> 16);
   if (std::uint32_t(posted) == claimed + 1 && (posted & Mailbox::kReserved) == 0) {
     ANYSHMEM_NO_UNROLL
     for (unsigned tries = batch_length(posted) > Mailbox::kShortBatch ? kKernelStartTries : 0;
@@ -70,8 +71,9 @@ ANYSHMEM_INLINE bool obey(const Job& job) {
 }
 
 /// Hands a stall or a fault to the host. Of a crowd of either, only the first few get through.
-ANYSHMEM_OUTLINE void post(const Job* job, const char* call, const Problem* problem,
-                           bool is_fault) {
+ANYSHMEM_OUTLINE void post(const SlowWait* wait, Verdict verdict) {
+  const Job* job = wait->job;
+  const bool is_fault = verdict == Verdict::kFault;
   Vigil& vigil = *job->vigil;
   const std::uint32_t ticket =
       device::atomic(AtomicOp::kAdd, is_fault ? &vigil.faults : &vigil.stalls, 1U);
@@ -83,7 +85,9 @@ ANYSHMEM_OUTLINE void post(const Job* job, const char* call, const Problem* prob
   report.group = device::group_rank();
   report.groups = device::group_count();
   report.threads = device::group_size();
-  describe(report, call, *problem);
+  report.verdict = verdict;
+  report.waited_ns = device::now_ns() - wait->since;
+  describe(report, wait->call, wait->problem);
   device::fence(false);  // Pairs with the monitor's acquire of the ticket.
   device::store_relaxed(&report.ticket, std::uint64_t{ticket} + 1);
 }
@@ -92,10 +96,14 @@ ANYSHMEM_OUTLINE bool idle(SlowWait* wait) {
   device::save_own_registers(&idle);
   if (wait->job == nullptr) return true;  // A module without State can wait, but not tell anyone.
   const std::uint64_t waited = wait->waited_ns();
-  const SlowWait::Verdict verdict = wait->judge(waited);
-  if (verdict != SlowWait::kGoOn) {
-    post(wait->job, wait->call, &wait->problem, verdict == SlowWait::kTimeOut);
-    return verdict != SlowWait::kTimeOut;
+  if (waited > kUnattendedNs) {
+    // One that times out stays until the host stops it, so that it can end no other PE's wait
+    // before that has been reported.
+    const Verdict verdict = wait->judge(waited, device::load_relaxed(&wait->job->vigil->roll));
+    if (verdict != Verdict::kGoOn) {
+      post(wait, verdict);
+      return true;
+    }
   }
   const bool stop = obey(*wait->job);
   if (stop || wait->job->has_proxy || waited > kUnattendedNs) {
@@ -106,28 +114,73 @@ ANYSHMEM_OUTLINE bool idle(SlowWait* wait) {
   return !stop;
 }
 
-ANYSHMEM_OUTLINE void attend_now(const Job* job) {
-  device::save_own_registers(&attend_now);
-  look_out(job);
-  obey(*job);
+/// One poll in about this many is looked at.
+inline constexpr unsigned kPollsPerSample = 64;
+
+/// A loop of which no sample has come for this long has ended.
+inline constexpr std::uint64_t kLoopLapsesNs = 100'000'000;
+
+/// A thread takes a free record, and keeps it while it polls one word in vain. Threads that race
+/// for one can at worst spoil it, and it then lapses.
+ANYSHMEM_INLINE void follow_loop(const SlowWait& poll, bool in_vain) {
+  const std::uint64_t thread = device::group_rank() * device::group_size() + device::thread_rank();
+  SampledLoop& loop = poll.job->vigil->loops[(thread * 0x9e3779b97f4a7c15 >> 32) % Vigil::kLoops];
+  const std::uint64_t now = device::now_ns();
+  if (now > device::load_relaxed(&loop.last_ns) + kLoopLapsesNs) {
+    if (!in_vain) return;
+    device::store_relaxed(&loop.thread, thread);
+    device::store_relaxed(&loop.last_ns, now);
+    loop.samples = 0;
+    loop.wait = poll;
+    loop.wait.since = now;
+    return;
+  }
+  if (device::load_relaxed(&loop.thread) != thread) return;
+  const Problem& first = loop.wait.problem;
+  if (in_vain && (first.a != poll.problem.a || first.d != poll.problem.d)) return;
+  const std::uint64_t waited = now - loop.wait.since;
+  const bool waits = in_vain && first.c == poll.problem.c &&
+                     waited < ++loop.samples * kPollsPerSample * kWorkPerPollNs + kLoopLapsesNs;
+  device::store_relaxed(&loop.last_ns, waits ? now : 0);
+  if (!waits) return;
+  loop.wait.call = poll.call;  // A Site lasts only as long as its call.
+  const Verdict verdict = loop.wait.judge(waited, device::load_relaxed(&poll.job->vigil->roll));
+  if (verdict != Verdict::kGoOn) post(&loop.wait, verdict);
 }
 
-/// One call in about 64 pays for a look.
+ANYSHMEM_OUTLINE void attend_now(const SlowWait* poll, bool in_vain) {
+  device::save_own_registers(&attend_now);
+  follow_loop(*poll, in_vain);
+  if (!in_vain) return;
+  look_out(poll->job);
+  obey(*poll->job);
+}
+
+template <class Describe>
+ANYSHMEM_INLINE void attend(const Job* job, const char* call, bool in_vain, Describe problem) {
+  if (device::cycles() * 0x9e3779b1U > ~0U / kPollsPerSample || job == nullptr) return;
+  const SlowWait poll{job, call, problem(), 0, 0};
+  attend_now(&poll, in_vain);
+}
+
 ANYSHMEM_INLINE void attend(const Job* job) {
-  if ((device::cycles() * 0x9e3779b1U) >> 26 == 0 && job != nullptr) attend_now(job);
+  attend(job, "an atomic", true, [] { return Problem{Cause::kPollStalled}; });
 }
 
 /// report_fault() without its printf. A module that could print costs every context some 30 MiB.
 ANYSHMEM_OUTLINE void report_in_job(const Job& job, const char* call, Problem problem) {
-  post(&job, call, &problem, true);
+  const SlowWait fault{&job, call, problem, 0, 0};
+  post(&fault, Verdict::kFault);
 }
 
 ANYSHMEM_OUTLINE void report_fault(const Job* job, const char* call, Problem problem) {
   if (job == nullptr) {
-    printf("anyshmem: PE ?: %s: called before rocshmem_init or anyshmem::module_init\n", call);
+    printf("anyshmem: PE ?: %s: called before rocshmem_init or anyshmem::module_init\n",
+           plain_name(call));
     device::trap();
   }
-  post(job, call, &problem, true);
+  const SlowWait fault{job, call, problem, 0, 0};
+  post(&fault, Verdict::kFault);
 }
 
 /// The proxy polls a GPU's ring.

@@ -173,7 +173,8 @@ class Span {
     if constexpr (kTraced) {
       const Job* job = job_of(call);
       if (group.rank() == 0) {
-        event_ = open_span(job, call.name, activity, pe, bytes, in_kernel(group));
+        const char* name = device::kIsGpu && kChecked ? plain_name(call.name) : call.name;
+        event_ = open_span(job, name, activity, pe, bytes, in_kernel(group));
       }
       // No peer may see an effect of the call before its start has been noted.
       if (!std::is_base_of_v<Thread, G> && job != nullptr && job->log->events != nullptr) {

@@ -5,8 +5,6 @@
 
 namespace anyshmem::detail {
 
-enum Comparison : int { kEqual, kNotEqual, kGreater, kGreaterEqual, kLess, kLessEqual };
-
 enum class Quorum { kAll, kAny, kSome };
 enum class Manner { kTest, kWait };
 
@@ -42,11 +40,11 @@ ANYSHMEM_INLINE T peek_as(G group, const T* variable) {
 }
 
 template <class T>
-ANYSHMEM_INLINE Problem stalled_on(const T* variable, int comparison, T wanted, T seen) {
+ANYSHMEM_INLINE Problem stalled_on(const T* variable, int comparison, T wanted, T seen, Cause cause = Cause::kWaitStalled) {
   constexpr Number kNumber = std::is_floating_point_v<T> ? Number::kFloat
                              : std::is_signed_v<T>       ? Number::kSigned
                                                          : Number::kUnsigned;
-  return {Cause::kWaitStalled, address_of(variable), bit_cast<Bits<T>>(wanted),
+  return {cause, address_of(variable), bit_cast<Bits<T>>(wanted),
           bit_cast<Bits<T>>(seen), unsigned(comparison) | sizeof(T) << 8 | unsigned(kNumber) << 16};
 }
 
@@ -76,9 +74,12 @@ template <class G, class T>
 ANYSHMEM_INLINE int test(G group, Call call, const T* variable, int comparison, T wanted) {
   if (!check_wait(group, call, variable, 1, comparison)) return 0;
   const Span span(group, call, Activity::kTest);
-  if (compare(peek_as(group, variable), comparison, wanted)) return 1;
-  attend(job_of(call));
-  return 0;
+  const T seen = peek_as(group, variable);
+  const bool holds = compare(seen, comparison, wanted);
+  attend(job_of(call), call.name, !holds, [&] {
+    return stalled_on(variable, comparison, wanted, seen, Cause::kPollStalled);
+  });
+  return holds ? 1 : 0;
 }
 
 template <class G>
@@ -89,8 +90,10 @@ ANYSHMEM_INLINE std::uint64_t signal_fetch(G group, Call call, const std::uint64
   const Span span(group, call, Activity::kTest);
   std::uint64_t seen = 0;
   if (group.rank() == 0) {
-    attend(job_of(call));
     seen = peek(group, signal);
+    attend(job_of(call), call.name, true, [&] {
+      return stalled_on(signal, kAnyChange, std::uint64_t{0}, seen, Cause::kPollStalled);
+    });
   }
   group.sync();  // Extends the acquire to the whole group.
   return group.broadcast(seen);
@@ -151,8 +154,13 @@ ANYSHMEM_INLINE std::size_t await(G group, Call call, Manner manner, Quorum quor
     spin(call, settled, [&] {
       return stalled_on(condition.variables + pending, condition.comparison, wanted(pending), held);
     });
-  } else if (!settled()) {
-    attend(job_of(call));
+  } else {
+    const bool in_vain = !settled();
+    attend(job_of(call), call.name, in_vain, [&] {
+      return in_vain ? stalled_on(condition.variables + pending, condition.comparison,
+                                  wanted(pending), held, Cause::kPollStalled)
+                     : Problem{Cause::kPollStalled};
+    });
   }
   return result;
 }
