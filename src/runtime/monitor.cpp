@@ -1,10 +1,11 @@
 #include "runtime/monitor.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
-#include <cstring>
+#include <thread>
 #include <utility>
 
-#include "bootstrap/bootstrap.hpp"
 #include "runtime/explain.hpp"
 #include "runtime/failure.hpp"
 #include "runtime/signals.hpp"
@@ -14,114 +15,176 @@ namespace {
 
 using std::chrono_literals::operator""ms;
 
-constexpr auto kLookEvery = 20ms;
-/// Threads that began to wait together mostly stall within this of each other,
+/// Neither a GPU nor another PE can wake the thread.
+constexpr auto kLookAtGpuEvery = 20ms;
+constexpr auto kLookEvery = 50ms;
+/// Threads that began to wait together mostly stall within this of each other.
 constexpr auto kGatherFor = 100ms;
-/// and on a crowded machine within this.
-constexpr std::chrono::duration<double> kStraggling = 2000ms;
-constexpr std::size_t kLinesInSummary = 3;
+/// mpirun takes the first status for the job's, and that should be the one of the PE at fault.
+constexpr auto kCulpritEnds = 100ms;
 
-bool same_wait(const Report& a, const Report& b) {
-  return a.problem.cause == b.problem.cause && std::strcmp(a.call, b.call) == 0;
+/// A wait that stalled and did not answer has ended, unless it is a loop that sleeps for long.
+bool goes_on(const Report& report) {
+  return report.verdict != Verdict::kStall || report.problem.cause == Cause::kPollStalled;
+}
+
+bool is_timeout_of(const std::string& cause, const Report& report) {
+  return report.verdict == Verdict::kFault && cause.starts_with(concat(report.call, ": ")) &&
+         cause.find(kTimedOut) != std::string::npos;
+}
+
+/// Prints a line for each wait, but for the one that `cause` has told of.
+RollCall::Answer speak_for(const Muster::Waits& waits, const std::string& cause = "") {
+  RollCall::Answer answer{{true}, "", ""};
+  for (const Muster::Wait& wait : waits.listed) {
+    const Report& report = wait.report;
+    const Awaited awaited = explain_wait(report);
+    const std::string site = wait.site.suffix();
+    std::string line = concat(report.call, ": ", explain_stall(report, awaited));
+    if (&wait == &waits.listed.back() && waits.unlisted != 0) {
+      const char* threads_are = waits.unlisted == 1 ? "thread is" : "threads are";
+      line += concat(" (", waits.unlisted, " more ", threads_are, " waiting)");
+    }
+    const bool is_overtaken = cause.empty() && failure::has_failed();
+    if (!is_overtaken && !is_timeout_of(cause, report)) failure::say(line + site);
+    if (!goes_on(report)) continue;
+
+    Standing& standing = answer.standing;
+    const std::string text = concat("in ", report.call, site, " ", awaited.text);
+    if (!awaited.pes.empty()) {
+      if (answer.dependent.empty()) answer.dependent = text;
+      standing.awaited.insert(standing.awaited.end(), awaited.pes.begin(), awaited.pes.end());
+    } else if (report.waited_ns > standing.alone_ns) {
+      standing.alone_ns = report.waited_ns;
+      answer.alone = text;
+    }
+  }
+  return answer;
+}
+
+void say_if_free(const Muster::Waits& waits) {
+  if (std::ranges::none_of(waits.listed, goes_on, &Muster::Wait::report)) {
+    failure::say("is in no wait of the library");
+  }
 }
 
 }  // namespace
 
 Monitor::Monitor(Watch* watch, std::chrono::duration<double> stall_time)
-    : watch_(watch), straggling_(std::min(stall_time, kStraggling)), thread_([this] { run(); }) {}
+    : watch_(watch), muster_(watch, stall_time), thread_("anyshmem-watch", [this] { run(); }) {}
 
-void Monitor::join(Bootstrap& bootstrap, Space& /*host_space*/, Proxy* /*proxy*/) {
-  bootstrap.barrier();
+void Monitor::join(Bootstrap& bootstrap, Space& host_space, Proxy* proxy) {
+  if (bootstrap.size() == 1) return;
+  auto roll_call = std::make_unique<RollCall>(bootstrap, host_space, proxy, [this] {
+    return closing_ || failure::has_failed() || has_fault() || caught_signal() != 0 ||
+           roll_call_->is_summoned(RollCall::kFailure);
+  });
+  {
+    const std::scoped_lock lock(mutex_);
+    roll_call_ = std::move(roll_call);
+  }
+  failure::set_inquest([this, pe_process = ::getpid()](const std::string& cause, int gone) {
+    if (::getpid() == pe_process) hold_inquest(cause, gone);
+  });
 }
 
 void Monitor::close() {
+  failure::set_inquest({});
   {
     const std::scoped_lock lock(mutex_);
     closing_ = true;
   }
   changed_.notify_all();
-  if (thread_.joinable()) thread_.join();
+  thread_.join();
 }
 
-void Monitor::add_stall(const Report& report) {
-  const std::scoped_lock lock(mutex_);
-  const auto is_same = [&](const Report& other) { return same_wait(report, other); };
-  if (stalls_.empty()) {
-    if (Clock::now() < first_stall_ + straggling_ && std::ranges::any_of(printed_, is_same)) return;
-    first_stall_ = Clock::now();
-  }
-  if (stalls_.size() < kLinesInSummary && std::ranges::none_of(stalls_, is_same)) {
-    stalls_.push_back(report);
-    changed_.notify_all();
-  } else {
-    ++unlisted_;
-  }
+bool Monitor::has_fault() const {
+  return watch_ != nullptr && device::load_acquire(&watch_->fault.ticket) != 0;
 }
 
 void Monitor::check_kernels() {
-  if (watch_ != nullptr && device::load_acquire(&watch_->fault.ticket) != 0 &&
-      !failure::has_failed()) {
-    failure::fail_job(concat(watch_->fault.call, ": ", explain_fault(watch_->fault)));
-  }
+  if (!has_fault() || failure::has_failed()) return;
+  const Report& fault = watch_->fault;
+  if (is_wait(fault.problem.cause)) muster_.add(fault);
+  failure::fail_job(concat(fault.call, ": ", explain_fault(fault), CallSite(fault).suffix()));
 }
 
 void Monitor::stop_kernels() {
-  if (watch_ != nullptr) device::store_relaxed(&watch_->stop, 1U);
+  if (watch_ != nullptr) device::store_relaxed(&watch_->stop, std::uint16_t{1});
 }
 
-void Monitor::gather_kernel_stalls() {
-  const std::uint32_t first = device::load_relaxed(&watch_->stalls_read);
-  const std::uint32_t end = device::load_acquire(&watch_->stalls);
-  for (std::uint32_t ticket = first; ticket != end; ++ticket) {
-    const Report& report = watch_->stall[ticket % Watch::kStalls];
-    if (device::load_acquire(&report.ticket) == std::uint64_t{ticket} + 1) {
-      add_stall(report);
-    } else {
-      const std::scoped_lock lock(mutex_);
-      ++unlisted_;
+void Monitor::summarize() { speak_for(muster_.take_stalls()); }
+
+void Monitor::report_stalls(RollCall* roll_call, bool is_summoned) {
+  std::optional<Muster::Waits> waits;
+  if (!is_summoned) {
+    // A GPU's count may hold nothing but stragglers.
+    if (!muster_.has_new_stalls()) return;
+    waits = muster_.call_roll();
+    if (roll_call == nullptr ||
+        std::ranges::none_of(waits->listed, goes_on, &Muster::Wait::report)) {
+      speak_for(*waits);
+      return;
     }
   }
-  device::store_relaxed(&watch_->stalls_read, end);
+  roll_call->attend(RollCall::kStall, [&] {
+    if (!waits) waits = muster_.call_roll();
+    RollCall::Answer answer = speak_for(*waits);
+    if (!failure::has_failed()) say_if_free(*waits);
+    return answer;
+  });
 }
 
-bool Monitor::has_stalls() const {
-  return !stalls_.empty() || (watch_ != nullptr && device::load_acquire(&watch_->stalls) !=
-                                                       device::load_relaxed(&watch_->stalls_read));
-}
-
-void Monitor::summarize() {
-  const std::scoped_lock one_at_a_time(summarizing_);
-  if (watch_ != nullptr) gather_kernel_stalls();
-  std::unique_lock lock(mutex_);
-  const std::vector<Report> stalls = std::exchange(stalls_, {});
-  const std::size_t unlisted = std::exchange(unlisted_, 0);
-  if (!stalls.empty()) printed_ = stalls;
-  lock.unlock();
-  for (const Report& report : stalls) {
-    const std::string text = concat(report.call, ": ", explain_stall(report));
-    if (failure::has_failed()) return;
-    const bool counts_rest = &report == &stalls.back() && unlisted != 0;
-    const char* threads_are = unlisted == 1 ? "thread is" : "threads are";
-    failure::say(counts_rest ? concat(text, " (", unlisted, " more ", threads_are, " waiting)")
-                             : text);
+void Monitor::relay_failure(const RollCall& roll_call) {
+  const RollCall::Alarm alarm = roll_call.hear_alarm();
+  {
+    const std::scoped_lock lock(mutex_);
+    relayed_ = alarm.cause;
   }
+  failure::fail_job(alarm.cause, kPeerFailure, alarm.gone);
+}
+
+void Monitor::hold_inquest(const std::string& cause, int gone) {
+  std::unique_lock lock(mutex_);
+  const bool is_own = gone < 0 && cause != relayed_;
+  lock.unlock();
+  roll_call_->sound_alarm(
+      {is_own ? concat("PE ", roll_call_->my_pe(), " has failed: ", cause) : cause, gone});
+  roll_call_->attend(RollCall::kFailure, [&] {
+    const Muster::Waits waits = muster_.call_roll();
+    RollCall::Answer answer = speak_for(waits, cause);
+    answer.standing.has_failed = is_own && std::ranges::none_of(waits.listed, [&](const auto& wait) {
+                                   return is_timeout_of(cause, wait.report);
+                                 });
+    if (!is_own) say_if_free(waits);
+    return answer;
+  });
+  if (!is_own && gone < 0) std::this_thread::sleep_for(kCulpritEnds);
+}
+
+bool Monitor::rest(std::chrono::milliseconds time) {
+  std::unique_lock lock(mutex_);
+  return !changed_.wait_for(lock, time, [&] { return closing_.load(); });
 }
 
 void Monitor::run() {
-  const auto has_news = [&] { return closing_ || has_stalls(); };
-  for (std::unique_lock lock(mutex_); !closing_; lock.lock()) {
-    watch_ != nullptr ? void(changed_.wait_for(lock, kLookEvery, has_news))
-                      : changed_.wait(lock, has_news);
-    const bool stalled =
-        has_news() && !changed_.wait_for(lock, kGatherFor, [&] { return closing_; });
-    lock.unlock();
+  while (rest(watch_ != nullptr ? kLookAtGpuEvery : kLookEvery)) {
+    if (muster_.has_stalls() && !rest(kGatherFor)) return;
     check_kernels();
     if (const int signal = caught_signal()) {
       failure::begin_exit();
       failure::wind_down();
       die_of(signal);
     }
-    if (stalled) summarize();
+    if (failure::has_failed()) continue;
+    std::unique_lock lock(mutex_);
+    RollCall* const roll_call = roll_call_.get();
+    lock.unlock();
+    if (roll_call != nullptr && roll_call->is_summoned(RollCall::kFailure)) {
+      relay_failure(*roll_call);
+    } else {
+      report_stalls(roll_call, roll_call != nullptr && roll_call->is_summoned(RollCall::kStall));
+    }
   }
 }
 

@@ -1,19 +1,16 @@
 #pragma once
 
-#include <anyshmem/core/problem.hpp>
-#include <chrono>
 #include <condition_variable>
+#include <memory>
 #include <mutex>
-#include <thread>
-#include <vector>
+
+#include "runtime/muster.hpp"
+#include "runtime/roll_call.hpp"
+#include "support/thread.hpp"
 
 namespace anyshmem::detail {
 
-class Bootstrap;
-class Proxy;
-struct Space;
-
-/// The thread that speaks for those who are stuck. It gathers stalls into one summary, passes on
+/// The thread that speaks for those who are stuck. It takes this PE's part in roll calls, passes on
 /// the faults of a GPU's kernels, and ends those kernels when the job or the process must end.
 class Monitor {
  public:
@@ -29,7 +26,7 @@ class Monitor {
   /// Ends the thread.
   void close();
 
-  void add_stall(const Report& report);
+  Muster& muster() { return muster_; }
 
   /// Prints the stalls that have not been printed. The thread does so soon after each.
   void summarize();
@@ -41,23 +38,22 @@ class Monitor {
   void stop_kernels();
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   void run();
-  [[nodiscard]] bool has_stalls() const;
-  void gather_kernel_stalls();
+  /// Returns false if the monitor is closing.
+  bool rest(std::chrono::milliseconds time);
+  [[nodiscard]] bool has_fault() const;
+  void report_stalls(RollCall* roll_call, bool is_summoned);
+  void relay_failure(const RollCall& roll_call);
+  void hold_inquest(const std::string& cause, int gone);
 
   Watch* watch_;
-  std::chrono::duration<double> straggling_;
-  std::mutex summarizing_;
+  Muster muster_;
   std::mutex mutex_;  ///< For what follows.
   std::condition_variable changed_;
-  bool closing_ = false;
-  std::vector<Report> stalls_;
-  std::size_t unlisted_ = 0;
-  Clock::time_point first_stall_;  ///< Of the next summary, or else of the last.
-  std::vector<Report> printed_;    ///< The last summary, which speaks for its stragglers too.
-  std::thread thread_;
+  std::atomic<bool> closing_ = false;
+  std::unique_ptr<RollCall> roll_call_;  ///< Set once, in a job of several PEs.
+  std::string relayed_;                  ///< The failure of which a summons has told.
+  LibraryThread thread_;
 };
 
 }  // namespace anyshmem::detail

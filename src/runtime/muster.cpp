@@ -1,0 +1,143 @@
+#include "runtime/muster.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <thread>
+#include <utility>
+
+#include "support/error.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+using std::chrono_literals::operator""ms;
+
+/// Even a wait that has just begun answers within this,
+constexpr auto kAnswersCome = 30ms;
+/// on a GPU that processes take turns on within this,
+constexpr auto kGpuAnswers = 120ms;
+/// and one that sleeps, or lacks a core, within this.
+constexpr std::chrono::nanoseconds kLateAnswersCome = 300ms;
+/// Threads that began to wait together stall within this of each other, even on a crowded machine.
+constexpr std::chrono::duration<double> kStraggling = 2000ms;
+constexpr std::size_t kMostListed = 3;
+
+bool is_listed(const std::vector<Muster::Wait>& waits, const Report& report) {
+  return std::ranges::any_of(waits, [&](const Muster::Wait& wait) {
+    return wait.report.problem.cause == report.problem.cause &&
+           std::strcmp(wait.report.call, report.call) == 0;
+  });
+}
+
+bool has_room_for(const Muster::Waits& waits, const Report& report) {
+  return waits.listed.size() < kMostListed && !is_listed(waits.listed, report);
+}
+
+}  // namespace
+
+Muster::Muster(Watch* watch, std::chrono::duration<double> stall_time)
+    : watch_(watch), straggling_(std::min(stall_time, kStraggling)) {}
+
+unsigned Muster::roll_for_long_wait(std::uint64_t now_ns) {
+  if (now_ns > long_wait_seen_ns_.load(std::memory_order_relaxed) + kLongWaitNs) {
+    long_wait_seen_ns_.store(now_ns, std::memory_order_relaxed);
+  }
+  return roll_.load(std::memory_order_relaxed);
+}
+
+/// Null if the report has only been counted, or dropped.
+Muster::Waits* Muster::list_for(const Report& report) {
+  // An answer that comes too late must not pass for one to the next roll call.
+  if (report.verdict == Verdict::kAnswer && roll_ == 0) return nullptr;
+  if (report.verdict == Verdict::kStall && Clock::now() < taken_at_ + straggling_ &&
+      is_listed(taken_, report)) {
+    return nullptr;
+  }
+  Waits& waits = report.verdict == Verdict::kStall    ? stalls_
+                 : report.verdict == Verdict::kAnswer ? answers_
+                                                      : timeouts_;
+  if (has_room_for(waits, report)) return &waits;
+  ++waits.unlisted;
+  return nullptr;
+}
+
+void Muster::add(const Report& report) {
+  if (const std::scoped_lock lock(mutex_); list_for(report) == nullptr) return;
+  // With no lock held, since an interpreter may need its own for this.
+  const bool on_gpu = watch_ != nullptr && report.groups != 0;
+  CallSite site = on_gpu ? CallSite(report.line != 0 ? concat(report.file, ":", report.line) : "")
+                         : CallSite::here();
+  const std::scoped_lock lock(mutex_);
+  if (Waits* waits = list_for(report)) waits->listed.push_back({report, std::move(site)});
+}
+
+void Muster::hear_kernels() {
+  if (watch_ == nullptr) return;
+  const std::scoped_lock one_at_a_time(hearing_);
+  const std::uint32_t end = device::load_acquire(&watch_->stalls);
+  for (std::uint32_t ticket = device::load_relaxed(&watch_->stalls_read); ticket != end; ++ticket) {
+    const Report& report = watch_->stall[ticket % Watch::kStalls];
+    if (device::load_acquire(&report.ticket) == std::uint64_t{ticket} + 1) {
+      add(report);
+    } else {
+      const std::scoped_lock lock(mutex_);
+      ++(roll_ != 0 ? answers_ : stalls_).unlisted;
+    }
+  }
+  device::store_relaxed(&watch_->stalls_read, end);
+}
+
+bool Muster::has_stalls() {
+  if (roll_ != 0) return false;  // What comes now is for the one who calls the roll.
+  const std::scoped_lock lock(mutex_);
+  return !stalls_.listed.empty() ||
+         (watch_ != nullptr &&
+          device::load_acquire(&watch_->stalls) != device::load_relaxed(&watch_->stalls_read));
+}
+
+Muster::Waits Muster::take_stalls() {
+  hear_kernels();
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(stalls_, {});
+}
+
+void Muster::open_roll(unsigned roll) {
+  roll_ = roll;
+  if (watch_ != nullptr) device::store_relaxed(&watch_->roll, std::uint16_t(roll));
+}
+
+bool Muster::has_answers() {
+  const std::scoped_lock lock(mutex_);
+  return !answers_.listed.empty() ||
+         (watch_ != nullptr &&
+          device::load_acquire(&watch_->stalls) != device::load_relaxed(&watch_->stalls_read));
+}
+
+Muster::Waits Muster::call_roll() {
+  const std::scoped_lock one_at_a_time(calling_);
+  hear_kernels();
+  const bool expects_answers = device::now_ns() < long_wait_seen_ns_ + kLateAnswersCome.count();
+  const Clock::time_point last_call = Clock::now() + (expects_answers     ? kLateAnswersCome
+                                                      : watch_ != nullptr ? kGpuAnswers
+                                                                          : 0ms);
+  open_roll(last_roll_ = last_roll_ % kLastRoll + 1);
+  while (!has_answers() && Clock::now() < last_call) std::this_thread::sleep_for(2ms);
+  std::this_thread::sleep_for(watch_ != nullptr ? 2 * kAnswersCome : kAnswersCome);
+  hear_kernels();
+  open_roll(0);
+
+  const std::scoped_lock lock(mutex_);
+  Waits waits{timeouts_.listed, answers_.unlisted};
+  for (Wait& wait : std::exchange(answers_, {}).listed) {
+    has_room_for(waits, wait.report) ? waits.listed.push_back(std::move(wait))
+                                     : void(++waits.unlisted);
+  }
+  for (Wait& wait : std::exchange(stalls_, {}).listed) {
+    if (has_room_for(waits, wait.report)) waits.listed.push_back(std::move(wait));
+  }
+  taken_ = waits.listed;
+  taken_at_ = Clock::now();
+  return waits;
+}
+
+}  // namespace anyshmem::detail
