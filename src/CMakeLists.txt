@@ -7,6 +7,8 @@ add_library(anyshmem_runtime OBJECT
   runtime/slow_path.cpp runtime/streams.cpp runtime/team_calls.cpp runtime/team_record.cpp
   runtime/teams.cpp runtime/topology.cpp runtime/embedding.cpp runtime/active_sets.cpp
   runtime/contexts.cpp runtime/paths.cpp runtime/survey.cpp
+  runtime/boards.cpp runtime/call_site.cpp runtime/muster.cpp runtime/polling.cpp
+  runtime/roll_call.cpp runtime/root.cpp
   trace/clock.cpp trace/counts.cpp trace/json.cpp trace/output_file.cpp trace/recorder.cpp
   trace/stats.cpp trace/tallies.cpp trace/timeline.cpp)
 target_link_libraries(anyshmem_runtime PRIVATE anyshmem_internal)

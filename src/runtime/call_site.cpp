@@ -105,9 +105,13 @@ bool is_traced() {
 
 }  // namespace
 
+CallSite::CallSite(const Report& report)
+    : place_(report.line != 0 ? concat(report.file, ":", report.line) : "") {}
+
 CallSite CallSite::here() {
   const auto ask_interpreter = interpreter_site.load();
-  CallSite site(ask_interpreter != nullptr && !cpu::in_kernel() ? ask_interpreter() : "");
+  CallSite site;
+  if (ask_interpreter != nullptr && !cpu::in_kernel()) site.place_ = ask_interpreter();
   site.frames_.resize(kMostFrames);
   site.frames_.resize(::backtrace(site.frames_.data(), kMostFrames));
   return site;

@@ -1,6 +1,7 @@
 // Where in the program the library was called, for host threads and the cpu device's kernels.
 #pragma once
 
+#include <anyshmem/core/problem.hpp>
 #include <atomic>
 #include <string>
 #include <vector>
@@ -16,7 +17,8 @@ class CallSite {
   static CallSite here();
 
   CallSite() = default;
-  explicit CallSite(std::string place) : place_(std::move(place)) {}
+  /// The place that a GPU's checked code has put in its report.
+  explicit CallSite(const Report& report);
 
   /// The end of a message: " [ring.cpp:12]". Empty unless the program has line tables, which
   /// addr2line reads. Any thread may ask.

@@ -10,7 +10,7 @@ namespace anyshmem::detail {
 template <class Body, class... Otherwise>
 auto guarded(Call call, Body body, Otherwise... otherwise) -> decltype(body()) {
   try {
-    if (failure::has_failed()) failure::rethrow();
+    if (failure::has_stopped()) failure::rethrow();
     return body();
   } catch (const std::exception& error) {
     failure::fail_call(call.name, error);

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <anyshmem/core/wait.hpp>
+#include <cmath>
 
 #include "runtime/runtime.hpp"
+#include "support/fork.hpp"
 #include "support/name_pes.hpp"
 #include "support/stall_hint.hpp"
 
@@ -16,7 +18,7 @@ std::string place(std::uintptr_t address) { return runtime().heap().describe(add
 
 std::string number(std::uint64_t bits, std::uint64_t type) {
   const unsigned unused = 64 - 8 * (type >> 8 & 0xff);
-  switch (Number(type >> 16)) {
+  switch (Number(type >> 16 & 0xff)) {
     case Number::kSigned: return concat(std::int64_t(bits << unused) >> unused);
     case Number::kFloat:
       return concat(unused == 0 ? bit_cast<double>(bits) : bit_cast<float>(std::uint32_t(bits)));
@@ -25,7 +27,7 @@ std::string number(std::uint64_t bits, std::uint64_t type) {
 }
 
 /// The waiter has looked at the members of its node; the proxy can ask the others.
-std::string absentees(const Report& report) {
+Awaited absentees(const Report& report) {
   const std::size_t listed = std::min(report.n_absent, Report::kMaxAbsent);
   std::vector<int> pes(report.absent, report.absent + listed);
   std::size_t more = report.n_absent - listed;
@@ -43,34 +45,50 @@ std::string absentees(const Report& report) {
     pes.size() < Report::kMaxAbsent ? pes.push_back(record.pe) : void(++more);
   }
   if (pes.empty()) {
-    return "for its team, all of which has arrived in some collective; build with -DANYSHMEM_CHECK "
-           "to find a mismatch, or two callers in one PE";
+    return {
+        "for its team, all of which has arrived in some collective; build with "
+        "-DANYSHMEM_CHECK to find a mismatch, or two callers in one PE"};
   }
   std::ranges::sort(pes);
-  return concat("for ", pes_which_have(pes, more), " not arrived",
-                asked_all ? "" : " (there was no time to ask every node)");
+  return {concat("for ", pes_which_have(pes, more), " not arrived",
+                 asked_all ? "" : " (there was no time to ask every node)"),
+          pes};
 }
 
-std::string awaited(const Report& report) {
+std::string awaited_value(const Problem& problem) {
   constexpr std::array kSigns{"==", "!=", ">", ">=", "<", "<="};
+  const std::size_t comparison = problem.d & 0xff;
+  const std::uint64_t holder = problem.d >> 32;
+  return concat("for the value ", place(problem.a),
+                holder != 0 ? concat(" in PE ", holder - 1) : "",
+                comparison == kAnyChange
+                    ? " to change"
+                    : concat(" to be ", kSigns[std::min<std::size_t>(comparison, kLessEqual)], " ",
+                             number(problem.b, problem.d)),
+                "; it is ", number(problem.c, problem.d));
+}
+
+Awaited awaited(const Report& report) {
   const Problem& problem = report.problem;
+  const int first = int(problem.a);
+  const int second = int(problem.b);
   switch (problem.cause) {
-    case Cause::kWaitStalled:
-      return concat("for the value ", place(problem.a), " to be ",
-                    kSigns[std::min<std::size_t>(problem.d & 0xff, kLessEqual)], " ",
-                    number(problem.b, problem.d), "; it is ", number(problem.c, problem.d));
+    case Cause::kWaitStalled: return {awaited_value(problem)};
+    case Cause::kPollStalled:
+      return {awaited_value(problem) + ", and the program polls it in a loop of its own"};
     case Cause::kCollectiveStalled: return absentees(report);
     case Cause::kActiveSetStalled:
-      return concat("for PE ", problem.a, ", which has not arrived with the same active set");
+      return {concat("for PE ", first, ", which has not arrived with the same active set"),
+              {first}};
     case Cause::kLockStalled:
-      return std::int64_t(problem.b) < 0
-                 ? concat("for the next PE to take the lock ", place(problem.a))
-                 : concat("for the lock ", place(problem.a), ", behind PE ", problem.b);
+      if (second < 0) return {concat("for the next PE to take the lock ", place(problem.a))};
+      return {concat("for the lock ", place(problem.a), ", behind PE ", second), {second}};
     case Cause::kProxyStalled:
-      return std::int64_t(problem.a) < 0 ? "for the proxy to complete earlier operations"
-                                         : concat("for the proxy to hear from PE ", problem.a);
+      // It names no PE for the root, since a proxy answers whatever its program is waiting for.
+      if (first < 0) return {"for the proxy to complete earlier operations"};
+      return {concat("for the proxy to hear from PE ", first)};
     default:
-      return "for the GPU to run it: kernels fill the GPU, and none is in a wait of the library";
+      return {"for the GPU to run it: kernels fill the GPU, and none is in a wait of the library"};
   }
 }
 
@@ -156,7 +174,9 @@ std::string cause_of(const Report& report) {
   const auto a = std::int64_t(problem.a);
   const void* pointer = pointer_to(problem.a);
   switch (problem.cause) {
-    case Cause::kNotInitialized: return "called before init, or after finalize";
+    case Cause::kNotInitialized:
+      return is_forked_from_job ? "this process is a fork of a PE, and no part of its job"
+                                : "called before init, or after finalize";
     case Cause::kBadPe: return concat("PE ", a, " is out of range 0 to ", problem.b - 1);
     case Cause::kBadRoot: return concat("root ", a, " is out of range 0 to ", problem.b - 1);
     case Cause::kBadAddress: return bad_address(problem);
@@ -187,8 +207,8 @@ std::string cause_of(const Report& report) {
       return concat("mismatch: PE ", state().my_pe, " expects ", problem.c, " bytes, but PE ", a,
                     " sends ", problem.b);
     default:
-      return concat("timed out after ", runtime().settings().timeout_s,
-                    " s (ANYSHMEM_TIMEOUT) waiting ", awaited(report), residency(report), StallHint::gather());
+      return concat(kTimedOut, runtime().settings().timeout_s, " s (ANYSHMEM_TIMEOUT) waiting ",
+                    explain_wait(report).text);
   }
 }
 
@@ -205,14 +225,24 @@ std::string explain_stale_team(TeamHandle team) {
                 " is invalid or has been destroyed");
 }
 
-std::string explain_stall(const Report& report) {
-  return concat(position(report), "still waiting after ", runtime().settings().stall_report_s,
-                " s ", awaited(report), residency(report), StallHint::gather());
+Awaited explain_wait(const Report& report) {
+  Awaited wait = awaited(report);
+  wait.text += residency(report) + StallHint::gather();
+  return wait;
+}
+
+std::string explain_stall(const Report& report, const Awaited& awaited) {
+  // A wait that has just stalled gives the setting, whatever the delay in hearing it.
+  const double setting = runtime().settings().stall_report_s;
+  const double waited = std::round(double(report.waited_ns) / 1e7) / 100;
+  const bool has_just_stalled = setting > 0 && waited >= setting && waited < setting + 0.5;
+  return concat(position(report), "still waiting after ", has_just_stalled ? setting : waited,
+                " s ", awaited.text);
 }
 
 bool ends_job(Cause cause) {
-  return cause < Cause::kNotInitialized || cause == Cause::kSecondCaller ||
-         cause == Cause::kMismatch || cause == Cause::kUnequalPair;
+  return is_wait(cause) || cause == Cause::kSecondCaller || cause == Cause::kMismatch ||
+         cause == Cause::kUnequalPair;
 }
 
 }  // namespace anyshmem::detail

@@ -3,14 +3,27 @@
 
 #include <anyshmem/core/problem.hpp>
 #include <string>
+#include <vector>
 
 namespace anyshmem::detail {
+
+/// The words by which the message of a timeout is known.
+inline constexpr const char* kTimedOut = "timed out after ";
+
+inline bool is_wait(Cause cause) { return cause < Cause::kNotInitialized; }
+
+/// What a wait waits for.
+struct Awaited {
+  std::string text;        ///< It starts with "for", and ends with any hints.
+  std::vector<int> pes{};  ///< Those that must act to end it, if they are known.
+};
+Awaited explain_wait(const Report& report);
 
 /// What went wrong, without the PE and the call. A wait here has timed out.
 std::string explain_fault(const Report& report);
 
 /// What a slow wait is still waiting for.
-std::string explain_stall(const Report& report);
+std::string explain_stall(const Report& report, const Awaited& awaited);
 
 /// For a handle that names no live team, and is not the invalid one.
 std::string explain_stale_team(TeamHandle team);

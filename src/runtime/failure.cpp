@@ -7,11 +7,11 @@
 #include <cstdio>
 #include <future>
 #include <mutex>
-#include <system_error>
-#include <thread>
 
 #include "bootstrap/bootstrap.hpp"
+#include "runtime/call_site.hpp"
 #include "support/per_thread.hpp"
+#include "support/thread.hpp"
 
 namespace anyshmem::detail::failure {
 namespace {
@@ -36,6 +36,7 @@ struct Record {
   int status = kOwnFailure;
   bool is_exiting = false;  ///< By request.
   Brakes brakes;
+  Inquest inquest;
 };
 
 /// Never destroyed: the library's threads may outlive static destructors.
@@ -63,18 +64,27 @@ std::string line_of(const std::string& text) {
   return concat("anyshmem: PE ", pe, ": ", text);
 }
 
+void print(const std::string& text) {
+  const std::string line = text + "\n";
+  // If stderr is gone, there is nowhere to say so.
+  [[maybe_unused]] const auto written = ::write(STDERR_FILENO, line.data(), line.size());
+}
+
+/// The place of the call that has just failed. A caller that passes errors on knows its own.
+std::string blame_caller() { return record().refusals_silent ? "" : CallSite::here().suffix(); }
+
 [[noreturn]] void wait_for_the_end() {
   for (;;) ::pause();
 }
 
 /// For a step on the way out that has no time limit of its own. Returns whether it has ended.
 bool run_at_most(std::chrono::milliseconds limit, std::function<void()> step) {
-  std::packaged_task<void()> task(std::move(step));
-  const std::future<void> done = task.get_future();
+  const auto task = std::make_shared<std::packaged_task<void()>>(std::move(step));
+  const std::future<void> done = task->get_future();
   try {
-    std::thread(std::move(task)).detach();
+    LibraryThread("anyshmem-end", [task] { (*task)(); }).detach();
     return done.wait_for(limit) == std::future_status::ready;
-  } catch (const std::system_error&) {
+  } catch (const Error&) {
     return false;  // With no thread to be had, ending without the step is better than not ending.
   }
 }
@@ -98,6 +108,7 @@ void reset() {
   if (record().is_exiting) return;
   record().cause.clear();
   state::has_failed = false;
+  state::has_stopped = false;
 }
 
 void set_pe(int pe) { record().pe = pe; }
@@ -118,15 +129,19 @@ void set_brakes(Brakes brakes) {
   record().brakes = std::move(brakes);
 }
 
-bool is_overdue() { return has_failed() && Clock::now() > record().when.load() + kKernelsLeave; }
-
-void say(const std::string& text) {
-  const std::string line = line_of(text) + "\n";
-  // If stderr is gone, there is nowhere to say so.
-  [[maybe_unused]] const auto written = ::write(STDERR_FILENO, line.data(), line.size());
+void set_inquest(Inquest inquest) {
+  const std::scoped_lock lock(record().mutex);
+  record().inquest = std::move(inquest);
 }
 
-void fail_job(const std::string& cause, int status, int /*gone*/) {
+bool is_overdue() { return has_stopped() && Clock::now() > record().when.load() + kKernelsLeave; }
+
+void say(const std::string& text) { print(line_of(text)); }
+void say_for_job(const std::string& text) { print("anyshmem: " + text); }
+
+namespace {
+
+void fail(const std::string& cause, int status, int gone, bool is_own_call) {
   std::unique_lock lock(record().mutex);
   if (has_failed()) {
     lock.unlock();
@@ -136,13 +151,24 @@ void fail_job(const std::string& cause, int status, int /*gone*/) {
   say(cause);
   record().cause = line_of(cause);
   record().status = status;
-  record().when = Clock::now();
   state::has_failed = true;
+  if (is_own_call) stop_debugger();
+  try {
+    if (record().inquest) record().inquest(cause, gone);
+  } catch (const std::exception& error) {
+    say(concat("cannot ask the other PEs where they wait: ", error.what()));
+  }
+  record().when = Clock::now();
+  state::has_stopped = true;
   if (record().brakes.stop) record().brakes.stop(cause);
   const bool calls_return = record().calls_return;
   lock.unlock();
   if (!calls_return) end_process(status);
 }
+
+}  // namespace
+
+void fail_job(const std::string& cause, int status, int gone) { fail(cause, status, gone, false); }
 
 void begin_exit() {
   std::unique_lock lock(record().mutex);
@@ -151,6 +177,7 @@ void begin_exit() {
   record().calls_return = false;
   record().when = Clock::now();
   state::has_failed = true;
+  state::has_stopped = true;
   if (record().brakes.stop) record().brakes.stop("");
   lock.unlock();
   if (is_ending) wait_for_the_end();
@@ -166,16 +193,18 @@ void note_exit(int status, std::function<void()> await_kernels) {
 
 void fail_call(const char* call, const std::exception& error) {
   const bool peer_lost = dynamic_cast<const PeerLost*>(&error) != nullptr;
-  const bool fatal = peer_lost || dynamic_cast<const JobError*>(&error) != nullptr;
-  if (fatal || has_failed() || !record().calls_return) {
+  const bool fatal = dynamic_cast<const JobError*>(&error) != nullptr;
+  if (peer_lost || has_failed()) {
     fail_job(concat(call, ": ", error.what()), peer_lost ? kPeerFailure : kOwnFailure);
+  } else if (fatal || !record().calls_return) {
+    fail(concat(call, ": ", error.what(), CallSite::here().suffix()), kOwnFailure, -1, true);
   } else {
     refuse_call(call, error.what());
   }
 }
 
 void refuse_call(const char* call, const std::string& cause) {
-  const std::string text = concat(call, ": ", cause);
+  const std::string text = concat(call, ": ", cause, blame_caller());
   if (!record().refusals_silent) say(text);
   thread_error() = line_of(text);
   ++thread_refusals;

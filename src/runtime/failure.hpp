@@ -36,15 +36,24 @@ void set_calls_return(bool calls_return);
 void set_refusals_silent(bool silent);
 void set_brakes(Brakes brakes);
 
+/// Runs between a failure's first line and the brakes, while every wait of the job still stands.
+using Inquest = std::function<void(const std::string& cause, int gone)>;
+void set_inquest(Inquest inquest);
+
 namespace state {
 inline std::atomic<bool> has_failed{false};
-}
+inline std::atomic<bool> has_stopped{false};
+}  // namespace state
 inline bool has_failed() { return state::has_failed.load(std::memory_order_acquire); }
+/// Whether the inquest is over too, so that waits give up and calls do nothing.
+inline bool has_stopped() { return state::has_stopped.load(std::memory_order_acquire); }
 /// Whether the job failed so long ago that a kernel which still waits will never leave by itself.
 bool is_overdue();
 
 /// Prints "anyshmem: PE <n>: <text>" as one write.
 void say(const std::string& text);
+/// The same without the PE.
+void say_for_job(const std::string& text);
 
 /// Says why and stops the job. Unless calls return, it then ends the process. The first cause wins.
 /// `gone` is the PE whose end is the cause, if there is one.

@@ -118,8 +118,6 @@ void Monitor::summarize() { speak_for(muster_.take_stalls()); }
 void Monitor::report_stalls(RollCall* roll_call, bool is_summoned) {
   std::optional<Muster::Waits> waits;
   if (!is_summoned) {
-    // A GPU's count may hold nothing but stragglers.
-    if (!muster_.has_new_stalls()) return;
     waits = muster_.call_roll();
     if (roll_call == nullptr ||
         std::ranges::none_of(waits->listed, goes_on, &Muster::Wait::report)) {
@@ -153,9 +151,10 @@ void Monitor::hold_inquest(const std::string& cause, int gone) {
   roll_call_->attend(RollCall::kFailure, [&] {
     const Muster::Waits waits = muster_.call_roll();
     RollCall::Answer answer = speak_for(waits, cause);
-    answer.standing.has_failed = is_own && std::ranges::none_of(waits.listed, [&](const auto& wait) {
-                                   return is_timeout_of(cause, wait.report);
-                                 });
+    answer.standing.has_failed =
+        is_own && std::ranges::none_of(waits.listed, [&](const auto& wait) {
+          return is_timeout_of(cause, wait.report);
+        });
     if (!is_own) say_if_free(waits);
     return answer;
   });
@@ -169,7 +168,8 @@ bool Monitor::rest(std::chrono::milliseconds time) {
 
 void Monitor::run() {
   while (rest(watch_ != nullptr ? kLookAtGpuEvery : kLookEvery)) {
-    if (muster_.has_stalls() && !rest(kGatherFor)) return;
+    const bool has_stalls = muster_.has_stalls();
+    if (has_stalls && !rest(kGatherFor)) return;
     check_kernels();
     if (const int signal = caught_signal()) {
       failure::begin_exit();
@@ -182,8 +182,10 @@ void Monitor::run() {
     lock.unlock();
     if (roll_call != nullptr && roll_call->is_summoned(RollCall::kFailure)) {
       relay_failure(*roll_call);
-    } else {
-      report_stalls(roll_call, roll_call != nullptr && roll_call->is_summoned(RollCall::kStall));
+    } else if (roll_call != nullptr && roll_call->is_summoned(RollCall::kStall)) {
+      report_stalls(roll_call, true);
+    } else if (has_stalls && muster_.has_new_stalls()) {
+      report_stalls(roll_call, false);
     }
   }
 }

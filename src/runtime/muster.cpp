@@ -5,8 +5,6 @@
 #include <thread>
 #include <utility>
 
-#include "support/error.hpp"
-
 namespace anyshmem::detail {
 namespace {
 
@@ -65,8 +63,7 @@ void Muster::add(const Report& report) {
   if (const std::scoped_lock lock(mutex_); list_for(report) == nullptr) return;
   // With no lock held, since an interpreter may need its own for this.
   const bool on_gpu = watch_ != nullptr && report.groups != 0;
-  CallSite site = on_gpu ? CallSite(report.line != 0 ? concat(report.file, ":", report.line) : "")
-                         : CallSite::here();
+  CallSite site = on_gpu ? CallSite(report) : CallSite::here();
   const std::scoped_lock lock(mutex_);
   if (Waits* waits = list_for(report)) waits->listed.push_back({report, std::move(site)});
 }
@@ -93,6 +90,12 @@ bool Muster::has_stalls() {
   return !stalls_.listed.empty() ||
          (watch_ != nullptr &&
           device::load_acquire(&watch_->stalls) != device::load_relaxed(&watch_->stalls_read));
+}
+
+bool Muster::has_new_stalls() {
+  hear_kernels();
+  const std::scoped_lock lock(mutex_);
+  return !stalls_.listed.empty();
 }
 
 Muster::Waits Muster::take_stalls() {

@@ -10,8 +10,8 @@
 
 namespace anyshmem::detail {
 
-/// Collects what this PE's waiting threads say, on the host and in kernels. Of those that are in the
-/// same call it keeps one, and counts the rest. Thread-safe.
+/// Collects what this PE's waiting threads say, on the host and in kernels. Of those that are in
+/// the same call it keeps one, and counts the rest. Thread-safe.
 class Muster {
  public:
   struct Wait {
@@ -32,8 +32,10 @@ class Muster {
   /// By the thread that waits, or for a GPU's by any.
   void add(const Report& report);
 
-  /// Whether a wait has stalled since the last of the two calls below.
+  /// Whether a wait has stalled since the last list was taken. The second is exact: it first reads
+  /// a GPU's reports, which may all be of stragglers.
   [[nodiscard]] bool has_stalls();
+  [[nodiscard]] bool has_new_stalls();
   Waits take_stalls();
   /// Asks every long wait to speak now, which takes 30 ms or more. Those that have stalled or timed
   /// out are listed even if they do not answer.

@@ -1,5 +1,5 @@
-// The waits that a program makes of its own loops around test, signal_fetch and atomics, on the host
-// and on the cpu device.
+// The waits that a program makes of its own loops around test, signal_fetch and atomics, on the
+// host and on the cpu device.
 #include <sched.h>
 
 #include <algorithm>
@@ -63,7 +63,8 @@ class Loop {
     } else if (std::exchange(has_come_back_, false)) {
       came_back_at_ = now;
       wait_.job = job;
-      if (now - wait_.since > kLongWaitNs) is_working(now) ? void(wait_.since = 0) : heed(wait_);
+      if (now - wait_.since <= kLongWaitNs) return;
+      is_working(now) ? void(wait_.since = 0) : void(speak_if_due(wait_, now - wait_.since));
     }
   }
 
@@ -85,8 +86,6 @@ class Loop {
     return thread_cpu_ns() - cpu_before_ns_ >
            kLongWaitNs + (polls_ - polls_before_) * (is_proxied ? kProxiedPollNs : kWorkPerPollNs);
   }
-
-  void heed(SlowWait& wait) const { speak_if_due(wait, sampled_at_ - wait.since); }
 
   SlowWait wait_{};
   std::uint64_t polls_ = 0;

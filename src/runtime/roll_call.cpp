@@ -15,8 +15,8 @@ using std::chrono_literals::operator""ms;
 /// A PE that is running has heard a summons within this,
 constexpr auto kHears = 1000ms;
 /// and has answered within this, even if it must look up lines in a large program.
-constexpr auto kAnswers = 8000ms;
-/// mpirun passes on each PE's output apart, and takes the first status for the job's.
+constexpr auto kAnswers = 4000ms;
+/// mpirun passes on each PE's output apart, so the last line lets the others go ahead by this.
 constexpr auto kHeadStart = 50ms;
 constexpr std::size_t kMostWaitsInCycle = 4;
 
@@ -95,7 +95,8 @@ void RollCall::sound_alarm(const Alarm& alarm) {
                 Board::Failure{as_text(alarm.cause), alarm.gone});
 }
 
-/// In the order in which they are asked. The two ends of a job are the least likely to share a fate.
+/// In the order in which they are asked. The two ends of a job are the least likely to share a
+/// fate.
 std::vector<int> RollCall::chairs() const {
   const int last = boards_.n_pes() - 1;
   return {gone_ == 0 ? 1 : 0, gone_ == last ? last - 1 : last, boards_.my_pe()};
@@ -155,7 +156,6 @@ void RollCall::attend(Occasion occasion, const std::function<Answer()>& speak) {
   if (call.chair == me) {
     conclude(occasion, call.round);
   } else if (occasion == kFailure) {
-    // A chair that has answered is only gathering, which takes no longer than kHears for a silent PE.
     await(occasion, kHears + kAnswers, [&] {
       return boards_.read<Sheet::FromOthers>(me, ANYSHMEM_AT(from_others), from_now(0ms))->closed !=
              0;
@@ -246,8 +246,8 @@ std::string RollCall::put_in_words(Occasion occasion, const Root& root,
       std::vector<int> others = root.pes;
       std::erase(others, root.waiter);
       if (!root.free.empty()) return concat(text, "; ", free_pes(root.free), ", may yet end that");
-      if (!others.empty()) text += concat("; the same may hold for ", name_pes(others));
-      return text + "; no PE is free to end that";
+      if (!others.empty()) text += concat("; or else the wait of ", name_pes(others));
+      return text;
     }
     default: return "";
   }

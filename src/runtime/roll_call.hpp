@@ -33,6 +33,7 @@ class RollCall {
   /// Collective, and a barrier. A call for a stall is given up once `gives_way` holds.
   RollCall(Bootstrap& bootstrap, Space& host_space, Proxy* proxy, std::function<bool()> gives_way);
 
+  [[nodiscard]] int my_pe() const { return boards_.my_pe(); }
   [[nodiscard]] bool is_summoned(Occasion occasion) const { return pending(occasion).has_value(); }
   /// For a PE that is summoned to a failure.
   [[nodiscard]] Alarm hear_alarm() const;

@@ -6,8 +6,8 @@
 namespace anyshmem::detail {
 namespace {
 
-/// Takes away the PEs whose waits all lead out of the graph. From any that is left, a walk among the
-/// others must come round.
+/// Takes away the PEs whose waits all lead out of the graph. From any that is left, a walk among
+/// the others must come round.
 std::vector<int> find_cycle(std::span<const Standing> standings,
                             const std::vector<std::vector<int>>& waiters) {
   std::vector<std::size_t> open(standings.size());

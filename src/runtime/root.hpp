@@ -28,8 +28,8 @@ struct Root {
 
   Kind kind = kNone;
   std::vector<int> pes{};  ///< Rising, except in a cycle, which starts at its lowest.
-  /// For kAbsence and kWait, the PE whose wait tells the most. One that names no PE comes first, and
-  /// of those one that is waited for, and then the oldest.
+  /// For kAbsence and kWait, the PE whose wait tells the most. One that names no PE comes first,
+  /// and of those one that is waited for, and then the oldest.
   int waiter = -1;
   std::vector<int> free{};  ///< For kWait: the PEs that do not wait, and so may yet end it.
 };

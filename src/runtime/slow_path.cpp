@@ -1,4 +1,6 @@
 // What side_cpu.hpp promises: slow waits and faults of host threads and of the cpu device.
+#include "runtime/slow_path.hpp"
+
 #include <sched.h>
 
 #include "runtime/entry.hpp"
@@ -47,45 +49,48 @@ void heed_interrupt(Cause waiting_for) {
 
 }  // namespace
 
+bool speak_if_due(SlowWait& wait, std::uint64_t waited_ns) {
+  Muster& muster = runtime().monitor().muster();
+  const bool is_long = waited_ns > kLongWaitNs;
+  const Verdict verdict =
+      wait.judge(waited_ns, is_long ? muster.roll_for_long_wait(wait.since + waited_ns) : 0);
+  // In a job that is failing already, a wait only answers the roll call.
+  if (verdict == Verdict::kGoOn || (verdict != Verdict::kAnswer && failure::has_failed())) {
+    return true;
+  }
+  Report report = make_report(wait.call, wait.problem);
+  report.verdict = verdict;
+  report.waited_ns = waited_ns;
+  muster.add(report);
+  if (verdict == Verdict::kFault) report_fault(wait.job, wait.call, wait.problem);
+  return verdict != Verdict::kFault;
+}
+
+void obey_in_kernel() {
+  if (failure::has_stopped()) failure::defer_to_failure();
+  if (failure::is_overdue()) cpu::exit_thread();
+  cpu::poll();
+}
+
 bool idle(SlowWait* wait) {
   const bool in_kernel = cpu::in_kernel();
-  if (failure::has_failed()) {
+  if (failure::has_stopped()) {
     if (!in_kernel) failure::rethrow();
-    attend(wait->job);
+    obey_in_kernel();
     return false;
   }
   const std::uint64_t waited = wait->waited_ns();
-  const SlowWait::Verdict verdict = wait->job != nullptr ? wait->judge(waited) : SlowWait::kGoOn;
-  if (verdict == SlowWait::kTimeOut) {
-    report_fault(wait->job, wait->call, wait->problem);
-    return false;
-  }
-  if (verdict == SlowWait::kReport) {
-    runtime().monitor().add_stall(make_report(wait->call, wait->problem));
-  }
+  if (wait->job != nullptr && !speak_if_due(*wait, waited)) return false;
   in_kernel ? cpu::pause() : back_off(waited);
   if (!in_kernel && waited > kInterruptCheckNs) heed_interrupt(wait->problem.cause);
   return true;
 }
 
-void attend(const Job* /*job*/) {
-  if (cpu::in_kernel()) {
-    failure::defer_to_failure();
-    if (failure::is_overdue()) cpu::exit_thread();
-    cpu::poll();
-    return;
-  }
-  // A host thread that loops on tests must not keep the core from the PE that it waits for.
-  thread_local unsigned calls = 0;
-  if (++calls % 64 == 0 && runtime().topology().crowded) ::sched_yield();
-}
-
 void report_fault(const Job* /*job*/, const char* call, const Problem& problem) {
   if (cpu::in_kernel()) {
-    if (!failure::has_failed()) {
-      failure::fail_job(concat(call, ": ", explain_fault(make_report(call, problem))));
-    }
-    attend(nullptr);
+    failure::fail_call(
+        call, JobError(failure::has_failed() ? "" : explain_fault(make_report(call, problem))));
+    obey_in_kernel();
     return;
   }
   const std::string cause = explain_fault(make_report(call, problem));

@@ -29,7 +29,9 @@ def survivors_name_a_dead_peer_within_two_seconds(job: Job, words: str) -> None:
     else:
         job.ends_with(128 - status if status != 0 else PEER_FAILURE, within=5)
     job.says("^anyshmem: PE 2: exit: status 0, without finalize", times=int(status == 0))
-    job.says("^anyshmem: PE", times=2 + int(status == 0))
+    job.says("^anyshmem: PE [01]: .*: still waiting", times=2)
+    job.says("^anyshmem: PE", times=4 + int(status == 0))
+    job.says("^anyshmem: likeliest root: PE 2 has died", times=1)
 
 
 @case("+cpu")
@@ -54,7 +56,8 @@ def an_exit_with_an_error_ends_the_kernels_that_would_hold_it_up(job: Job, words
     job.cue()
     job.await_lines("^anyshmem: PE [01]: PE 2 has failed: exit: status 3, ", times=2, within=2)
     job.ends_with(*([PEER_FAILURE, PEER_FAILURE, 3] if "by_id" in words else [3]), within=5)
-    job.says("^anyshmem: PE", times=3)
+    job.says("^anyshmem: PE .: .*: still waiting", times=3)
+    job.says("^anyshmem: PE", times=6)
 
 
 @case("busy +cpu", "exit_3 +cpu", "proxied +cpu")
@@ -158,4 +161,4 @@ def a_kill_at_a_random_moment_hangs_nobody(job: Job, seed: str) -> None:
     allowed = {0, PEER_FAILURE} if "return" in words else {PEER_FAILURE}
     require(set(statuses) <= allowed, f"the survivors' statuses are {statuses}")
     for pe in {0, 1, 2} - {victim}:
-        job.says(f"^anyshmem: PE {pe}: ", times=1)
+        job.says(f"^anyshmem: PE {pe}: (?!is in no wait|.*still waiting)", times=1)

@@ -3,6 +3,7 @@
 
 #include "mistakes.hpp"
 #include "resources.hpp"
+#include "tangles.hpp"
 #include "waiting.hpp"
 
 namespace scenarios {
@@ -22,9 +23,11 @@ int main(int argc, char** argv) {
   using namespace scenarios;
   const std::map<std::string, void (*)()> by_name{
       {"all_exit", all_exit},
+      {"alltoall_in_place", alltoall_in_place},
       {"bad_splits", bad_splits},
       {"before_init", before_init},
       {"churn", churn},
+      {"crossed_barriers", crossed_barriers},
       {"crowded", crowded},
       {"cycles", cycles},
       {"dereference", dereference},
@@ -32,16 +35,20 @@ int main(int argc, char** argv) {
       {"exhaust_heap", exhaust_heap},
       {"exhaust_teams", exhaust_teams},
       {"finalize_in_exit", finalize_in_exit},
+      {"forgotten_flag", forgotten_flag},
+      {"healthy_loop", healthy_loop},
       {"late", late},
       {"late_in_subset", late_in_subset},
+      {"lock_into_barrier", lock_into_barrier},
       {"make_id", make_id},
       {"mismatch", mismatch},
-      {"two_callers", two_callers},
-      {"alltoall_in_place", alltoall_in_place},
       {"misuse", misuse},
       {"no_finalize", no_finalize},
+      {"own_loop", own_loop},
       {"survive", survive},
       {"too_many_pes", too_many_pes},
+      {"two_callers", two_callers},
+      {"wrong_pe", wrong_pe},
   };
   REQUIRE(argc > 1 && by_name.count(argv[1]) == 1);
   arguments = argv + 2;

@@ -3,7 +3,7 @@
 import time
 
 from cases import case, settings, start_late
-from jobs import OWN_FAILURE, Job, require
+from jobs import OWN_FAILURE, Job
 
 
 def waiter(words: str) -> str:
@@ -68,7 +68,8 @@ def a_timeout_fails_the_job(job: Job, words: str) -> None:
     job.ends_with(OWN_FAILURE, within=10)
     job.says(rf"^anyshmem: PE [01]: {waiter(words)}: timed out after .* waiting {awaited(words)}")
     job.says("no error", times=0)
-    require(all(len(job.lines(f"^anyshmem: PE {pe}:")) <= 1 for pe in range(3)), "a PE said more")
+    job.says(f"^anyshmem: PE [01]: {waiter(words)}: .* {awaited(words)}", times=2)
+    job.says("^anyshmem: PE 2: is in no wait of the library", times=1)
 
 
 @case("host wait", "kernel wait", "kernel barrier", "stream wait chaos", "kernel wait proxied")

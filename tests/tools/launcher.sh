@@ -100,6 +100,13 @@ test_leaves_survivors_running_if_asked() {
   expect_lines "anyshmem-run: PE 1 exited with status 3" alive
 }
 
+test_gives_up_a_stopped_pe_once_the_survivors_have_ended() {
+  ANYSHMEM_ON_ERROR="return" expect_status 147 pes 2 '[[ $ANYSHMEM_PE == 0 ]] ||
+    { bash -c "echo \$\$ >pid.1; kill -STOP \$\$; sleep 100"; true; }'
+  expect_lines "anyshmem-run: PE 1 is stopped, and no PE runs any more; ending it"
+  all_gone || fail "the PE is left"
+}
+
 test_passes_signals_on() {
   start_job 2 'trap "touch usr1.\$ANYSHMEM_PE" USR1; trap "touch term.\$ANYSHMEM_PE; exit" TERM
                touch up.$ANYSHMEM_PE; while :; do sleep 0.05; done'

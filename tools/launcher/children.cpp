@@ -17,17 +17,33 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A child's id cannot be reused until we reap it, so these are safe to signal.
-std::vector<pid_t> list_children() {
-  std::vector<pid_t> children;
+struct Process {
+  pid_t id;
+  char state;
+  pid_t parent;
+  pid_t group;
+};
+
+std::vector<Process> list_processes() {
+  std::vector<Process> processes;
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
     const auto pid = static_cast<pid_t>(std::strtol(entry.path().filename().c_str(), nullptr, 10));
     std::string stat;
     if (pid <= 0 || !std::getline(std::ifstream(entry.path() / "stat"), stat)) continue;
-    // The line reads "pid (name) state parent ...", and the name may hold anything.
+    // The line reads "pid (name) state parent group ...", and the name may hold anything.
     const Words fields = split(stat.substr(stat.rfind(')') + 1));
-    if (fields.size() > 1 && fields[1] == std::to_string(::getpid())) children.push_back(pid);
+    if (fields.size() < 3) continue;
+    processes.push_back({pid, fields[0].front(), std::stoi(fields[1]), std::stoi(fields[2])});
+  }
+  return processes;
+}
+
+/// A child's id cannot be reused until we reap it, so these are safe to signal.
+std::vector<pid_t> list_children() {
+  std::vector<pid_t> children;
+  for (const Process& process : list_processes()) {
+    if (process.parent == ::getpid()) children.push_back(process.id);
   }
   return children;
 }
@@ -84,6 +100,14 @@ std::optional<Ended> reap() {
   Ended ended = {};
   ended.pid = ::waitpid(-1, &ended.wait_status, WNOHANG);
   return ended.pid > 0 ? std::optional(ended) : std::nullopt;
+}
+
+std::set<pid_t> stopped_groups() {
+  std::set<pid_t> groups;
+  for (const Process& process : list_processes()) {
+    if (process.state == 'T') groups.insert(process.group);
+  }
+  return groups;
 }
 
 void adopt_orphans() { check_system(::prctl(PR_SET_CHILD_SUBREAPER, 1), "adopting orphans"); }

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <functional>
 #include <optional>
+#include <set>
 
 #include "common/process.hpp"
 
@@ -46,6 +47,10 @@ struct Ended {
 
 /// A child that has ended, if there is one.
 std::optional<Ended> reap();
+
+/// The process groups of which a signal has stopped a member. One that a debugger holds is not
+/// that.
+std::set<pid_t> stopped_groups();
 
 /// Makes this process the parent of any descendant that loses its own, so that none can be missed.
 void adopt_orphans();

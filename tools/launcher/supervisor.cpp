@@ -2,7 +2,9 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <map>
+#include <utility>
 
 #include "bootstrap/job_id.hpp"
 #include "launcher/mpirun.hpp"
@@ -16,6 +18,9 @@ using namespace std::chrono_literals;
 
 /// After a failure the other PEs get this long to say what they saw, and to end by themselves.
 constexpr auto kTimeToNotice = 1500ms;
+/// Where survivors go on: the last PEs are given up when two looks this far apart find them
+/// stopped.
+constexpr auto kTimeToResume = 2s;
 /// For an MPS server that was told to quit.
 constexpr auto kMpsShutdown = 10s;
 
@@ -77,10 +82,10 @@ class Supervisor {
 
   void answer(int signal) {
     switch (signal) {
-      case 0: return escalate();
+      case 0: return phase_ == Phase::kRunning ? look_for_stopped() : escalate();
       case SIGCHLD: return collect();
-      case SIGTSTP: return signal_all(SIGSTOP);
-      case SIGCONT:
+      case SIGTSTP: is_suspended_ = true; return signal_all(SIGSTOP);
+      case SIGCONT: is_suspended_ = false; [[fallthrough]];
       case SIGUSR1:
       case SIGUSR2: return signal_all(signal);
       default:
@@ -99,9 +104,25 @@ class Supervisor {
         continue;
       }
       verdict_.pe_ended(entry.mapped(), ended->wait_status);
-      if (ended->wait_status != 0 && phase_ == Phase::kRunning && !plan_.survivors_go_on) {
+      if (phase_ != Phase::kRunning) continue;
+      if (plan_.survivors_go_on) {
+        enter(Phase::kRunning, kTimeToResume);
+      } else if (ended->wait_status != 0) {
         enter(Phase::kFailed, kTimeToNotice);
       }
+    }
+  }
+
+  /// Survivors may well end with status 0, and leave behind the stopped PE that they gave up on.
+  void look_for_stopped() {
+    const std::set<pid_t> stopped = stopped_groups();
+    const auto is_stopped = [&](const auto& entry) { return stopped.contains(entry.first); };
+    const bool are_all_stopped = !is_suspended_ && std::ranges::all_of(running_, is_stopped);
+    if (std::exchange(were_all_stopped_, are_all_stopped) && are_all_stopped) {
+      verdict_.pe_left_stopped(running_.begin()->second);
+      escalate();
+    } else {
+      enter(Phase::kRunning, kTimeToResume);
     }
   }
 
@@ -142,6 +163,8 @@ class Supervisor {
   std::map<pid_t, int> running_;
   Verdict verdict_;
   int mpirun_status_ = 0;
+  bool is_suspended_ = false;  ///< By Ctrl-Z.
+  bool were_all_stopped_ = false;
   Phase phase_ = Phase::kRunning;
   Clock::time_point deadline_ = Clock::time_point::max();
 };

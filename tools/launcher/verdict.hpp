@@ -26,6 +26,12 @@ class Verdict {
     decide(128 + signal, concat("stopping the job on ", describe_signal(signal)));
   }
 
+  /// Said even after another verdict, which is then only a survivor's.
+  void pe_left_stopped(int pe) {
+    say(concat("PE ", pe, " is stopped, and no PE runs any more; ending it"));
+    if (status_ == 0) status_ = 128 + SIGSTOP;
+  }
+
   /// Settles on a PE that only noticed a failure, if there is no better. Once the launcher stops
   /// PEs itself, their ends say nothing about the cause.
   void close() {

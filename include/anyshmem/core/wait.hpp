@@ -40,12 +40,13 @@ ANYSHMEM_INLINE T peek_as(G group, const T* variable) {
 }
 
 template <class T>
-ANYSHMEM_INLINE Problem stalled_on(const T* variable, int comparison, T wanted, T seen, Cause cause = Cause::kWaitStalled) {
+ANYSHMEM_INLINE Problem stalled_on(const T* variable, int comparison, T wanted, T seen,
+                                   Cause cause = Cause::kWaitStalled) {
   constexpr Number kNumber = std::is_floating_point_v<T> ? Number::kFloat
                              : std::is_signed_v<T>       ? Number::kSigned
                                                          : Number::kUnsigned;
-  return {cause, address_of(variable), bit_cast<Bits<T>>(wanted),
-          bit_cast<Bits<T>>(seen), unsigned(comparison) | sizeof(T) << 8 | unsigned(kNumber) << 16};
+  return {cause, address_of(variable), bit_cast<Bits<T>>(wanted), bit_cast<Bits<T>>(seen),
+          unsigned(comparison) | sizeof(T) << 8 | unsigned(kNumber) << 16};
 }
 
 template <class G, class T>
@@ -76,9 +77,8 @@ ANYSHMEM_INLINE int test(G group, Call call, const T* variable, int comparison, 
   const Span span(group, call, Activity::kTest);
   const T seen = peek_as(group, variable);
   const bool holds = compare(seen, comparison, wanted);
-  attend(job_of(call), call.name, !holds, [&] {
-    return stalled_on(variable, comparison, wanted, seen, Cause::kPollStalled);
-  });
+  attend(job_of(call), call.name, !holds,
+         [&] { return stalled_on(variable, comparison, wanted, seen, Cause::kPollStalled); });
   return holds ? 1 : 0;
 }
 
