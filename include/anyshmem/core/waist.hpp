@@ -181,13 +181,11 @@ ANYSHMEM_INLINE std::uint64_t atomic(G group, Call call, const void* symmetric,
   const Place at = locate(group, call, symmetric, operation.width, pe);
   if (!at.valid()) return 0;
   const Span span(group, call, Activity::kAtomic, operation.width, at.pe);
-  // Programs build their own waits from these two.
-  if (operation.op == AtomicOp::kFetch || operation.op == AtomicOp::kCompareSwap) {
-    attend(job_of(call));
-  }
   const Place own = for_atomics(call, at);
-  if (own.is_direct()) return apply(group, own.direct(), operation);
-  return atomic_by_owner(call, at, operation, false);
+  const std::uint64_t old = own.is_direct() ? apply(group, own.direct(), operation)
+                                            : atomic_by_owner(call, at, operation, false);
+  attend_atomic(call, symmetric, at.pe, operation, old);
+  return old;
 }
 
 /// A peer's copy of a symmetric address, or null if loads and stores cannot reach it.
