@@ -14,7 +14,7 @@ namespace {
 
 constexpr Seconds kPeekTime{1};
 
-std::string place(std::uintptr_t address) { return runtime().heap().describe(address); }
+std::string place(std::uintptr_t address) { return runtime().describe(address); }
 
 std::string number(std::uint64_t bits, std::uint64_t type) {
   const unsigned unused = 64 - 8 * (type >> 8 & 0xff);
@@ -78,8 +78,9 @@ Awaited awaited(const Report& report) {
       return {awaited_value(problem) + ", and the program polls it in a loop of its own"};
     case Cause::kCollectiveStalled: return absentees(report);
     case Cause::kActiveSetStalled:
-      return {concat("for PE ", first, ", which has not arrived with the same active set"),
-              {first}};
+      return {
+          concat("for PE ", first, ", which has not arrived with the same active set and pSync"),
+          {first}};
     case Cause::kLockStalled:
       if (second < 0) return {concat("for the next PE to take the lock ", place(problem.a))};
       return {concat("for the lock ", place(problem.a), ", behind PE ", second), {second}};
@@ -191,9 +192,6 @@ std::string cause_of(const Report& report) {
     case Cause::kBadComparison: return concat("unknown comparison ", a);
     case Cause::kBadSignalOp: return concat("unknown signal operation ", a);
     case Cause::kBadTeam: return bad_team(report);
-    case Cause::kStaleTeam:
-      return concat("team ", pointer, " was destroyed before this work ran; keep a team for as ",
-                    "long as a graph that holds its collectives may be launched");
     case Cause::kBadContext: return bad_context(report);
     case Cause::kLockNotHeld: return concat("this PE does not hold the lock ", place(problem.a));
     case Cause::kDivergent:
@@ -206,6 +204,12 @@ std::string cause_of(const Report& report) {
     case Cause::kUnequalPair:
       return concat("mismatch: PE ", state().my_pe, " expects ", problem.c, " bytes, but PE ", a,
                     " sends ", problem.b);
+    case Cause::kStaleGraph:
+      return concat("its graph was replayed after ",
+                    Gone(a) == Gone::kJob    ? "its job was finalized"
+                    : Gone(a) == Gone::kTeam ? "its team was destroyed"
+                                             : "memory that it uses was freed",
+                    "; capture the graph again");
     default:
       return concat(kTimedOut, runtime().settings().timeout_s, " s (ANYSHMEM_TIMEOUT) waiting ",
                     explain_wait(report).text);
@@ -242,7 +246,7 @@ std::string explain_stall(const Report& report, const Awaited& awaited) {
 
 bool ends_job(Cause cause) {
   return is_wait(cause) || cause == Cause::kSecondCaller || cause == Cause::kMismatch ||
-         cause == Cause::kUnequalPair;
+         cause == Cause::kUnequalPair || cause == Cause::kStaleGraph;
 }
 
 }  // namespace anyshmem::detail

@@ -10,6 +10,7 @@
 
 #include "bootstrap/bootstrap.hpp"
 #include "runtime/call_site.hpp"
+#include "runtime/exit.hpp"
 #include "support/per_thread.hpp"
 #include "support/thread.hpp"
 
@@ -72,10 +73,6 @@ void print(const std::string& text) {
 
 /// The place of the call that has just failed. A caller that passes errors on knows its own.
 std::string blame_caller() { return record().refusals_silent ? "" : CallSite::here().suffix(); }
-
-[[noreturn]] void wait_for_the_end() {
-  for (;;) ::pause();
-}
 
 /// For a step on the way out that has no time limit of its own. Returns whether it has ended.
 bool run_at_most(std::chrono::milliseconds limit, std::function<void()> step) {
@@ -180,7 +177,7 @@ void begin_exit() {
   state::has_stopped = true;
   if (record().brakes.stop) record().brakes.stop("");
   lock.unlock();
-  if (is_ending) wait_for_the_end();
+  if (is_ending) await_exit();
 }
 
 void note_exit(int status, std::function<void()> await_kernels) {
@@ -230,7 +227,7 @@ void wind_down() {
 }
 
 void defer_to_failure() {
-  if (has_failed() && !record().calls_return) wait_for_the_end();
+  if (has_failed() && !record().calls_return) await_exit();
 }
 
 const char* last_error() {

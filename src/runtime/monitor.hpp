@@ -28,6 +28,11 @@ class Monitor {
 
   Muster& muster() { return muster_; }
 
+  /// Whether the job has failed with a PE that is dead or silent. Ask after close().
+  [[nodiscard]] bool has_lost_pe() const {
+    return roll_call_ != nullptr && roll_call_->has_lost_pe();
+  }
+
   /// Prints the stalls that have not been printed. The thread does so soon after each.
   void summarize();
 

@@ -102,8 +102,6 @@ class Loop {
 
 }  // namespace
 
-void attend(const Job* job) { attend_now(job, "an atomic", {Cause::kPollStalled}); }
-
 void attend_now(const Job* job, const char* call, const Problem& problem) {
   static constinit thread_local Loop loop;
   loop.poll(job, call, problem);

@@ -81,6 +81,13 @@ std::optional<RollCall::Summons> RollCall::pending(Occasion occasion) const {
   return summons.round > attended_[occasion] ? std::optional(summons) : std::nullopt;
 }
 
+RollCall::Closing RollCall::closing_word() const {
+  const Occasion occasion = kFailure;
+  return Closing(
+      boards_.read<Sheet::FromOthers>(boards_.my_pe(), ANYSHMEM_AT(from_others), from_now(0ms))
+          ->closed);
+}
+
 RollCall::Alarm RollCall::hear_alarm() const {
   const int from = int(pending(kFailure).value_or(Summons{}).from);
   const auto failure =
@@ -156,10 +163,7 @@ void RollCall::attend(Occasion occasion, const std::function<Answer()>& speak) {
   if (call.chair == me) {
     conclude(occasion, call.round);
   } else if (occasion == kFailure) {
-    await(occasion, kHears + kAnswers, [&] {
-      return boards_.read<Sheet::FromOthers>(me, ANYSHMEM_AT(from_others), from_now(0ms))->closed !=
-             0;
-    });
+    await(occasion, kHears + kAnswers, [&] { return closing_word() != kOpen; });
   }
 }
 
@@ -261,11 +265,13 @@ void RollCall::conclude(Occasion occasion, std::uint64_t round) const {
   if (!root.empty()) failure::say_for_job("likeliest root: " + root);
   if (occasion == kStall) return;
 
+  const Closing closing =
+      std::ranges::all_of(standings, &Standing::has_answered) ? kAllAnswered : kSomeSilent;
   // A write through the proxy has arrived once a later read has come back.
   std::vector<Boards::Reading> receipts;
   for (int pe = 0; pe < boards_.n_pes(); ++pe) {
     if (pe == gone_) continue;
-    boards_.write(pe, ANYSHMEM_AT(from_others.closed), round);
+    boards_.write(pe, ANYSHMEM_AT(from_others.closed), closing);
     if (standings[pe].has_answered) receipts.push_back(boards_.read(pe, 0, 16));
   }
   const auto deadline = from_now(kHears / 4);

@@ -44,7 +44,13 @@ class RollCall {
   /// it returns only when the last line is out, since the first PE to end may take the rest along.
   void attend(Occasion occasion, const std::function<Answer()>& speak);
 
+  /// Whether some PE has not answered the call for the job's failure.
+  [[nodiscard]] bool has_lost_pe() const { return closing_word() == kSomeSilent; }
+
  private:
+  /// How a chair closes the call for a failure.
+  enum Closing : std::uint64_t { kOpen, kAllAnswered, kSomeSilent };
+
   struct Summons {
     std::uint64_t round : 24;  ///< From 1.
     std::uint64_t chair : 20;
@@ -52,6 +58,7 @@ class RollCall {
   };
 
   [[nodiscard]] std::optional<Summons> pending(Occasion occasion) const;
+  [[nodiscard]] Closing closing_word() const;
   [[nodiscard]] std::vector<int> chairs() const;
   bool await(Occasion occasion, Seconds limit, const std::function<bool()>& holds) const;
   void publish(Occasion occasion, const Answer& answer) const;

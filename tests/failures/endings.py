@@ -23,21 +23,21 @@ def survivors_name_a_dead_peer_within_two_seconds(job: Job, words: str) -> None:
     processes = start_late(job, words)
     os.kill(processes[2], signal.SIGKILL) if "kill" in words else job.cue()
     job.await_lines("^anyshmem: PE [01]: PE 2 has died", times=2, within=2)
-    status = {"kill": -signal.SIGKILL, "abort": -signal.SIGABRT, "exit": 0}[words.split()[0]]
+    status = {"kill": -signal.SIGKILL, "abort": -signal.SIGABRT, "exit": OWN_FAILURE}[words.split()[0]]
     if "by_id" in words:
         job.ends_with(PEER_FAILURE, PEER_FAILURE, status, within=5)
     else:
-        job.ends_with(128 - status if status != 0 else PEER_FAILURE, within=5)
-    job.says("^anyshmem: PE 2: exit: status 0, without finalize", times=int(status == 0))
+        job.ends_with(128 - status if status < 0 else status, within=5)
+    job.says("^anyshmem: PE 2: exit: status 0, without finalize", times=int(status > 0))
     job.says("^anyshmem: PE [01]: .*: still waiting", times=2)
-    job.says("^anyshmem: PE", times=4 + int(status == 0))
+    job.says("^anyshmem: PE", times=4 + int(status > 0))
     job.says("^anyshmem: likeliest root: PE 2 has died", times=1)
 
 
 @case("+cpu")
 def a_job_in_which_no_pe_finalizes_says_so(job: Job, _: str) -> None:
     job.launch(3, "no_finalize")
-    require(job.statuses() in ([0], [PEER_FAILURE]), "a PE was blamed for a failure")
+    require(job.statuses() in ([OWN_FAILURE], [PEER_FAILURE]), "the job has not failed")
     job.says("^anyshmem: PE .: exit: status 0, without finalize")
 
 

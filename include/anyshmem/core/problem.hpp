@@ -26,13 +26,13 @@ enum class Cause : std::uint32_t {
   kBadComparison,  ///< comparison
   kBadSignalOp,    ///< operation
   kBadTeam,        ///< handle
-  kStaleTeam,      ///< handle
   kBadContext,     ///< handle
   kLockNotHeld,    ///< address
   kDivergent,      ///< 1 for a wave, 0 for a work-group
   kSecondCaller,
   kMismatch,     ///< our header, with theirs in the high half; our size; theirs; their PE
   kUnequalPair,  ///< their PE; the bytes that they send; the bytes that we expect
+  kStaleGraph,   ///< what is Gone
 };
 
 struct Problem {

@@ -17,7 +17,6 @@ inline constexpr bool kWatched = true;
 inline constexpr unsigned kEagerTries = 16;
 
 ANYSHMEM_EXPORT bool idle(SlowWait* wait);
-ANYSHMEM_EXPORT void attend(const Job* job);
 ANYSHMEM_EXPORT void attend_now(const Job* job, const char* call, const Problem& problem);
 ANYSHMEM_EXPORT void report_fault(const Job* job, const char* call, const Problem& problem);
 ANYSHMEM_EXPORT void wake_proxy();

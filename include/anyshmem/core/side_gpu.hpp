@@ -163,10 +163,6 @@ ANYSHMEM_INLINE void attend(const Job* job, const char* call, bool in_vain, Desc
   attend_now(&poll, in_vain);
 }
 
-ANYSHMEM_INLINE void attend(const Job* job) {
-  attend(job, "an atomic", true, [] { return Problem{Cause::kPollStalled}; });
-}
-
 /// report_fault() without its printf. A module that could print costs every context some 30 MiB.
 ANYSHMEM_OUTLINE void report_in_job(const Job& job, const char* call, Problem problem) {
   const SlowWait fault{&job, call, problem, 0, 0};
