@@ -92,8 +92,8 @@ void release(Call call, void* pointer);
 
 int split_team(Call call, TeamHandle parent, int start, int stride, int size, TeamHandle* team);
 void destroy_team(Call call, TeamHandle team);
-/// The team of an active set, made when its members first use it.
-TeamHandle active_set(Call call, int start, int log_stride, int size);
+/// The team of an active set and its pSync, made when its members first use it.
+TeamHandle active_set(Call call, int start, int log_stride, int size, const void* sync);
 
 int create_context(Call call, TeamHandle team, Context* context);
 void destroy_context(Call call);

@@ -48,9 +48,9 @@ ANYSHMEM_INLINE Reduce<Element<T>> reduction(Collective kind, Reduction op, T* d
   ANYSHMEM_SCOPES(ANYSHMEM_SPREADS, P, type, n) ANYSHMEM_SCOPES(ANYSHMEM_ALLTOALLV, P, type, n) \
   ANYSHMEM_SPREADS(ANYSHMEM_DEVICE_INLINE, , detail::Workgroup, P, type, n##wg_) \
   ANYSHMEM_CTX_CALL(template <P> void, n##broadcast, (type* dest, const type* source, \
-      std::size_t nelems, int pe_root, int pe_start, int log_pe_stride, int pe_size, long*), \
+      std::size_t nelems, int pe_root, int pe_start, int log_pe_stride, int pe_size, long* p_sync), \
       detail::spread(detail::Host{}, call, \
-          detail::host::active_set(call, pe_start, log_pe_stride, pe_size), \
+          detail::host::active_set(call, pe_start, log_pe_stride, pe_size, p_sync), \
           {detail::Collective::kBroadcast, dest, source, detail::bytes_in<T>(nelems), \
            pe_root, true}))
 
@@ -65,9 +65,10 @@ ANYSHMEM_INLINE Reduce<Element<T>> reduction(Collective kind, Reduction op, T* d
   ANYSHMEM_SCOPES(ANYSHMEM_REDUCE, P, type, n##reduce_scatter, kReduceScatter, op) \
   ANYSHMEM_REDUCE(ANYSHMEM_DEVICE_INLINE, , detail::Workgroup, P, type, n##wg_reduce, kReduce, op) \
   ANYSHMEM_CTX_CALL(template <P> void, n##to_all, (type* dest, const type* source, \
-      std::size_t nreduce, int pe_start, int log_pe_stride, int pe_size, detail::Value<type>*, long*), \
+      std::size_t nreduce, int pe_start, int log_pe_stride, int pe_size, detail::Value<type>*, \
+      long* p_sync), \
       void(detail::reduce(detail::Host{}, call, \
-          detail::host::active_set(call, pe_start, log_pe_stride, pe_size), \
+          detail::host::active_set(call, pe_start, log_pe_stride, pe_size, p_sync), \
           ANYSHMEM_REDUCTION_OF(kReduce, op))))
 /// These apply X(P, type, name, operator) to each operator of their kind.
 #define ANYSHMEM_ARITHMETIC(X, P, type, n) X(P, type, n##sum_, kSum) X(P, type, n##prod_, kProd) \

@@ -29,8 +29,10 @@
 
 // A template over P that kernels call. In a GPU's checked code it is two. The first takes the
 // caller's place as default arguments. The second has the plain signature, for a pointer or explicit
-// template arguments, and its empty pack makes it lose every other call.
-#if defined(ANYSHMEM_CHECK) && (defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__))
+// template arguments, and its empty pack makes it lose every other call. Clang 15 finds the two
+// ambiguous, and 19 does not.
+#if defined(ANYSHMEM_CHECK) && (defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)) && \
+    (!defined(__clang__) || __clang_major__ >= 19)
 #define ANYSHMEM_DEFINE_TEMPLATE(P, head, name, parameters, comma, context, ...) \
   template <int = 0, P> head name(ANYSHMEM_LIST parameters comma() detail::NoArgument = {}, \
       const char* file = __builtin_FILE(), int line = __builtin_LINE()) { \

@@ -113,7 +113,7 @@
 // Collectives. `before` and `after` are the parameters that say who takes part.
 
 #define ANYSHMEM_C_SET_PARAMETERS int PE_start, int logPE_stride, int PE_size
-#define ANYSHMEM_C_SET host::active_set(call, PE_start, logPE_stride, PE_size)
+#define ANYSHMEM_C_SET host::active_set(call, PE_start, logPE_stride, PE_size, in_heap(pSync))
 
 #define ANYSHMEM_C_MOVING(R, T, n, s, each, result, before, after, members, spares_root) \
   R(result, shmem, n, _broadcast##s, (ANYSHMEM_C_LIST before T* dest, const T* source, \
