@@ -45,7 +45,9 @@ class RollCall {
   void attend(Occasion occasion, const std::function<Answer()>& speak);
 
   /// Whether some PE has not answered the call for the job's failure.
-  [[nodiscard]] bool has_lost_pe() const { return attended_[kFailure] != 0 && closing_word() != kAllAnswered; }
+  [[nodiscard]] bool has_lost_pe() const {
+    return attended_[kFailure] != 0 && closing_word() != kAllAnswered;
+  }
 
  private:
   /// How a chair closes the call for a failure.

@@ -1,11 +1,27 @@
 #include "launcher/mpirun.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
+#include <iterator>
 
 #include "bootstrap/launch.hpp"
 
 namespace anyshmem::tools {
+namespace {
+
+/// MPICH's mpirun takes the status of the first rank to go, and kills the others. A PE that has
+/// left its job with status 0 must not be that one, so its peers get the time to fail.
+void await_other_ranks(const Signals& signals, const std::filesystem::path& folder, int ranks) {
+  using namespace std::chrono_literals;
+  for (const auto deadline = Clock::now() + 3s; Clock::now() < deadline;) {
+    std::ifstream notes(folder / "ended");
+    if (std::count(std::istreambuf_iterator<char>(notes), {}, '\n') >= ranks) return;
+    if (signals.wait(Clock::now() + 5ms) == SIGTERM) return;
+  }
+}
+
+}  // namespace
 
 void exec_mpirun(const Plan& plan, const std::filesystem::path& folder) {
   // Variables, unlike options, are ignored by the MPIs that they are not meant for. A proxy thread
@@ -32,7 +48,8 @@ int run_rank(const Words& words) {
   if (words.size() < 4) throw Error(kAsRank, " is for the launcher's own use");
   const std::filesystem::path folder = words[1];
   const int gpus = std::stoi(words[2]);
-  const int pe = detail::detect_launch().rank;
+  const detail::Launch launch = detail::detect_launch();
+  const int pe = launch.rank;
   export_place(pe, gpus);
 
   // mpirun signals a rank's whole process group, so the PE needs nothing passed on.
@@ -48,6 +65,9 @@ int run_rank(const Words& words) {
     if (!ended || ended->pid != child) continue;
     if (!stopped || ended->wait_status != SIGTERM) {
       std::ofstream(folder / "ended", std::ios::app) << concat(pe, ' ', ended->wait_status, '\n');
+    }
+    if (ended->wait_status == 0 && launch.kind == detail::Launcher::kMpich) {
+      await_other_ranks(signals, folder, launch.size);
     }
     return shell_status(ended->wait_status);
   }
