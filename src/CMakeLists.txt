@@ -21,7 +21,8 @@ set_source_files_properties(runtime/collectives.cpp runtime/operations.cpp PROPE
 set(gpu_platform platform/gpu/courier.cpp platform/gpu/gpu_port.cpp platform/gpu/no_emulator.cpp
                  platform/gpu/platform.cpp)
 set(cpu_platform platform/cpu/platform.cpp)
-set(cuda_platform ${gpu_platform} platform/cuda/vendor.cpp platform/cuda/window.cpp)
+set(cuda_platform ${gpu_platform} platform/cuda/loading.cpp platform/cuda/vendor.cpp
+                  platform/cuda/window.cpp)
 set(hip_platform ${gpu_platform} platform/hip/vendor.cpp platform/hip/window.cpp)
 
 foreach(device ${ANYSHMEM_DEVICES})

@@ -144,19 +144,4 @@ bool store_without_kernel(std::span<const Errand> stores, hipStream_t stream) {
   return true;
 }
 
-void load_kernels(void* function) {
-  CUmodule module = nullptr;
-  unsigned count = 0;
-  check_hip(ANYSHMEM_DRIVER(cuFuncGetModule, 11000, &module, static_cast<CUfunction>(function)),
-            "cuFuncGetModule");
-  check_hip(ANYSHMEM_DRIVER(cuModuleGetFunctionCount, 12040, &count, module),
-            "cuModuleGetFunctionCount");
-  std::vector<CUfunction> kernels(count);
-  check_hip(ANYSHMEM_DRIVER(cuModuleEnumerateFunctions, 12040, kernels.data(), count, module),
-            "cuModuleEnumerateFunctions");
-  for (CUfunction kernel : kernels) {
-    check_hip(ANYSHMEM_DRIVER(cuFuncLoad, 12040, kernel), "cannot load a kernel");
-  }
-}
-
 }  // namespace anyshmem::detail::vendor
