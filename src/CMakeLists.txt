@@ -20,8 +20,8 @@ set_target_properties(anyshmem_runtime PROPERTIES UNITY_BUILD ON UNITY_BUILD_BAT
 set_source_files_properties(runtime/collectives.cpp runtime/operations.cpp PROPERTIES
                             SKIP_UNITY_BUILD_INCLUSION ON)
 
-set(gpu_platform platform/gpu/courier.cpp platform/gpu/gpu_port.cpp platform/gpu/no_emulator.cpp
-                 platform/gpu/platform.cpp)
+set(gpu_platform platform/gpu/blockage.cpp platform/gpu/courier.cpp platform/gpu/gpu_port.cpp
+                 platform/gpu/no_emulator.cpp platform/gpu/platform.cpp)
 set(cpu_platform platform/cpu/platform.cpp)
 set(cuda_platform ${gpu_platform} platform/cuda/loading.cpp platform/cuda/vendor.cpp
                   platform/cuda/window.cpp)

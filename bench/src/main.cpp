@@ -111,5 +111,9 @@ int run(const Plan& plan) {
 }  // namespace bench
 
 int main(int argc, char** argv) {
+  // The cooperative launches here do not fill a PE's share of the GPU, so MPS may hold it to that.
+  if (const char* share = std::getenv("ANYSHMEM_MPS_SHARE")) {
+    setenv("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", share, 0);
+  }
   return bench::run(bench::read_plan(argc, argv, (bench::kHasGpu ? 1024 : 16) * bench::kMiB));
 }

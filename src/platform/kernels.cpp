@@ -41,10 +41,10 @@ ANYSHMEM_OUTLINE void refuse_replay(Gone gone) {
 
 /// Reports a permit that does not hold.
 ANYSHMEM_INLINE bool holds(const Permit& permit) {
-  Gone gone = permit.job_serial == state().job_serial ? Gone::kNothing : Gone::kJob;
-  if (gone == Gone::kNothing && permit.revoked != nullptr) {
-    gone = Gone(device::load_relaxed(reinterpret_cast<const std::uint32_t*>(permit.revoked)));
-  }
+  if (permit.revoked == nullptr) return true;
+  const auto* word = reinterpret_cast<const std::uint32_t*>(permit.revoked);
+  const Gone gone =
+      permit.job_serial == state().job_serial ? Gone(device::load_relaxed(word)) : Gone::kJob;
   if (gone != Gone::kNothing) refuse_replay(gone);
   return gone == Gone::kNothing;
 }

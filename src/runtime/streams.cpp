@@ -29,10 +29,7 @@ Team* device_record(const Team& host) {
 template <class Launch>
 void queue_collective(TeamHandle handle, const Team& team, const void* dest, const void* source,
                       void* stream, Launch launch) {
-  if (handle <= TeamHandle::kMachine) {
-    if (dest == nullptr) return launch(StreamCall{stream, {.job_serial = state().job_serial}});
-    return launch(queue_on(stream, {dest, source}));
-  }
+  if (handle <= TeamHandle::kMachine) return launch(queue_on(stream, {dest, source}));
   StreamCall queue = queue_on(stream, {dest, source, device_record(team)});
   const bool captured = queue.permit.revoked != nullptr;
   if (!captured) queue.permit.finished = &device_record(team)->finished;

@@ -1,11 +1,14 @@
 # Which tests run on how many PEs, over which paths.
 
+# The suites that only run where they are named.
+set(special "Scale.*:Large.*:Links.*:Misuse.*:Chaos.*:ManyStreams.*")
+
 # add_api_test(<device> <name> <PEs> [NO_MPS] [ONLY <filter>] [LABELS <label>...] [SET <setting>...])
 function(add_api_test device name pes)
   cmake_parse_arguments(PARSE_ARGV 3 arg NO_MPS ONLY "LABELS;SET")
   set(test api-${device}-${name}-${pes})
   if(NOT arg_ONLY)
-    set(arg_ONLY "-Scale.*:Large.*:Links.*:Misuse.*")
+    set(arg_ONLY "-${special}")
     if(mpi IN_LIST arg_LABELS)
       string(APPEND arg_ONLY ":UniqueId.*")  # Under MPI, the ranks are MPI's.
     endif()
@@ -39,8 +42,9 @@ function(add_api_matrix device)
   set(nodes_of_3 LABELS mpi SET ANYSHMEM_PES_PER_NODE=3)
   set(basics "Ordering.*:Atomics.*:Copy.Any*:Collectives.AnyMix*:LifeCycle.Init*")
 
-  add_api_test(${device} alone 1 ONLY "-Large.*:Links.*")
+  add_api_test(${device} alone 1 ONLY "-Large.*:Links.*:Chaos.*:ManyStreams.*")
   add_api_test(${device} scale 2 ONLY "Scale.*")
+  add_api_test(${device} exposed 1 ONLY "Chaos.*" SET ANYSHMEM_CHAOS=4)
   add_api_test(${device} direct 2)
   add_api_test(${device} direct 7)
   add_api_test(${device} proxied 2 ${proxied})
@@ -69,7 +73,7 @@ function(add_api_matrix device)
     # Without what is slow under a sanitizer for its volume. Direct only: a thread sanitizer sees
     # one process, so it misses that a peer orders the proxy's stores before a kernel's loads.
     set(bulky "*Beyond*:*Megabytes*:*Flood*:*AnyLength*:*AnyMix*:*SixteenBit*:*ItsOwnWay*")
-    add_api_test(cpu light 2 ONLY "-Scale.*:Large.*:Links.*:Misuse.*:${bulky}" LABELS sanitize)
+    add_api_test(cpu light 2 ONLY "-${special}:${bulky}" LABELS sanitize)
     if(ANYSHMEM_MPICH_RUN)
       add_api_test(cpu mpich 3 ONLY ${basics} ${nodes_of_2} ANYSHMEM_MPIRUN=${ANYSHMEM_MPICH_RUN})
     endif()
@@ -85,6 +89,7 @@ function(add_api_matrix device)
     add_api_test(${device} large 2 ONLY "Large.*")
   endif()
   if(device STREQUAL cuda)
+    add_api_test(cuda many-streams 2 ONLY "ManyStreams.*")
     # Without MPS the PEs' kernels take turns of milliseconds, so these are the tests with few steps.
     set(few_steps "Progress.*:Atomics.OfInt:Atomics.AHosts*")
     add_api_test(cuda no-mps 2 NO_MPS ONLY ${few_steps} SET ANYSHMEM_P2P=off)

@@ -74,6 +74,65 @@ TEST(Misuse, OfADestroyedTeam) {
       "[a-z_]*reduce: [^\n]*destroyed");
 }
 
+void replay(const Graph& graph) {
+  graph.launch();
+  rocshmem_finalize();
+}
+
+TEST(Misuse, OfAGraphThatHasOutlivedWhatItUses) {
+  const std::string message = "a captured call: [^\n]*replayed after ";
+  check_refused(
+      [](long* x) {
+        const Stream stream;
+        const rocshmem_team_t team = Team::world().split(0, 1, 1).handle;
+        const Graph graph(stream.get(),
+                          [&] { rocshmem_long_sum_reduce_on_stream(team, x, x, 1, stream.get()); });
+        rocshmem_team_destroy(team);
+        static_cast<void>(Team::world().split(0, 1, 1));
+        replay(graph);
+      },
+      message + "its team was destroyed");
+  check_refused(
+      [](long* x) {
+        const Stream stream;
+        auto* block = static_cast<char*>(rocshmem_malloc(64));
+        const Graph graph(stream.get(),
+                          [&] { rocshmem_putmem_on_stream(block + 8, x, 8, 0, stream.get()); });
+        rocshmem_free(block);
+        static_cast<void>(rocshmem_malloc(64));
+        replay(graph);
+      },
+      message + "memory that it uses was freed");
+  check_refused(
+      [](long* /*x*/) {
+        const Stream stream;
+        const Graph graph(stream.get(), [&] { rocshmem_barrier_all_on_stream(stream.get()); });
+        rocshmem_finalize();
+        rocshmem_init();
+        replay(graph);
+      },
+      message + "its job was finalized");
+}
+
+struct SyncsATeam {
+  rocshmem_team_t team;
+
+  __device__ void operator()(Verifier /*verify*/) const {
+    rocshmem_ctx_sync(ROCSHMEM_CTX_DEFAULT, team);
+  }
+};
+
+TEST(Misuse, OfADestroyedTeamInAKernel) {
+  check_refused(
+      [](long* /*x*/) {
+        const rocshmem_team_t team = Team::world().split(0, 1, 1).handle;
+        rocshmem_team_destroy(team);
+        run_in_kernel(SyncsATeam{team});
+        rocshmem_finalize();
+      },
+      "[a-z_]*sync: [^\n]*destroyed");
+}
+
 TEST(Misuse, OfACallOutsideInitAndFinalize) {
   check_refused(
       [](long* /*x*/) {

@@ -1,8 +1,6 @@
 // Calls on a stream return at once and can be captured in a graph.
-#include <gtest/gtest.h>
-
-#include "support/memory.hpp"
-#include "support/stream.hpp"
+#include "api/other_files.hpp"
+#include "support/kernel.hpp"
 
 namespace anyshmem::test {
 namespace {
@@ -86,22 +84,102 @@ TEST(Streams, AGraphReplaysAnyNumberOfTimesBetweenPlainCalls) {
   for (const std::size_t count : {3, 70'000}) {
     const Pipeline pipeline(count);
     const Stream stream;
-    hipGraph_t graph = nullptr;
-    hipGraphExec_t replay = nullptr;
-    check(hipStreamBeginCapture(stream.get(), hipStreamCaptureModeGlobal));
-    pipeline.enqueue(stream.get());
-    check(hipStreamEndCapture(stream.get(), &graph));
-    const auto graph_owner = owning(graph, hipGraphDestroy);
-    check(hipGraphInstantiate(&replay, graph, nullptr, nullptr, 0));
-    const auto replay_owner = owning(replay, hipGraphExecDestroy);
+    const Graph graph(stream.get(), [&] { pipeline.enqueue(stream.get()); });
     for (int round = 0; round < 4; ++round) {
       pipeline.set_input(round);
       if (round == 2) pipeline.enqueue(stream.get());
-      for (int i = 0; i <= round % 2; ++i) check(hipGraphLaunch(replay, stream.get()));
+      for (int i = 0; i <= round % 2; ++i) graph.launch();
       stream.synchronize();
       pipeline.check_output(round);
     }
   }
+}
+
+/// Holds up a stream until it is opened.
+class Gate {
+ public:
+  void hold(const Stream& stream) const {
+    rocshmem_signal_wait_until_on_stream(word_.at(), ROCSHMEM_CMP_NE, 0, stream.get());
+  }
+  void open() const { rocshmem_uint64_atomic_set(word_.at(), 1, me()); }
+  void open(const Stream& stream) const {
+    rocshmem_putmem_signal_on_stream(nullptr, nullptr, 0, word_.at(), 1, ROCSHMEM_SIGNAL_SET, me(),
+                                     stream.get());
+  }
+
+ private:
+  Words word_{1};
+};
+
+TEST(Streams, AQueuedCollectiveOutlivesItsTeam) {
+  for (const std::size_t count : {3, 70'000}) {
+    const Array<int> ranks(std::vector<int>(count, me() + 1));
+    const Array<int> sums(count);
+    const Array<int> from_root(count);
+    const Gate gate;
+    const Stream stream;
+    const Team reversed = Team::world().split(pes() - 1, -1, pes());
+    gate.hold(stream);
+    rocshmem_int_sum_reduce_on_stream(reversed.handle, sums.at(), ranks.at(), count, stream.get());
+    rocshmem_broadcastmem_on_stream(reversed.handle, from_root.at(), ranks.at(),
+                                    count * sizeof(int), 0, stream.get());
+    rocshmem_team_destroy(reversed.handle);
+    // Enough other teams to take its record over, were that free.
+    for (int i = 0; i < 20; ++i) rocshmem_team_destroy(Team::world().split(0, 1, pes()).handle);
+    gate.open();
+    stream.synchronize();
+    EXPECT_EQ(sums.read(), std::vector<int>(count, pes() * (pes() + 1) / 2));
+    EXPECT_EQ(from_root.read(), std::vector<int>(count, pes()));
+  }
+}
+
+TEST(Streams, EachFileChoosesWhatStream0Means) {
+  const Words signal(1);
+  const Graph graph(hipStreamPerThread, [&] { add_on_stream_0(signal.at()); });
+  for (int i = 0; i < 3; ++i) graph.launch();
+  rocshmem_putmem_signal_on_stream(nullptr, nullptr, 0, signal.at(), 10, ROCSHMEM_SIGNAL_ADD, me(),
+                                   nullptr);
+  check(hipDeviceSynchronize());
+  EXPECT_EQ(signal.read()[0], 13U);
+}
+
+struct HasALargeStack {
+  int* word;
+
+  __device__ void operator()(Verifier /*verify*/) const {
+    volatile int frame[512];
+    for (int i = 0; i < 512; ++i) frame[i] = 2 * i;
+    *word = frame[*word];
+  }
+};
+
+TEST(Streams, KernelsLaunchForTheFirstTimeBehindAWait) {
+  const Array<int> word(1);
+  const Gate gate;
+  const Stream waiting;
+  const Stream working;
+  gate.hold(waiting);
+  increment_unaware(word.at(), working.get());
+  hipLaunchKernelGGL(run_body<HasALargeStack>, 1, 1, 0, working.get(), HasALargeStack{word.at()},
+                     Verifier{});
+  gate.open(working);
+  waiting.synchronize();
+  EXPECT_EQ(word.read()[0], 2);
+}
+
+TEST(ManyStreams, DoNotHoldUpTheHostsCalls) {
+  const Array<int> counts(20);
+  const Array<> data(1 << 20);
+  const Gate gate;
+  const std::vector<Stream> streams(counts.size());
+  for (std::size_t i = 0; i < streams.size(); ++i) {
+    gate.hold(streams[i]);
+    increment_unaware(counts.at(i), streams[i].get());
+  }
+  rocshmem_putmem(data.at(), data.at(data.size() / 2), data.size() / 2, next());
+  gate.open();
+  check(hipDeviceSynchronize());
+  EXPECT_EQ(counts.read(), std::vector<int>(counts.size(), 1));
 }
 
 }  // namespace

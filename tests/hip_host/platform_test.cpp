@@ -208,6 +208,21 @@ TEST_F(HipHost, TheSecondContextServesWhileTheProgramsIsBlocked) {
   amd::blocks_launches() = false;
 }
 
+TEST_F(HipHost, AStallNamesACallThatHoldsUpLaunches) {
+  const Variable timeout("ANYSHMEM_TIMEOUT", "0.5");
+  const Variable on_error("ANYSHMEM_ON_ERROR", "return");
+  machine().has_cudas_obstacles = true;
+  const Job job;
+  amd::blocks_launches() = true;
+  testing::internal::CaptureStderr();
+  rocshmem_long_wait_until(job.words(), ROCSHMEM_CMP_EQ, -77);
+  const char* error = anyshmem::last_error();
+  const std::string said = testing::internal::GetCapturedStderr() + (error != nullptr ? error : "");
+  amd::blocks_launches() = false;
+  observed().launches_blocked = 0;
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "holds up all launches", said);
+}
+
 /// Needs ANYSHMEM_CPU_VISIBLE_GPUS to show each PE only its own.
 using HiddenGpus = HipHost;
 

@@ -34,4 +34,27 @@ class Stream {
   hipStream_t stream_ = nullptr;
 };
 
+/// What `enqueue` puts on the stream, captured for replay.
+class Graph {
+ public:
+  template <typename Enqueue>
+  Graph(hipStream_t stream, Enqueue enqueue) : stream_(stream) {
+    hipGraph_t graph = nullptr;
+    check(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+    enqueue();
+    check(hipStreamEndCapture(stream, &graph));
+    const auto owner = owning(graph, hipGraphDestroy);
+    check(hipGraphInstantiate(&replay_, graph, nullptr, nullptr, 0));
+  }
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+  ~Graph() { static_cast<void>(hipGraphExecDestroy(replay_)); }
+
+  void launch() const { check(hipGraphLaunch(replay_, stream_)); }
+
+ private:
+  hipStream_t stream_;
+  hipGraphExec_t replay_ = nullptr;
+};
+
 }  // namespace anyshmem::test

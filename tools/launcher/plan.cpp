@@ -22,27 +22,31 @@ Record read_at(std::istream& file, std::uint64_t offset) {
   return record;
 }
 
-/// The device whose library the program links. A script, or an interpreter, does not tell.
-std::optional<Device> linked_device(const std::string& program) {
+/// The names of the libraries that the program links, and of the functions that it takes from them.
+/// A script has none.
+std::string dynamic_names(const std::string& program) {
   std::ifstream file(find_program(program).value_or(program), std::ios::binary);
   const auto header = read_at<Elf64_Ehdr>(file, 0);
-  if (!std::equal(header.e_ident, header.e_ident + SELFMAG, ELFMAG)) return std::nullopt;
+  if (!std::equal(header.e_ident, header.e_ident + SELFMAG, ELFMAG)) return {};
   const auto section = [&](std::uint64_t index) {
     return read_at<Elf64_Shdr>(file, header.e_shoff + index * sizeof(Elf64_Shdr));
   };
   for (unsigned index = 0; file && index < header.e_shnum; ++index) {
     const Elf64_Shdr dynamic = section(index);
     if (dynamic.sh_type != SHT_DYNAMIC) continue;
-    const std::uint64_t names = section(dynamic.sh_link).sh_offset;
-    for (std::uint64_t at = 0; file && at < dynamic.sh_size; at += sizeof(Elf64_Dyn)) {
-      const auto entry = read_at<Elf64_Dyn>(file, dynamic.sh_offset + at);
-      if (entry.d_tag != DT_NEEDED) continue;
-      std::string name;
-      std::getline(file.seekg(static_cast<std::streamoff>(names + entry.d_un.d_val)), name, '\0');
-      for (const Device device : kDevices) {
-        if (name.starts_with(library_file(device).filename().string())) return device;
-      }
-    }
+    const Elf64_Shdr table = section(dynamic.sh_link);
+    std::string names(std::min<std::uint64_t>(table.sh_size, 1U << 28), '\0');
+    file.seekg(static_cast<std::streamoff>(table.sh_offset));
+    file.read(names.data(), static_cast<std::streamsize>(names.size()));
+    return names;
+  }
+  return {};
+}
+
+/// The device whose library the program links. An interpreter does not tell.
+std::optional<Device> linked_device(const std::string& names) {
+  for (const Device device : kDevices) {
+    if (names.find(library_file(device).filename().string()) != std::string::npos) return device;
   }
   return std::nullopt;
 }
@@ -62,7 +66,8 @@ Plan::Plan(const RunOptions& options) : pes(options.pes), command(options.comman
     }
   }
 
-  const std::optional<Device> linked = linked_device(command.front());
+  const std::string names = dynamic_names(command.front());
+  const std::optional<Device> linked = linked_device(names);
   const auto count_gpus = [&](Device device) {
     return linked.value_or(device) == device ? static_cast<int>(list_gpus(device).found.size()) : 0;
   };
@@ -80,6 +85,21 @@ Plan::Plan(const RunOptions& options) : pes(options.pes), command(options.comman
     }
   }
   mps_share = std::max(100 / sharing, 1);
+  // More queues take up to 2 s to open, so only a program that queues waits on streams gets them.
+  if (mps_control && names.find("wait_on_stream") != std::string::npos) {
+    constexpr int kQueuesOfServer = 96;
+    // A proxy's context takes as many as its PE's.
+    const bool may_have_proxies = gpus > 1 || settings.pretends_nodes() || settings.p2p_groups ||
+                                  !settings.peer_atomics || settings.host_heap || settings.chaos_seed;
+    mps_queues = std::clamp(kQueuesOfServer / sharing / (may_have_proxies ? 2 : 1), 2, 32);
+  }
+}
+
+void Plan::export_share() const {
+  if (mps_queues != 0) suggest_variable("CUDA_DEVICE_MAX_CONNECTIONS", concat(mps_queues));
+  if (mps_share == 0 || std::getenv("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE") != nullptr) return;
+  set_variable("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", concat(mps_share));
+  set_variable("ANYSHMEM_MPS_SHARE", concat(mps_share));
 }
 
 void export_place(int pe, int gpus) {

@@ -18,6 +18,9 @@ struct Plan {
     return std::chrono::seconds(mps_share != 0 ? 20 : 3);
   }
 
+  /// Sets the variables that give each PE its part of a GPU, where the user has not.
+  void export_share() const;
+
   int pes;
   Words command;
   /// Whether the other PEs go on when one fails.
@@ -26,6 +29,8 @@ struct Plan {
   int gpus = 0;
   /// The percentage of its GPU that a PE gets under MPS. 0: no MPS.
   int mps_share = 0;
+  /// How many hardware queues a PE takes from the job's own MPS server. 0: CUDA's default.
+  int mps_queues = 0;
   /// The program that starts a private MPS server, if the job needs one.
   std::optional<std::string> mps_control;
   /// Empty if the launcher starts the PEs itself.

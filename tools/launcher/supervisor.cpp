@@ -26,9 +26,7 @@ class Supervisor {
 
   int run() {
     if (plan_.mps_control) mps_.emplace(signals_, *plan_.mps_control, folder_);
-    if (plan_.mps_share != 0) {
-      suggest_variable("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", concat(plan_.mps_share));
-    }
+    plan_.export_share();
     if (plan_.mpirun.empty()) {
       start_pes();
     } else {

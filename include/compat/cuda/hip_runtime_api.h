@@ -9,6 +9,7 @@
 #include "copies.h"
 #include "driver.h"
 #include "names.h"
+#include "share.h"
 
 #ifndef __HIP_PLATFORM_NVIDIA__
 #define __HIP_PLATFORM_NVIDIA__
@@ -29,28 +30,6 @@ struct hipDeviceProp_t : cudaDeviceProp {
   int memoryClockRate;
 #endif
 };
-
-namespace anyshmem::detail::cuda {
-
-/// Lowers a count of the device's multiprocessors to those that MPS lets this process use.
-inline void limit_to_share(int device, int* multiprocessors) {
-  int current = -1;
-  if (std::getenv("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE") == nullptr ||
-      cudaGetDevice(&current) != cudaSuccess || current != device) {
-    return;
-  }
-  constexpr int kSmCount = 0;  // CU_EXEC_AFFINITY_TYPE_SM_COUNT
-  struct {
-    int type;
-    int count;
-  } affinity = {};
-  if (call_driver("cuCtxGetExecAffinity", &affinity, kSmCount) == cudaSuccess &&
-      affinity.count > 0 && affinity.count < *multiprocessors) {
-    *multiprocessors = affinity.count;
-  }
-}
-
-}  // namespace anyshmem::detail::cuda
 
 inline hipError_t hipInit(unsigned /*flags*/) {
   int devices = 0;

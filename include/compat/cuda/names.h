@@ -216,7 +216,6 @@
 
 // Kernels
 #define hipLaunchKernel cudaLaunchKernel
-#define hipLaunchCooperativeKernel cudaLaunchCooperativeKernel
 #define hipFuncAttributes cudaFuncAttributes
 #define hipFuncGetAttributes cudaFuncGetAttributes
 #define hipFuncSetAttribute cudaFuncSetAttribute

@@ -1,5 +1,8 @@
 // CUDA puts off some work until a kernel's first launch, and then waits for the running kernels,
 // which may be waiting for that launch. This has the work done early.
+#include <dlfcn.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <vector>
@@ -11,10 +14,16 @@ namespace anyshmem::detail::vendor {
 namespace {
 
 /// CUDA reads these at a program's first call, which often comes before init. The user's own values
-/// stay. With too few hardware queues, a stream stands behind another's waiting kernel.
+/// stay, and so do CUDA's under Python, whose frameworks bring gigabytes of kernels.
 [[gnu::constructor]] void set_defaults() {
+  if (::dlsym(RTLD_DEFAULT, "Py_IsInitialized") != nullptr) return;
   ::setenv("CUDA_MODULE_LOADING", "EAGER", 0);
-  ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
+  // Where streams share a hardware queue, one stands behind another's wait. The clients of an MPS
+  // server draw on one small pool of queues, so there only the launcher can tell how many to take.
+  const char* mps = std::getenv("CUDA_MPS_PIPE_DIRECTORY");
+  if (::access(concat(mps != nullptr ? mps : "/tmp/nvidia-mps", "/control").c_str(), F_OK) != 0) {
+    ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
+  }
 }
 
 /// Every thread that the GPU can hold gets a stack of this size. The kernel may never be launched,

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "platform/gpu/blockage.hpp"
 #include "platform/gpu/gpu_port.hpp"
 #include "platform/gpu/pinned.hpp"
 #include "support/thread.hpp"
@@ -91,6 +92,7 @@ class GpuPlatform final : public Platform {
     ports_share_stream_ = obstacles.queues_are_few;
     upload(vigil, Vigil{});
     courier_.emplace(contexts, *mailbox, vigil);
+    if (obstacles.calls_block) blockage_.emplace(stream_);
   }
 
   std::unique_ptr<MemoryPort> make_port() override { return make_port(detour_, {}); }
@@ -165,6 +167,7 @@ class GpuPlatform final : public Platform {
   Stream stream_;
   std::optional<vendor::Context> private_;
   std::optional<Courier> courier_;
+  std::optional<BlockageHint> blockage_;
 };
 
 }  // namespace
