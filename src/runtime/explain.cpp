@@ -194,7 +194,8 @@ std::string cause_of(const Report& report) {
                     "; capture the graph again");
     default:
       return concat("timed out after ", runtime().settings().timeout_s,
-                    " s (ANYSHMEM_TIMEOUT) waiting ", awaited(report), residency(report), StallHint::gather());
+                    " s (ANYSHMEM_TIMEOUT) waiting ", awaited(report), residency(report),
+                    StallHint::gather());
   }
 }
 

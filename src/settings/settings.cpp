@@ -17,8 +17,8 @@ namespace anyshmem::detail {
 namespace {
 
 /// Ours, but not settings: the launcher passes them to its PEs, and a PE the last to its children.
-constexpr std::array<std::string_view, 5> kLauncherVariables{"ANYSHMEM_PE", "ANYSHMEM_N_PES", "ANYSHMEM_MPS_SHARE",
-                                                             "ANYSHMEM_JOB", "ANYSHMEM_TAKEN"};
+constexpr std::array<std::string_view, 5> kLauncherVariables{
+    "ANYSHMEM_PE", "ANYSHMEM_N_PES", "ANYSHMEM_MPS_SHARE", "ANYSHMEM_JOB", "ANYSHMEM_TAKEN"};
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);

@@ -38,8 +38,8 @@ int main() {
       return 1;
     }
   }
-  const bool passed =
-      hipDeviceSynchronize() == hipSuccess && rocshmem_int_g(turns + groups - 1, rocshmem_my_pe()) == 20;
+  const bool passed = hipDeviceSynchronize() == hipSuccess &&
+                      rocshmem_int_g(turns + groups - 1, rocshmem_my_pe()) == 20;
   rocshmem_finalize();
   return passed ? 0 : 1;
 }

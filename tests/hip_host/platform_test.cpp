@@ -1,6 +1,7 @@
 // What the hip platform does on each kind of AMD machine. Runs on 2 PEs, each with a GPU of its
 // own.
 #include <array>
+#include <thread>
 #include <vector>
 
 #include "amd.hpp"
@@ -208,19 +209,24 @@ TEST_F(HipHost, TheSecondContextServesWhileTheProgramsIsBlocked) {
   amd::blocks_launches() = false;
 }
 
-TEST_F(HipHost, AStallNamesACallThatHoldsUpLaunches) {
-  const Variable timeout("ANYSHMEM_TIMEOUT", "0.5");
-  const Variable on_error("ANYSHMEM_ON_ERROR", "return");
+TEST_F(HipHost, AStallSaysWhetherACallHoldsUpLaunches) {
+  const Variable report("ANYSHMEM_STALL_REPORT", "0.1");
   machine().has_cudas_obstacles = true;
-  const Job job;
-  amd::blocks_launches() = true;
-  testing::internal::CaptureStderr();
-  rocshmem_long_wait_until(job.words(), ROCSHMEM_CMP_EQ, -77);
-  const char* error = anyshmem::last_error();
-  const std::string said = testing::internal::GetCapturedStderr() + (error != nullptr ? error : "");
-  amd::blocks_launches() = false;
+  for (const bool blocked : {false, true}) {
+    const Job job;
+    amd::blocks_launches() = blocked;
+    testing::internal::CaptureStderr();
+    const std::jthread sender([&] {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1500));
+      amd::blocks_launches() = false;
+      rocshmem_long_p(job.words(), 1, rocshmem_my_pe());
+    });
+    rocshmem_long_wait_until(job.words(), ROCSHMEM_CMP_EQ, 1);
+    const std::string said = testing::internal::GetCapturedStderr();
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, "still waiting", said);
+    EXPECT_EQ(said.find("holds up all launches") != std::string::npos, blocked) << said;
+  }
   observed().launches_blocked = 0;
-  EXPECT_PRED_FORMAT2(testing::IsSubstring, "holds up all launches", said);
 }
 
 /// Needs ANYSHMEM_CPU_VISIBLE_GPUS to show each PE only its own.

@@ -90,7 +90,8 @@ Plan::Plan(const RunOptions& options) : pes(options.pes), command(options.comman
     constexpr int kQueuesOfServer = 96;
     // A proxy's context takes as many as its PE's.
     const bool may_have_proxies = gpus > 1 || settings.pretends_nodes() || settings.p2p_groups ||
-                                  !settings.peer_atomics || settings.host_heap || settings.chaos_seed;
+                                  !settings.peer_atomics || settings.host_heap ||
+                                  settings.chaos_seed;
     mps_queues = std::clamp(kQueuesOfServer / sharing / (may_have_proxies ? 2 : 1), 2, 32);
   }
 }

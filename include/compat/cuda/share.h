@@ -20,7 +20,8 @@ inline constexpr const char* kLaunchersShare = "ANYSHMEM_MPS_SHARE";
 
 /// Initialized before main in a program that instantiates it.
 template <class Kernel>
-inline const bool kLimitIsLifted = std::getenv(kLaunchersShare) != nullptr && unsetenv(kMpsLimit) == 0;
+inline const bool kLimitIsLifted = std::getenv(kLaunchersShare) != nullptr&& unsetenv(kMpsLimit) ==
+                                   0;
 
 /// Lowers a count of the device's multiprocessors to this process's share.
 inline void limit_to_share(int device, int* multiprocessors) {
@@ -28,7 +29,8 @@ inline void limit_to_share(int device, int* multiprocessors) {
     const char* share = std::getenv(kLaunchersShare);
     // In pairs, as MPS counts them.
     if (share != nullptr) {
-      *multiprocessors = std::max(*multiprocessors * int(std::strtol(share, nullptr, 10)) / 200, 1) * 2;
+      *multiprocessors =
+          std::max(*multiprocessors * int(std::strtol(share, nullptr, 10)) / 200, 1) * 2;
     }
     return;
   }
