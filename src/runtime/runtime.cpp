@@ -283,9 +283,12 @@ void Runtime::exit(int status) {
   node_.announce_exit(status);
   failure::wind_down();
   if (network_ == nullptr || topology_.n_pes == 1) exit_by_request(status, {});
-  exit_by_request(status, [this, status] {
+  // MPICH's mpirun would take an abort with 0 for a crash, and needs none to end one machine's PEs.
+  const bool aborts =
+      status != 0 || launch_.kind != Launcher::kMpich || topology_.machines.size() > 1;
+  exit_by_request(status, [this, status, aborts] {
     std::this_thread::sleep_for(std::chrono::milliseconds(250));  // For the node's PEs to flush.
-    network_->abort(status);
+    if (aborts) network_->abort(status);
   });
 }
 

@@ -115,6 +115,56 @@ void after_mpi() {
   rocshmem_init(MPI_COMM_WORLD);
 }
 
+void before_finalize() {
+  {
+    const World world;
+    rocshmem_init();
+    test::exchange();
+  }
+  rocshmem_finalize();
+}
+
+/// As libraries do that end along with MPI.
+void from_mpi_finalize() {
+  const World world;
+  rocshmem_init();
+  const auto on_delete = [](MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*extra*/) {
+    exchange_and_finalize();
+    return MPI_SUCCESS;
+  };
+  int key = 0;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+}
+
+void mpi_after_init() {
+  rocshmem_init();
+  const World world;
+  rocshmem_finalize();
+}
+
+void given_the_world() {
+  const World world;
+  rocshmem_init(MPI_COMM_WORLD);
+  exchange_and_finalize();
+}
+
+void nested() {
+  const World world;
+  rocshmem_init();
+  int provided = 0;
+  const auto joins = [&](MPI_Comm comm) {
+    return rocshmem_init_thread(ROCSHMEM_THREAD_MULTIPLE, &provided, comm) == 0;
+  };
+  require(!joins(MPI_COMM_SELF), "a part of the job is refused");
+  require(!joins(world.part(true)), "another order is refused on every PE");
+  require(joins(MPI_COMM_WORLD), "the same job is granted");
+  rocshmem_finalize();
+  test::exchange();
+  rocshmem_init(MPI_COMM_SELF);
+  require(false, "a call with no result ends the job");
+}
+
 void absent() {
   const World world;
   if (world.rank == 0) rocshmem_init(MPI_COMM_WORLD);
@@ -167,6 +217,11 @@ int main(int argc, char** argv) {
                          {"unique_id_for_some", unique_id_for_some},
                          {"funneled", funneled},
                          {"after_mpi", after_mpi},
+                         {"before_finalize", before_finalize},
+                         {"from_mpi_finalize", from_mpi_finalize},
+                         {"mpi_after_init", mpi_after_init},
+                         {"given_the_world", given_the_world},
+                         {"nested", nested},
                          {"absent", absent},
                          {"own_calls", own_calls},
                          {"many_cycles", cycles<200>},

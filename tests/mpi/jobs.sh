@@ -74,6 +74,62 @@ test_init_after_mpi_has_ended_is_refused() {
   expect_output 'anyshmem: PE .*MPI is finalized'
 }
 
+test_mpi_may_end_first_only_if_no_proxy_needs_it() {
+  succeeds job 2 "$beside" before_finalize
+  fails proxied job 2 "$beside" before_finalize
+  expect_output "anyshmem: PE .: MPI_Finalize: MPI is finalized while the job's proxy still needs"
+  succeeds proxied job 2 "$beside" from_mpi_finalize
+  expect_paths 1 dp pd
+}
+
+test_a_world_that_is_not_the_job_is_refused() {
+  local -x TMPDIR=$PWD
+  fails anyshmem-run -n 2 "$beside" funneled
+  expect_output 'rocshmem_init: .*an MPI world of its own; start the job with mpirun'
+  fails anyshmem-run -n 2 "$beside" mpi_after_init
+  expect_output 'rocshmem_finalize: .*an MPI world of its own; start the job with mpirun'
+  succeeds anyshmem-run -n 1 "$beside" funneled
+  for case in funneled given_the_world; do
+    TORCHELASTIC_RUN_ID=1 RANK=0 WORLD_SIZE=2 fails "$beside" $case
+    expect_output 'started 2 processes, but MPI sees only this one; use the mpirun'
+  done
+}
+
+test_a_nested_init_by_communicator_gets_no_other_job() {
+  fails proxied job 3 "$beside" nested
+  expect_paths 1 dpp pdp ppd
+  expect_output 'PE 1: rocshmem_init_thread: .*another job: one whose PE 0 is another process'
+  expect_output 'rocshmem_init: this nested init asks for another job: to be PE 0 of 1'
+}
+
+test_openmpi_a_nested_init_by_id_gets_no_other_job() {
+  succeeds job 4 "$plain" nest_by_id
+  expect_paths 1 dd dd
+  expect_output 'PE 0: rocshmem_init_attr: .*another job: one whose PE 1 is another process'
+  expect_output 'rocshmem_init_attr: PE 0 is still in another job'
+}
+
+test_openmpi_threads_share_an_active_set() {
+  succeeds proxied job 2 "$plain" threads_on_one_set
+}
+
+launched() { ANYSHMEM_MPIRUN=$MPIRUN timeout 100 anyshmem-run -n "$@"; }
+
+test_a_pe_that_leaves_early_never_gives_status_0() {
+  for case in exit_0 exit_256 no_finalize; do
+    fails job 2 "$plain" $case
+    expect_output 'anyshmem: PE .: exit: status 0, without finalize'
+  done
+  for case in exit_0 vanish vanish vanish; do fails proxied launched 2 "$plain" $case; done
+}
+
+test_a_global_exit_runs_every_pes_exit_handlers() {
+  for start in launched job; do
+    succeeds $start 2 "$plain" exit_with_handlers
+    (($(grep -cE '^PE [01] has (written|run its handler)$' output) == 4)) || fail "words were lost"
+  done
+}
+
 test_a_missing_process_ends_init() {
   export ANYSHMEM_STALL_REPORT=0.2
   ANYSHMEM_INIT_TIMEOUT=0.5 fails job 2 "$beside" absent
@@ -127,6 +183,13 @@ test_openmpi_with_a_full_window_says_what_to_do() {
   fails windows proxied job 2 "$plain" grow
   expect_output 'rocshmem_malloc: .*cannot add to the 8 pieces .*grow the heap in one step'
   succeeds windows proxied job 2 "$plain" grow_in_one_step
+}
+
+test_openmpi_window_holds_many_teams_and_a_full_one_fails_the_job() {
+  succeeds windows proxied job 2 "$plain" many_teams
+  export OMPI_MCA_osc_rdma_max_attach=6
+  fails windows proxied job 2 "$plain" many_teams
+  expect_output 'rocshmem_team_split_strided: .*cannot add to the 6 pieces'
 }
 
 test_openmpi_a_long_wait_at_exit_reports_itself() {

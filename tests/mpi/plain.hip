@@ -1,8 +1,11 @@
 // Programs that know nothing of MPI, and are not linked to it.
 #include <hip/hip_runtime.h>
 
+#include <unistd.h>
+
 #include <chrono>
 #include <ctime>
+#include <iostream>
 #include <thread>
 
 #include "cases.hpp"
@@ -123,27 +126,107 @@ void grow() {
   rocshmem_finalize();
 }
 
+/// Their records fill far more than 64 of the arena's first chunks.
+void many_teams() {
+  rocshmem_init();
+  for (int count = 0; count < 2000; ++count) {
+    rocshmem_team_t team = ROCSHMEM_TEAM_INVALID;
+    require(rocshmem_team_split_strided(ROCSHMEM_TEAM_WORLD, 0, 1, 2, nullptr, 0, &team) == 0,
+            "there is room for the team");
+  }
+  test::exchange();
+  rocshmem_finalize();
+}
+
+/// Each thread has a p_sync of its own, and the PEs start their threads in opposite orders.
+void threads_on_one_set() {
+  rocshmem_init();
+  auto* words = static_cast<long*>(rocshmem_calloc(6, sizeof(long)));
+  const auto sum = [words](long thread) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(thread == rocshmem_my_pe() ? 0 : 50));
+    long* own = words + 3 * thread;
+    own[0] = 10 + thread;
+    rocshmem_ctx_long_sum_to_all(ROCSHMEM_CTX_DEFAULT, own + 1, own, 1, 0, 0, 2, nullptr, own + 2);
+    require(own[1] == 2 * (10 + thread), "a thread gets the sum of its own operands");
+  };
+  std::thread other(sum, 1);
+  sum(0);
+  other.join();
+  rocshmem_finalize();
+}
+
+/// Collective. A new id, made by the PE that is named.
+rocshmem_uniqueid_t id_from(int pe) {
+  rocshmem_uniqueid_t id{};
+  require(rocshmem_get_uniqueid(&id) == 0, "there is an id");
+  void* made = rocshmem_malloc(sizeof id);
+  rocshmem_putmem(made, &id, sizeof id, rocshmem_my_pe());
+  rocshmem_barrier_all();
+  rocshmem_getmem(&id, made, sizeof id, pe);
+  rocshmem_free(made);
+  return id;
+}
+
+bool joins(int rank, int size, const rocshmem_uniqueid_t& id) {
+  rocshmem_init_attr_t attr{};
+  rocshmem_set_attr_uniqueid_args(rank, size, &id, &attr);
+  return rocshmem_init_attr(ROCSHMEM_INIT_WITH_UNIQUEID, &attr) == 0;
+}
+
+/// Four PEs, as the rows and the columns of a square.
+void nest_by_id() {
+  rocshmem_init();
+  const int me = rocshmem_my_pe();
+  const rocshmem_uniqueid_t all = id_from(0);
+  const rocshmem_uniqueid_t row = id_from(me / 2 * 2);
+  const rocshmem_uniqueid_t column = id_from(me % 2);
+  require(!joins(me % 2, 2, row), "a part of the job is refused");
+  require(!joins(me < 2 ? me : 5 - me, 4, id_from(0)), "another order is refused on every PE");
+  require(joins(me, 4, all) && joins(me, 4, all), "the same job is granted");
+  for (int depth = 0; depth < 3; ++depth) rocshmem_finalize();
+
+  require(joins(me % 2, 2, row), "a job may follow the last finalize");
+  require(!joins(me / 2, 2, column), "other members are refused, though rank and size may fit");
+  if (me >= 2) rocshmem_finalize();
+  require(!joins(me / 2, 2, column), "so is a job of which one member is in another");
+  if (me >= 2) return;
+  rocshmem_init();
+  rocshmem_finalize();
+  test::exchange();
+  rocshmem_finalize();
+}
+
+template <void (*kLeave)(int), int kStatus>
+void leave_early() {
+  rocshmem_init();
+  rocshmem_barrier_all();
+  if (rocshmem_my_pe() == 1) kLeave(kStatus);
+  rocshmem_barrier_all();
+  require(false, "the barrier does not end");
+}
+
+/// Each PE has words in a buffer, and an exit handler that calls the library.
+void exit_with_handlers() {
+  std::ios::sync_with_stdio(false);
+  rocshmem_init();
+  static const int me = rocshmem_my_pe();
+  std::cout << "PE " << me << " has written\n";
+  const auto handler = [] {
+    rocshmem_barrier_all();
+    rocshmem_finalize();
+    std::cout << "PE " << me << " has run its handler\n";
+  };
+  require(std::atexit(handler) == 0, "there is room for a handler");
+  rocshmem_barrier_all();
+  if (me == 1) rocshmem_global_exit(0);
+  rocshmem_finalize();
+}
+
 void linger() {
   rocshmem_init();
   const bool is_late = rocshmem_my_pe() == 1;
   rocshmem_finalize();
   if (is_late) std::this_thread::sleep_for(std::chrono::seconds(1));
-}
-
-void fail() {
-  rocshmem_init();
-  rocshmem_barrier_all();
-  if (rocshmem_my_pe() == 1) std::exit(9);
-  rocshmem_barrier_all();
-  require(false, "the barrier does not end");
-}
-
-void global_exit() {
-  rocshmem_init();
-  rocshmem_barrier_all();
-  if (rocshmem_my_pe() == 1) rocshmem_global_exit(9);
-  rocshmem_barrier_all();
-  require(false, "the barrier does not end");
 }
 
 }  // namespace
@@ -158,6 +241,14 @@ int main(int argc, char** argv) {
                          {"grow", grow<false>},
                          {"grow_in_one_step", grow<true>},
                          {"linger", linger},
-                         {"fail", fail},
-                         {"global_exit", global_exit}});
+                         {"many_teams", many_teams},
+                         {"threads_on_one_set", threads_on_one_set},
+                         {"nest_by_id", nest_by_id},
+                         {"fail", leave_early<std::exit, 9>},
+                         {"exit_0", leave_early<std::exit, 0>},
+                         {"exit_256", leave_early<std::exit, 256>},
+                         {"vanish", leave_early<::_exit, 0>},
+                         {"no_finalize", [] { rocshmem_init(); }},
+                         {"global_exit", leave_early<rocshmem_global_exit, 9>},
+                         {"exit_with_handlers", exit_with_handlers}});
 }

@@ -86,6 +86,29 @@ def test_init_from_mpi4py_communicators() -> None:
     assert lines == ["PE 0 of 1", "PE 0 of 2", "PE 1 of 2"]
 
 
+@needs_mpi
+def test_mpi4py_under_our_launcher_is_refused() -> None:
+    pytest.importorskip("mpi4py")
+    program = "import mpi4py.MPI, anyshmem as a\ntry: a.init()\nexcept a.Error as e: print(e)"
+    lines = run(*python_on(2), "-c", program)
+    assert len(lines) == 2 and all(line.endswith("with mpirun or srun") for line in lines)
+
+
+def test_a_nested_init_gets_no_other_job() -> None:
+    assert run(*python_on(4), HERE / "programs/nest.py") == ["False"] * 4
+
+
+def test_a_job_that_no_pe_finalizes_fails() -> None:
+    program = "import anyshmem as a; a.init(); a.barrier(stream='host')"
+    with pytest.raises(AssertionError, match="exit: status 0, without finalize"):
+        run(*python_on(2), "-c", program)
+
+
+@pytest.mark.skipif(anyshmem.DEVICE != "cpu", reason="a GPU's runtime does not survive a fork")
+def test_child_processes_are_alone() -> None:
+    assert run(*python_on(2), HERE / "programs/children.py") == ["2", "2"]
+
+
 def test_ctrl_c_interrupts_blocking_calls() -> None:
     assert run(sys.executable, HERE / "programs/interrupt.py") == ["interrupted"] * 3
 

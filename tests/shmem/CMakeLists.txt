@@ -44,6 +44,7 @@ if(TARGET anyshmem_mpi_openmpi)
 endif()
 
 shmem_program(shmem_scenarios cpu scenarios.c)
+shmem_program(shmem_threads cpu threads.c)
 shmem_program(shmem_overloads cpu overloads.cpp)
 add_test(NAME shmem.overloads COMMAND anyshmem-run -n 2 $<TARGET_FILE:shmem_overloads>)
 set_tests_properties(shmem.overloads PROPERTIES TIMEOUT 60)

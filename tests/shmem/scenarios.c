@@ -11,13 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define REQUIRE(condition) require(condition, #condition)
-
-static void require(int holds, const char* text) {
-  if (holds) return;
-  fprintf(stderr, "not so: %s\n", text);
-  _exit(3);
-}
+#include "require.h"
 
 static long word;
 static long words[64];
@@ -239,8 +233,6 @@ static int misuse(const char* name) {
 
 int main(int argc, char** argv) {
   REQUIRE(argc == 2);
-#define SCENARIO(function) \
-  if (strcmp(argv[1], #function) == 0) return function(), 0
   SCENARIO(restart);
   SCENARIO(end_implicitly);
   SCENARIO(exit_globally);

@@ -13,6 +13,56 @@ test_threads() {
   succeeds scenario 3 use_threads
 }
 
+threads() { anyshmem-run -np "$1" shmem_threads "$2"; }
+
+test_threads_share_an_active_set_with_a_psync_each() {
+  succeeds threads 3 share_a_set
+  ANYSHMEM_P2P=off succeeds threads 2 share_a_set
+}
+
+test_a_psync_may_be_fresh_null_or_not_symmetric() {
+  succeeds threads 3 pass_any_sync
+  ANYSHMEM_P2P=off succeeds threads 2 pass_any_sync
+}
+
+test_threads_split_different_parents_at_once() {
+  succeeds threads 3 split_at_once
+}
+
+test_threads_init_at_once() {
+  succeeds threads 2 init_at_once
+}
+
+test_threads_that_collide_in_a_collective_are_named() {
+  expect_status 1 threads 2 share_a_sync
+  expect_output "PE 0: shmem_sync: another thread"
+  expect_status 1 threads 2 share_the_heap
+  expect_output "PE 0: shmem_malloc: another thread"
+}
+
+# two_builds <program of PE 0> <program of PE 1> [argument]
+two_builds() {
+  cp "$1" pe0
+  cp "$2" pe1
+  # shellcheck disable=SC2016  # Each PE expands these.
+  anyshmem-run -np 2 sh -c 'exec "./pe$ANYSHMEM_PE" "$0"' "${3:-heap}"
+}
+
+test_two_executables_share_the_heap_but_no_variables() {
+  for id in sha1 none; do
+    local build=(anyshmem-cc "$SHMEM_TESTS/two_builds.c" "-Wl,--build-id=$id")
+    succeeds "${build[@]}" -DVARIANT=0 -DSPARE=8 -o plain
+    succeeds "${build[@]}" -DVARIANT=1 -DSPARE=8 -o swapped
+    succeeds "${build[@]}" -DVARIANT=0 -DSPARE=1000000 -o larger
+    succeeds two_builds plain plain variable
+    for other in swapped larger; do
+      succeeds two_builds plain $other
+      expect_status 1 two_builds plain $other variable
+      expect_output "shmem_long_p: .*static variable, .* PE . runs another executable"
+    done
+  done
+}
+
 test_profiler() {
   succeeds scenario 2 profile
 }

@@ -60,6 +60,13 @@ test_one_node_needs_no_pmi() {
   expect_paths 2 ddd ddd ddd
 }
 
+test_a_pe_that_does_not_finalize_fails_the_step() {
+  for case in exit_0 no_finalize; do
+    fails one_node -n 2 --mpi=none "$plain" $case
+    expect_output "exit: status 0, without finalize"
+  done
+}
+
 test_one_node_needs_no_plug_in() {
   mkdir lib
   cp "$(dirname "$plain")"/../lib/libanyshmem_cpu.so* lib
