@@ -33,7 +33,8 @@ class Window final : public RemoteMemory {
     } catch (const Error& error) {
       throw Error("ANYSHMEM_TRANSPORT=mpi-rma cannot add to the ", attached_.size(),
                   " pieces of its window (", error.what(), "); grow the heap in one step, by ",
-                  "allocating and freeing a large block first, or use ANYSHMEM_TRANSPORT=mpi");
+                  "allocating and freeing a large block first, keep fewer teams, or use ",
+                  "ANYSHMEM_TRANSPORT=mpi");
     }
     attached_.push_back(memory.data());
   }

@@ -128,6 +128,17 @@ def test_dropped_arrays_are_reused_without_being_asked() -> None:
     assert len({anyshmem.empty(1 << 20).address for _ in range(10)}) == 1
 
 
+def test_only_what_every_pe_has_dropped_is_collected_from_many() -> None:
+    collect_all()
+    arrays = [anyshmem.empty(1, "int8") for _ in range(1500)]
+    chances = [random.Random(pe) for pe in range(anyshmem.n_pes())]
+    kept = [set(chance.sample(range(len(arrays)), 200 + pe)) for pe, chance in enumerate(chances)]
+    arrays = [arrays[index] for index in kept[anyshmem.my_pe()]]
+    assert anyshmem.collect() == 1500 - len(set().union(*kept))
+    del arrays
+    assert anyshmem.collect() == len(set().union(*kept))
+
+
 def test_pes_may_drop_arrays_in_any_order() -> None:
     chance = random.Random(anyshmem.my_pe())
     kept: dict[int, anyshmem.Array] = {}
