@@ -32,7 +32,7 @@ ANYSHMEM_OUTLINE void refuse_replay(Gone gone) {
   const char* name = "a captured call";
   const Problem problem{Cause::kStaleGraph, std::uint64_t(gone)};
   if (state().job != nullptr) return report_in_job(*state().job, name, problem);
-#if defined(__CUDACC__) || defined(__HIP__)
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
   device::trap();  // After finalize nobody reads a report.
 #else
   report_fault(nullptr, name, problem);
@@ -41,10 +41,10 @@ ANYSHMEM_OUTLINE void refuse_replay(Gone gone) {
 
 /// Reports a permit that does not hold.
 ANYSHMEM_INLINE bool holds(const Permit& permit) {
-  Gone gone = permit.job_serial == state().job_serial ? Gone::kNothing : Gone::kJob;
-  if (gone == Gone::kNothing && permit.revoked != nullptr) {
-    gone = Gone(device::load_relaxed(reinterpret_cast<const std::uint32_t*>(permit.revoked)));
-  }
+  if (permit.revoked == nullptr) return true;
+  const auto* word = reinterpret_cast<const std::uint32_t*>(permit.revoked);
+  const Gone gone =
+      permit.job_serial == state().job_serial ? Gone(device::load_relaxed(word)) : Gone::kJob;
   if (gone != Gone::kNothing) refuse_replay(gone);
   return gone == Gone::kNothing;
 }
