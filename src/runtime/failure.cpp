@@ -218,10 +218,11 @@ void wind_down() {
     await = record().brakes.await_kernels;
   }
   if (await) run_at_most(kKernelsEnd, std::move(await));
-  // Flushing everything waits for a thread that is reading stdin, so stdout goes first.
+  // glibc's fcloseall flushes as exit does, and leaves the streams open. fflush(nullptr) would wait
+  // for a thread that reads stdin, and hold a lock that exit needs.
   run_at_most(kOutputEnds, [] {
     static_cast<void>(std::fflush(stdout));  // Nobody is left to hear of a failure.
-    static_cast<void>(std::fflush(nullptr));
+    static_cast<void>(::fcloseall());  // NOLINT(concurrency-mt-unsafe)
   });
   salvage();
 }
