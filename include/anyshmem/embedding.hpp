@@ -3,6 +3,7 @@
 
 #include <anyshmem/host.hpp>
 #include <memory>
+#include <string>
 
 #pragma GCC visibility push(default)
 
@@ -10,6 +11,9 @@ namespace anyshmem::detail::host {
 
 /// Slow waits of host threads call `check` now and then, and fail if it returns true.
 void set_interrupt_check(bool (*check)());
+
+/// Reports name the caller's place by `lookup`, on the calling thread: "file:line", or empty.
+void set_site_lookup(std::string (*lookup)());
 
 /// Whether last_error() speaks of the whole job, and not of one call.
 bool job_has_failed();

@@ -64,14 +64,19 @@ class Unlocked {
 
   static void forget_threads() { count_ = innermost_ != nullptr ? 1 : 0; }
 
+  /// Runs `work` with the GIL, if this thread has given that up for its call.
+  template <class Work>
+  static auto relocked(Work work) -> decltype(work()) {
+    if (innermost_ == nullptr) return {};
+    innermost_->lock();
+    auto result = work();
+    PyEval_SaveThread();
+    return result;
+  }
+
   /// Runs Python's signal handlers. If one raises, the exception stays set for check().
   static bool interrupted() {
-    const Unlocked* self = innermost_;
-    if (self == nullptr) return false;
-    self->lock();
-    const bool raised = PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0;
-    PyEval_SaveThread();
-    return raised;
+    return relocked([] { return PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0; });
   }
 
  private:

@@ -79,6 +79,21 @@ void dump_stats() {
   on_stats({"dump_stats"}, &host::dump_stats);
 }
 
+/// The innermost frame outside this package, as "file:line".
+std::string site_of_call() {
+  const nb::error_scope kept;
+  try {
+    nb::object frame = nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame()));
+    for (; frame.is_valid() && !frame.is_none(); frame = frame.attr("f_back")) {
+      if (frame.attr("f_globals").attr("get")("__package__").equal(nb::str("anyshmem"))) continue;
+      const std::string path = nb::str(frame.attr("f_code").attr("co_filename")).c_str();
+      return concat(path.substr(path.rfind('/') + 1), ':', nb::str(frame.attr("f_lineno")).c_str());
+    }
+  } catch (const nb::python_error&) {  // NOLINT(bugprone-empty-catch): the report goes without.
+  }
+  return "";
+}
+
 void bind_job(nb::module_& module) {
   module.def("_init", &init, "unique_id"_a.none(), "rank"_a, "size"_a, "mpi_comm"_a, "host_heap"_a);
   module.def(
@@ -109,6 +124,7 @@ ANYSHMEM_MODULE(ANYSHMEM_MODULE_NAME, module) {
   if (error_type == nullptr) throw nb::python_error();
   module.attr("Error") = nb::handle(error_type);
   host::set_interrupt_check(&Unlocked::interrupted);
+  host::set_site_lookup([] { return Unlocked::relocked(site_of_call); });
 
   // Before the interpreter frees GPU memory, which would wait for them.
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(&host::stop_kernels));

@@ -1,15 +1,8 @@
 #pragma once
 
-#include <anyshmem/export.hpp>
-
 #include "runtime/teams.hpp"
 
 namespace anyshmem::detail {
-
-namespace host {
-ANYSHMEM_EXPORT TeamHandle active_set(Call call, int start, int log_stride, int size,
-                                      const void* sync);
-}
 
 /// The teams that stand for active sets. A set has one for each symmetric pSync, which is how the
 /// collectives of several threads tell each other apart. Each is made at its first use, has only a
@@ -26,7 +19,7 @@ class ActiveSets {
 
   /// At first, collective over the set alone, which must fit in the job and include this PE. `sync`
   /// is the offset of its pSync in the heap.
-  TeamHandle team_of(Call call, int start, int stride, int size, std::uint64_t sync = kNoSync);
+  TeamHandle team_of(Call call, int start, int stride, int size, std::uint64_t sync);
 
  private:
   /// The set, and its pSync.

@@ -1,11 +1,14 @@
 #include <anyshmem/embedding.hpp>
 
+#include "runtime/call_site.hpp"
 #include "runtime/entry.hpp"
 #include "support/interrupt.hpp"
 
 namespace anyshmem::detail::host {
 
 void set_interrupt_check(bool (*check)()) { interrupt_check = check; }
+
+void set_site_lookup(std::string (*lookup)()) { interpreter_site = lookup; }
 
 bool job_has_failed() { return failure::has_failed(); }
 

@@ -101,6 +101,8 @@ Runtime::~Runtime() {
   if (network_ != nullptr) network_->before_shutdown({});
   proxy_.reset();
   if (timeline_) timeline_->salvage();
+  // While a Network lives, MPI is not finalized at exit, which would wait for that PE for ever.
+  if (monitor_.has_lost_pe()) static_cast<void>(network_.release());
 }
 
 Runtime::Installed::Installed(Runtime& runtime) {

@@ -1,4 +1,6 @@
 // Programs that use MPI themselves.
+#include <hip/hip_runtime.h>
+
 #include <chrono>
 #include <thread>
 
@@ -165,6 +167,15 @@ void nested() {
   require(false, "a call with no result ends the job");
 }
 
+int gpu_at_mpi_init = -1;
+
+/// A GPU-aware MPI makes its context on the GPU that is current as it starts.
+void gpu_before_mpi() {
+  rocshmem_init();
+  require(gpu_at_mpi_init == rocshmem_my_pe(), "MPI starts on the GPU of the local rank");
+  exchange_and_finalize();
+}
+
 void absent() {
   const World world;
   if (world.rank == 0) rocshmem_init(MPI_COMM_WORLD);
@@ -207,6 +218,13 @@ void cycles() {
 
 }  // namespace
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): each MPI has its own names.
+extern "C" [[gnu::visibility("default")]] int MPI_Init_thread(int* argc, char*** argv, int level,
+                                                              int* provided) {
+  require(hipGetDevice(&gpu_at_mpi_init) == hipSuccess, "the thread has a GPU");
+  return PMPI_Init_thread(argc, argv, level, provided);
+}
+
 int main(int argc, char** argv) {
   return test::run_case(argc, argv,
                         {{"every_init", every_init},
@@ -222,6 +240,7 @@ int main(int argc, char** argv) {
                          {"mpi_after_init", mpi_after_init},
                          {"given_the_world", given_the_world},
                          {"nested", nested},
+                         {"gpu_before_mpi", gpu_before_mpi},
                          {"absent", absent},
                          {"own_calls", own_calls},
                          {"many_cycles", cycles<200>},

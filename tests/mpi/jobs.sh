@@ -45,6 +45,10 @@ test_the_program_may_finalize_what_the_library_started() {
   expect_paths 1 dp pd
 }
 
+test_the_gpu_is_chosen_before_the_library_starts_mpi() {
+  succeeds job 2 "$beside" gpu_before_mpi
+}
+
 test_a_sub_communicator() {
   succeeds proxied job 3 "$beside" subset
   expect_paths 1 dp pd

@@ -109,6 +109,15 @@ def test_child_processes_are_alone() -> None:
     assert run(*python_on(2), HERE / "programs/children.py") == ["2", "2"]
 
 
+def test_a_timeout_names_the_line_of_the_call() -> None:
+    program = """import anyshmem as a
+a.init()
+try: a.wait_until(a.zeros(1, "int64"), "==", 1)
+except a.Error as error: print(error)"""
+    [line] = run(sys.executable, "-c", program, ANYSHMEM_TIMEOUT="0.2")
+    assert "timed out" in line and "[<string>:3]" in line
+
+
 def test_ctrl_c_interrupts_blocking_calls() -> None:
     assert run(sys.executable, HERE / "programs/interrupt.py") == ["interrupted"] * 3
 
