@@ -101,8 +101,8 @@ ANYSHMEM_OUTLINE void move_parts(const Rounds<G>& rounds, const Payload* offers,
 }
 
 template <class G>
-ANYSHMEM_INLINE void alltoallv(G group, Call call, TeamHandle handle, Ragged dest, Ragged source,
-                               std::size_t element) {
+ANYSHMEM_BULKY void alltoallv(G group, Call call, TeamHandle handle, Ragged dest, Ragged source,
+                              std::size_t element) {
   Team* team = enter_team(group, call, handle, address_of(dest.data), address_of(source.data));
   if (team == nullptr) return;
   const bool has_tables = dest.counts != nullptr && dest.offsets != nullptr &&

@@ -122,7 +122,7 @@ ANYSHMEM_INLINE bool check_reduce(Call call, const Team& team, const Reduce<T>& 
 
 /// Returns 0, or 1 if a check failed.
 template <class G, class T>
-ANYSHMEM_INLINE int reduce(G group, Call call, TeamHandle handle, Reduce<T> reduce) {
+ANYSHMEM_BULKY int reduce(G group, Call call, TeamHandle handle, Reduce<T> reduce) {
   Team* team = enter_team(group, call, handle, address_of(reduce.dest), address_of(reduce.source),
                           reduce.count);
   if (team == nullptr || !check_reduce(call, *team, reduce)) return 1;

@@ -206,7 +206,7 @@ ANYSHMEM_INLINE void with_reachable(const Rounds<G>& rounds, void* dest, std::si
 }
 
 template <class G>
-ANYSHMEM_INLINE void spread(G group, Call call, TeamHandle handle, Spread spread) {
+ANYSHMEM_BULKY void spread(G group, Call call, TeamHandle handle, Spread spread) {
   Team* team = enter_team(group, call, handle, address_of(spread.dest), address_of(spread.source),
                           spread.bytes, spread.root);
   if (team == nullptr || !check_spread(call, *team, spread)) return;

@@ -10,8 +10,8 @@ enum class Source { kOwn, kPeer };
 
 // A lone wave or work-group is bound by latency, so its speed is the number of loads in flight.
 // These counts keep the loops under the 64 registers that a work-group of 1024 threads may use.
-inline constexpr unsigned kVectorsInFlight = 8;
-inline constexpr unsigned kShiftedInFlight = 4;
+inline constexpr unsigned kVectorsInFlight = ANYSHMEM_RELOCATABLE ? 4 : 8;
+inline constexpr unsigned kShiftedInFlight = ANYSHMEM_RELOCATABLE ? 1 : 4;
 
 /// Up to here, lining up on vectors costs more than it saves.
 inline constexpr std::size_t kShortCopyBytes = 64;
@@ -144,8 +144,8 @@ ANYSHMEM_OUTLINE void copy_unaligned(G group, std::byte* to, const std::byte* fr
 
 /// The copy of a GPU: every thread takes a share.
 template <Source kSource, class G>
-ANYSHMEM_INLINE void copy_shared_out(G group, std::byte* to, const std::byte* from,
-                                     std::size_t bytes) {
+ANYSHMEM_BULKY void copy_shared_out(G group, std::byte* to, const std::byte* from,
+                                    std::size_t bytes) {
   if ((address_of(to) | address_of(from) | bytes) % 16 == 0) {
     copy_vectors(group, to, from, bytes / sizeof(Vector));
   } else if (bytes <= kShortCopyBytes) {
