@@ -39,12 +39,15 @@ ANYSHMEM_OUTLINE void refuse_replay(Gone gone) {
 #endif
 }
 
-/// Reports a permit that does not hold.
+ANYSHMEM_INLINE Gone gone_of(const Permit& permit) {
+  if (permit.revoked == nullptr) return Gone::kNothing;
+  if (permit.job_serial != state().job_serial) return Gone::kJob;
+  return Gone(device::load_relaxed(reinterpret_cast<const std::uint32_t*>(permit.revoked)));
+}
+
+/// Reports a permit that does not hold. The grids of a collective leave that to the next round.
 ANYSHMEM_INLINE bool holds(const Permit& permit) {
-  if (permit.revoked == nullptr) return true;
-  const auto* word = reinterpret_cast<const std::uint32_t*>(permit.revoked);
-  const Gone gone =
-      permit.job_serial == state().job_serial ? Gone(device::load_relaxed(word)) : Gone::kJob;
+  const Gone gone = gone_of(permit);
   if (gone != Gone::kNothing) refuse_replay(gone);
   return gone == Gone::kNothing;
 }
@@ -148,13 +151,13 @@ ANYSHMEM_KERNEL copy_kernel(Permit permit, void* to, const void* from, std::size
 }
 
 ANYSHMEM_KERNEL pull_kernel(Permit permit, const Team* team, Spread arguments) {
-  if (!holds(permit)) return;
+  if (gone_of(permit) != Gone::kNothing) return;
   detail::pull_all(Grid{}, {"a collective on a stream"}, *team, arguments);
 }
 
 template <class T>
 ANYSHMEM_KERNEL slice_kernel(Permit permit, const Team* team, Reduce<T> arguments) {
-  if (!holds(permit)) return;
+  if (gone_of(permit) != Gone::kNothing) return;
   detail::reduce_own_slice(Grid{}, *team, arguments);
 }
 
@@ -163,7 +166,7 @@ __device__ Participant this_work_group() {
 }
 
 ANYSHMEM_KERNEL store_kernel(Permit permit, const Team* team, PhasePlan plan, Phase phase) {
-  if (!holds(permit)) return;
+  if (gone_of(permit) != Gone::kNothing) return;
   detail::store_phase(Workgroup{}, {"a collective on a stream"}, *team, plan, phase,
                       this_work_group());
 }
@@ -171,7 +174,7 @@ ANYSHMEM_KERNEL store_kernel(Permit permit, const Team* team, PhasePlan plan, Ph
 template <class T>
 ANYSHMEM_KERNEL combine_kernel(Permit permit, const Team* team, Reduce<T> arguments, PhasePlan plan,
                                Phase phase, Scratch room) {
-  if (!holds(permit)) return;
+  if (gone_of(permit) != Gone::kNothing) return;
   detail::combine_phase(Workgroup{}, {"a reduction on a stream"}, *team, arguments, plan, phase,
                         this_work_group(), room);
 }
