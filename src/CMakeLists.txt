@@ -9,6 +9,8 @@ add_library(anyshmem_runtime OBJECT
   runtime/teams.cpp runtime/topology.cpp runtime/embedding.cpp runtime/active_sets.cpp
   runtime/executable.cpp runtime/exit.cpp runtime/roster.cpp
   runtime/contexts.cpp runtime/paths.cpp runtime/survey.cpp runtime/captures.cpp
+  runtime/boards.cpp runtime/call_site.cpp runtime/muster.cpp runtime/polling.cpp
+  runtime/roll_call.cpp runtime/root.cpp
   trace/clock.cpp trace/counts.cpp trace/json.cpp trace/output_file.cpp trace/recorder.cpp
   trace/stats.cpp trace/tallies.cpp trace/timeline.cpp)
 target_link_libraries(anyshmem_runtime PRIVATE anyshmem_internal)
@@ -20,10 +22,11 @@ set_target_properties(anyshmem_runtime PROPERTIES UNITY_BUILD ON UNITY_BUILD_BAT
 set_source_files_properties(runtime/collectives.cpp runtime/operations.cpp PROPERTIES
                             SKIP_UNITY_BUILD_INCLUSION ON)
 
-set(gpu_platform platform/gpu/courier.cpp platform/gpu/gpu_port.cpp platform/gpu/no_emulator.cpp
-                 platform/gpu/platform.cpp)
+set(gpu_platform platform/gpu/blockage.cpp platform/gpu/courier.cpp platform/gpu/gpu_port.cpp
+                 platform/gpu/no_emulator.cpp platform/gpu/platform.cpp)
 set(cpu_platform platform/cpu/platform.cpp)
-set(cuda_platform ${gpu_platform} platform/cuda/vendor.cpp platform/cuda/window.cpp)
+set(cuda_platform ${gpu_platform} platform/cuda/loading.cpp platform/cuda/vendor.cpp
+                  platform/cuda/window.cpp)
 set(hip_platform ${gpu_platform} platform/hip/vendor.cpp platform/hip/window.cpp)
 
 foreach(device ${ANYSHMEM_DEVICES})
