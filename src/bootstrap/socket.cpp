@@ -90,6 +90,10 @@ void make_room_for_descriptors(std::size_t count) {
   constexpr rlim_t kForTheProgram = 512;
   rlimit limit{};
   check_system(::getrlimit(RLIMIT_NOFILE, &limit), "cannot read the limit on descriptors");
+  // New descriptors take the lowest free numbers, so those in use among them count too.
+  for (std::size_t fd = 0; fd < std::min<rlim_t>(count, limit.rlim_max); ++fd) {
+    if (::fcntl(static_cast<int>(fd), F_GETFD) >= 0) ++count;
+  }
   if (limit.rlim_max < count) {
     throw Error("a job of this size needs ", count, " descriptors in a process, but ulimit -Hn is ",
                 limit.rlim_max);
@@ -132,6 +136,9 @@ Socket::~Socket() {
 }
 
 Socket Socket::listen(const Address& address, int type) {
+  // A listener that could accept nobody could not tell anybody why.
+  constexpr std::size_t kLeastForAJob = 8;
+  make_room_for_descriptors(kLeastForAJob);
   Socket socket = open(address.storage.ss_family, type);
   const int bound = ::bind(socket.fd_, address.get(), address.length);
   if (bound < 0 && errno == EADDRINUSE) return {};

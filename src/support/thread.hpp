@@ -3,6 +3,7 @@
 
 #include <link.h>
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <csignal>
@@ -74,6 +75,14 @@ class ThreadAttributes {
 
   [[nodiscard]] const pthread_attr_t* get() const { return &attributes_; }
 
+  [[nodiscard]] bool can_map_stack() const {
+    std::size_t bytes = 0;
+    ::pthread_attr_getstacksize(&attributes_, &bytes);
+    void* stack =
+        ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return stack != MAP_FAILED && ::munmap(stack, bytes) == 0;
+  }
+
   /// For the threads that others start. It leaves a default alone that has room enough.
   void make_default() const {
     if (default_stack_ >= thread_local_bytes() + kLeastStack / 8) return;
@@ -107,7 +116,8 @@ class LibraryThread {
     pthread_t thread{};
     if (const int error = ::pthread_create(&thread, attributes.get(), run, start.get())) {
       // A stack that cannot be mapped gives the same error as one thread too many.
-      throw Error("cannot start a thread: ", describe_errno(error), limits_behind(ENOMEM));
+      throw Error("cannot start a thread: ",
+                  describe_errno(attributes.can_map_stack() ? error : ENOMEM));
     }
     static_cast<void>(start.release());
     thread_ = thread;

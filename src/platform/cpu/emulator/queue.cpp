@@ -21,8 +21,7 @@ struct Queue::State {
     try {
       LibraryThread("hip stream", [state] { state->serve(); }).detach();
     } catch (const Error& error) {
-      report(error.what());  // The call's error code cannot name the limit.
-      throw;
+      fail(error.what());  // An error code could not name the limit, and a launch returns none.
     }
   }
 
