@@ -15,6 +15,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string_view>
 
 #include "support/error.hpp"
@@ -22,8 +23,7 @@
 namespace anyshmem::detail {
 namespace {
 
-/// Unoptimized, the library's headers take up to half of these.
-constexpr int kMostFrames = 48;
+constinit thread_local CallSite::Frames last_launch{};
 
 const link_map* object_at(const void* address) {
   Dl_info symbol{};
@@ -44,7 +44,8 @@ std::string shell_word(std::string_view text) {
 
 /// Asks for the lines of the frames in the object that called the library. Empty if that is only
 /// the start of one of our own threads.
-std::string addr2line_command(const std::vector<void*>& frames) {
+std::string addr2line_command(const CallSite::Frames& stack) {
+  const std::span frames(stack.addresses.data(), stack.count);
   const link_map* const ours = object_at(&interpreter_site);
   const auto is_ours = [&](const void* frame) { return object_at(frame) == ours; };
   // A sanitizer's frames may come before ours.
@@ -81,8 +82,7 @@ std::string first_line_of_program(const std::string& command) {
   return "";
 }
 
-std::string resolve(const std::vector<void*>& frames) {
-  const std::string command = addr2line_command(frames);
+std::string resolve(const std::string& command) {
   if (command.empty()) return "";
   struct Known {
     std::mutex mutex;
@@ -108,17 +108,27 @@ bool is_traced() {
 CallSite::CallSite(const Report& report)
     : place_(report.line != 0 ? concat(report.file, ":", report.line) : "") {}
 
+CallSite::Frames CallSite::Frames::here() {
+  Frames frames{};
+  frames.count = ::backtrace(frames.addresses.data(), int(frames.addresses.size()));
+  return frames;
+}
+
+void CallSite::note_launch(const Frames& frames) { last_launch = frames; }
+
 CallSite CallSite::here() {
   const auto ask_interpreter = interpreter_site.load();
   CallSite site;
   if (ask_interpreter != nullptr && !cpu::in_kernel()) site.place_ = ask_interpreter();
-  site.frames_.resize(kMostFrames);
-  site.frames_.resize(::backtrace(site.frames_.data(), kMostFrames));
+  site.frames_ = Frames::here();
+  site.launch_ = last_launch;
   return site;
 }
 
 std::string CallSite::suffix() const {
-  const std::string place = place_.empty() ? resolve(frames_) : place_;
+  std::string command = addr2line_command(frames_);
+  if (command.empty()) command = addr2line_command(launch_);
+  const std::string place = place_.empty() ? resolve(command) : place_;
   return place.empty() ? "" : " [" + place + "]";
 }
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <anyshmem/core/problem.hpp>
+#include <array>
 #include <atomic>
 #include <string>
-#include <vector>
 
 namespace anyshmem::detail {
 
@@ -13,8 +13,19 @@ inline std::atomic<std::string (*)()> interpreter_site{nullptr};
 
 class CallSite {
  public:
-  /// Takes microseconds: it only notes the calling thread's return addresses.
+  /// The calling thread's return addresses, which take microseconds to note.
+  struct Frames {
+    static Frames here();
+    /// Unoptimized, the library's headers take up to half of these.
+    std::array<void*, 48> addresses;
+    int count;
+  };
+
   static CallSite here();
+
+  /// For the start of each of the library's own kernels on the cpu device, whose stacks hold
+  /// nothing of the program.
+  static void note_launch(const Frames& frames);
 
   CallSite() = default;
   /// The place that a GPU's checked code has put in its report.
@@ -26,7 +37,8 @@ class CallSite {
 
  private:
   std::string place_;
-  std::vector<void*> frames_;
+  Frames frames_{};
+  Frames launch_{};
 };
 
 /// Stops a debugger that is attached, while the call that has failed is still on the stack.

@@ -222,7 +222,7 @@ void wind_down() {
   // for a thread that reads stdin, and hold a lock that exit needs.
   run_at_most(kOutputEnds, [] {
     static_cast<void>(std::fflush(stdout));  // Nobody is left to hear of a failure.
-    static_cast<void>(::fcloseall());  // NOLINT(concurrency-mt-unsafe)
+    static_cast<void>(::fcloseall());        // NOLINT(concurrency-mt-unsafe)
   });
   salvage();
 }

@@ -37,7 +37,8 @@ def a_timeout_does_not_hide_its_cause(job: Job, words: str) -> None:
     job.ends_with(0 if "return" in words else OWN_FAILURE, within=20)
     for pe in 0, 2:
         job.says(f"^anyshmem: PE {pe}: rocshmem_barrier_all: .* for PE 1, which has not", times=1)
-    site = "" if "stream" in words or "pointer" in words else place(job)
+    has_site = "pointer" not in words and not ("stream" in words and job.setup.on_gpu)
+    site = place(job) if has_site else ""
     job.says(f"^anyshmem: PE 1: [a-z_]*wait_until.* for the value at .*{site}", times=1)
     ends_with_root(job, f"PE 1 waits in [a-z_]*wait_until.*{site} for the value at")
 

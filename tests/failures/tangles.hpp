@@ -34,7 +34,8 @@ inline void forgotten_flag() {
       tell("calls on line " + std::to_string(kLineOfKernel));
       launch(has("pointer") ? by_pointer : last_words, 1, 1, word);
     } else if (has("stream")) {
-      begin_wait(word);
+      const auto* signal = reinterpret_cast<std::uint64_t*>(word);
+      ON_THIS_LINE(rocshmem_signal_wait_until_on_stream(signal, kEquals, 1, nullptr));
     } else {
       ON_THIS_LINE(rocshmem_long_wait_until(word, ROCSHMEM_CMP_EQ, 1));
     }
