@@ -8,6 +8,10 @@
 
 #include "platform/hip_check.hpp"
 
+#if !defined(__CUDACC__) && !defined(__HIP__)
+#include "runtime/call_site.hpp"
+#endif
+
 namespace anyshmem::detail::kernels {
 
 struct Shape {
@@ -49,6 +53,16 @@ hipError_t launch_kernel(void (*kernel)(Parameters...), Shape shape, void** argu
 
 __device__ inline void await_predecessor() {}
 
+#if !defined(__HIP__)
+/// Lets a report of the kernel's say where the program queued it.
+template <class... Parameters>
+__global__ void launched_from(CallSite::Frames frames, void (*kernel)(Parameters...),
+                              Parameters... arguments) {
+  CallSite::note_launch(frames);
+  kernel(arguments...);
+}
+#endif
+
 template <class... Parameters>
 hipError_t launch_kernel(void (*kernel)(Parameters...), Shape shape, void** arguments,
                          hipStream_t stream) {
@@ -58,7 +72,11 @@ hipError_t launch_kernel(void (*kernel)(Parameters...), Shape shape, void** argu
 #else
   // Fibers would only take turns, so there is one. Chaos mode has two waves, to find their races.
   const unsigned threads = std::min(shape.threads, state().chaos ? 64U : 1U);
-  return hipLaunchKernel(kernel, shape.groups, threads, arguments, 0, stream);
+  CallSite::Frames frames = CallSite::Frames::here();
+  std::array<void*, 2 + sizeof...(Parameters)> all{&frames, static_cast<void*>(&kernel)};
+  std::copy_n(arguments, sizeof...(Parameters), all.begin() + 2);
+  return hipLaunchKernel(launched_from<Parameters...>, shape.groups, threads, all.data(), 0,
+                         stream);
 #endif
 }
 
