@@ -17,6 +17,10 @@ endforeach()
 # Programs built by hand would lack the sanitizer's runtime.
 if(TARGET anyshmem_cpu AND NOT ANYSHMEM_SANITIZE)
   anyshmem_add_shell_tests(compiler compiler.sh)
+  find_program(ANYSHMEM_TEST_GDB gdb)
+  if(ANYSHMEM_TEST_GDB)
+    anyshmem_add_shell_tests(debugging debugging.sh)
+  endif()
   anyshmem_add_shell_tests(configure configure.sh ENVIRONMENT SOURCE=${PROJECT_SOURCE_DIR}
                            PROPERTIES TIMEOUT 300)
 endif()
