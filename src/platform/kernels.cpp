@@ -32,9 +32,9 @@ ANYSHMEM_OUTLINE void refuse_replay(Gone gone) {
   const char* name = "a captured call";
   const Problem problem{Cause::kStaleGraph, std::uint64_t(gone)};
   if (state().job != nullptr) return report_in_job(*state().job, name, problem);
-#if defined(__CUDACC__) || defined(__HIP__)
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
   device::trap();  // After finalize nobody reads a report.
-#else
+#elif !defined(__CUDACC__) && !defined(__HIP__)
   report_fault(nullptr, name, problem);
 #endif
 }
