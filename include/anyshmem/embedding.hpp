@@ -3,6 +3,7 @@
 
 #include <anyshmem/host.hpp>
 #include <memory>
+#include <string>
 
 #pragma GCC visibility push(default)
 
@@ -11,8 +12,15 @@ namespace anyshmem::detail::host {
 /// Slow waits of host threads call `check` now and then, and fail if it returns true.
 void set_interrupt_check(bool (*check)());
 
+/// Reports name the caller's place by `lookup`, on the calling thread: "file:line", or empty.
+void set_site_lookup(std::string (*lookup)());
+
 /// Whether last_error() speaks of the whole job, and not of one call.
 bool job_has_failed();
+
+/// What a nested init checks, for a binding that keeps the count itself. Returns 0 if the running
+/// job is the one that `meeting` asks for.
+int confirm_job(Call call, const Meeting& meeting);
 
 struct HeapLease {
   /// While it lasts, this PE's heap and its views of the peers' stay mapped, even after finalize.

@@ -2,7 +2,9 @@
 
 #include <cstring>
 
+#include "runtime/exit.hpp"
 #include "runtime/failure.hpp"
+#include "support/fork.hpp"
 #include "transport/shared_memory.hpp"
 
 namespace anyshmem::detail {
@@ -13,7 +15,6 @@ namespace {
 
 constexpr std::uint64_t kDeviceWindowKey = std::uint64_t{1} << 56;
 constexpr std::uint64_t kHostWindowKey = std::uint64_t{2} << 56;
-constexpr std::uint64_t kHostTeamBytes = std::uint64_t{1} << 30;
 
 /// Whether MPI is about to end this process on behalf of a peer's global exit.
 std::atomic<bool> ends_by_mpi{false};
@@ -22,17 +23,17 @@ NodeEvents node_events() {
   NodeEvents events;
   events.died = [](int pe) {
     if (caught_signal() != 0) return;  // The same Ctrl-C is about to end this PE.
-    failure::fail_job(concat("PE ", pe, " has died, or exited without finalize"), kPeerFailure);
+    failure::fail_job(concat("PE ", pe, " has died, or exited without finalize"), kPeerFailure, pe);
   };
   events.failed = [](int pe, const std::string& cause) {
-    failure::fail_job(concat("PE ", pe, " has failed: ", cause), kPeerFailure);
+    failure::fail_job(concat("PE ", pe, " has failed: ", cause), kPeerFailure, pe);
   };
   events.exit_requested = [](int /*pe*/, int status) {
     failure::begin_exit();
     failure::wind_down();
+    if (!ends_by_mpi) exit_for_peer(status, {});
     // Leaving first would make mpirun report an error in place of the status.
-    if (ends_by_mpi) std::this_thread::sleep_for(std::chrono::seconds(5));
-    ::_exit(status);
+    exit_for_peer(status, [] { std::this_thread::sleep_for(std::chrono::seconds(5)); });
   };
   return events;
 }
@@ -52,7 +53,9 @@ Runtime::Runtime(Call call, const Settings& settings, const host::Meeting& meeti
     : settings_(settings),
       launch_(detect_launch()),
       bootstrap_call_(call.name),
+      is_launchers_job_(meeting.id == nullptr && meeting.mpi_comm == nullptr),
       bootstrap_(meet(meeting)),
+      roster_(bootstrap_, meeting),
       node_(bootstrap_, node_events(), Seconds(settings_.init_timeout_s),
             {Seconds(settings_.stall_report_s), failure::say}),
       platform_(open_platform(settings_, as_met(launch_, bootstrap_.rank(), node_))),
@@ -61,12 +64,13 @@ Runtime::Runtime(Call call, const Settings& settings, const host::Meeting& meeti
       host_access_(*platform_, settings_.host_heap),
       recorder_(*platform_, node_, topology_.n_pes,
                 settings_.trace_file.empty() ? 0 : settings_.trace_bytes),
-      device_space_(make_device_window(), platform_->facts().team_capacity, 0, topology_,
+      device_space_(make_device_window(), topology_.device_team_bytes, 0, topology_,
                     exposer(device_space_)),
-      host_space_(std::make_unique<HostWindow>(node_, kHostWindowKey, kHostTeamBytes),
-                  kHostTeamBytes, kHostWindow, topology_, exposer(host_space_)),
-      heap_(window(), {platform_->facts().team_capacity, topology_.heap_limit},
-            topology_.neighbours, memory_.allocations(), exposer(device_space_)),
+      host_space_(std::make_unique<HostWindow>(node_, kHostWindowKey, topology_.host_team_bytes),
+                  topology_.host_team_bytes, kHostWindow, topology_, exposer(host_space_)),
+      heap_(window(), {topology_.device_team_bytes, topology_.heap_limit}, topology_.neighbours,
+            memory_.allocations(), exposer(device_space_),
+            {topology_.heap_limit_set_by, topology_.keeps_memory}),
       teams_(topology_, {&device_space_, &host_space_}, {memory_.device(), &memory_.host()}),
       monitor_(memory_.watch(), Seconds(settings_.stall_report_s)) {
   if (!settings_.trace_file.empty()) {
@@ -83,15 +87,22 @@ Runtime::Runtime(Call call, const Settings& settings, const host::Meeting& meeti
   if (memory_.host().has_proxy) start_proxy();
   ends_by_mpi = network_ != nullptr;
   installed_.emplace(*this);
-  bootstrap_.barrier();  // From here on, peers may write to our records.
+  monitor_.join(bootstrap_, host_space_, proxy_.get());  // After it, peers may write to us.
+  if (network_ != nullptr && topology_.uses_proxies && local_network_ == nullptr) {
+    network_->before_shutdown([this] { give_up_network(); });
+  }
+  if (network_ == nullptr) closed_streams_.reset();
 }
 
 // The proxy and the monitor's thread use the job, so they end before it is uninstalled.
 Runtime::~Runtime() {
   failure::set_brakes({});
   monitor_.close();
+  if (network_ != nullptr) network_->before_shutdown({});
   proxy_.reset();
   if (timeline_) timeline_->salvage();
+  // While a Network lives, MPI is not finalized at exit, which would wait for that PE for ever.
+  if (monitor_.has_lost_pe()) static_cast<void>(network_.release());
 }
 
 Runtime::Installed::Installed(Runtime& runtime) {
@@ -116,17 +127,15 @@ Runtime::Installed::~Installed() {
 
 Bootstrap& Runtime::meet(const host::Meeting& meeting) {
   const Seconds timeout(settings_.init_timeout_s);
-  const bool own_launcher = launch_.kind == Launcher::kAnyshmemRun;
+  refuse_separate_mpi_worlds();
   if (meeting.id != nullptr) {
     JobId id;
     std::memcpy(id.data(), meeting.id, id.size());
     failure::set_pe(meeting.rank);
     own_bootstrap_ = bootstrap_by_id(id, meeting.rank, meeting.size, timeout, bootstrap_stall());
-  } else if (meeting.mpi_comm != nullptr && own_launcher && launch_.size > 1) {
-    throw Error(
-        "a program that passes a communicator must be started by mpirun or srun, not by "
-        "anyshmem-run");
-  } else if (meeting.mpi_comm != nullptr || meets_by_mpi(launch_, settings_)) {
+  } else if (meeting.mpi_comm != nullptr ||
+             (!is_forked_from_job && meets_by_mpi(launch_, settings_))) {
+    require_mpi_launcher(launch_);
     // A GPU-aware MPI makes a context on GPU 0 as it starts, which would pass for a choice.
     choose_gpu(settings_, launch_);
     network_ = open_mpi(meeting.mpi_comm, settings_, bootstrap_stall());
@@ -138,6 +147,28 @@ Bootstrap& Runtime::meet(const host::Meeting& meeting) {
   return bootstrap;
 }
 
+void Runtime::refuse_separate_mpi_worlds() const {
+  if (!is_launchers_job_ || launch_.kind != Launcher::kAnyshmemRun || launch_.size == 1) return;
+  if (!mpi_was_started()) return;
+  throw Error("the program has started MPI, but under anyshmem-run each of the ", launch_.size,
+              " PEs has an MPI world of its own; start the job with mpirun or srun");
+}
+
+void Runtime::confirm(Call call, const host::Meeting& meeting) {
+  bootstrap_call_ = call.name;
+  roster_.confirm(meeting, settings_, bootstrap_stall());
+  if (meeting.host_heap && !HostAccess::heap_is_host) {
+    throw Error(
+        "the job's heap is in GPU memory: call this before any other init, or set "
+        "ANYSHMEM_HEAP=host");
+  }
+}
+
+std::string Runtime::describe(std::uintptr_t address) const {
+  const std::string known = extension_ != nullptr ? extension_->describe(address) : "";
+  return known.empty() ? heap_.describe(address) : known;
+}
+
 StallReport Runtime::bootstrap_stall() {
   return {Seconds(settings_.stall_report_s),
           [this](const std::string& text) { failure::say(concat(bootstrap_call_, ": ", text)); }};
@@ -145,7 +176,7 @@ StallReport Runtime::bootstrap_stall() {
 
 std::unique_ptr<Window> Runtime::make_device_window() {
   const std::uint64_t bytes =
-      platform_->facts().team_capacity + round_up(topology_.heap_limit, kWindowGranule);
+      topology_.device_team_bytes + round_up(topology_.heap_limit, kWindowGranule);
   if (settings_.host_heap && platform_->facts().is_gpu) {
     return std::make_unique<HostWindow>(node_, kDeviceWindowKey, bytes, platform_.get());
   }
@@ -165,7 +196,12 @@ std::function<void()> Runtime::kernel_waiter() const {
 OnCommit Runtime::exposer(const Space& space) {
   return [this, &space](Chunk chunk) {
     if (proxy_ == nullptr) return;  // start_proxy() catches up.
-    proxy_->expose(space.tag | chunk.offset, space.window->base() + chunk.offset, chunk.bytes);
+    try {
+      proxy_->expose(space.tag | chunk.offset, space.window->base() + chunk.offset, chunk.bytes);
+    } catch (const Error& error) {
+      // The peers count on the chunk, and a window that has refused one may serve nobody any more.
+      throw JobError(error.what());
+    }
   };
 }
 
@@ -195,7 +231,7 @@ Network* Runtime::proxy_network() {
 }
 
 void Runtime::start_proxy() {
-  proxy_port_ = platform_->make_proxy_port({host_space_.window->base(), kHostTeamBytes});
+  proxy_port_ = platform_->make_proxy_port({host_space_.window->base(), topology_.host_team_bytes});
 
   ProxyConfig config;
   config.my_pe = topology_.my_pe;
@@ -218,6 +254,18 @@ void Runtime::start_proxy() {
   }
 }
 
+void Runtime::give_up_network() {
+  failure::fail_job(
+      "MPI_Finalize: MPI is finalized while the job's proxy still needs it; call MPI_Finalize "
+      "after "
+      "this library's finalize");
+  try {
+    proxy_->close();
+  } catch (
+      const Error&) {  // NOLINT(bugprone-empty-catch): the failure has stopped it, as intended.
+  }
+}
+
 void Runtime::close(Call call) {
   bootstrap_call_ = call.name;
   platform_->synchronize();
@@ -229,17 +277,21 @@ void Runtime::close(Call call) {
   if (proxy_ != nullptr) proxy_->close();
   if (timeline_) timeline_->finish(call);
   node_.say_goodbye();
+  refuse_separate_mpi_worlds();  // The program may have started MPI after init.
 }
 
 void Runtime::exit(int status) {
   failure::begin_exit();  // First, so that of several PEs that call it, one is sure to get through.
   node_.announce_exit(status);
   failure::wind_down();
-  if (network_ != nullptr && topology_.n_pes > 1) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));  // For the node's PEs to flush.
-    network_->abort(status);
-  }
-  ::_exit(status);
+  if (network_ == nullptr || topology_.n_pes == 1) exit_by_request(status, {});
+  // MPICH's mpirun would take an abort with 0 for a crash, and needs none to end one machine's PEs.
+  const bool aborts =
+      status != 0 || launch_.kind != Launcher::kMpich || topology_.machines.size() > 1;
+  exit_by_request(status, [this, status, aborts] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(250));  // For the node's PEs to flush.
+    if (aborts) network_->abort(status);
+  });
 }
 
 }  // namespace anyshmem::detail

@@ -23,19 +23,21 @@ def survivors_name_a_dead_peer_within_two_seconds(job: Job, words: str) -> None:
     processes = start_late(job, words)
     os.kill(processes[2], signal.SIGKILL) if "kill" in words else job.cue()
     job.await_lines("^anyshmem: PE [01]: PE 2 has died", times=2, within=2)
-    status = {"kill": -signal.SIGKILL, "abort": -signal.SIGABRT, "exit": 0}[words.split()[0]]
+    status = {"kill": -signal.SIGKILL, "abort": -signal.SIGABRT, "exit": OWN_FAILURE}[words.split()[0]]
     if "by_id" in words:
         job.ends_with(PEER_FAILURE, PEER_FAILURE, status, within=5)
     else:
-        job.ends_with(128 - status if status != 0 else PEER_FAILURE, within=5)
-    job.says("^anyshmem: PE 2: exit: status 0, without finalize", times=int(status == 0))
-    job.says("^anyshmem: PE", times=2 + int(status == 0))
+        job.ends_with(128 - status if status < 0 else status, within=5)
+    job.says("^anyshmem: PE 2: exit: status 0, without finalize", times=int(status > 0))
+    job.says("^anyshmem: PE [01]: .*: still waiting", times=2)
+    job.says("^anyshmem: PE", times=4 + int(status > 0))
+    job.says("^anyshmem: likeliest root: PE 2 has died", times=1)
 
 
 @case("+cpu")
 def a_job_in_which_no_pe_finalizes_says_so(job: Job, _: str) -> None:
     job.launch(3, "no_finalize")
-    require(job.statuses() in ([0], [PEER_FAILURE]), "a PE was blamed for a failure")
+    require(job.statuses() in ([OWN_FAILURE], [PEER_FAILURE]), "the job has not failed")
     job.says("^anyshmem: PE .: exit: status 0, without finalize")
 
 
@@ -54,7 +56,8 @@ def an_exit_with_an_error_ends_the_kernels_that_would_hold_it_up(job: Job, words
     job.cue()
     job.await_lines("^anyshmem: PE [01]: PE 2 has failed: exit: status 3, ", times=2, within=2)
     job.ends_with(*([PEER_FAILURE, PEER_FAILURE, 3] if "by_id" in words else [3]), within=5)
-    job.says("^anyshmem: PE", times=3)
+    job.says("^anyshmem: PE .: .*: still waiting", times=3)
+    job.says("^anyshmem: PE", times=6)
 
 
 @case("busy +cpu", "exit_3 +cpu", "proxied +cpu")
@@ -158,4 +161,4 @@ def a_kill_at_a_random_moment_hangs_nobody(job: Job, seed: str) -> None:
     allowed = {0, PEER_FAILURE} if "return" in words else {PEER_FAILURE}
     require(set(statuses) <= allowed, f"the survivors' statuses are {statuses}")
     for pe in {0, 1, 2} - {victim}:
-        job.says(f"^anyshmem: PE {pe}: ", times=1)
+        job.says(f"^anyshmem: PE {pe}: (?!is in no wait|.*still waiting)", times=1)

@@ -2,12 +2,14 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <future>
 #include <mutex>
 
 #include "support/exit_status.hpp"
+#include "support/thread.hpp"
 #include "transport/mpi/communicator.hpp"
 
 namespace anyshmem::detail::mpi {
@@ -21,6 +23,8 @@ struct {
   bool exiting_cleanly = false;
   int rank = 0;  ///< What the launcher calls this process.
   Seconds stall_report{};
+  bool hears_of_finalize = false;
+  std::atomic<const std::function<void()>*> stop{nullptr};
 } process;
 
 /// For a call that waits for every process and cannot be interrupted. If it lasts beyond `limit`,
@@ -29,29 +33,49 @@ template <class Call, class Alarm>
 int watched(Seconds limit, Call call, Alarm alarm) {
   if (limit == Seconds::zero()) return call();
   std::promise<void> returned;
-  // With no thread to be had it is deferred, and the call goes unwatched.
-  const auto watchdog = std::async([=, done = returned.get_future()] {
+  const LibraryThread watchdog("anyshmem-watch", [=, done = returned.get_future().share()] {
     if (done.wait_for(limit) != std::future_status::ready) alarm();
   });
+  // Also if the call throws, which breaks the promise.
+  std::promise<void> ends_first = std::move(returned);
   const int result = call();
-  returned.set_value();
-  watchdog.wait();
+  ends_first.set_value();
   return result;
 }
 
 /// It has no time limit, since another process may still have work of its own to do.
-void finalize_if_due() {
+void finalize_if_due() try {
   if (!process.exiting_cleanly || process.sessions != 0 || is_finalized()) return;
-  watched(process.stall_report, MPI_Finalize, [] {
+  const int result = watched(process.stall_report, MPI_Finalize, [] {
     std::fprintf(stderr,
                  "anyshmem: PE %d: exit: still waiting after %g s in MPI_Finalize, for the other "
                  "processes to exit too\n",
                  process.rank, process.stall_report.count());
   });
+  if (result != MPI_SUCCESS) throw Error("MPI_Finalize failed with code ", result);
+} catch (const Error& error) {
+  std::fprintf(stderr, "anyshmem: PE %d: exit: %s\n", process.rank, error.what());
+  std::fflush(nullptr);
+  std::_Exit(kOwnFailure);
+}
+
+/// MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, the latest first. So a program
+/// may still end its job from one that it sets after init.
+void listen_for_finalize() {
+  const auto on_delete = [](MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*extra*/) {
+    if (const auto* stop = process.stop.exchange(nullptr)) (*stop)();
+    return MPI_SUCCESS;
+  };
+  int key = MPI_KEYVAL_INVALID;
+  check(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &key, nullptr),
+        "MPI_Comm_create_keyval");
+  check(MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr), "MPI_Comm_set_attr");
+  check(MPI_Comm_free_keyval(&key), "MPI_Comm_free_keyval");
+  process.hears_of_finalize = true;
 }
 
 void at_exit(int status, void* /*unused*/) {
-  if (status != 0 || getpid() != process.starter) return;
+  if ((status & 0xff) != 0 || getpid() != process.starter) return;
   const std::scoped_lock lock(process.mutex);
   process.exiting_cleanly = true;
   finalize_if_due();
@@ -76,6 +100,7 @@ void start(const PluginRequest& request) {
         "every process to come to MPI_Init; MPI does not say which is missing");
   };
   const auto reporting_init = [&] { return watched(request.stall.after, init, report); };
+  const ForeignThreadsTamed tamed;
   check(watched(request.timeout, reporting_init, give_up), "MPI_Init_thread");
   process.starter = getpid();
   if (on_exit(at_exit, nullptr) != 0) throw Error("cannot arrange to finalize MPI at exit");
@@ -91,7 +116,14 @@ Session::Session(const PluginRequest& request) {
   int initialized = 0;
   check(MPI_Initialized(&initialized), "MPI_Initialized");
   if (initialized == 0) start(request);
+  if (!process.hears_of_finalize) listen_for_finalize();
   ++process.sessions;
+}
+
+void Session::before_finalize(std::function<void()> stop) {
+  process.stop = nullptr;
+  stop_ = std::move(stop);
+  if (stop_) process.stop = &stop_;
 }
 
 Session::~Session() {
