@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from binaries import CodeObject, code_object, constructors
+from lanes import lost_copies
 from listing import END, Function, parse_ptx
 from models import MODELS, VMCNT, Amdgpu
 
@@ -178,6 +179,28 @@ class CodeObjects(unittest.TestCase):
             atomics = [a for f in code.functions.values() for a in f.find(self.model.any_atomic)]
             self.assertTrue(atomics)
             self.assertEqual([a for a in atomics if not re.fullmatch(carried, a)], [])
+
+    def test_no_register_is_copied_while_every_lane_is_off(self) -> None:
+        for name, code in self.objects.items():
+            lost = [copy for function in code.functions.values() for copy in lost_copies(function)]
+            self.assertEqual(lost, [], f"the compiler has miscompiled {name}; see docs/amd.md")
+
+    def test_a_lost_copy_would_be_found(self) -> None:
+        copy, restore = "v_accvgpr_write_b32 a21, v63", "s_or_b64 exec, exec, s[0:1]"
+        whole_wave = [
+            "s_or_saveexec_b64 s[100:101], -1",
+            "v_mov_b32_e32 v44, v6",
+            "s_mov_b64 exec, s[100:101]",
+            "v_readlane_b32 s0, v44, 10",
+        ]
+        for branch in ("s_cbranch_execz L1", "s_cbranch_execnz L0"):
+            for join, expected in (
+                ([copy, *whole_wave, restore], [f"f: {copy}"]),
+                ([*whole_wave, copy, restore], [f"f: {copy}"]),
+                ([*whole_wave, restore, copy], []),
+            ):
+                function = Function("f", [branch, *join, "s_endpgm"], {"L0": 0, "L1": 1})
+                self.assertEqual(lost_copies(function), expected)
 
     def test_the_wave_size_is_the_kernels(self) -> None:
         lanes = self.model.lanes
