@@ -23,7 +23,9 @@ def survivors_name_a_dead_peer_within_two_seconds(job: Job, words: str) -> None:
     processes = start_late(job, words)
     os.kill(processes[2], signal.SIGKILL) if "kill" in words else job.cue()
     job.await_lines("^anyshmem: PE [01]: PE 2 has died", times=2, within=2)
-    status = {"kill": -signal.SIGKILL, "abort": -signal.SIGABRT, "exit": OWN_FAILURE}[words.split()[0]]
+    status = {"kill": -signal.SIGKILL, "abort": -signal.SIGABRT, "exit": OWN_FAILURE}[
+        words.split()[0]
+    ]
     if "by_id" in words:
         job.ends_with(PEER_FAILURE, PEER_FAILURE, status, within=5)
     else:
