@@ -123,9 +123,16 @@ static __global__ void __launch_bounds__(kThreads, kGroupsPerMultiprocessor)
   }
 }
 
+// The shared memory of an AMD GPU holds only one work-group of the next kernel.
+#if defined(__HIP__)
+constexpr int kSummingGroups = 1;
+#else
+constexpr int kSummingGroups = kGroupsPerMultiprocessor;
+#endif
+
 /// A work-group gets one slice of each of a token's results into shared memory, and adds them up.
 /// Were the results put back instead, each would cross device memory three times and not once.
-static __global__ void __launch_bounds__(kThreads, kGroupsPerMultiprocessor)
+static __global__ void __launch_bounds__(kThreads, kSummingGroups)
     sum(Shape shape, Buffers buffers, Value* output, const int* choices, const float* weights) {
   using namespace rocshmem;
   __shared__ uint4 storage[kMaxTopK][kThreads];  // Shared memory takes no type with a constructor.

@@ -111,7 +111,7 @@ void children() {
       rocshmem_finalize();
     };
     REQUIRE(status_of_child([&] { REQUIRE(std::atexit(clean_up) == 0); }) == 0);
-    REQUIRE(status_of_child(rocshmem_barrier_all) == 1);
+    REQUIRE(status_of_child([] { rocshmem_barrier_all(); }) == 1);
     REQUIRE(status_of_child(alone) == 0);
     REQUIRE(status_of_child([] { REQUIRE(::execl(program, program, "alone", nullptr) == 0); }) ==
             0);
