@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(anyshmem VERSION 0.1.0 LANGUAGES C CXX
+project(anyshmem VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "One-sided communication from GPU kernels and the host")
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -46,7 +46,7 @@ install(FILES ${generated}/anyshmem-${first_device}.pc RENAME anyshmem.pc
 
 # find_package(anyshmem) and find_package(rocshmem)
 write_basic_package_version_file(${generated}/anyshmem-config-version.cmake
-                                 COMPATIBILITY SameMinorVersion)
+                                 COMPATIBILITY SameMajorVersion)
 write_basic_package_version_file(${generated}/rocshmem-config-version.cmake
                                  VERSION 3.2.1 COMPATIBILITY AnyNewerVersion)
 install(FILES ${templates}/anyshmem-config.cmake ${generated}/anyshmem-config-version.cmake

@@ -18,8 +18,8 @@ def run_with(*rows: tuple[str, int, float], verified: bool = True) -> Run:
     return Run("run", {"pes": 2}, records)
 
 
-def line_of(name: str, ours: Run, peer: Run) -> Line:
-    lines = compare("", targets.NVSHMEM, ours, peer).lines
+def line_of(name: str, ours: Run, peer: Run, system: Run | None = None) -> Line:
+    lines = compare("", targets.NVSHMEM, ours, peer, system).lines
     return next(line for line in lines if line.name == name)
 
 
@@ -89,8 +89,9 @@ class Failures(unittest.TestCase):
 class Verdicts(unittest.TestCase):
     def test_a_time_is_judged_by_its_ratio(self) -> None:
         peer = run_with(("put_signal", 8, 2))
-        for ours, met in ((1.7, True), (1.9, False)):
-            line = line_of("put_signal", run_with(("put_signal", 8, ours)), peer)
+        for ours, system, met in ((1.7, 1.75, True), (1.9, 1.7, False), (1.7, 1.9, False)):
+            runs = [run_with(("put_signal", 8, time)) for time in (ours, system)]
+            line = line_of("put_signal", runs[0], peer, runs[1])
             self.assertEqual((line.ratio, line.met), (ours / 2, met))
 
     def test_there_is_no_verdict_without_the_peer(self) -> None:

@@ -87,7 +87,7 @@ std::string site_of_call() {
     for (; frame.is_valid() && !frame.is_none(); frame = frame.attr("f_back")) {
       if (frame.attr("f_globals").attr("get")("__package__").equal(nb::str("anyshmem"))) continue;
       const std::string path = nb::str(frame.attr("f_code").attr("co_filename")).c_str();
-      return concat(path.substr(path.rfind('/') + 1), ':', nb::str(frame.attr("f_lineno")).c_str());
+      return concat(path.substr(path.rfind('/') + 1), ':', nb::cast<int>(frame.attr("f_lineno")));
     }
   } catch (const nb::python_error&) {  // NOLINT(bugprone-empty-catch): the report goes without.
   }

@@ -118,7 +118,8 @@ class Proxy::Worker final : Listener {
   }
 
   void pass(Carrier& top) {
-    if (has_new_peeks_.load(std::memory_order_relaxed)) submit_peeks();
+    if (has_new_peeks_.load(std::memory_order_relaxed)) take_peeks();
+    submit_peeks();
     std::uint64_t commands = 0;
     bool busy = false;
     for (RingReader& reader : readers_) {
@@ -141,16 +142,22 @@ class Proxy::Worker final : Listener {
     return false;
   }
 
-  void submit_peeks() {
+  /// Submitting may block in MPI, so it must not hold the lock that a stall report needs.
+  void take_peeks() {
     const std::scoped_lock lock(peek_mutex_);
+    std::ranges::move(new_peeks_, std::back_inserter(taken_peeks_));
+    new_peeks_.clear();
+    has_new_peeks_.store(false, std::memory_order_relaxed);
+  }
+
+  void submit_peeks() {
     // After the last quiet, nothing would wait for the answer.
-    for (; phase_ == Phase::kOpen && !new_peeks_.empty(); new_peeks_.pop_front()) {
-      Peek& peek = new_peeks_.front();
+    for (; !taken_peeks_.empty() && phase_ == Phase::kOpen; taken_peeks_.pop_front()) {
+      Peek& peek = taken_peeks_.front();
       const bool reads = peek.command.verb == Verb::kRead;
       if (!local_->submit(peek.command, reads ? Waiter{this, last_peek_ + 1} : Waiter{})) return;
       if (reads) peeks_.emplace(++last_peek_, std::move(peek.value));
     }
-    has_new_peeks_.store(false, std::memory_order_relaxed);
   }
 
   void done(std::uint64_t token, const ReplyValue& value) override {
@@ -175,6 +182,7 @@ class Proxy::Worker final : Listener {
   std::mutex peek_mutex_;
   std::deque<Peek> new_peeks_;
   std::atomic<bool> has_new_peeks_{false};
+  std::deque<Peek> taken_peeks_;
   std::map<std::uint64_t, std::promise<ReplyValue>> peeks_;
   std::uint64_t last_peek_ = kLastQuiet;
 

@@ -106,6 +106,7 @@ int init(Call call, const Meeting& meeting) {
   failure::clear_error();
   failure::set_refusals_silent(meeting.returns_errors);
   bool calls_return = meeting.returns_errors;
+  std::shared_ptr<Node> mpi_node;
   try {
     failure::set_calls_return(calls_return || meeting.returns_failure);
     static const int at_fork = ::pthread_atfork(nullptr, nullptr, leave_job_to_parent);
@@ -118,13 +119,15 @@ int init(Call call, const Meeting& meeting) {
     calls_return = calls_return || settings.return_on_error;
     failure::set_calls_return(calls_return || meeting.returns_failure);
 
-    auto runtime = std::make_unique<Runtime>(call, settings, meeting);
+    auto runtime = std::make_unique<Runtime>(call, settings, meeting, mpi_node);
     watch_exit();
     if (failure::has_failed()) failure::rethrow();
     owner() = std::move(runtime);
     inits = 1;
     introduce(settings);
   } catch (const std::exception& error) {
+    if (mpi_node != nullptr) mpi_node->announce_failure(concat(call.name, ": ", error.what()));
+    mpi_node.reset();
     failure::fail_call(call.name, error);
     failure::last_error();  // Keeps the cause for this thread.
     failure::reset();

@@ -49,15 +49,15 @@ Launch as_met(Launch launch, int pe, const Node& node) {
 
 }  // namespace
 
-Runtime::Runtime(Call call, const Settings& settings, const host::Meeting& meeting)
+Runtime::Runtime(Call call, const Settings& settings, const host::Meeting& meeting,
+                 std::shared_ptr<Node>& mpi_node)
     : settings_(settings),
       launch_(detect_launch()),
       bootstrap_call_(call.name),
       is_launchers_job_(meeting.id == nullptr && meeting.mpi_comm == nullptr),
       bootstrap_(meet(meeting)),
       roster_(bootstrap_, meeting),
-      node_(bootstrap_, node_events(), Seconds(settings_.init_timeout_s),
-            {Seconds(settings_.stall_report_s), failure::say}),
+      shared_node_(open_node(mpi_node)),
       platform_(open_platform(settings_, as_met(launch_, bootstrap_.rank(), node_))),
       topology_(bootstrap_, node_, settings_, launch_, *platform_),
       memory_(*platform_, node_, topology_, settings_),
@@ -145,6 +145,13 @@ Bootstrap& Runtime::meet(const host::Meeting& meeting) {
   Bootstrap& bootstrap = own_bootstrap_ != nullptr ? *own_bootstrap_ : network_->bootstrap();
   failure::set_pe(bootstrap.rank());
   return bootstrap;
+}
+
+std::shared_ptr<Node> Runtime::open_node(std::shared_ptr<Node>& mpi_node) {
+  auto node = std::make_shared<Node>(bootstrap_, node_events(), Seconds(settings_.init_timeout_s),
+                                     StallReport{Seconds(settings_.stall_report_s), failure::say});
+  if (own_bootstrap_ == nullptr) mpi_node = node;
+  return node;
 }
 
 void Runtime::refuse_separate_mpi_worlds() const {
@@ -256,13 +263,12 @@ void Runtime::start_proxy() {
 
 void Runtime::give_up_network() {
   failure::fail_job(
-      "MPI_Finalize: MPI is finalized while the job's proxy still needs it; call MPI_Finalize "
-      "after "
-      "this library's finalize");
+      "MPI_Finalize: MPI is finalized while the job's proxy still needs it; "
+      "call MPI_Finalize after this library's finalize");
   try {
     proxy_->close();
-  } catch (
-      const Error&) {  // NOLINT(bugprone-empty-catch): the failure has stopped it, as intended.
+  } catch (const Error&) {
+    return;  // The failure has stopped it, as intended.
   }
 }
 

@@ -24,8 +24,10 @@ namespace anyshmem::detail {
 /// One job, from init to finalize. Its members are listed in the order in which they come up.
 class Runtime {
  public:
-  /// Collective.
-  Runtime(Call call, const Settings& settings, const host::Meeting& meeting);
+  /// Collective. Under MPI, `mpi_node` gets a share of the Node. If this throws, the caller must
+  /// tell the peers why, or they would report a death and have the launcher end this PE unheard.
+  Runtime(Call call, const Settings& settings, const host::Meeting& meeting,
+          std::shared_ptr<Node>& mpi_node);
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime();
@@ -91,6 +93,7 @@ class Runtime {
   };
 
   Bootstrap& meet(const host::Meeting& meeting);
+  std::shared_ptr<Node> open_node(std::shared_ptr<Node>& mpi_node);
   void refuse_separate_mpi_worlds() const;
   StallReport bootstrap_stall();
   std::unique_ptr<Window> make_device_window();
@@ -110,7 +113,8 @@ class Runtime {
   std::unique_ptr<Bootstrap> own_bootstrap_;
   Bootstrap& bootstrap_;
   Roster roster_;
-  Node node_;
+  std::shared_ptr<Node> shared_node_;
+  Node& node_ = *shared_node_;
   Excuse excuse_{own_bootstrap_ != nullptr ? &node_ : nullptr};
   std::shared_ptr<Platform> platform_;
   Topology topology_;

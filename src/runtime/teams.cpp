@@ -4,6 +4,7 @@
 #include <anyshmem/collective/alltoallv.hpp>
 #include <anyshmem/collective/reduce.hpp>
 #include <numeric>
+#include <utility>
 
 #include "heap/heap.hpp"
 #include "runtime/failure.hpp"
@@ -11,8 +12,9 @@
 namespace anyshmem::detail {
 namespace {
 
-/// A destroyed team's record is not reused until this many more teams have been destroyed. A kernel
-/// of the program's that was launched before, with a context of that team, still finds its members.
+/// A destroyed team's record is not reused until this many more teams have been destroyed, or there
+/// is no other room. A kernel of the program's that was launched before, with a context of that
+/// team, still finds its members.
 constexpr std::size_t kRestingRecords = 16;
 
 bool agree(Rounds<HostThread>& rounds, bool ours) {
@@ -46,9 +48,16 @@ Teams::Offsets Teams::allocate(const TeamPlan& plan) {
     }
   } catch (const Error&) {
     release(offsets);
+    if (release_resting()) return allocate(plan);
     throw;
   }
   return offsets;
+}
+
+bool Teams::release_resting() {
+  const std::scoped_lock lock(retiring_);
+  for (const std::uint64_t offset : resting_) release({offset, kNoRecord});
+  return !std::exchange(resting_, {}).empty();
 }
 
 void Teams::release(Offsets offsets) {

@@ -74,6 +74,7 @@ class Teams {
   [[nodiscard]] Team* record_at(Side side, std::uint64_t offset) const;
   [[nodiscard]] Team* look_up(std::uintptr_t address) const;
   Offsets allocate(const TeamPlan& plan);
+  bool release_resting();  ///< Returns whether there were any such records.
   void release(Offsets offsets);
   void retire(Retired record);
   /// Invalidates the record unless queued calls still need it, and returns whether it has.

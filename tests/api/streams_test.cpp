@@ -140,6 +140,7 @@ TEST(Streams, EachFileChoosesWhatStream0Means) {
   rocshmem_putmem_signal_on_stream(nullptr, nullptr, 0, signal.at(), 10, ROCSHMEM_SIGNAL_ADD, me(),
                                    nullptr);
   check(hipDeviceSynchronize());
+  rocshmem_quiet();
   EXPECT_EQ(signal.read()[0], 13U);
 }
 

@@ -31,7 +31,7 @@ def survivors_name_a_dead_peer_within_two_seconds(job: Job, words: str) -> None:
     else:
         job.ends_with(128 - status if status < 0 else status, within=5)
     job.says("^anyshmem: PE 2: exit: status 0, without finalize", times=int(status > 0))
-    job.says("^anyshmem: PE [01]: .*: still waiting", times=2)
+    job.says("^anyshmem: PE [01]: .*(: still waiting|is in no wait)", times=2)
     job.says("^anyshmem: PE", times=4 + int(status > 0))
     job.says("^anyshmem: likeliest root: PE 2 has died", times=1)
 

@@ -37,7 +37,9 @@ passes_ring_if_present() {
 
 test_is_relocatable_and_exports_only_the_interface() {
   install_and_move
-  ! grep -rIlF -e "$SOURCE" -e "$BUILD" -e "$PWD/first" "$prefix" || fail "these name a fixed path"
+  # ROCm stays where it is, which may be where scripts/hip-toolchain has put it.
+  ! grep -rIF -e "$SOURCE" -e "$BUILD" -e "$PWD/first" "$prefix" | grep -vF "$SOURCE/.cache/hip" ||
+    fail "these name a fixed path"
   readelf -d "$prefix"/bin/* "$prefix"/lib/*.so >output
   expect_no_output "PATH.*($SOURCE|$BUILD)"
   for device in $DEVICES; do

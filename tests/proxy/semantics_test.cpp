@@ -99,6 +99,7 @@ class RandomTraffic {
       ring_.call(get(pe, offset, got.data(), got.size()));
       EXPECT_TRUE(same(got, expected));
     } else {
+      if (!sources_.empty()) ring_.quiet();  // A fence does not order a non-blocking get.
       ring_.post(get(pe, offset, got.data(), got.size()));
     }
   }
