@@ -52,7 +52,10 @@ def choose_units(build: Path, sources: list[Path]) -> dict[Path, list[str]]:
     for source in sources:
         unit = unit_of.get(source, source)
         if unit in units:
-            chosen[unit] = units[unit]
+            flags = units[unit]
+            # Only a GPU's compiler knows threadIdx and its like, but the cpu device declares them.
+            needs_gpu_compiler = for_gpu(flags) and "threadIdx" in unit.read_text()
+            chosen[unit] = ["-std=c++20", *INCLUDES] if needs_gpu_compiler else flags
         elif source.name.endswith("_fuzzer.cpp") or source.is_relative_to(ROOT / "tests/install"):
             chosen[unit] = [] if source.suffix == ".c" else ["-std=c++20"]
             chosen[unit] += INCLUDES

@@ -78,7 +78,7 @@ def init(
     a rank and a size. By default it is the launcher's: anyshmem-run, torchrun, mpirun, srun or
     none. With host_heap, arrays are in host memory even on a GPU.
 
-    A nested call raises if it names other processes than those of the running job, or another order.
+    A nested call raises if it names other processes than the running job's, or another order.
     """
     if sum(way is not None for way in (comm, group, unique_id)) > 1:
         raise TypeError("init: give only one of comm, group and unique_id")

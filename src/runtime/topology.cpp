@@ -112,6 +112,7 @@ Topology::Topology(Bootstrap& bootstrap, Node& node, const Settings& settings, c
       settings.keeps_freed_memory || (uses_proxies && settings.transport == TransportKind::kMpiRma);
 
   std::vector<cpu_set_t> cores;
+  cores.reserve(machine_pes.size());
   for (const int pe : machine_pes) cores.push_back(cards[pe].cores);
   crowded = !has_cores_for(uses_proxies ? 2 : 1, ours.cores, cores);
 }

@@ -182,7 +182,7 @@ void nest_by_id() {
   const rocshmem_uniqueid_t column = id_from(me % 2);
   require(!joins(me % 2, 2, row), "a part of the job is refused");
   require(!joins(me < 2 ? me : 5 - me, 4, id_from(0)), "another order is refused on every PE");
-  require(joins(me, 4, all) && joins(me, 4, all), "the same job is granted");
+  for (int again = 0; again < 2; ++again) require(joins(me, 4, all), "the same job is granted");
   for (int depth = 0; depth < 3; ++depth) rocshmem_finalize();
 
   require(joins(me % 2, 2, row), "a job may follow the last finalize");

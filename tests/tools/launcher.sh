@@ -151,6 +151,12 @@ test_deals_out_gpus_and_shares_them_by_mps() {
   expect_lines "0 all" "0 all"
   FAKE_GPUS=1 CUDA_MPS_PIPE_DIRECTORY=$PWD succeeds pes 2 "$show"
   expect_lines "0 50" "0 50"
+  # Programs may widen a share that the launcher has set, but not one of the user's.
+  local whose='echo $CUDA_MPS_ACTIVE_THREAD_PERCENTAGE ${ANYSHMEM_MPS_SHARE:-users}'
+  FAKE_GPUS=1 CUDA_MPS_PIPE_DIRECTORY=$PWD succeeds pes 2 "$whose"
+  expect_lines "50 50" "50 50"
+  FAKE_GPUS=1 CUDA_MPS_PIPE_DIRECTORY=$PWD CUDA_MPS_ACTIVE_THREAD_PERCENTAGE=30 succeeds pes 2 "$whose"
+  expect_lines "30 users" "30 users"
   [[ ! -e mps.log ]] || fail "MPS was started with no need"
 
   FAKE_GPUS=2 CUDA_VISIBLE_DEVICES=2,3 succeeds pes 5 "$show"

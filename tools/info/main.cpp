@@ -102,7 +102,7 @@ void check_limits(Words& problems) {
 
 /// In a process of its own, so that a job that cannot start does not end the report.
 void show_paths_apart(Words& problems) {
-  std::cout << "\nPaths on the " << name_of(default_device()) << " device" << std::endl;
+  std::cout << "\nPaths on the " << name_of(default_device()) << " device\n" << std::flush;
   if (run({std::filesystem::read_symlink("/proc/self/exe"), "--paths"}) != 0) {
     problems.emplace_back("a job could not start, so its paths are not known");
   }

@@ -92,7 +92,7 @@ class Shaper {
       for (const Item& inner : split(item.first)) append(list, respell(inner, true));
       return "{" + list + "}";
     }
-    const std::string text = tokens_.join(item.first, item.last);
+    std::string text = tokens_.join(item.first, item.last);
     if (is_zero(item)) {
       append(parameters_, "auto&");
       append(values_, "0");

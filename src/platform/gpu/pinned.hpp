@@ -15,14 +15,14 @@ inline Pin register_pages(const vendor::Context& context, void* pages, std::size
   const vendor::Context::Scope scope(context);
   check_hip(hipHostRegister(pages, bytes, hipHostRegisterPortable | hipHostRegisterMapped),
             "cannot pin ", format_bytes(bytes), " of host memory");
-  const Pin pin(pages, [&context](void* pinned) {
+  Pin pin(pages, [&context](void* pinned) {
     if (context.was_reset()) return;
     const vendor::Context::Scope inner(context);
     static_cast<void>(hipHostUnregister(pinned));
   });
   void* seen_by_gpu = nullptr;
   check_hip(hipHostGetDevicePointer(&seen_by_gpu, pages, 0), "cannot map pinned memory");
-  return {pin, seen_by_gpu};
+  return {std::move(pin), seen_by_gpu};
 }
 
 inline Pin pin_pages(const vendor::Context& context, void* pages, std::size_t bytes, PinFor use) {

@@ -15,7 +15,7 @@ def id_from(pe: int) -> bytes:
     theirs = np.empty(128, np.uint8)
     anyshmem.get(theirs, made, pe, stream="host")
     anyshmem.barrier(stream="host")
-    return theirs.tobytes()
+    return bytes(theirs)
 
 
 with pytest.raises(anyshmem.Error, match=f"another job: to be PE {me % 2} of 2"):

@@ -34,7 +34,7 @@ class Sliced {
     __builtin_memcpy(bytes_, static_cast<const void*>(__builtin_addressof(argument)), sizeof(T));
   }
   [[nodiscard]] const T& get() const {
-    return *__builtin_launder(static_cast<const T*>(static_cast<const void*>(bytes_)));
+    return *__builtin_launder(reinterpret_cast<const T*>(bytes_));
   }
 
  private:
@@ -147,6 +147,7 @@ struct CallOf {
   /// through default template arguments. For a call with literals, the rewriter decides that.
   template <class... Parameters, std::size_t... I>
   static constexpr bool deduces_other_than(std::index_sequence<I...> /*positions*/) {
+    // NOLINTNEXTLINE(bugprone-branch-clone): the first test spares the second its instantiation.
     if constexpr ((std::is_same_v<Types, std::decay_t<Parameters>> && ...)) {
       return false;
     } else if constexpr (!std::is_invocable_v<Call, Types&...>) {
