@@ -1,5 +1,7 @@
 #include "bootstrap/launch.hpp"
 
+#include <poll.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -204,6 +206,19 @@ Launch detect_launch(const Environment& environment) {
     }
   }
   return {};
+}
+
+void take_leave_of_pmi() {
+  const char* variable = std::getenv("PMI_FD");
+  if (variable == nullptr) return;
+  constexpr std::string_view kRequest = "cmd=finalize\n";
+  constexpr int kAnswerMs = 1000;
+  pollfd server{static_cast<int>(std::strtol(variable, nullptr, 10)), POLLIN, 0};
+  // The process ends whether or not the server answers.
+  if (::send(server.fd, kRequest.data(), kRequest.size(), MSG_NOSIGNAL) < 0) return;
+  if (::poll(&server, 1, kAnswerMs) <= 0) return;
+  std::array<char, 128> answer{};
+  static_cast<void>(::recv(server.fd, answer.data(), answer.size(), 0));
 }
 
 std::string_view launcher_name(Launcher kind) {

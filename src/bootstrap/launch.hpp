@@ -52,6 +52,10 @@ Launch detect_launch(const Environment& environment = process_environment());
 /// inherit the variables, and from now on detect_launch() ignores them there.
 void take_place();
 
+/// Tells MPICH's mpirun that this process is about to end on purpose, as MPI_Finalize would.
+/// Without that, whether it reports the process's status or a crash is a race.
+void take_leave_of_pmi();
+
 std::string_view launcher_name(Launcher kind);
 
 }  // namespace anyshmem::detail

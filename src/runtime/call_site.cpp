@@ -1,6 +1,5 @@
 #include "runtime/call_site.hpp"
 
-#include <dlfcn.h>
 #include <execinfo.h>
 #include <link.h>
 #include <unistd.h>
@@ -25,12 +24,37 @@ namespace {
 
 constinit thread_local CallSite::Frames last_launch{};
 
-const link_map* object_at(const void* address) {
-  Dl_info symbol{};
-  void* object = nullptr;
-  ::dladdr1(address, &symbol, &object, RTLD_DL_LINKMAP);
-  return static_cast<const link_map*>(object);
+/// The program, whose name is empty, or a shared library. Nothing has the null name.
+struct Object {
+  const char* name = nullptr;
+  std::uintptr_t base = 0;
+
+  bool operator==(const Object&) const = default;
+};
+
+/// Not by dladdr, which waits for a dlopen in another thread, and that may be what is stuck.
+Object object_at(const void* address) {
+  struct Search {
+    std::uintptr_t address;
+    Object found{};
+  } search{address_of(address)};
+  const auto look = [](dl_phdr_info* object, std::size_t /*size*/, void* argument) {
+    auto& [wanted, found] = *static_cast<Search*>(argument);
+    for (const auto& header : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+      if (header.p_type == PT_LOAD &&
+          wanted - object->dlpi_addr - header.p_vaddr < header.p_memsz) {
+        found = {object->dlpi_name, object->dlpi_addr};
+        return 1;
+      }
+    }
+    return 0;
+  };
+  ::dl_iterate_phdr(look, &search);
+  return search.found;
 }
+
+/// The first backtrace loads the unwinder, which would wait for such a dlopen too.
+[[gnu::constructor]] void load_unwinder() { CallSite::Frames::here(); }
 
 bool has_any(std::string_view text, std::initializer_list<std::string_view> parts) {
   return std::ranges::any_of(parts, [&](auto part) { return text.find(part) != text.npos; });
@@ -46,20 +70,20 @@ std::string shell_word(std::string_view text) {
 /// the start of one of our own threads.
 std::string addr2line_command(const CallSite::Frames& stack) {
   const std::span frames(stack.addresses.data(), stack.count);
-  const link_map* const ours = object_at(&interpreter_site);
+  const Object ours = object_at(&interpreter_site);
   const auto is_ours = [&](const void* frame) { return object_at(frame) == ours; };
   // A sanitizer's frames may come before ours.
   auto frame = std::find_if_not(std::ranges::find_if(frames, is_ours), frames.end(), is_ours);
-  const link_map* const caller = frame != frames.end() ? object_at(*frame) : nullptr;
-  if (caller == nullptr || has_any(caller->l_name, {"/libc.so", "/libstdc++.so", "san.so"})) {
+  const Object caller = frame != frames.end() ? object_at(*frame) : Object{};
+  if (caller.name == nullptr || has_any(caller.name, {"/libc.so", "/libstdc++.so", "san.so"})) {
     return "";
   }
-  const bool is_program = *caller->l_name == 0;
+  const bool is_program = *caller.name == 0;
   std::string command = "addr2line -i -e " + (is_program ? concat("/proc/", ::getpid(), "/exe")
-                                                         : shell_word(caller->l_name));
+                                                         : shell_word(caller.name));
   for (; frame != frames.end() && object_at(*frame) == caller; ++frame) {
     // A return address may already belong to the next line.
-    command += concat(" ", std::hex, address_of(*frame) - 1 - caller->l_addr);
+    command += concat(" ", std::hex, address_of(*frame) - 1 - caller.base);
   }
   return command + " </dev/null 2>/dev/null";
 }

@@ -18,6 +18,9 @@ constexpr std::uint64_t kHostWindowKey = std::uint64_t{2} << 56;
 
 /// Whether MPI is about to end this process on behalf of a peer's global exit.
 std::atomic<bool> ends_by_mpi{false};
+/// Whether the job is all that MPICH's mpirun has started, on one machine. That launcher would take
+/// an abort with status 0 for a crash, so each PE then ends by itself.
+std::atomic<bool> is_all_of_mpich{false};
 
 NodeEvents node_events() {
   NodeEvents events;
@@ -32,6 +35,7 @@ NodeEvents node_events() {
     failure::begin_exit();
     failure::wind_down();
     if (!ends_by_mpi) exit_for_peer(status, {});
+    if (status == 0 && is_all_of_mpich) exit_for_peer(status, take_leave_of_pmi);
     // Leaving first would make mpirun report an error in place of the status.
     exit_for_peer(status, [] { std::this_thread::sleep_for(std::chrono::seconds(5)); });
   };
@@ -86,6 +90,8 @@ Runtime::Runtime(Call call, const Settings& settings, const host::Meeting& meeti
   }
   if (memory_.host().has_proxy) start_proxy();
   ends_by_mpi = network_ != nullptr;
+  is_all_of_mpich = launch_.kind == Launcher::kMpich && topology_.machines.size() == 1 &&
+                    topology_.n_pes == launch_.size;
   installed_.emplace(*this);
   monitor_.join(bootstrap_, host_space_, proxy_.get());  // After it, peers may write to us.
   if (network_ != nullptr && topology_.uses_proxies && local_network_ == nullptr) {
@@ -290,8 +296,11 @@ void Runtime::exit(int status) {
   failure::begin_exit();  // First, so that of several PEs that call it, one is sure to get through.
   node_.announce_exit(status);
   failure::wind_down();
+  if (status == 0 && network_ != nullptr && is_all_of_mpich) {
+    exit_by_request(status, take_leave_of_pmi);
+  }
   if (network_ == nullptr || topology_.n_pes == 1) exit_by_request(status, {});
-  // MPICH's mpirun would take an abort with 0 for a crash, and needs none to end one machine's PEs.
+  // MPICH's mpirun needs no abort to end the other processes of one machine.
   const bool aborts =
       status != 0 || launch_.kind != Launcher::kMpich || topology_.machines.size() > 1;
   exit_by_request(status, [this, status, aborts] {

@@ -85,6 +85,8 @@ class Job:
             for name, value in os.environ.items()
             if not name.startswith(("ANYSHMEM_", "ROCSHMEM_"))
         }
+        # The driver makes one context at a time, and one with 32 queues takes it over a second.
+        environment["CUDA_DEVICE_MAX_CONNECTIONS"] = "8"
         # A PE that fails ends without joining its threads.
         environment["TSAN_OPTIONS"] = "report_thread_leaks=0 " + environment.get("TSAN_OPTIONS", "")
         with (self.folder / "output").open("ab") as output:

@@ -48,6 +48,7 @@ int main(int argc, char** argv) {
       {"survive", survive},
       {"too_many_pes", too_many_pes},
       {"two_callers", two_callers},
+      {"wait_beside_dlopen", wait_beside_dlopen},
       {"wrong_pe", wrong_pe},
   };
   REQUIRE(argc > 1 && by_name.count(argv[1]) == 1);

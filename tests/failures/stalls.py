@@ -72,6 +72,15 @@ def a_timeout_fails_the_job(job: Job, words: str) -> None:
     job.says("^anyshmem: PE 2: is in no wait of the library", times=1)
 
 
+@case("host", "kernel", "stream")
+def a_dlopen_that_is_stuck_holds_up_no_report(job: Job, words: str) -> None:
+    limits = settings(words, stall_report=job.seconds(1), timeout=job.seconds(2))
+    job.start_alone(f"wait_beside_dlopen {words}", limits)
+    job.ends_with(OWN_FAILURE, within=20)
+    job.says("^anyshmem: PE 0: .*: still waiting after")
+    job.says("^anyshmem: PE 0: .*: timed out after", times=1)
+
+
 @case("host wait", "kernel wait", "kernel barrier", "stream wait chaos", "kernel wait proxied")
 def a_timeout_can_return(job: Job, words: str) -> None:
     start_late(job, f"{words} return", timeout=job.seconds(2))

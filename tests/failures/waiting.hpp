@@ -1,6 +1,7 @@
 // PEs that wait for PE 2, which is late, or never comes.
 #pragma once
 
+#include <dlfcn.h>
 #include <sys/wait.h>
 
 #include <thread>
@@ -95,6 +96,21 @@ inline void late() {
   wait_for_late_pe(start());
   tell_error();
   rocshmem_finalize();
+}
+
+/// Waits while another thread holds the dynamic loader's lock.
+inline void wait_beside_dlopen() {
+  long* word = start();
+  const auto load = [] { REQUIRE(::dlopen(STUCK_LIBRARY, RTLD_NOW) != nullptr); };
+  if (has("host")) {
+    std::thread(load).detach();
+    await_cue("loading");
+    begin_wait(word);
+  } else {
+    begin_wait(word);
+    ::usleep(200'000);  // The kernel starts.
+    load();
+  }
 }
 
 /// With ANYSHMEM_ON_ERROR=return: outlives PE 2, and goes on in a job without it.
