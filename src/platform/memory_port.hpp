@@ -20,6 +20,9 @@ class MemoryPort {
   /// take effect at once.
   [[nodiscard]] virtual bool is_host() const = 0;
 
+  /// Whether the program has reset the GPU, whose memory and kernels are then gone.
+  [[nodiscard]] virtual bool was_reset() const { return false; }
+
   /// Writes up to kInlineBytes to a window. `from` is host memory, and free again on return.
   virtual void write(std::byte* to, const void* from, std::size_t bytes) = 0;
 

@@ -159,6 +159,7 @@ bool RingReader::try_reply(std::uint64_t ticket, const ReplyValue& value) {
 
 std::uint64_t RingReader::tail() const {
   if (config_.port->is_host()) return __atomic_load_n(&tail_->next_ticket, __ATOMIC_RELAXED);
+  if (config_.port->was_reset()) return head_;  // No kernel is left to fill a ticket.
   std::uint64_t next_ticket = 0;
   config_.port->copy(&next_ticket, &tail_->next_ticket, sizeof next_ticket);
   config_.port->flush();

@@ -18,10 +18,13 @@ inline constexpr const char* kMpsLimit = "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE";
 /// The same percentage, if it is the launcher's choice and not the user's.
 inline constexpr const char* kLaunchersShare = "ANYSHMEM_MPS_SHARE";
 
+inline bool lift_limit() {
+  return std::getenv(kLaunchersShare) != nullptr && unsetenv(kMpsLimit) == 0;
+}
+
 /// Initialized before main in a program that instantiates it.
 template <class Kernel>
-inline const bool kLimitIsLifted = std::getenv(kLaunchersShare) != nullptr&& unsetenv(kMpsLimit) ==
-                                   0;
+inline const bool kLimitIsLifted = lift_limit();
 
 /// Lowers a count of the device's multiprocessors to this process's share.
 inline void limit_to_share(int device, int* multiprocessors) {
@@ -47,6 +50,25 @@ inline void limit_to_share(int device, int* multiprocessors) {
   }
 }
 
+/// Whether a cooperative grid needs more than the launcher's share. With the limit lifted, CUDA
+/// would take it, and it would wait for ever for another PE's. Errors are left for the launch to
+/// report.
+inline bool exceeds_share(const void* kernel, dim3 groups, dim3 threads, std::size_t shared_bytes) {
+  if (std::getenv(kLaunchersShare) == nullptr) return false;
+  int device = 0;
+  int multiprocessors = 0;
+  int each = 0;
+  if (cudaGetDevice(&device) != cudaSuccess ||
+      cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device) !=
+          cudaSuccess ||
+      cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+          &each, kernel, int(threads.x * threads.y * threads.z), shared_bytes) != cudaSuccess) {
+    return false;
+  }
+  limit_to_share(device, &multiprocessors);
+  return std::size_t{groups.x} * groups.y * groups.z > std::size_t(each) * multiprocessors;
+}
+
 }  // namespace anyshmem::detail::cuda
 
 template <class Kernel>
@@ -54,6 +76,10 @@ static hipError_t hipLaunchCooperativeKernel(Kernel* kernel, dim3 groups, dim3 t
                                              void** arguments, std::size_t shared_bytes = 0,
                                              hipStream_t stream = nullptr) {
   static_cast<void>(&anyshmem::detail::cuda::kLimitIsLifted<Kernel>);
-  return cudaLaunchCooperativeKernel(reinterpret_cast<const void*>(kernel), groups, threads,
-                                     arguments, shared_bytes, stream);
+  const auto* function = reinterpret_cast<const void*>(kernel);
+  if (anyshmem::detail::cuda::exceeds_share(function, groups, threads, shared_bytes)) {
+    groups =
+        dim3(1U << 20);  // No GPU holds these, so CUDA refuses, and keeps the error as its last.
+  }
+  return cudaLaunchCooperativeKernel(function, groups, threads, arguments, shared_bytes, stream);
 }

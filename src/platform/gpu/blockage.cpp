@@ -28,6 +28,7 @@ void BlockageHint::probe() {
 }
 
 std::string BlockageHint::ask() {
+  if (stream_.context().was_reset()) return {};
   try {
     if (!thread_) thread_.emplace([this] { probe(); });
     if (Clock::now() > probed_at_ + kFindingLasts && thread_->is_idle()) {

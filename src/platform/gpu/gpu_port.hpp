@@ -24,6 +24,7 @@ class GpuPort final : public MemoryPort {
   }
 
   [[nodiscard]] bool is_host() const override { return false; }
+  [[nodiscard]] bool was_reset() const override { return stream_.context().was_reset(); }
   void write(std::byte* to, const void* from, std::size_t bytes) override;
   void copy(void* to, const void* from, std::size_t bytes) override;
   void atomic(std::byte* address, const Atomic& atomic, std::uint64_t* old) override;
