@@ -2,13 +2,13 @@
 
 #include <unistd.h>
 
-#include <cstdio>
 #include <cstdlib>
 #include <iostream>
 #include <thread>
 
 #include "runtime/entry.hpp"
 #include "support/interrupt.hpp"
+#include "support/output.hpp"
 #include "support/thread.hpp"
 
 namespace anyshmem::detail {
@@ -50,7 +50,7 @@ void flush_streams() {
   for (std::ostream* stream : {&std::cout, &std::clog}) {
     if (stream->rdbuf() != nullptr) stream->rdbuf()->pubsync();
   }
-  static_cast<void>(::fcloseall());  // NOLINT(concurrency-mt-unsafe)
+  flush_c_streams();
 }
 
 [[noreturn]] void run_handlers() {
@@ -64,6 +64,14 @@ void flush_streams() {
   failure::say(concat("global_exit: the program's exit handlers did not end within ",
                       kHandlersEnd.count(), " s; the rest of them are left out"));
   end_global_exit();
+}
+
+void start_limit() {
+  try {
+    LibraryThread("anyshmem-exit", limit_handlers).detach();
+  } catch (const Error& error) {
+    failure::say(concat("global_exit: the exit handlers have no time limit: ", error.what()));
+  }
 }
 
 void before_destructors(int status, void* /*unused*/) {
@@ -106,11 +114,7 @@ void watch_exit() {
 void exit_by_request(int status, std::function<void()> last_step) {
   requested_exit = new GlobalExit{status, std::move(last_step)};
   if (!may_run_handlers()) end_global_exit();
-  try {
-    LibraryThread("anyshmem-exit", limit_handlers).detach();
-  } catch (const Error& error) {
-    failure::say(concat("global_exit: the exit handlers have no time limit: ", error.what()));
-  }
+  start_limit();
   run_handlers();
 }
 
@@ -120,6 +124,7 @@ void exit_for_peer(int status, std::function<void()> last_step) {
   wants_main_thread.notify_all();
   std::this_thread::sleep_for(kMainThreadComes);
   if (is_exit_taken.exchange(true)) limit_handlers();
+  start_limit();  // A stream may be locked by a thread that reads it.
   flush_streams();
   end_global_exit();
 }

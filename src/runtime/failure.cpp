@@ -4,13 +4,13 @@
 
 #include <anyshmem/core/problem.hpp>
 #include <chrono>
-#include <cstdio>
 #include <future>
 #include <mutex>
 
 #include "bootstrap/bootstrap.hpp"
 #include "runtime/call_site.hpp"
 #include "runtime/exit.hpp"
+#include "support/output.hpp"
 #include "support/per_thread.hpp"
 #include "support/thread.hpp"
 
@@ -218,12 +218,7 @@ void wind_down() {
     await = record().brakes.await_kernels;
   }
   if (await) run_at_most(kKernelsEnd, std::move(await));
-  // glibc's fcloseall flushes as exit does, and leaves the streams open. fflush(nullptr) would wait
-  // for a thread that reads stdin, and hold a lock that exit needs.
-  run_at_most(kOutputEnds, [] {
-    static_cast<void>(std::fflush(stdout));  // Nobody is left to hear of a failure.
-    static_cast<void>(::fcloseall());        // NOLINT(concurrency-mt-unsafe)
-  });
+  run_at_most(kOutputEnds, flush_c_streams);
   salvage();
 }
 

@@ -109,15 +109,15 @@ def a_pe_that_never_arrives_is_named(job: Job, _: str) -> None:
     job.says(r"rocshmem_init_attr: still waiting after \S+ s for PE 1, which has not arr", times=1)
 
 
-# On a GPU, CUDA's own exit handlers would queue behind the contexts that other cases are making.
 @case(
-    "global_exit_5 kernel wait +alone",
-    "global_exit_0 host barrier +alone",
-    "global_exit_5 host wait reading by_id +alone",
-    "global_exit_5 kernel poll by_id +alone",
-    "global_exit_5 busy kernel wait mps +alone",
-    "global_exit_5 kernel wait proxied +alone",
-    "global_exit_0 host barrier mixed +alone",
+    "global_exit_5 kernel wait",
+    "global_exit_0 host barrier",
+    "global_exit_5 host wait reading by_id",
+    "global_exit_5 kernel wait reading by_id",
+    "global_exit_5 kernel poll by_id",
+    "global_exit_5 busy kernel wait mps",
+    "global_exit_5 kernel wait proxied",
+    "global_exit_0 host barrier mixed",
 )
 def a_global_exit_ends_every_pe_with_its_status(job: Job, words: str) -> None:
     start_late(job, words)
@@ -126,6 +126,15 @@ def a_global_exit_ends_every_pe_with_its_status(job: Job, words: str) -> None:
     status = 5 if "global_exit_5" in words else 0
     job.ends_with(*[status] * len(job.processes), within=8)
     job.says("^anyshmem: PE|error$", times=0)
+    job.says("^unflushed words", times=3)
+
+
+@case("host", "kernel")
+def a_global_exit_does_not_wait_for_a_thread_that_reads_a_pipe(job: Job, words: str) -> None:
+    start_late(job, f"global_exit_5 {words} wait piping by_id")
+    time.sleep(0.3)
+    job.cue()
+    job.ends_with(5, 5, 5, within=10)
     job.says("^unflushed words", times=3)
 
 

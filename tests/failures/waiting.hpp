@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <sys/wait.h>
 
+#include <array>
 #include <thread>
 
 #include "stage.hpp"
@@ -55,6 +56,21 @@ inline void begin_wait(long* word) {
   }
 }
 
+/// Leaves a thread waiting for input, with the stream's lock held.
+inline void read_from(std::FILE* stream) {
+  std::thread([stream] { static_cast<void>(std::getc(stream)); }).detach();
+  // This takes every stream's lock, as exit() does since glibc 2.38.
+  at_the_end.step = [] { static_cast<void>(std::fflush(nullptr)); };
+}
+
+inline std::FILE* silent_pipe() {
+  std::array<int, 2> ends{};
+  REQUIRE(::pipe(ends.data()) == 0);
+  std::FILE* stream = ::fdopen(ends[0], "r");
+  REQUIRE(stream != nullptr);
+  return stream;
+}
+
 /// What the late PE does on the cue, if not its duty.
 inline void desert(long* word) {
   if (has("busy")) launch(wait_kernel, 1, 1, word);
@@ -84,7 +100,8 @@ inline long* wait_for_late_pe(long* words) {
     for (int pe = 0; pe < kLatePe && !has("barrier"); ++pe) rocshmem_long_p(word, kAwaited, pe);
     rocshmem_quiet();
   } else {
-    if (has("reading")) std::thread([] { static_cast<void>(std::getchar()); }).detach();
+    if (has("reading")) read_from(stdin);
+    if (has("piping")) read_from(silent_pipe());
     std::printf("unflushed words of PE %d\n", rocshmem_my_pe());
     has("barrier") ? begin_barrier() : begin_wait(word);
   }

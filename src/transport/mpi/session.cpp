@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "support/exit_status.hpp"
+#include "support/output.hpp"
 #include "support/thread.hpp"
 #include "transport/mpi/communicator.hpp"
 
@@ -55,7 +56,7 @@ void finalize_if_due() try {
   if (result != MPI_SUCCESS) throw Error("MPI_Finalize failed with code ", result);
 } catch (const Error& error) {
   std::fprintf(stderr, "anyshmem: PE %d: exit: %s\n", process.rank, error.what());
-  std::fflush(nullptr);
+  flush_c_streams();
   std::_Exit(kOwnFailure);
 }
 

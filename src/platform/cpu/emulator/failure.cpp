@@ -10,6 +10,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "support/output.hpp"
+
 namespace anyshmem::detail::cpu {
 namespace {
 
@@ -42,7 +44,7 @@ void fail(std::string_view cause) {
   // Many work-groups tend to meet one fault at once, and one line is enough.
   static std::atomic_flag failing;
   while (failing.test_and_set()) ::pause();
-  std::fflush(nullptr);
+  flush_c_streams();
   report(cause);
   std::_Exit(EXIT_FAILURE);
 }
