@@ -9,7 +9,7 @@ from pathlib import Path
 
 from . import targets
 from .builds import BENCH, CORES, Command, Nvshmem, build_ours, call
-from .jobs import Job, note, run_bench, run_once
+from .jobs import Job, list_points, note, run_bench, run_once
 from .results import Run, median_of
 from .table import Table, compare
 
@@ -63,6 +63,12 @@ def add_compile_row(run: Run, seconds: float) -> None:
     )
 
 
+def shared_cases(program: Path) -> list[str]:
+    """Those of the proxy are left out: NVSHMEM's host has no fetch-add on a mapped peer."""
+    names = dict.fromkeys(name for name, _ in list_points(Job("anyshmem", [], program), []))
+    return [name for name in names if all(name != spec.name for spec in targets.BUSY_TARGET)]
+
+
 def beside_nvshmem(options: Namespace) -> Outcome:
     nvshmem = Nvshmem.find(options.nvshmem, options.arch)
     with ThreadPoolExecutor() as pool:
@@ -77,7 +83,8 @@ def beside_nvshmem(options: Namespace) -> Outcome:
             return
         peer_program = options.peer.resolve() if options.peer else built[0]
 
-        cases = [name for name in options.only if name != "compile"]
+        program = options.build / "bin/anyshmem-bench-cuda"
+        cases = [name for name in options.only or shared_cases(program) if name != "compile"]
         compiling: Future[tuple[float, float]] | None = None
         if not options.only or "compile" in options.only:
             compiling = pool.submit(nvshmem.compile_seconds, options.build / "bin/anyshmem-c++")
@@ -86,10 +93,9 @@ def beside_nvshmem(options: Namespace) -> Outcome:
 
         for pes in options.pes:
             ours, system, peer = Run("anyshmem"), Run("anyshmem, system scope"), Run("nvshmem")
-            program = options.build / "bin/anyshmem-bench-cuda"
             start = launcher(options, pes)
             sizes = ["--sweep"] if options.sweep else []
-            if cases or not options.only:
+            if cases:
                 ours = run_bench(Job(ours.label, start, program), cases, sizes, options.timeout)
                 job = Job(peer.label, start, peer_program, nvshmem.environment())
                 peer = run_bench(job, cases, sizes, options.timeout)
