@@ -78,8 +78,8 @@ static hipError_t hipLaunchCooperativeKernel(Kernel* kernel, dim3 groups, dim3 t
   static_cast<void>(&anyshmem::detail::cuda::kLimitIsLifted<Kernel>);
   const auto* function = reinterpret_cast<const void*>(kernel);
   if (anyshmem::detail::cuda::exceeds_share(function, groups, threads, shared_bytes)) {
-    groups =
-        dim3(1U << 20);  // No GPU holds these, so CUDA refuses, and keeps the error as its last.
+    // No GPU holds these, so CUDA refuses, and keeps the error as its last.
+    groups = dim3(1U << 20);
   }
   return cudaLaunchCooperativeKernel(function, groups, threads, arguments, shared_bytes, stream);
 }
