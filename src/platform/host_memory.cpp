@@ -94,10 +94,9 @@ std::optional<std::uint64_t> cgroup_memory_limit(const std::filesystem::path& ro
   return limits.empty() ? std::nullopt : std::optional(std::ranges::min(limits));
 }
 
-std::uint64_t host_memory_bytes() {
+std::uint64_t machine_memory_bytes() {
   const auto pages = std::uint64_t(check_system(::sysconf(_SC_PHYS_PAGES), "sysconf"));
-  const std::uint64_t bytes = pages * ::getpagesize();
-  return std::min(bytes, cgroup_memory_limit().value_or(bytes));
+  return pages * ::getpagesize();
 }
 
 }  // namespace anyshmem::detail

@@ -94,12 +94,13 @@ Room find_room(const DeviceFacts& facts, const Settings& settings, std::uint64_t
   }
   room.narrow({round_down(file - room.teams, kWindowGranule), Bound::kFileSize});
   // Host memory is promised lazily and running out kills the process, so each PE gets its share.
-  if (const auto limit = cgroup_memory_limit()) {
+  const auto limit = cgroup_memory_limit();
+  if (limit) {
     // The group also pays for the processes themselves, and for their page tables.
     const std::uint64_t share = less_or_zero((*limit - *limit / 16) / pes, footprint().own_memory);
     room.narrow({std::max(round_down(share, kWindowGranule), kWindowGranule), Bound::kCgroup});
   }
-  room.narrow({host_memory_bytes() / pes, Bound::kMachine});
+  room.narrow({std::min(machine_memory_bytes(), limit.value_or(kNoLimit)) / pes, Bound::kMachine});
   return room;
 }
 
