@@ -71,9 +71,6 @@ void print(const std::string& text) {
   [[maybe_unused]] const auto written = ::write(STDERR_FILENO, line.data(), line.size());
 }
 
-/// The place of the call that has just failed. A caller that passes errors on knows its own.
-std::string blame_caller() { return record().refusals_silent ? "" : CallSite::here().suffix(); }
-
 /// For a step on the way out that has no time limit of its own. Returns whether it has ended.
 bool run_at_most(std::chrono::milliseconds limit, std::function<void()> step) {
   const auto task = std::make_shared<std::packaged_task<void()>>(std::move(step));
@@ -201,8 +198,9 @@ void fail_call(const char* call, const std::exception& error) {
 }
 
 void refuse_call(const char* call, const std::string& cause) {
-  const std::string text = concat(call, ": ", cause, blame_caller());
-  if (!record().refusals_silent) say(text);
+  const std::string text = concat(call, ": ", cause);
+  // Only the printed line names the place. A caller that reads last_error() knows its own.
+  if (!record().refusals_silent) say(text + CallSite::here().suffix());
   thread_error() = line_of(text);
   ++thread_refusals;
 }

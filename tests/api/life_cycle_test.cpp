@@ -85,10 +85,9 @@ TEST(UniqueId, BadAttributesAreRefusedAndInitStillWorks) {
   attr.nranks = 2;
   EXPECT_NE(rocshmem_init_attr(ROCSHMEM_INIT_WITH_UNIQUEID, &attr), ROCSHMEM_SUCCESS);
   EXPECT_NE(rocshmem_init_attr(ROCSHMEM_INIT_WITH_UNIQUEID, nullptr), ROCSHMEM_SUCCESS);
-  // In a build with line tables, the place of the call follows.
-  const std::string line = anyshmem::last_error();
-  EXPECT_EQ(line.substr(0, line.find(" [")),
-            "anyshmem: PE " + std::to_string(me()) + ": rocshmem_init_attr: attr is null");
+  EXPECT_STREQ(
+      anyshmem::last_error(),
+      ("anyshmem: PE " + std::to_string(me()) + ": rocshmem_init_attr: attr is null").c_str());
   attr.rank = 0;
   EXPECT_NE(rocshmem_init_attr(99, &attr), ROCSHMEM_SUCCESS);
   rocshmem_init();
