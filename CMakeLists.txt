@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
-project(anyshmem VERSION 0.2.0 LANGUAGES C CXX
+file(STRINGS include/anyshmem/version.h version REGEX "^#define ANYSHMEM_VERSION_")
+list(TRANSFORM version REPLACE ".* " "")
+list(JOIN version . version)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/anyshmem/version.h)
+project(anyshmem VERSION ${version} LANGUAGES C CXX
         DESCRIPTION "One-sided communication from GPU kernels and the host")
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -60,11 +64,7 @@ if(BUILD_TESTING)
 endif()
 
 # Each part is a folder with a CMakeLists.txt of its own.
-set(parts src/settings src/bootstrap src/transport src/proxy)
-if("cpu" IN_LIST ANYSHMEM_DEVICES)
-  list(APPEND parts src/platform/cpu/emulator)
-endif()
-list(APPEND parts tools/rewrite tools src src/shmem python)
+set(parts include/anyshmem/detail tools/rewrite tools src python)
 if(BUILD_TESTING OR ANYSHMEM_EXAMPLES)
   list(APPEND parts examples)
 endif()

@@ -2,7 +2,7 @@
 add_library(anyshmem_bench_common OBJECT src/plan.cpp src/report.cpp)
 
 add_executable(anyshmem-bench command/main.cpp)
-target_link_libraries(anyshmem-bench PRIVATE anyshmem_tools anyshmem_bootstrap anyshmem_settings)
+target_link_libraries(anyshmem-bench PRIVATE anyshmem_tools anyshmem_bootstrap anyshmem_config)
 install(TARGETS anyshmem-bench OPTIONAL)
 
 foreach(device ${ANYSHMEM_DEVICES})

@@ -3,6 +3,7 @@
 
 #include <anyshmem/openshmem/constants.h>
 #include <anyshmem/openshmem/routines.h>
+#include <anyshmem/version.h>
 
 #define ANYSHMEM_C_DECLARE(result, stem, type, name, parameters, ...) \
   result stem##type##name parameters;

@@ -8,15 +8,15 @@
 
 #if defined(__cplusplus) && __cplusplus >= 201703L
 extern "C++" {  // Programs may include this header inside extern "C".
-#include <anyshmem/core/state.hpp>
+#include <anyshmem/abi/handles.hpp>
 
 /// The same team as a rocshmem_team_t, which a kernel can use.
 inline anyshmem::detail::TeamHandle shmemx_to_rocshmem(shmem_team_t team) {
-  return anyshmem::detail::TeamHandle(anyshmem::detail::address_of(team));
+  return anyshmem::detail::TeamHandle(reinterpret_cast<std::uintptr_t>(team));
 }
 
 inline shmem_team_t shmemx_from_rocshmem(anyshmem::detail::TeamHandle team) {
-  return anyshmem::detail::pointer_to<anyshmem_team>(std::uintptr_t(team));
+  return reinterpret_cast<shmem_team_t>(std::uintptr_t(team));
 }
 }
 #endif

@@ -23,10 +23,10 @@ anyshmem_add_command(cc compiler/arguments.cpp compiler/main_c.cpp compiler/quer
 
 anyshmem_add_command(run launcher/children.cpp launcher/main.cpp launcher/mpirun.cpp launcher/mps.cpp
                 launcher/options.cpp launcher/plan.cpp launcher/supervisor.cpp)
-target_link_libraries(anyshmem-run PRIVATE anyshmem_bootstrap anyshmem_settings)
+target_link_libraries(anyshmem-run PRIVATE anyshmem_bootstrap anyshmem_config)
 
 anyshmem_add_command(info info/main.cpp info/paths.cpp)
-target_link_libraries(anyshmem-info PRIVATE anyshmem_bootstrap anyshmem_settings)
+target_link_libraries(anyshmem-info PRIVATE anyshmem_bootstrap anyshmem_config)
 add_dependencies(anyshmem-info anyshmem-run)
 
 # These commands spend their time waiting for others, so they are built for a short build.

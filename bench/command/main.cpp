@@ -5,9 +5,9 @@
 #include <filesystem>
 #include <string>
 
-#include "bootstrap/launch.hpp"
 #include "common/installation.hpp"
 #include "common/process.hpp"
+#include "config/launch.hpp"
 
 namespace anyshmem::tools {
 namespace {

@@ -1,7 +1,7 @@
 // What a binding to another language needs beyond the interface.
 #pragma once
 
-#include <anyshmem/host.hpp>
+#include <anyshmem/abi/entry_points.hpp>
 #include <memory>
 #include <string>
 
@@ -19,8 +19,8 @@ void set_site_lookup(std::string (*lookup)());
 bool job_has_failed();
 
 /// What a nested init checks, for a binding that keeps the count itself. Returns 0 if the running
-/// job is the one that `meeting` asks for.
-int confirm_job(Call call, const Meeting& meeting);
+/// job is the one that `options` asks for.
+int confirm_job(Call call, const InitOptions& options);
 
 struct HeapLease {
   /// While it lasts, this PE's heap and its views of the peers' stay mapped, even after finalize.

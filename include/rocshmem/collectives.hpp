@@ -28,16 +28,16 @@ ANYSHMEM_INLINE Reduce<Element<T>> reduction(Collective kind, Reduction op, T* d
 #define ANYSHMEM_SYNCS(side, s, G, unused) ANYSHMEM_SYNC(side, G, sync_all##s, sync##s, kSync) \
   ANYSHMEM_SYNC(side, G, barrier_all##s, barrier##s, kBarrier)
 
-#define ANYSHMEM_SPREAD(side, G, P, type, name, kind, root_parameter, root) \
+#define ANYSHMEM_COPY(side, G, P, type, name, kind, root_parameter, root) \
   ANYSHMEM_CTX_TEMPLATE(P, side void, name, (rocshmem_team_t team, type* dest, \
       const type* source, std::size_t nelems ANYSHMEM_LIST root_parameter), \
-      detail::spread(G{}, call, team, \
+      detail::copy_collective(G{}, call, team, \
           {detail::Collective::kind, dest, source, detail::bytes_in<T>(nelems), root}))
-#define ANYSHMEM_SPREADS(side, s, G, P, type, n) \
-  ANYSHMEM_SPREAD(side, G, P, type, n##broadcast##s, kBroadcast, (, int pe_root), pe_root) \
-  ANYSHMEM_SPREAD(side, G, P, type, n##alltoall##s, kAlltoall, (), 0) \
-  ANYSHMEM_SPREAD(side, G, P, type, n##fcollect##s, kFcollect, (), 0)
-#define ANYSHMEM_MEM_SPREADS(side, s, G, P) ANYSHMEM_SPREADS(side, mem##s, G, P, void, )
+#define ANYSHMEM_COPIES(side, s, G, P, type, n) \
+  ANYSHMEM_COPY(side, G, P, type, n##broadcast##s, kBroadcast, (, int pe_root), pe_root) \
+  ANYSHMEM_COPY(side, G, P, type, n##alltoall##s, kAlltoall, (), 0) \
+  ANYSHMEM_COPY(side, G, P, type, n##fcollect##s, kFcollect, (), 0)
+#define ANYSHMEM_MEM_COPIES(side, s, G, P) ANYSHMEM_COPIES(side, mem##s, G, P, void, )
 #define ANYSHMEM_ALLTOALLV(side, s, G, P, type, n) \
   ANYSHMEM_CTX_TEMPLATE(P, side void, n##alltoallv##s, (rocshmem_team_t team, type* dest, \
       const std::size_t* dest_nelems, const std::size_t* dest_offsets, const type* source, \
@@ -45,11 +45,11 @@ ANYSHMEM_INLINE Reduce<Element<T>> reduction(Collective kind, Reduction op, T* d
       detail::alltoallv(G{}, call, team, {dest, dest_nelems, dest_offsets}, \
           {source, source_nelems, source_offsets}, detail::bytes_in<T>(1)))
 #define ANYSHMEM_MOVING_COLLECTIVES(P, type, n) \
-  ANYSHMEM_SCOPES(ANYSHMEM_SPREADS, P, type, n) ANYSHMEM_SCOPES(ANYSHMEM_ALLTOALLV, P, type, n) \
-  ANYSHMEM_SPREADS(ANYSHMEM_DEVICE_INLINE, , detail::Workgroup, P, type, n##wg_) \
+  ANYSHMEM_SCOPES(ANYSHMEM_COPIES, P, type, n) ANYSHMEM_SCOPES(ANYSHMEM_ALLTOALLV, P, type, n) \
+  ANYSHMEM_COPIES(ANYSHMEM_DEVICE_INLINE, , detail::Workgroup, P, type, n##wg_) \
   ANYSHMEM_CTX_CALL(template <P> void, n##broadcast, (type* dest, const type* source, \
       std::size_t nelems, int pe_root, int pe_start, int log_pe_stride, int pe_size, long* p_sync), \
-      detail::spread(detail::Host{}, call, \
+      detail::copy_collective(detail::Library{}, call, \
           detail::host::active_set(call, pe_start, log_pe_stride, pe_size, p_sync), \
           {detail::Collective::kBroadcast, dest, source, detail::bytes_in<T>(nelems), \
            pe_root, true}))
@@ -67,7 +67,7 @@ ANYSHMEM_INLINE Reduce<Element<T>> reduction(Collective kind, Reduction op, T* d
   ANYSHMEM_CTX_CALL(template <P> void, n##to_all, (type* dest, const type* source, \
       std::size_t nreduce, int pe_start, int log_pe_stride, int pe_size, detail::Value<type>*, \
       long* p_sync), \
-      void(detail::reduce(detail::Host{}, call, \
+      void(detail::reduce(detail::Library{}, call, \
           detail::host::active_set(call, pe_start, log_pe_stride, pe_size, p_sync), \
           ANYSHMEM_REDUCTION_OF(kReduce, op))))
 /// These apply X(P, type, name, operator) to each operator of their kind.
@@ -81,7 +81,7 @@ ANYSHMEM_INLINE Reduce<Element<T>> reduction(Collective kind, Reduction op, T* d
 namespace anyshmem::rocshmem_names {
 
 ANYSHMEM_SCOPES(ANYSHMEM_SYNCS, )
-ANYSHMEM_SCOPES(ANYSHMEM_MEM_SPREADS, class T = void)
+ANYSHMEM_SCOPES(ANYSHMEM_MEM_COPIES, class T = void)
 ANYSHMEM_RMA_TYPES(ANYSHMEM_MOVING_COLLECTIVES)
 ANYSHMEM_REDUCTION_TYPES(ANYSHMEM_ARITHMETIC_REDUCTIONS)
 ANYSHMEM_INTEGER_REDUCTION_TYPES(ANYSHMEM_BITWISE_REDUCTIONS)

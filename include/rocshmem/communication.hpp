@@ -1,7 +1,7 @@
 // The calls that host threads and kernels make: each is one line that forwards to the waist.
 #pragma once
 
-#include <anyshmem/values.hpp>
+#include <anyshmem/detail/typed/values.hpp>
 #include <rocshmem/define.hpp>
 
 namespace anyshmem::detail {
@@ -67,23 +67,23 @@ ANYSHMEM_INLINE std::size_t bytes_in(std::size_t count) {
   ANYSHMEM_UPDATE(P, type, type, n##atomic_fetch_or, kOr) \
   ANYSHMEM_UPDATE(P, type, type, n##atomic_fetch_xor, kXor)
 
-#define ANYSHMEM_AWAIT(P, type, result, name, manner, quorum, indices_parameter, indices) \
+#define ANYSHMEM_AWAIT(P, type, result, name, mode, quorum, indices_parameter, indices) \
   ANYSHMEM_TEMPLATE(P, ANYSHMEM_INLINE result, name, (const type* ivars, std::size_t nelems, \
       ANYSHMEM_LIST indices_parameter const int* status, int cmp, detail::Value<type> value), \
-      result(detail::await(detail::Caller{}, call, detail::Manner::manner, detail::Quorum::quorum, \
+      result(detail::await(detail::Caller{}, call, detail::WaitMode::mode, detail::Quorum::quorum, \
           detail::Condition<T>{ivars, nelems, status, cmp, value, nullptr, indices}))) \
   ANYSHMEM_TEMPLATE(P, ANYSHMEM_INLINE result, name##_vector, (const type* ivars, \
       std::size_t nelems, ANYSHMEM_LIST indices_parameter const int* status, int cmp, \
       const type* values), \
-      result(detail::await(detail::Caller{}, call, detail::Manner::manner, detail::Quorum::quorum, \
+      result(detail::await(detail::Caller{}, call, detail::WaitMode::mode, detail::Quorum::quorum, \
           detail::Condition<T>{ivars, nelems, status, cmp, {}, values, indices, true})))
-#define ANYSHMEM_WAIT(P, type, result, name, manner, function) \
+#define ANYSHMEM_WAIT(P, type, result, name, mode, function) \
   ANYSHMEM_TEMPLATE(P, ANYSHMEM_INLINE result, name, \
       (const type* ivar, int cmp, detail::Value<type> value), \
       result(detail::function(detail::Caller{}, call, ivar, cmp, T(value)))) \
-  ANYSHMEM_AWAIT(P, type, result, name##_all, manner, kAll, (), nullptr) \
-  ANYSHMEM_AWAIT(P, type, std::size_t, name##_any, manner, kAny, (), nullptr) \
-  ANYSHMEM_AWAIT(P, type, std::size_t, name##_some, manner, kSome, (std::size_t* indices,), indices)
+  ANYSHMEM_AWAIT(P, type, result, name##_all, mode, kAll, (), nullptr) \
+  ANYSHMEM_AWAIT(P, type, std::size_t, name##_any, mode, kAny, (), nullptr) \
+  ANYSHMEM_AWAIT(P, type, std::size_t, name##_some, mode, kSome, (std::size_t* indices,), indices)
 #define ANYSHMEM_WAITS(P, type, n) ANYSHMEM_WAIT(P, type, void, n##wait_until, kWait, wait_until) \
   ANYSHMEM_WAIT(P, type, int, n##test, kTest, test)
 
@@ -113,9 +113,9 @@ ANYSHMEM_ORDER(fence, detail::fence(detail::Caller{}, call))
 ANYSHMEM_ORDER(quiet, detail::quiet(detail::Caller{}, call))
 ANYSHMEM_ORDER(threadfence_system, (void(call), detail::device::fence_all(false)))
 ANYSHMEM_CALLS(ANYSHMEM_INLINE void, fence, (int pe),
-    detail::order_pes(detail::Caller{}, call, detail::Verb::kFence, &pe, 1))
+    detail::order_pes(detail::Caller{}, call, detail::Opcode::kFence, &pe, 1))
 ANYSHMEM_CALLS(ANYSHMEM_INLINE void, pe_quiet, (const int* target_pes, std::size_t npes),
-    detail::order_pes(detail::Caller{}, call, detail::Verb::kQuiet, target_pes, npes))
+    detail::order_pes(detail::Caller{}, call, detail::Opcode::kQuiet, target_pes, npes))
 ANYSHMEM_CALL(ANYSHMEM_INLINE void*, ptr, (const void* dest, int pe),
     detail::peer_pointer(detail::Caller{}, call, dest, pe))
 

@@ -57,13 +57,13 @@ ANYSHMEM_CALL(inline void*, align, (std::size_t alignment, std::size_t size),
     detail::host::allocate(call, size, 1, alignment, false))
 ANYSHMEM_CALL(inline void, free, (void* ptr), detail::host::release(call, ptr))
 
-ANYSHMEM_CALL(ANYSHMEM_INLINE int, my_pe, (), detail::seat_in_context(detail::Caller{}, call).rank)
-ANYSHMEM_CALL(ANYSHMEM_INLINE int, n_pes, (), detail::seat_in_context(detail::Caller{}, call).size)
+ANYSHMEM_CALL(ANYSHMEM_INLINE int, my_pe, (), detail::rank_in_context(detail::Caller{}, call).rank)
+ANYSHMEM_CALL(ANYSHMEM_INLINE int, n_pes, (), detail::rank_in_context(detail::Caller{}, call).size)
 ANYSHMEM_INLINE int rocshmem_ctx_my_pe(rocshmem_ctx_t ctx) {
-  return detail::seat_in_context(detail::Caller{}, {__func__, ctx}).rank;
+  return detail::rank_in_context(detail::Caller{}, {__func__, ctx}).rank;
 }
 ANYSHMEM_INLINE int rocshmem_ctx_n_pes(rocshmem_ctx_t ctx) {
-  return detail::seat_in_context(detail::Caller{}, {__func__, ctx}).size;
+  return detail::rank_in_context(detail::Caller{}, {__func__, ctx}).size;
 }
 
 ANYSHMEM_CALL(inline int, team_split_strided, (rocshmem_team_t parent, int start, int stride, int size,
@@ -71,9 +71,9 @@ ANYSHMEM_CALL(inline int, team_split_strided, (rocshmem_team_t parent, int start
     detail::host::split_team(call, parent, start, stride, size, team))
 ANYSHMEM_CALL(inline void, team_destroy, (rocshmem_team_t team), detail::host::destroy_team(call, team))
 ANYSHMEM_CALL(ANYSHMEM_INLINE int, team_my_pe, (rocshmem_team_t team),
-    detail::seat_in_team(detail::Caller{}, call, team).rank)
+    detail::rank_in_team(detail::Caller{}, call, team).rank)
 ANYSHMEM_CALL(ANYSHMEM_INLINE int, team_n_pes, (rocshmem_team_t team),
-    detail::seat_in_team(detail::Caller{}, call, team).size)
+    detail::rank_in_team(detail::Caller{}, call, team).size)
 ANYSHMEM_CALL(ANYSHMEM_INLINE int, team_translate_pe, (rocshmem_team_t from, int pe, rocshmem_team_t to),
     detail::translate_pe(detail::Caller{}, call, from, pe, to))
 

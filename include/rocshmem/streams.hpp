@@ -41,13 +41,13 @@ ANYSHMEM_CALL(static inline void, barrier_all_on_stream, (hipStream_t stream),
     detail::host::barrier_on_stream(call, ROCSHMEM_TEAM_WORLD, ANYSHMEM_STREAM))
 ANYSHMEM_STREAM_CALL(static inline void, alltoallmem,
     (rocshmem_team_t team, void* dest, const void* source, std::size_t size),
-    spread, team, {detail::Collective::kAlltoall, dest, source, size})
+    copy_collective, team, {detail::Collective::kAlltoall, dest, source, size})
 ANYSHMEM_STREAM_CALL(static inline void, fcollectmem,
     (rocshmem_team_t team, void* dest, const void* source, std::size_t size),
-    spread, team, {detail::Collective::kFcollect, dest, source, size})
+    copy_collective, team, {detail::Collective::kFcollect, dest, source, size})
 ANYSHMEM_STREAM_CALL(static inline void, broadcastmem,
     (rocshmem_team_t team, void* dest, const void* source, std::size_t size, int pe_root),
-    spread, team, {detail::Collective::kBroadcast, dest, source, size, pe_root})
+    copy_collective, team, {detail::Collective::kBroadcast, dest, source, size, pe_root})
 ANYSHMEM_REDUCTION_TYPES(ANYSHMEM_STREAM_ARITHMETIC)
 ANYSHMEM_INTEGER_REDUCTION_TYPES(ANYSHMEM_STREAM_BITWISE)
 

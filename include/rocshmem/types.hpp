@@ -3,7 +3,8 @@
 
 #include <hip/hip_runtime.h>
 
-#include <anyshmem/host.hpp>
+#include <anyshmem/anyshmem.hpp>
+#include <anyshmem/detail/typed/operations.hpp>
 #include <array>
 
 // Only named here, so that a program which does not use them is spared their headers.

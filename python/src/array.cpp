@@ -58,7 +58,7 @@ std::optional<Array> view_of_peer(nb::handle object, int pe) {
   Array view{Session::current(call).block_at(ours.data()), nullptr, ours.shape(), ours.dtype()};
   if (ours.size() == 0) raise(PyExc_ValueError, call, "array is empty");
   view.data = static_cast<std::byte*>(
-      run([&] { return detail::peer_pointer(Host{}, call, ours.data(), pe); }));
+      run([&] { return detail::peer_pointer(Library{}, call, ours.data(), pe); }));
   return view.data != nullptr ? std::optional(view) : std::nullopt;
 }
 

@@ -31,7 +31,7 @@ nb::object perform_as(const Request& request, const Operand& target) {
   const detail::Atomic atomic{request.op, sizeof(T), request.fetches, bits("value", request.value),
                               bits("expected", request.expected)};
   const auto act = [&] {
-    return bit_cast<T>(Bits<T>(detail::atomic(Host{}, call, target.data(), atomic, request.pe)));
+    return bit_cast<T>(Bits<T>(detail::atomic(Library{}, call, target.data(), atomic, request.pe)));
   };
   const auto queue_into = [&](void* result) {
     return [&, result](void* queue) {

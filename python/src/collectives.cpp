@@ -28,8 +28,8 @@ class Team {
     return handle_;
   }
 
-  [[nodiscard]] detail::Seat seat(Call call) const {
-    return detail::seat_in_team(Host{}, call, handle(call));
+  [[nodiscard]] detail::TeamRank seat(Call call) const {
+    return detail::rank_in_team(Library{}, call, handle(call));
   }
 
   [[nodiscard]] std::optional<Team> split(int start, int stride, int size) const {
@@ -43,7 +43,7 @@ class Team {
 
   [[nodiscard]] std::optional<int> translate(int pe, const Team& to) const {
     const Call call{"Team.translate"};
-    const int there = detail::translate_pe(Host{}, call, handle(call), pe, to.handle(call));
+    const int there = detail::translate_pe(Library{}, call, handle(call), pe, to.handle(call));
     return there >= 0 ? std::optional(there) : std::nullopt;
   }
 
@@ -72,12 +72,12 @@ struct Exchange {
         size(static_cast<std::size_t>(members.seat(call).size)),
         stream(call, stream_object) {}
 
-  void spread(Collective kind, std::size_t bytes, int root = 0) const {
+  void copy_collective(Collective kind, std::size_t bytes, int root = 0) const {
     dest.require_apart(source, kind == Collective::kBroadcast);
-    const detail::Spread work{kind, dest.data(), source.data(), bytes, root};
+    const detail::CopyCollective work{kind, dest.data(), source.data(), bytes, root};
     stream.submit_into(
-        dest, [&](void* queue) { host::spread_on_stream(call, team, work, queue); },
-        [&] { detail::spread(Host{}, call, team, work); });
+        dest, [&](void* queue) { host::copy_collective_on_stream(call, team, work, queue); },
+        [&] { detail::copy_collective(Library{}, call, team, work); });
   }
 
   Call call;
@@ -93,19 +93,19 @@ void barrier(const Team& members, nb::handle stream) {
   const TeamHandle team = members.handle(call);
   Stream(call, stream)
       .submit([&](void* queue) { host::barrier_on_stream(call, team, queue); },
-              [&] { detail::synchronize(Host{}, call, team, Collective::kBarrier); });
+              [&] { detail::synchronize(Library{}, call, team, Collective::kBarrier); });
 }
 
 void broadcast(nb::handle dest, nb::handle source, int root, const Team& team, nb::handle stream) {
   const Exchange exchange({"broadcast"}, dest, source, team, stream);
   exchange.dest.require_like(exchange.source);
-  exchange.spread(Collective::kBroadcast, exchange.source.bytes(), root);
+  exchange.copy_collective(Collective::kBroadcast, exchange.source.bytes(), root);
 }
 
 void fcollect(nb::handle dest, nb::handle source, const Team& team, nb::handle stream) {
   const Exchange exchange({"fcollect"}, dest, source, team, stream);
   exchange.dest.require_like(exchange.source, exchange.size);
-  exchange.spread(Collective::kFcollect, exchange.source.bytes());
+  exchange.copy_collective(Collective::kFcollect, exchange.source.bytes());
 }
 
 void alltoall(nb::handle dest, nb::handle source, const Team& team, nb::handle stream) {
@@ -115,7 +115,7 @@ void alltoall(nb::handle dest, nb::handle source, const Team& team, nb::handle s
     raise(PyExc_ValueError, exchange.call, "source has ", exchange.source.size(),
           " elements, which do not divide among ", exchange.size, " PEs");
   }
-  exchange.spread(Collective::kAlltoall, exchange.source.bytes() / exchange.size);
+  exchange.copy_collective(Collective::kAlltoall, exchange.source.bytes() / exchange.size);
 }
 
 /// Where each member's part starts, when they lie one after another.
@@ -144,7 +144,7 @@ void alltoallv(nb::handle dest, const Counts& dest_counts, nb::handle source,
   const Counts dest_offsets = offsets_in(exchange, exchange.dest, dest_counts);
   const Counts source_offsets = offsets_in(exchange, exchange.source, source_counts);
   exchange.stream.on_host([&] {
-    detail::alltoallv(Host{}, exchange.call, exchange.team,
+    detail::alltoallv(Library{}, exchange.call, exchange.team,
                       {exchange.dest.data(), dest_counts.data(), dest_offsets.data()},
                       {exchange.source.data(), source_counts.data(), source_offsets.data()},
                       bytes_of(exchange.dest.dtype()));
@@ -167,7 +167,7 @@ void reduce(const Exchange& exchange, Collective kind, std::string_view op_name)
     const detail::Reduce<T> work{kind, op, dest.data<T>(), exchange.source.data<T>(), dest.size()};
     exchange.stream.submit_into(
         dest, [&](void* queue) { host::reduce_on_stream(call, exchange.team, work, queue); },
-        [&] { detail::reduce(Host{}, call, exchange.team, work); });
+        [&] { detail::reduce(Library{}, call, exchange.team, work); });
     return true;
   };
   using std::int16_t, std::int32_t, std::int64_t;

@@ -3,7 +3,7 @@
 
 #include <nanobind/ndarray.h>
 
-#include <anyshmem/collective/arithmetic.hpp>
+#include <anyshmem/detail/coll/arithmetic.hpp>
 #include <string>
 #include <string_view>
 

@@ -8,7 +8,7 @@
 #include <span>
 #include <string_view>
 
-#include "support/error.hpp"
+#include "util/error.hpp"
 
 namespace anyshmem::python {
 
@@ -16,7 +16,7 @@ namespace nb = nanobind;
 namespace host = detail::host;
 using detail::Call;
 using detail::concat;
-using detail::Host;
+using detail::Library;
 
 /// anyshmem.Error.
 inline PyObject* error_type = nullptr;

@@ -14,19 +14,19 @@ namespace {
 void init(const std::optional<nb::bytes>& id, int rank, int size, std::uintptr_t mpi_comm,
           bool host_heap) {
   const Call call{"init"};
-  host::Meeting meeting;
+  host::InitOptions options;
   if (id) {
     if (id->size() != host::kUniqueIdBytes) {
       raise(PyExc_ValueError, call, "unique_id has ", id->size(), " bytes, but must have ",
             host::kUniqueIdBytes);
     }
-    meeting.id = static_cast<const std::uint8_t*>(id->data());
+    options.id = static_cast<const std::uint8_t*>(id->data());
   }
-  meeting.rank = rank;
-  meeting.size = size;
-  meeting.mpi_comm = detail::pointer_to<void>(mpi_comm);
-  meeting.host_heap = host_heap;
-  Session::open(call, meeting);
+  options.rank = rank;
+  options.size = size;
+  options.mpi_comm = detail::pointer_to<void>(mpi_comm);
+  options.host_heap = host_heap;
+  Session::open(call, options);
   // It tells a child process that it is no PE, so copies of os.environ need it too.
   if (const char* taken = std::getenv("ANYSHMEM_TAKEN")) {
     const nb::object environment = nb::module_::import_("os").attr("environ");
@@ -42,8 +42,8 @@ nb::bytes unique_id() {
   return nb::bytes(id.data(), id.size());
 }
 
-detail::Seat seat(Call call) {
-  const detail::Seat seat = detail::seat_in_context(Host{}, call);
+detail::TeamRank seat(Call call) {
+  const detail::TeamRank seat = detail::rank_in_context(Library{}, call);
   if (seat.size <= 0) check();
   return seat;
 }

@@ -54,12 +54,12 @@ void Session::leave_to_parent() {
   Unlocked::forget_threads();
 }
 
-void Session::open(Call call, host::Meeting meeting) {
-  meeting.returns_failure = meeting.returns_errors = true;
+void Session::open(Call call, host::InitOptions options) {
+  options.returns_failure = options.returns_errors = true;
   if (is_open()) {
-    if (meeting.id != nullptr || meeting.mpi_comm != nullptr || meeting.host_heap) {
+    if (options.id != nullptr || options.mpi_comm != nullptr || options.host_heap) {
       const Turn turn(call);
-      run([&] { return host::confirm_job(call, meeting); });
+      run([&] { return host::confirm_job(call, options); });
     }
     ++current_->depth_;
     return;
@@ -67,7 +67,7 @@ void Session::open(Call call, host::Meeting meeting) {
   static const int at_fork = ::pthread_atfork(nullptr, nullptr, leave_to_parent);
   if (at_fork != 0) raise(error_type, call, "pthread_atfork has failed");
   const Turn turn(call);
-  run([&] { return host::init(call, meeting); });
+  run([&] { return host::init(call, options); });
   try {
     current_ = new Session(call);
   } catch (const nb::python_error&) {
@@ -127,12 +127,12 @@ void Session::agree(Call call, detail::Reduction op, std::span<std::int64_t> vot
     const auto part = votes.subspan(first, std::min(kBallotVotes, votes.size() - first));
     run([&] {
       constexpr auto kBlocking = detail::Completion::kBlocking;
-      detail::put(Host{}, call, ballot_, part.data(), part.size_bytes(), me, kBlocking);
-      detail::quiet(Host{}, call);
+      detail::put(Library{}, call, ballot_, part.data(), part.size_bytes(), me, kBlocking);
+      detail::quiet(Library{}, call);
       detail::reduce<std::int64_t>(
-          Host{}, call, detail::TeamHandle::kWorld,
+          Library{}, call, detail::TeamHandle::kWorld,
           {detail::Collective::kReduce, op, ballot_, ballot_, part.size()});
-      detail::get(Host{}, call, part.data(), ballot_, part.size_bytes(), me, kBlocking);
+      detail::get(Library{}, call, part.data(), ballot_, part.size_bytes(), me, kBlocking);
     });
   }
 }

@@ -26,7 +26,7 @@ struct Block {
 class Session {
  public:
   /// Like the library's, these nest by count.
-  static void open(Call call, host::Meeting meeting);
+  static void open(Call call, host::InitOptions options);
   static void close(Call call);
 
   static bool is_open() { return current_ != nullptr; }

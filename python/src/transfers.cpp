@@ -39,8 +39,8 @@ void send(Call call, void* dest, const void* source, std::size_t bytes, const Si
           [&](void* queue) { host::put_on_stream(call, dest, source, bytes, signal, pe, queue); },
           [&] {
             if (signal == nullptr)
-              return detail::put(Host{}, call, dest, source, bytes, pe, kBlocking);
-            detail::put_signal(Host{}, call, dest, source, bytes, *signal, pe, kBlocking);
+              return detail::put(Library{}, call, dest, source, bytes, pe, kBlocking);
+            detail::put_signal(Library{}, call, dest, source, bytes, *signal, pe, kBlocking);
           },
           can_queue);
 }
@@ -84,7 +84,7 @@ void get(nb::handle dest, nb::handle source, int pe, nb::handle stream) {
           [&](void* queue) {
             host::get_on_stream(call, to.data(), from.data(), to.bytes(), pe, queue);
           },
-          [&] { detail::get(Host{}, call, to.data(), from.data(), to.bytes(), pe, kBlocking); });
+          [&] { detail::get(Library{}, call, to.data(), from.data(), to.bytes(), pe, kBlocking); });
 }
 
 void signal_wait(nb::handle signal, std::string_view cmp, nb::handle value, nb::handle stream) {
@@ -95,11 +95,11 @@ void signal_wait(nb::handle signal, std::string_view cmp, nb::handle value, nb::
   Stream(call, stream)
       .submit(
           [&](void* queue) { host::wait_on_stream(call, flag.word(), comparison, wanted, queue); },
-          [&] { detail::wait_until(Host{}, call, flag.word(), comparison, wanted); });
+          [&] { detail::wait_until(Library{}, call, flag.word(), comparison, wanted); });
 }
 
 /// On a stream a fence is a quiet: each costs a kernel.
-void order(Call call, void (*on_host)(Host, Call), nb::handle stream) {
+void order(Call call, void (*on_host)(Library, Call), nb::handle stream) {
   Stream(call, stream)
       .submit([&](void* queue) { host::quiet_on_stream(call, queue); }, [&] { on_host({}, call); });
 }

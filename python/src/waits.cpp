@@ -8,8 +8,8 @@
 namespace anyshmem::python {
 namespace {
 
-using detail::Manner;
 using detail::Quorum;
+using detail::WaitMode;
 
 template <class Visit>
 nb::object with_wait_type(Call call, const Operand& operand, Visit visit) {
@@ -18,7 +18,7 @@ nb::object with_wait_type(Call call, const Operand& operand, Visit visit) {
       call, operand.name(), operand.dtype(), visit);
 }
 
-nb::object look_at_one(Call call, Manner manner, nb::handle object, std::string_view cmp,
+nb::object look_at_one(Call call, WaitMode mode, nb::handle object, std::string_view cmp,
                        nb::handle value, nb::handle stream_object) {
   const Operand variable(call, "variable", object, Operand::kSymmetric | Operand::kSingle);
   const int comparison = choose(call, "cmp", kComparisons, cmp);
@@ -26,30 +26,31 @@ nb::object look_at_one(Call call, Manner manner, nb::handle object, std::string_
   return with_wait_type(call, variable, [&]<class T>(T) {
     const T wanted = element_from<T>(call, "value", value);
     const T* data = variable.data<T>();
-    if (manner == Manner::kWait) {
+    if (mode == WaitMode::kWait) {
       return nb::cast(stream.on_host(
-          [&] { return detail::wait_until(Host{}, call, data, comparison, wanted); }));
+          [&] { return detail::wait_until(Library{}, call, data, comparison, wanted); }));
     }
-    return nb::cast(
-        stream.on_host([&] { return detail::test(Host{}, call, data, comparison, wanted) != 0; }));
+    return nb::cast(stream.on_host(
+        [&] { return detail::test(Library{}, call, data, comparison, wanted) != 0; }));
   });
 }
 
 struct Poll {
   const char* name;
-  Manner manner;
+  WaitMode mode;
   Quorum quorum;
   const char* doc;
 };
 
 constexpr Poll kPolls[] = {
-    {"wait_all", Manner::kWait, Quorum::kAll, "Waits until every element compares as asked."},
-    {"wait_any", Manner::kWait, Quorum::kAny, "Waits for one element, and returns its index."},
-    {"wait_some", Manner::kWait, Quorum::kSome,
+    {"wait_all", WaitMode::kWait, Quorum::kAll, "Waits until every element compares as asked."},
+    {"wait_any", WaitMode::kWait, Quorum::kAny, "Waits for one element, and returns its index."},
+    {"wait_some", WaitMode::kWait, Quorum::kSome,
      "Waits for one or more, and returns their indices."},
-    {"test_all", Manner::kTest, Quorum::kAll, "Whether every element compares as asked."},
-    {"test_any", Manner::kTest, Quorum::kAny, "The index of one that compares as asked, or None."},
-    {"test_some", Manner::kTest, Quorum::kSome, "The indices of those that compare as asked."},
+    {"test_all", WaitMode::kTest, Quorum::kAll, "Whether every element compares as asked."},
+    {"test_any", WaitMode::kTest, Quorum::kAny,
+     "The index of one that compares as asked, or None."},
+    {"test_some", WaitMode::kTest, Quorum::kSome, "The indices of those that compare as asked."},
 };
 
 std::vector<int> mask_of(Call call, nb::handle ignore, std::size_t size) {
@@ -85,9 +86,9 @@ nb::object look_at_many(const Poll& poll, nb::handle object, std::string_view cm
                                          nullptr,
                                          indices.data()};
     const std::size_t result = stream.on_host(
-        [&] { return detail::await(Host{}, call, poll.manner, poll.quorum, condition); });
+        [&] { return detail::await(Library{}, call, poll.mode, poll.quorum, condition); });
     switch (poll.quorum) {
-      case Quorum::kAll: return poll.manner == Manner::kWait ? nb::none() : nb::cast(result != 0);
+      case Quorum::kAll: return poll.mode == WaitMode::kWait ? nb::none() : nb::cast(result != 0);
       case Quorum::kAny: return result == detail::kNoIndex ? nb::none() : nb::cast(result);
       default: indices.resize(result); return nb::cast(indices);
     }
@@ -97,17 +98,17 @@ nb::object look_at_many(const Poll& poll, nb::handle object, std::string_view cm
 }  // namespace
 
 void bind_waits(nb::module_& module) {
-  const auto bind_one = [&](const char* name, Manner manner, const char* doc) {
+  const auto bind_one = [&](const char* name, WaitMode mode, const char* doc) {
     module.def(
         name,
         [=](nb::handle variable, std::string_view cmp, nb::handle value, nb::handle stream) {
-          return look_at_one({name}, manner, variable, cmp, value, stream);
+          return look_at_one({name}, mode, variable, cmp, value, stream);
         },
         "variable"_a, "cmp"_a, "value"_a, nb::kw_only(), stream_argument(), doc);
   };
-  bind_one("wait_until", Manner::kWait,
+  bind_one("wait_until", WaitMode::kWait,
            "Waits until an element compares as asked, and returns it.");
-  bind_one("test", Manner::kTest, "Whether an element compares as asked.");
+  bind_one("test", WaitMode::kTest, "Whether an element compares as asked.");
 
   for (const Poll& poll : kPolls) {
     module.def(

@@ -10,8 +10,8 @@
 #include <cstring>
 #include <memory>
 
-#include "settings/values.hpp"
-#include "support/error.hpp"
+#include "config/values.hpp"
+#include "util/error.hpp"
 
 namespace anyshmem::detail {
 namespace {

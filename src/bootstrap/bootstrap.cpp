@@ -8,7 +8,7 @@
 #include <tuple>
 #include <utility>
 
-#include "bootstrap/hub.hpp"
+#include "bootstrap/root.hpp"
 #include "bootstrap/socket.hpp"
 #include "bootstrap/wire.hpp"
 
@@ -32,9 +32,10 @@ class Alone final : public Bootstrap {
   }
 };
 
-class ThroughHub final : public Bootstrap {
+class ThroughRoot final : public Bootstrap {
  public:
-  ThroughHub(const Invitation& invitation, int rank, int size, Seconds timeout, StallReport stall)
+  ThroughRoot(const UniqueIdData& invitation, int rank, int size, Seconds timeout,
+              StallReport stall)
       : rank_(rank), size_(size), timeout_(timeout), stall_(std::move(stall)) {
     const Hello hello{kProtocol,
                       rank,
@@ -63,7 +64,7 @@ class ThroughHub final : public Bootstrap {
  private:
   // On one machine the first PE to arrive opens the hub, so that none waits for a certain other.
   // The address is free again once all have met, and serves for their next init.
-  void reach_hub(const Invitation& invitation) {
+  void reach_hub(const UniqueIdData& invitation) {
     const Address address = invitation.address();
     const Deadline deadline = deadline_after(timeout_);
     Deadline stalls_at = stall_.due(kHubGrace);
@@ -160,7 +161,7 @@ class ThroughHub final : public Bootstrap {
   StallReport stall_;
   int hub_rank_ = -1;
   Socket socket_;
-  std::optional<Hub> hub_;
+  std::optional<BootstrapRoot> hub_;
 };
 
 }  // namespace
@@ -171,7 +172,7 @@ std::unique_ptr<Bootstrap> bootstrap_by_id(const JobId& id, int rank, int size, 
     throw Error("a job has from 1 to ", kMaxBootstrapPes, " PEs, not ", size);
   }
   if (rank < 0 || rank >= size) throw Error("rank ", rank, " is outside a job of ", size, " PEs");
-  const Invitation invitation = decode_invitation(id);
+  const UniqueIdData invitation = decode_unique_id(id);
   if (invitation.tcp_length == 0) {
     if (size == 1) return std::make_unique<Alone>();
     if (invitation.machine != machine_fingerprint()) {
@@ -180,7 +181,7 @@ std::unique_ptr<Bootstrap> bootstrap_by_id(const JobId& id, int rank, int size, 
           "set ANYSHMEM_INTERFACE where it is made");
     }
   }
-  return std::make_unique<ThroughHub>(invitation, rank, size, timeout, stall);
+  return std::make_unique<ThroughRoot>(invitation, rank, size, timeout, stall);
 }
 
 std::unique_ptr<Bootstrap> bootstrap_by_launcher(const Launch& launch, Seconds timeout,

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "bootstrap/job_id.hpp"
-#include "bootstrap/launch.hpp"
-#include "support/error.hpp"
+#include "config/launch.hpp"
+#include "util/error.hpp"
 
 namespace anyshmem::detail {
 
@@ -18,12 +18,6 @@ using Seconds = std::chrono::duration<double>;
 
 /// The most PEs that can meet by an id.
 inline constexpr int kMaxBootstrapPes = 65536;
-
-/// An Error that is another PE's doing: it died, left or never came.
-class PeerLost : public Error {
- public:
-  using Error::Error;
-};
 
 /// When, and to whom, a slow wait for other PEs says what it is waiting for.
 struct StallReport {

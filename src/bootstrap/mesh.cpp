@@ -5,22 +5,22 @@
 #include <tuple>
 #include <utility>
 
-#include "bootstrap/door.hpp"
+#include "bootstrap/acceptor.hpp"
 #include "bootstrap/wire.hpp"
-#include "support/name_pes.hpp"
+#include "util/name_pes.hpp"
 
 namespace anyshmem::detail {
 namespace {
 
 /// How to reach a PE. Only the job sees it, so its secret serves with any kind of Bootstrap.
-struct Card {
+struct PeerInfo {
   std::uint64_t machine = machine_fingerprint();
   SocketName name{};
   Secret secret{};
 };
 
 /// False if the peer is gone. Leaves the link as it is if the peer's queue is full.
-bool call(Link& link, const Card& card, const Bootstrap& bootstrap, Deadline deadline) {
+bool call(Link& link, const PeerInfo& card, const Bootstrap& bootstrap, Deadline deadline) {
   auto [socket, outcome] = Socket::connect(local_address(card.name), SOCK_SEQPACKET, deadline);
   if (!socket) return outcome != Outcome::kClosed;
   const Hello hello{.rank = bootstrap.rank(), .size = bootstrap.size(), .secret = card.secret};
@@ -33,7 +33,7 @@ bool has_hung_up(const Socket& socket) {
   return wait_for({&watched, 1}, Clock::now());
 }
 
-void link_up(std::vector<Link>& links, Door& door, const std::vector<Card>& cards,
+void link_up(std::vector<Link>& links, Acceptor& acceptor, const std::vector<PeerInfo>& cards,
              const Bootstrap& bootstrap, Seconds timeout, const StallReport& stall) {
   const Deadline deadline = deadline_after(timeout);
   Deadline stalls_at = stall.due();
@@ -48,10 +48,10 @@ void link_up(std::vector<Link>& links, Door& door, const std::vector<Card>& card
       }
     }
     // Only now, because a peer that called us and has already left is no failure of the set-up.
-    for (Door::Guest& guest : door.admit(links.size())) {
-      const auto link = std::ranges::find(links, guest.hello.rank, &Link::pe);
+    for (Acceptor::Connection& connection : acceptor.admit(links.size())) {
+      const auto link = std::ranges::find(links, connection.hello.rank, &Link::pe);
       if (link == links.end() || link->incoming) continue;
-      link->incoming = std::move(guest.socket);
+      link->incoming = std::move(connection.socket);
       std::erase(hung_up, link->pe);
     }
     gone.insert(gone.end(), hung_up.begin(), hung_up.end());
@@ -75,7 +75,7 @@ void link_up(std::vector<Link>& links, Door& door, const std::vector<Card>& card
       stall.waiting_for(name_pes(missing), " to connect");
       stalls_at = kNoDeadline;
     }
-    door.watch(watched);
+    acceptor.watch(watched);
     wait_for(watched, std::min(next_look, stalls_at));
   }
 }
@@ -90,13 +90,13 @@ void post(const Socket& socket, const Packet& packet, int attached) {
 Mesh connect_mesh(Bootstrap& bootstrap, Seconds timeout, const StallReport& stall) {
   if (bootstrap.size() == 1) return {{0}, {}};
 
-  Card mine;
+  PeerInfo mine;
   fill_random(mine.name);
   fill_random(mine.secret);
   Socket listener = Socket::listen(local_address(mine.name), SOCK_SEQPACKET);
   if (!listener) throw Error("a freshly drawn socket name is taken");
-  Door door(std::move(listener), mine.secret);
-  const std::vector<Card> cards = bootstrap.allgather(mine);
+  Acceptor acceptor(std::move(listener), mine.secret);
+  const std::vector<PeerInfo> cards = bootstrap.allgather(mine);
 
   Mesh mesh;
   std::map<std::uint64_t, int> numbers;
@@ -108,7 +108,7 @@ Mesh connect_mesh(Bootstrap& bootstrap, Seconds timeout, const StallReport& stal
   }
   make_room_for_descriptors(3 * mesh.links.size());  // The third is for the hub, if it is here.
   try {
-    link_up(mesh.links, door, cards, bootstrap, timeout, stall);
+    link_up(mesh.links, acceptor, cards, bootstrap, timeout, stall);
   } catch (const Error& error) {
     // A peer that has all its links is watching them already, and would take this PE for dead.
     const Packet cause{{Message::Kind::kFailed, bootstrap.rank(), 0},

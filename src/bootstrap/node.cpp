@@ -18,8 +18,8 @@ namespace {
 using Kind = Message::Kind;
 static_assert(Node::kMaxParcelBytes <= Message::kMaxTailBytes);
 
-Parcel copy_parcel(int fd, std::span<const std::byte> bytes) {
-  Parcel parcel{{}, {bytes.begin(), bytes.end()}};
+IpcHandle copy_parcel(int fd, std::span<const std::byte> bytes) {
+  IpcHandle parcel{{}, {bytes.begin(), bytes.end()}};
   if (fd >= 0) {
     parcel.fd = Descriptor(
         check_system(::fcntl(fd, F_DUPFD_CLOEXEC, 0), "cannot duplicate descriptor ", fd));
@@ -46,7 +46,7 @@ class Node::Impl {
     if (!peers_.empty()) worker_.start([this] { serve(); });
   }
 
-  void offer(std::uint64_t key, Parcel parcel) {
+  void offer(std::uint64_t key, IpcHandle parcel) {
     const std::scoped_lock lock(offers_mutex_);
     offers_[key] = std::move(parcel);
     worker_.ring();
@@ -57,7 +57,7 @@ class Node::Impl {
     offers_.erase(key);
   }
 
-  Parcel fetch(int pe, std::uint64_t key) {
+  IpcHandle fetch(int pe, std::uint64_t key) {
     const auto peer = peers_.find(pe);
     if (peer == peers_.end()) throw Error("PE ", pe, " is no peer on this machine");
     const std::scoped_lock lock(peer->second.fetching);
@@ -190,7 +190,7 @@ class Node::Impl {
   NodeEvents events_;
   std::map<int, Peer> peers_;
   std::mutex offers_mutex_;
-  std::map<std::uint64_t, Parcel> offers_;
+  std::map<std::uint64_t, IpcHandle> offers_;
   std::atomic<bool> announced_ = false;
   std::atomic<int> culprit_ = -1;
   Worker worker_;  // Last, so that the thread ends before the rest goes.
@@ -212,7 +212,7 @@ void Node::offer(std::uint64_t key, int fd, std::span<const std::byte> bytes) {
 }
 
 void Node::withdraw(std::uint64_t key) { impl_->withdraw(key); }
-Parcel Node::fetch(int pe, std::uint64_t key) { return impl_->fetch(pe, key); }
+IpcHandle Node::fetch(int pe, std::uint64_t key) { return impl_->fetch(pe, key); }
 
 void Node::announce_failure(std::string_view text) noexcept {
   impl_->announce(Kind::kFailed, 0, std::as_bytes(std::span(text)));

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "bootstrap/bootstrap.hpp"
-#include "support/descriptor.hpp"
+#include "util/descriptor.hpp"
 
 namespace anyshmem::detail {
 
@@ -25,7 +25,7 @@ struct NodeEvents {
 };
 
 /// What one PE hands to another.
-struct Parcel {
+struct IpcHandle {
   Descriptor fd;  ///< Empty if none was offered.
   std::vector<std::byte> bytes;
 };
@@ -53,7 +53,7 @@ class Node {
   void withdraw(std::uint64_t key);
   /// Waits until `pe`, a peer, offers `key`. Throws PeerLost if the wait is too long, if `pe` is
   /// gone, or if some PE died or failed before the offer was made.
-  Parcel fetch(int pe, std::uint64_t key);
+  IpcHandle fetch(int pe, std::uint64_t key);
 
   /// These three never block. Peers hear only the first that a PE calls.
   void announce_failure(std::string_view text) noexcept;

@@ -12,8 +12,8 @@
 #include <mutex>
 #include <set>
 
-#include "support/error.hpp"
-#include "support/interrupt.hpp"
+#include "util/error.hpp"
+#include "util/interrupt.hpp"
 
 namespace anyshmem::detail {
 namespace {

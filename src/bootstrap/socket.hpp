@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "bootstrap/address.hpp"
-#include "support/descriptor.hpp"
+#include "util/descriptor.hpp"
 
 namespace anyshmem::detail {
 

@@ -12,18 +12,18 @@
 #include <type_traits>
 
 #include "bootstrap/bootstrap.hpp"
-#include "support/error.hpp"
+#include "util/error.hpp"
 
 namespace anyshmem::detail {
 namespace {
 
-static_assert(std::has_unique_object_representations_v<Invitation> &&
+static_assert(std::has_unique_object_representations_v<UniqueIdData> &&
               std::has_unique_object_representations_v<Hello> &&
               std::has_unique_object_representations_v<Frame> &&
               std::has_unique_object_representations_v<Message>);
 
-std::uint64_t checksum_of(const Invitation& invitation) {
-  return digest(std::as_bytes(std::span(&invitation, 1)).first(offsetof(Invitation, checksum)));
+std::uint64_t checksum_of(const UniqueIdData& invitation) {
+  return digest(std::as_bytes(std::span(&invitation, 1)).first(offsetof(UniqueIdData, checksum)));
 }
 
 bool same_secret(const Secret& one, const Secret& other) {
@@ -85,7 +85,7 @@ std::uint64_t machine_fingerprint() {
   return digest(std::as_bytes(std::span(identity)));
 }
 
-Address Invitation::address() const {
+Address UniqueIdData::address() const {
   if (tcp_length == 0) return local_address(name);
   Address address;
   std::memcpy(&address.storage, tcp_address.data(), tcp_address.size());
@@ -93,13 +93,13 @@ Address Invitation::address() const {
   return address;
 }
 
-JobId encode_invitation(Invitation invitation) {
+JobId encode_unique_id(UniqueIdData invitation) {
   invitation.checksum = checksum_of(invitation);
   return std::bit_cast<JobId>(invitation);
 }
 
-Invitation decode_invitation(const JobId& id) {
-  const auto invitation = std::bit_cast<Invitation>(id);
+UniqueIdData decode_unique_id(const JobId& id) {
+  const auto invitation = std::bit_cast<UniqueIdData>(id);
   if (invitation.protocol >> 8 != kProtocol >> 8) {
     throw Error(
         "the unique id did not come from rocshmem_get_uniqueid; make it in one process and "

@@ -35,7 +35,7 @@ Address local_address(const SocketName& name);
 std::uint64_t machine_fingerprint();
 
 /// The inside of a JobId.
-struct Invitation {
+struct UniqueIdData {
   std::uint32_t protocol = kProtocol;
   std::uint32_t tcp_length = 0;  ///< 0 if the job meets at `name` on `machine`.
   std::array<std::uint8_t, 32> tcp_address{};
@@ -48,9 +48,9 @@ struct Invitation {
   [[nodiscard]] Address address() const;
 };
 
-JobId encode_invitation(Invitation invitation);
-/// Throws unless the id came whole from encode_invitation.
-Invitation decode_invitation(const JobId& id);
+JobId encode_unique_id(UniqueIdData invitation);
+/// Throws unless the id came whole from encode_unique_id.
+UniqueIdData decode_unique_id(const JobId& id);
 
 /// The first bytes on every connection.
 struct Hello {

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "support/error.hpp"
+#include "util/error.hpp"
 
 namespace anyshmem::detail {
 

@@ -6,8 +6,8 @@
 #include <atomic>
 #include <functional>
 
-#include "support/descriptor.hpp"
-#include "support/thread.hpp"
+#include "util/descriptor.hpp"
+#include "util/thread.hpp"
 
 namespace anyshmem::detail {
 

@@ -1,4 +1,5 @@
 #include "proxy/proxy.hpp"
+#include "proxy/chaos_transport.hpp"
 
 #include <deque>
 #include <future>
@@ -8,18 +9,18 @@
 #include <tuple>
 #include <utility>
 
-#include "proxy/carrier.hpp"
-#include "proxy/pacer.hpp"
+#include "proxy/idle_backoff.hpp"
 #include "proxy/ring_reader.hpp"
-#include "proxy/rma_carrier.hpp"
-#include "support/thread.hpp"
+#include "transport/rma_transport.hpp"
+#include "transport/transport.hpp"
+#include "util/thread.hpp"
 
 namespace anyshmem::detail {
 
 class Proxy::Worker final : Listener {
  public:
   Worker(ProxyConfig config, std::atomic<bool>& asleep)
-      : config_(std::move(config)), pacer_(asleep, config_.shares_core, config_.poll_s) {
+      : config_(std::move(config)), backoff_(asleep, config_.shares_core, config_.poll_s) {
     if (config_.network != nullptr) open_network();
     std::future<void> started = started_.get_future();
     thread_ = LibraryThread("anyshmem-proxy", [this] { run(stop_.get_token()); });
@@ -28,7 +29,7 @@ class Proxy::Worker final : Listener {
 
   ~Worker() { abandon(); }
 
-  void interrupt_sleep() noexcept { pacer_.interrupt(); }
+  void interrupt_sleep() noexcept { backoff_.interrupt(); }
   [[nodiscard]] bool is_this_thread() const { return thread_.is_current(); }
 
   void expose(std::uint64_t offset, std::byte* address, std::uint64_t bytes) {
@@ -43,14 +44,14 @@ class Proxy::Worker final : Listener {
       value = new_peeks_.emplace_back(Peek{command, {}}).value.get_future();
       has_new_peeks_.store(true, std::memory_order_relaxed);
     }
-    pacer_.interrupt();
+    backoff_.interrupt();
     return value;
   }
 
   void close() {
     // Pairs with run(): the proxy then sees every ticket.
     closing_.store(true, std::memory_order_release);
-    pacer_.interrupt();
+    backoff_.interrupt();
     const std::shared_future<void> ended = ended_future_;
     if (ended.wait_for(config_.close_timeout) != std::future_status::ready) {
       abandon();
@@ -62,7 +63,7 @@ class Proxy::Worker final : Listener {
 
   void abandon() noexcept {
     stop_.request_stop();
-    pacer_.interrupt();
+    backoff_.interrupt();
   }
 
  private:
@@ -77,7 +78,7 @@ class Proxy::Worker final : Listener {
   /// On the caller's thread, as MPI may allow no other until it has been asked.
   void open_network() {
     const bool rma = config_.transport == TransportKind::kMpiRma;
-    if (rma && !config_.port->is_host()) {
+    if (rma && !config_.access->is_host()) {
       throw Error("ANYSHMEM_TRANSPORT=mpi-rma does not reach a GPU's memory; use ",
                   "ANYSHMEM_TRANSPORT=mpi, which needs no GPU-aware MPI");
     }
@@ -86,11 +87,11 @@ class Proxy::Worker final : Listener {
   }
 
   /// On the proxy's thread, as the port allows no other.
-  void stack_carriers() {
-    if (channel_) messages_ = make_message_carrier(config_, *channel_);
-    if (memory_) rma_ = std::make_unique<RmaCarrier>(config_, *memory_, *messages_);
-    local_ = make_local_carrier(config_, rma_ ? rma_.get() : messages_.get());
-    if (config_.chaos_seed) chaos_ = make_chaos_carrier(config_, *local_);
+  void stack_transports() {
+    if (channel_) messages_ = make_message_transport(config_, *channel_);
+    if (memory_) rma_ = std::make_unique<RmaTransport>(config_, *memory_, *messages_);
+    local_ = make_local_transport(config_, rma_ ? rma_.get() : messages_.get());
+    if (config_.chaos_seed) chaos_ = make_chaos_transport(config_, *local_);
     for (const RingAddress& ring : config_.rings) {
       readers_.emplace_front(config_, ring, readers_.empty() ? nullptr : &readers_.back());
     }
@@ -98,14 +99,14 @@ class Proxy::Worker final : Listener {
 
   void run(const std::stop_token& stop) {
     try {
-      stack_carriers();
+      stack_transports();
     } catch (...) {
       started_.set_exception(std::current_exception());
       return;
     }
     started_.set_value();
     try {
-      Carrier& top = chaos_ ? *chaos_ : *local_;
+      Transport& top = chaos_ ? *chaos_ : *local_;
       while (!closing_.load(std::memory_order_acquire) || !try_close(top)) {
         if (stop.stop_requested()) throw Error("the proxy was stopped by an earlier failure");
         pass(top);
@@ -117,7 +118,7 @@ class Proxy::Worker final : Listener {
     }
   }
 
-  void pass(Carrier& top) {
+  void pass(Transport& top) {
     if (has_new_peeks_.load(std::memory_order_relaxed)) take_peeks();
     submit_peeks();
     std::uint64_t commands = 0;
@@ -127,17 +128,17 @@ class Proxy::Worker final : Listener {
       busy = busy || reader.busy();
     }
     if (top.progress() || commands != 0) {
-      pacer_.worked();
+      backoff_.worked();
     } else {
-      pacer_.rest(busy || top.busy());
+      backoff_.rest(busy || top.busy());
     }
   }
 
-  bool try_close(Carrier& top) {
+  bool try_close(Transport& top) {
     if (phase_ == Phase::kLeaving) return top.close();
     if (phase_ == Phase::kOpen && std::ranges::all_of(readers_, &RingReader::drained)) {
       phase_ = Phase::kQuieting;
-      if (!top.submit(bare_command(Verb::kQuiet), {this, kLastQuiet})) phase_ = Phase::kOpen;
+      if (!top.submit(bare_command(Opcode::kQuiet), {this, kLastQuiet})) phase_ = Phase::kOpen;
     }
     return false;
   }
@@ -154,7 +155,7 @@ class Proxy::Worker final : Listener {
     // After the last quiet, nothing would wait for the answer.
     for (; !taken_peeks_.empty() && phase_ == Phase::kOpen; taken_peeks_.pop_front()) {
       Peek& peek = taken_peeks_.front();
-      const bool reads = peek.command.verb == Verb::kRead;
+      const bool reads = peek.command.opcode == Opcode::kRead;
       if (!local_->submit(peek.command, reads ? Waiter{this, last_peek_ + 1} : Waiter{})) return;
       if (reads) peeks_.emplace(++last_peek_, std::move(peek.value));
     }
@@ -169,13 +170,13 @@ class Proxy::Worker final : Listener {
   }
 
   const ProxyConfig config_;
-  Pacer pacer_;
+  IdleBackoff backoff_;
   std::unique_ptr<Channel> channel_;
   std::unique_ptr<RemoteMemory> memory_;
-  std::unique_ptr<Carrier> messages_;
-  std::unique_ptr<RmaCarrier> rma_;
-  std::unique_ptr<Carrier> local_;
-  std::unique_ptr<Carrier> chaos_;
+  std::unique_ptr<Transport> messages_;
+  std::unique_ptr<RmaTransport> rma_;
+  std::unique_ptr<Transport> local_;
+  std::unique_ptr<Transport> chaos_;
   /// The host's first: what it issued before a launch should go before the kernel's commands.
   std::deque<RingReader> readers_;
 
@@ -209,7 +210,8 @@ void Proxy::expose(std::uint64_t offset, std::byte* address, std::uint64_t bytes
 }
 
 std::optional<std::uint64_t> Proxy::peek(int pe, std::uint64_t offset, Seconds timeout) {
-  std::future<ReplyValue> value = send_ahead({Verb::kRead, {}, 8, false, false, pe, offset, 0, 0});
+  std::future<ReplyValue> value =
+      send_ahead({Opcode::kRead, {}, 8, false, false, pe, offset, 0, 0});
   if (value.wait_for(timeout) != std::future_status::ready) return std::nullopt;
   return value.get()[0];
 }

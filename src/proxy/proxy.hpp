@@ -1,6 +1,6 @@
 #pragma once
 
-#include <anyshmem/core/command.hpp>
+#include <anyshmem/abi/command.hpp>
 
 #include <array>
 #include <atomic>
@@ -14,9 +14,8 @@
 #include <string>
 #include <vector>
 
-#include "platform/memory_port.hpp"
-#include "settings/settings.hpp"
-#include "transport/network.hpp"
+#include "config/settings.hpp"
+#include "transport/config.hpp"
 
 namespace anyshmem::detail {
 
@@ -25,20 +24,9 @@ struct RingAddress {
   const RingTail* tail;  ///< Read through the port, so it may be in device memory.
 };
 
-/// What the pointers point at must outlive the Proxy. The proxy's thread calls the functions.
-struct ProxyConfig {
-  int my_pe = 0;
-  int n_pes = 1;
-  Network* network = nullptr;  ///< May be null if every PE is mapped.
+struct ProxyConfig : TransportConfig {
   /// One or two. A fence or quiet in the second also covers the tickets taken so far in the first.
   std::vector<RingAddress> rings;
-  MemoryPort* port = nullptr;  ///< Used by the proxy's thread alone.
-
-  /// Where a place in this PE or a mapped one lies here; null unless all `bytes` are in bounds.
-  std::function<std::byte*(int pe, std::uint64_t offset, std::uint64_t bytes)> locate;
-  /// Whether the port can do everything to a PE, atomics included. Asked once for each.
-  std::function<bool(int pe)> mapped;
-
   TransportKind transport = TransportKind::kMpi;
   std::optional<std::uint64_t> chaos_seed;
   Seconds close_timeout{120};
@@ -47,19 +35,6 @@ struct ProxyConfig {
 
   /// Called at most once; the proxy then does nothing more. May call abandon() or end the process.
   std::function<void(const std::string& text)> on_error;
-  /// Optional. `name` is a literal, and the times are those of std::chrono::steady_clock.
-  std::function<void(const char* name, int pe, std::uint64_t bytes, std::uint64_t start_ns,
-                     std::uint64_t end_ns)>
-      on_work;
-
-  [[nodiscard]] std::uint64_t trace_clock() const {
-    if (!on_work) return 0;
-    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-  }
-
-  void trace(const char* name, int pe, std::uint64_t bytes, std::uint64_t start) const {
-    if (on_work) on_work(name, pe, bytes, start, trace_clock());
-  }
 };
 
 /// The thread that carries out this PE's commands, and those that other PEs send to it.

@@ -18,7 +18,7 @@ constexpr std::uint64_t kQuietsToken = std::uint64_t{1} << 63;
 
 /// The one command that comes by the million, if it is valid.
 bool is_plain_write(const Command& command, int n_pes) {
-  return command.verb == Verb::kWrite && command.pe >= 0 && command.pe < n_pes &&
+  return command.opcode == Opcode::kWrite && command.pe >= 0 && command.pe < n_pes &&
          command.bytes <= kInlineBytes && command.offset < 2 * kHostWindow;
 }
 
@@ -27,9 +27,9 @@ bool is_plain_write(const Command& command, int n_pes) {
 RingReader::RingReader(const ProxyConfig& config, RingAddress address, const RingReader* leader)
     : config_(config), ring_(*address.ring), tail_(address.tail), leader_(leader) {}
 
-std::uint64_t RingReader::read(Carrier& carrier) {
+std::uint64_t RingReader::read(Transport& transport) {
   std::erase_if(unsent_, [&](const Unsent& reply) { return try_reply(reply.ticket, reply.value); });
-  if (unsent_.size() >= kBatch || !submit_quiets(carrier)) return 0;
+  if (unsent_.size() >= kBatch || !submit_quiets(transport)) return 0;
 
   const std::uint64_t first = head_;
   std::optional<Clock::time_point> began;
@@ -37,10 +37,10 @@ std::uint64_t RingReader::read(Carrier& carrier) {
     if (!load(command) && (head_ == first || !await_sequel(command, began))) break;
     __builtin_prefetch(ring_.word(head_ + kPrefetchSlots, head_ % 2 * 2));
     if (!is_plain_write(command, config_.n_pes)) validate(command);
-    if (!take(command, carrier)) break;
+    if (!take(command, transport)) break;
   }
   if (head_ == first) return 0;
-  submit_quiets(carrier);
+  submit_quiets(transport);
   // Pairs with the producers' wait for a free slot.
   std::atomic_ref(ring_.head).store(head_, std::memory_order_release);
   return head_ - first;
@@ -65,7 +65,7 @@ bool RingReader::await_sequel(Command& command, std::optional<Clock::time_point>
   if (command.replies || command.ordered) return false;
   const Clock::time_point now = Clock::now();
   if (!began) began = now;
-  Clock::time_point until = *began + (config_.port->is_host() ? kHostGap : kKernelGap);
+  Clock::time_point until = *began + (config_.access->is_host() ? kHostGap : kKernelGap);
   if (leader_ != nullptr) {
     // Beside a GPU, a host thread sends its next command only when it sees that this one was read.
     std::atomic_ref(ring_.head).store(head_, std::memory_order_release);
@@ -79,49 +79,49 @@ bool RingReader::await_sequel(Command& command, std::optional<Clock::time_point>
 
 /// Kernels built without checks can put anything here.
 void RingReader::validate(const Command& command) const {
-  if (command.verb == Verb::kFence || command.verb == Verb::kQuiet) return;
+  if (command.opcode == Opcode::kFence || command.opcode == Opcode::kQuiet) return;
   if (command.pe < 0 || command.pe >= config_.n_pes) {
     throw Error("an operation names PE ", command.pe, ", but the job has ", config_.n_pes);
   }
-  if (command.verb > Verb::kQuiet || command.op > AtomicOp::kCompareSwap ||
+  if (command.opcode > Opcode::kQuiet || command.op > AtomicOp::kCompareSwap ||
       command.bytes > kInlineBytes ||
-      (command.verb == Verb::kAtomic && command.bytes != 4 && command.bytes != 8)) {
+      (command.opcode == Opcode::kAtomic && command.bytes != 4 && command.bytes != 8)) {
     throw Error("the ring holds a malformed command; a kernel may have overwritten it");
   }
   if (command.offset >= 2 * kHostWindow || extent(command) >= kHostWindow) {
     throw Error("an operation of ", extent(command), " bytes on PE ", command.pe,
                 " names an address outside the symmetric heap");
   }
-  if (command.verb == Verb::kAtomic && (command.offset & (command.bytes - 1U)) != 0) {
+  if (command.opcode == Opcode::kAtomic && (command.offset & (command.bytes - 1U)) != 0) {
     throw Error("an atomic on ", describe_place(command.offset, command.bytes), " of PE ",
                 command.pe, " is misaligned");
   }
 }
 
-[[gnu::always_inline]] inline bool RingReader::take(const Command& command, Carrier& carrier) {
+[[gnu::always_inline]] inline bool RingReader::take(const Command& command, Transport& transport) {
   const Waiter waiter = command.replies ? Waiter{this, head_} : Waiter{};
-  if (command.verb == Verb::kFence) {
-    return leader_caught_up(carrier) && carrier.submit(command, waiter);
+  if (command.opcode == Opcode::kFence) {
+    return leader_caught_up(transport) && transport.submit(command, waiter);
   }
-  if (command.verb == Verb::kQuiet) {
-    if (!leader_caught_up(carrier)) return false;
+  if (command.opcode == Opcode::kQuiet) {
+    if (!leader_caught_up(transport)) return false;
     // A grid may send thousands at once. One at the end of the batch serves them all.
     quiets_.push_back(head_);
     ++new_quiets_;
     return true;
   }
-  if (extent(command) != 0) return carrier.submit(command, waiter);
+  if (extent(command) != 0) return transport.submit(command, waiter);
   waiter.finish();
   return true;
 }
 
-bool RingReader::leader_caught_up(Carrier& carrier) {
+bool RingReader::leader_caught_up(Transport& transport) {
   if (leader_ == nullptr) return true;
   if (!leader_goal_) {
     const std::uint64_t goal = leader_->tail();
     if (leader_->head_ >= goal) return true;
     // Some of those tickets may belong to a kernel that was launched after this fence.
-    if (!carrier.submit(bare_command(Verb::kFence), {})) return false;
+    if (!transport.submit(bare_command(Opcode::kFence), {})) return false;
     leader_goal_ = goal;
   }
   if (leader_->head_ < *leader_goal_) return false;
@@ -129,9 +129,10 @@ bool RingReader::leader_caught_up(Carrier& carrier) {
   return true;
 }
 
-bool RingReader::submit_quiets(Carrier& carrier) {
+bool RingReader::submit_quiets(Transport& transport) {
   if (new_quiets_ == 0) return true;
-  if (!carrier.submit(bare_command(Verb::kQuiet), {this, kQuietsToken | new_quiets_})) return false;
+  if (!transport.submit(bare_command(Opcode::kQuiet), {this, kQuietsToken | new_quiets_}))
+    return false;
   new_quiets_ = 0;
   return true;
 }
@@ -158,11 +159,11 @@ bool RingReader::try_reply(std::uint64_t ticket, const ReplyValue& value) {
 }
 
 std::uint64_t RingReader::tail() const {
-  if (config_.port->is_host()) return __atomic_load_n(&tail_->next_ticket, __ATOMIC_RELAXED);
-  if (config_.port->was_reset()) return head_;  // No kernel is left to fill a ticket.
+  if (config_.access->is_host()) return __atomic_load_n(&tail_->next_ticket, __ATOMIC_RELAXED);
+  if (config_.access->was_reset()) return head_;  // No kernel is left to fill a ticket.
   std::uint64_t next_ticket = 0;
-  config_.port->copy(&next_ticket, &tail_->next_ticket, sizeof next_ticket);
-  config_.port->flush();
+  config_.access->copy(&next_ticket, &tail_->next_ticket, sizeof next_ticket);
+  config_.access->flush();
   return next_ticket;
 }
 

@@ -5,8 +5,9 @@
 #include <deque>
 #include <optional>
 #include <vector>
+#include "proxy/proxy.hpp"
 
-#include "proxy/carrier.hpp"
+#include "transport/transport.hpp"
 
 namespace anyshmem::detail {
 
@@ -17,7 +18,7 @@ class RingReader final : Listener {
   RingReader(const ProxyConfig& config, RingAddress address, const RingReader* leader);
 
   /// Reads one batch. Returns the number of commands that the carrier took.
-  std::uint64_t read(Carrier& carrier);
+  std::uint64_t read(Transport& transport);
 
   /// Whether it holds replies for which the ring has had no room.
   [[nodiscard]] bool busy() const { return !unsent_.empty(); }
@@ -36,9 +37,9 @@ class RingReader final : Listener {
   [[nodiscard]] bool load(Command& command) const;
   bool await_sequel(Command& command, std::optional<Clock::time_point>& began) const;
   void validate(const Command& command) const;
-  bool take(const Command& command, Carrier& carrier);
-  bool leader_caught_up(Carrier& carrier);
-  bool submit_quiets(Carrier& carrier);
+  bool take(const Command& command, Transport& transport);
+  bool leader_caught_up(Transport& transport);
+  bool submit_quiets(Transport& transport);
   bool try_reply(std::uint64_t ticket, const ReplyValue& value);
   [[nodiscard]] std::uint64_t tail() const;
 

@@ -1,8 +1,8 @@
 #include "runtime/job_memory.hpp"
 
-#include <anyshmem/core/context.hpp>
+#include <anyshmem/detail/ops/context.hpp>
 
-#include "runtime/host_thread.hpp"
+#include "backend/host_thread.hpp"
 
 namespace anyshmem::detail {
 namespace {
@@ -41,7 +41,7 @@ JobMemory::JobMemory(Platform& platform, Node& node, const Topology& topology,
     near_ = platform.make_window(node, kNearWindowKey, whole.bytes, false);
     near_->commit(whole);
   }
-  platform.start(host_.has_proxy, &pinned_->mailbox, &near_kernels()->vigil);
+  platform.start(host_.has_proxy, &pinned_->mailbox, &near_kernels()->wait_state);
 }
 
 JobMemory::Near* JobMemory::near_kernels() const {
@@ -54,15 +54,15 @@ void JobMemory::publish(std::byte* window, const std::vector<std::int64_t>& mapp
                         const std::vector<Path>& paths, const std::array<Team*, 3>& predefined,
                         const trace::Recorder& recorder) {
   // Chaos mode sends everything to the proxy, which is where the disorder is made.
-  distances_ = chaos_ ? std::vector(mapped.size(), kUnmapped) : mapped;
-  distances_.insert(distances_.end(), mapped.begin(), mapped.end());
+  peer_offsets_ = chaos_ ? std::vector(mapped.size(), kUnmapped) : mapped;
+  peer_offsets_.insert(peer_offsets_.end(), mapped.begin(), mapped.end());
   for (int pe = 0; pe < host_.n_pes; ++pe) {
-    distances_.push_back(paths[pe] == Path::kDirect && !chaos_ ? mapped[pe] : kUnmapped);
+    peer_offsets_.push_back(paths[pe] == Path::kDirect && !chaos_ ? mapped[pe] : kUnmapped);
   }
   host_.window = window;
-  host_.distances = distances_.data();
-  host_.mapped = host_.distances + host_.n_pes;
-  host_.atomic_distances = host_.mapped + host_.n_pes;
+  host_.peer_offsets = peer_offsets_.data();
+  host_.mapped = host_.peer_offsets + host_.n_pes;
+  host_.atomic_offsets = host_.mapped + host_.n_pes;
   const auto [world, shared, machine] = predefined;
   host_.world = world;
   host_.shared = shared;
@@ -75,19 +75,20 @@ void JobMemory::publish(std::byte* window, const std::vector<std::int64_t>& mapp
   auto* tables = reinterpret_cast<std::int64_t*>(near + 1);
   Near image = *near_host_;
   image.job = host_;
-  image.job.distances = tables;
+  image.job.peer_offsets = tables;
   image.job.mapped = tables + host_.n_pes;
-  image.job.atomic_distances = image.job.mapped + host_.n_pes;
+  image.job.atomic_offsets = image.job.mapped + host_.n_pes;
   image.job.ring = gpu_ring_.get();
   image.job.tail = &near->tail;
   image.job.contexts_made = &near->contexts_made;
   image.job.mailbox = &pinned_->mailbox;
-  image.job.watch = &pinned_->watch;
-  image.job.vigil = &near->vigil;
+  image.job.host_status = &pinned_->host_status;
+  image.job.wait_state = &near->wait_state;
   image.job.log = recorder.gpu_log();
-  // Not the Vigil, which the mailbox may be using for this very copy.
-  HostAccess::current->copy(&near->tail, &image.tail, sizeof image - offsetof(Near, tail));
-  HostAccess::current->copy(tables, distances_.data(), distances_.size() * sizeof(std::int64_t));
+  // Not the DeviceWaitState, which the mailbox may be using for this very copy.
+  AccessPool::current->copy(&near->tail, &image.tail, sizeof image - offsetof(Near, tail));
+  AccessPool::current->copy(tables, peer_offsets_.data(),
+                            peer_offsets_.size() * sizeof(std::int64_t));
 }
 
 State JobMemory::state_for(const Job* job) const {
@@ -95,8 +96,8 @@ State JobMemory::state_for(const Job* job) const {
   State state{
       job,    host_.world, host_.my_pe, host_.n_pes, n_near, host_.one_gpu, host_.all_direct,
       chaos_, serial_,     {},          {}};
-  std::copy_n(distances_.begin(), n_near, state.distances);
-  std::copy_n(host_.atomic_distances, n_near, state.atomic_distances);
+  std::copy_n(peer_offsets_.begin(), n_near, state.peer_offsets);
+  std::copy_n(host_.atomic_offsets, n_near, state.atomic_offsets);
   return state;
 }
 

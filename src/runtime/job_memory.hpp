@@ -1,8 +1,8 @@
 #pragma once
 
-#include "platform/mapping.hpp"
-#include "runtime/topology.hpp"
+#include "topology/topology.hpp"
 #include "trace/recorder.hpp"
+#include "util/mapping.hpp"
 
 namespace anyshmem::detail {
 
@@ -26,20 +26,22 @@ class JobMemory {
   /// The kernels' ring and then the host's; only one on the cpu device.
   [[nodiscard]] std::vector<std::pair<Ring*, const RingTail*>> rings() const;
   [[nodiscard]] Allocations& allocations() const { return pinned_->allocations; }
-  [[nodiscard]] Watch* watch() const { return near_ != nullptr ? &pinned_->watch : nullptr; }
+  [[nodiscard]] HostStatus* host_status() const {
+    return near_ != nullptr ? &pinned_->host_status : nullptr;
+  }
   /// Where kernels can read the default context.
   [[nodiscard]] void* default_context() const { return &near_kernels()->default_context; }
 
  private:
   /// Host memory that a GPU reads and writes.
   struct Pinned {
-    Watch watch;
+    HostStatus host_status;
     Mailbox mailbox;
     Allocations allocations;
   };
   /// In the memory that is nearest to its users. The tables of the Job follow it.
   struct Near {
-    Vigil vigil;
+    DeviceWaitState wait_state;
     RingTail tail;
     Job job;
     Context default_context;
@@ -55,8 +57,8 @@ class JobMemory {
   Mapping<Near> near_host_;
   Mapping<Ring> host_ring_{nullptr, Unmap{0}};
   std::shared_ptr<Ring> gpu_ring_;
-  std::unique_ptr<Window> near_;         ///< Only beside a GPU.
-  std::vector<std::int64_t> distances_;  ///< The three tables of the Job, in its order.
+  std::unique_ptr<Window> near_;            ///< Only beside a GPU.
+  std::vector<std::int64_t> peer_offsets_;  ///< The three tables of the Job, in its order.
   Job host_{};
 };
 

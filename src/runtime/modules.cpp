@@ -3,7 +3,7 @@
 #include <map>
 #include <mutex>
 
-#include "runtime/failure.hpp"
+#include "diag/failure.hpp"
 
 namespace anyshmem::detail {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "platform/platform.hpp"
+#include "backend/platform.hpp"
 
 namespace anyshmem::detail {
 

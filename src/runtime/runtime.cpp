@@ -2,10 +2,10 @@
 
 #include <cstring>
 
-#include "runtime/exit.hpp"
-#include "runtime/failure.hpp"
-#include "support/fork.hpp"
+#include "diag/failure.hpp"
+#include "diag/global_exit.hpp"
 #include "transport/shared_memory.hpp"
+#include "util/fork.hpp"
 
 namespace anyshmem::detail {
 
@@ -53,19 +53,19 @@ Launch as_met(Launch launch, int pe, const Node& node) {
 
 }  // namespace
 
-Runtime::Runtime(Call call, const Settings& settings, const host::Meeting& meeting,
+Runtime::Runtime(Call call, const Settings& settings, const host::InitOptions& options,
                  std::shared_ptr<Node>& mpi_node)
     : settings_(settings),
       launch_(detect_launch()),
       bootstrap_call_(call.name),
-      is_launchers_job_(meeting.id == nullptr && meeting.mpi_comm == nullptr),
-      bootstrap_(meet(meeting)),
-      roster_(bootstrap_, meeting),
+      is_launchers_job_(options.id == nullptr && options.mpi_comm == nullptr),
+      bootstrap_(meet(options)),
+      membership_(bootstrap_, options),
       shared_node_(open_node(mpi_node)),
       platform_(open_platform(settings_, as_met(launch_, bootstrap_.rank(), node_))),
       topology_(bootstrap_, node_, settings_, launch_, *platform_),
       memory_(*platform_, node_, topology_, settings_),
-      host_access_(*platform_, settings_.host_heap),
+      access_pool_(*platform_, settings_.host_heap),
       recorder_(*platform_, node_, topology_.n_pes,
                 settings_.trace_file.empty() ? 0 : settings_.trace_bytes),
       device_space_(make_device_window(), topology_.device_team_bytes, 0, topology_,
@@ -76,12 +76,12 @@ Runtime::Runtime(Call call, const Settings& settings, const host::Meeting& meeti
             memory_.allocations(), exposer(device_space_),
             {topology_.heap_limit_set_by, topology_.keeps_memory}),
       teams_(topology_, {&device_space_, &host_space_}, {memory_.device(), &memory_.host()}),
-      monitor_(memory_.watch(), Seconds(settings_.stall_report_s)) {
+      monitor_(memory_.host_status(), Seconds(settings_.stall_report_s)) {
   if (!settings_.trace_file.empty()) {
     timeline_.emplace(settings_.trace_file, bootstrap_, node_, *platform_, recorder_);
   }
   teams_.make_predefined(bootstrap_);
-  memory_.publish(window().base(), device_space_.distances, topology_.paths,
+  memory_.publish(window().base(), device_space_.peer_offsets, topology_.paths,
                   teams_.predefined(kDeviceSide), recorder_);
   modules_ = std::make_unique<LoadedModules>(*platform_, memory_.state_for(memory_.device()));
   if (platform_->facts().is_gpu) {
@@ -93,7 +93,10 @@ Runtime::Runtime(Call call, const Settings& settings, const host::Meeting& meeti
   is_all_of_mpich = launch_.kind == Launcher::kMpich && topology_.machines.size() == 1 &&
                     topology_.n_pes == launch_.size;
   installed_.emplace(*this);
-  monitor_.join(bootstrap_, host_space_, proxy_.get());  // After it, peers may write to us.
+  const JobView view{
+      std::bind_front(&Runtime::describe, this), heap_.base(), &teams_, proxy_.get(), &settings_,
+      platform_->facts().multiprocessors};
+  monitor_.join(view, bootstrap_, host_space_);  // After it, peers may write to us.
   if (network_ != nullptr && topology_.uses_proxies && local_network_ == nullptr) {
     network_->before_shutdown([this] { give_up_network(); });
   }
@@ -102,7 +105,7 @@ Runtime::Runtime(Call call, const Settings& settings, const host::Meeting& meeti
 
 // The proxy and the monitor's thread use the job, so they end before it is uninstalled.
 Runtime::~Runtime() {
-  failure::set_brakes({});
+  failure::set_abort_hooks({});
   monitor_.close();
   if (network_ != nullptr) network_->before_shutdown({});
   proxy_.reset();
@@ -114,37 +117,37 @@ Runtime::~Runtime() {
 Runtime::Installed::Installed(Runtime& runtime) {
   current = &runtime;
   host_state = runtime.memory_.state_for(&runtime.memory_.host());
-  failure::Brakes brakes;
-  brakes.stop = [&runtime](const std::string& cause) {
+  failure::AbortHooks abort_hooks;
+  abort_hooks.stop = [&runtime](const std::string& cause) {
     if (!cause.empty()) runtime.node_.announce_failure(cause);
     runtime.monitor_.stop_kernels();
     if (runtime.proxy_ != nullptr) runtime.proxy_->abandon();
   };
-  if (runtime.platform().facts().is_gpu) brakes.await_kernels = runtime.kernel_waiter();
-  if (runtime.timeline_) brakes.salvage = [&runtime] { runtime.timeline_->salvage(); };
-  failure::set_brakes(std::move(brakes));
+  if (runtime.platform().facts().is_gpu) abort_hooks.await_kernels = runtime.kernel_waiter();
+  if (runtime.timeline_) abort_hooks.salvage = [&runtime] { runtime.timeline_->salvage(); };
+  failure::set_abort_hooks(std::move(abort_hooks));
 }
 
 Runtime::Installed::~Installed() {
-  failure::set_brakes({});
+  failure::set_abort_hooks({});
   host_state = {};
   current = nullptr;
 }
 
-Bootstrap& Runtime::meet(const host::Meeting& meeting) {
+Bootstrap& Runtime::meet(const host::InitOptions& options) {
   const Seconds timeout(settings_.init_timeout_s);
   refuse_separate_mpi_worlds();
-  if (meeting.id != nullptr) {
+  if (options.id != nullptr) {
     JobId id;
-    std::memcpy(id.data(), meeting.id, id.size());
-    failure::set_pe(meeting.rank);
-    own_bootstrap_ = bootstrap_by_id(id, meeting.rank, meeting.size, timeout, bootstrap_stall());
-  } else if (meeting.mpi_comm != nullptr ||
+    std::memcpy(id.data(), options.id, id.size());
+    failure::set_pe(options.rank);
+    own_bootstrap_ = bootstrap_by_id(id, options.rank, options.size, timeout, bootstrap_stall());
+  } else if (options.mpi_comm != nullptr ||
              (!is_forked_from_job && meets_by_mpi(launch_, settings_))) {
     require_mpi_launcher(launch_);
     // A GPU-aware MPI makes a context on GPU 0 as it starts, which would pass for a choice.
     choose_gpu(settings_, launch_);
-    network_ = open_mpi(meeting.mpi_comm, settings_, bootstrap_stall());
+    network_ = open_mpi(options.mpi_comm, settings_, bootstrap_stall());
   } else {
     own_bootstrap_ = bootstrap_by_launcher(launch_, timeout, bootstrap_stall());
   }
@@ -167,10 +170,10 @@ void Runtime::refuse_separate_mpi_worlds() const {
               " PEs has an MPI world of its own; start the job with mpirun or srun");
 }
 
-void Runtime::confirm(Call call, const host::Meeting& meeting) {
+void Runtime::confirm(Call call, const host::InitOptions& options) {
   bootstrap_call_ = call.name;
-  roster_.confirm(meeting, settings_, bootstrap_stall());
-  if (meeting.host_heap && !HostAccess::heap_is_host) {
+  membership_.confirm(options, settings_, bootstrap_stall());
+  if (options.host_heap && !AccessPool::heap_is_host) {
     throw Error(
         "the job's heap is in GPU memory: call this before any other init, or set "
         "ANYSHMEM_HEAP=host");
@@ -244,14 +247,15 @@ Network* Runtime::proxy_network() {
 }
 
 void Runtime::start_proxy() {
-  proxy_port_ = platform_->make_proxy_port({host_space_.window->base(), topology_.host_team_bytes});
+  proxy_access_ =
+      platform_->make_proxy_access({host_space_.window->base(), topology_.host_team_bytes});
 
   ProxyConfig config;
   config.my_pe = topology_.my_pe;
   config.n_pes = topology_.n_pes;
   config.network = proxy_network();
   for (const auto& [ring, tail] : memory_.rings()) config.rings.push_back({ring, tail});
-  config.port = proxy_port_.get();
+  config.access = proxy_access_.get();
   config.locate = std::bind_front(&Runtime::locate, this);
   config.mapped = [this](int pe) { return topology_.paths[pe] == Path::kDirect; };
   config.transport = local_network_ != nullptr ? TransportKind::kMpi : settings_.transport;

@@ -1,23 +1,23 @@
 #pragma once
 
-#include <anyshmem/host.hpp>
+#include <anyshmem/abi/entry_points.hpp>
 #include <exception>
 #include <optional>
 
-#include "heap/heap.hpp"
-#include "platform/host_window.hpp"
+#include "backend/host_window.hpp"
+#include "diag/signals.hpp"
+#include "memory/captures.hpp"
+#include "memory/heap.hpp"
+#include "monitor/monitor.hpp"
 #include "proxy/proxy.hpp"
-#include "runtime/active_sets.hpp"
-#include "runtime/captures.hpp"
-#include "runtime/contexts.hpp"
 #include "runtime/job_memory.hpp"
+#include "runtime/membership.hpp"
 #include "runtime/modules.hpp"
-#include "runtime/monitor.hpp"
-#include "runtime/roster.hpp"
-#include "runtime/signals.hpp"
-#include "runtime/teams.hpp"
-#include "support/descriptor.hpp"
+#include "team/active_sets.hpp"
+#include "team/contexts.hpp"
+#include "team/teams.hpp"
 #include "trace/timeline.hpp"
+#include "util/descriptor.hpp"
 
 namespace anyshmem::detail {
 
@@ -26,14 +26,14 @@ class Runtime {
  public:
   /// Collective. Under MPI, `mpi_node` gets a share of the Node. If this throws, the caller must
   /// tell the peers why, or they would report a death and have the launcher end this PE unheard.
-  Runtime(Call call, const Settings& settings, const host::Meeting& meeting,
+  Runtime(Call call, const Settings& settings, const host::InitOptions& options,
           std::shared_ptr<Node>& mpi_node);
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime();
 
-  /// For a nested init. Throws unless this job is what `meeting` asks for.
-  void confirm(Call call, const host::Meeting& meeting);
+  /// For a nested init. Throws unless this job is what `options` asks for.
+  void confirm(Call call, const host::InitOptions& options);
 
   /// Collective. Without it, the peers take the destructor for a death.
   void close(Call call);
@@ -42,7 +42,7 @@ class Runtime {
   [[noreturn]] void exit(int status);
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
-  [[nodiscard]] const Roster& roster() const { return roster_; }
+  [[nodiscard]] const Membership& membership() const { return membership_; }
   [[nodiscard]] const Topology& topology() const { return topology_; }
   [[nodiscard]] Platform& platform() const { return *platform_; }
   [[nodiscard]] Window& window() const { return *device_space_.window; }
@@ -84,15 +84,15 @@ class Runtime {
 
   /// Keeps a PE whose init throws from passing for dead. The peers' own init then fails as well,
   /// and names the PE that was at fault, which is often a third.
-  struct Excuse {
+  struct InitFailureGuard {
     Node* node;  ///< Null under MPI, where only the Node would tell them.
     int exceptions = std::uncaught_exceptions();
-    ~Excuse() {
+    ~InitFailureGuard() {
       if (node != nullptr && std::uncaught_exceptions() > exceptions) node->say_goodbye();
     }
   };
 
-  Bootstrap& meet(const host::Meeting& meeting);
+  Bootstrap& meet(const host::InitOptions& options);
   std::shared_ptr<Node> open_node(std::shared_ptr<Node>& mpi_node);
   void refuse_separate_mpi_worlds() const;
   StallReport bootstrap_stall();
@@ -112,14 +112,14 @@ class Runtime {
   std::unique_ptr<Network> network_;
   std::unique_ptr<Bootstrap> own_bootstrap_;
   Bootstrap& bootstrap_;
-  Roster roster_;
+  Membership membership_;
   std::shared_ptr<Node> shared_node_;
   Node& node_ = *shared_node_;
-  Excuse excuse_{own_bootstrap_ != nullptr ? &node_ : nullptr};
+  InitFailureGuard init_failure_guard_{own_bootstrap_ != nullptr ? &node_ : nullptr};
   std::shared_ptr<Platform> platform_;
   Topology topology_;
   JobMemory memory_;
-  HostAccess host_access_;
+  AccessPool access_pool_;
   trace::Recorder recorder_;
   std::optional<trace::Timeline> timeline_;
   Space device_space_;
@@ -130,7 +130,7 @@ class Runtime {
   Contexts contexts_;
   Captures captures_{device_space_.arena};
   std::unique_ptr<Network> local_network_;
-  std::unique_ptr<MemoryPort> proxy_port_;
+  std::unique_ptr<DeviceAccess> proxy_access_;
   std::unique_ptr<Proxy> proxy_;
   std::unique_ptr<LoadedModules> modules_;
   std::optional<SignalHandlers> signals_;
@@ -138,8 +138,5 @@ class Runtime {
   std::optional<Installed> installed_;
   std::unique_ptr<Extension> extension_;
 };
-
-/// The running job. Entry points check that there is one.
-inline Runtime& runtime() { return *Runtime::current; }
 
 }  // namespace anyshmem::detail

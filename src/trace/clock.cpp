@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "platform/kernels.hpp"
+#include <anyshmem/detail/arch/arch.hpp>
+#include "backend/service_kernels.hpp"
 
 namespace anyshmem::detail::trace {
 namespace {

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <optional>
 
-#include "platform/platform.hpp"
+#include "backend/platform.hpp"
 
 namespace anyshmem::detail::trace {
 

@@ -99,9 +99,9 @@ struct Slice {
   std::string_view name;
 };
 
-std::vector<Slice> sorted_slices(const Chapter& chapter) {
+std::vector<Slice> sorted_slices(const PeTrace& pe_trace) {
   std::vector<Slice> slices;
-  for (const Recording* recording : {&chapter.host, &chapter.gpu}) {
+  for (const Recording* recording : {&pe_trace.host, &pe_trace.gpu}) {
     for (const TraceEvent& event : recording->events) {
       const bool named = event.name < recording->names.size();
       slices.push_back(
@@ -115,24 +115,24 @@ std::vector<Slice> sorted_slices(const Chapter& chapter) {
   return slices;
 }
 
-class ChapterWriter {
+class PeTraceWriter {
  public:
-  explicit ChapterWriter(const Chapter& chapter) : chapter_(chapter) {}
+  explicit PeTraceWriter(const PeTrace& pe_trace) : pe_trace_(pe_trace) {}
 
   std::string write() {
-    const std::uint64_t dropped = chapter_.host.dropped + chapter_.gpu.dropped;
-    const std::string title = concat("PE ", chapter_.pe);
+    const std::uint64_t dropped = pe_trace_.host.dropped + pe_trace_.gpu.dropped;
+    const std::string title = concat("PE ", pe_trace_.pe);
     open("M", "process_name", 0)
         .add(R"("args":{"name":)",
              Quoted{dropped == 0 ? title : concat(title, " (", dropped, " events dropped)")},
              "}}\n");
-    open("M", "process_sort_index", 0).add(R"("args":{"sort_index":)", chapter_.pe, "}}\n");
+    open("M", "process_sort_index", 0).add(R"("args":{"sort_index":)", pe_trace_.pe, "}}\n");
     open("i", "end of trace", 0)
-        .add(R"("s":"p","cat":"trace","ts":)", Microseconds{chapter_.end_ns},
-             R"(,"args":{"dropped_on_cpu":)", chapter_.host.dropped, R"(,"dropped_on_gpu":)",
-             chapter_.gpu.dropped, R"(,"clock_error_ns":)", chapter_.clock_error_ns, "}}\n");
+        .add(R"("s":"p","cat":"trace","ts":)", Microseconds{pe_trace_.end_ns},
+             R"(,"args":{"dropped_on_cpu":)", pe_trace_.host.dropped, R"(,"dropped_on_gpu":)",
+             pe_trace_.gpu.dropped, R"(,"clock_error_ns":)", pe_trace_.clock_error_ns, "}}\n");
 
-    const std::vector<Slice> slices = sorted_slices(chapter_);
+    const std::vector<Slice> slices = sorted_slices(pe_trace_);
     for (auto first = slices.begin(); first != slices.end();) {
       const Actor actor(*first->event);
       const auto end = std::find_if(
@@ -146,9 +146,9 @@ class ChapterWriter {
  private:
   /// Track 0 is the PE's own. Viewers keep the number 0, and want no thread's number used twice.
   Text& open(std::string_view phase, std::string_view name, std::uint64_t track) {
-    const int pid = chapter_.pe + 1;
+    const int pid = pe_trace_.pe + 1;
     return text_.add(R"(,{"ph":")", phase, R"(","name":)", Quoted{name}, R"(,"pid":)", pid,
-                     R"(,"tid":)", pid + track * chapter_.n_pes, ",");
+                     R"(,"tid":)", pid + track * pe_trace_.n_pes, ",");
   }
 
   void write_actor(Actor actor, std::span<const Slice> slices) {
@@ -158,7 +158,7 @@ class ChapterWriter {
       const bool ended = event->end_ns != 0;
       const auto begin = std::int64_t(event->begin_ns);
       const std::int64_t end =
-          std::max(begin, ended ? std::int64_t(event->end_ns) : chapter_.end_ns);
+          std::max(begin, ended ? std::int64_t(event->end_ns) : pe_trace_.end_ns);
       const unsigned track = first_track + tracks.place(begin, end);
       if (track == next_track_) {
         const std::string title =
@@ -176,7 +176,7 @@ class ChapterWriter {
     }
   }
 
-  const Chapter& chapter_;
+  const PeTrace& pe_trace_;
   Text text_;
   unsigned next_track_ = 1;
 };
@@ -191,7 +191,7 @@ std::string json_head(int n_pes) {
       R"("args":{"format":)", kFormatVersion, R"(,"pes":)", n_pes, "}}\n");
 }
 
-std::string json_lines(const Chapter& chapter) { return ChapterWriter(chapter).write(); }
+std::string json_lines(const PeTrace& pe_trace) { return PeTraceWriter(pe_trace).write(); }
 
 std::string json_tail() {
   return R"(],"displayTimeUnit":"ns"})"

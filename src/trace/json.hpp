@@ -8,7 +8,7 @@ namespace anyshmem::detail::trace {
 inline constexpr int kFormatVersion = 1;
 
 /// What one PE adds to a trace. The times of its events count from the start of the job.
-struct Chapter {
+struct PeTrace {
   int pe;
   int n_pes;
   Recording host;
@@ -19,7 +19,7 @@ struct Chapter {
 
 /// A file is the head, any whole lines of chapters in any order, and the tail.
 std::string json_head(int n_pes);
-std::string json_lines(const Chapter& chapter);
+std::string json_lines(const PeTrace& pe_trace);
 std::string json_tail();
 
 }  // namespace anyshmem::detail::trace

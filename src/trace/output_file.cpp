@@ -6,8 +6,8 @@
 #include <cstdio>
 #include <random>
 
-#include "settings/values.hpp"
-#include "support/error.hpp"
+#include "config/values.hpp"
+#include "util/error.hpp"
 
 namespace anyshmem::detail::trace {
 

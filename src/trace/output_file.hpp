@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string_view>
 
-#include "support/descriptor.hpp"
+#include "util/descriptor.hpp"
 
 namespace anyshmem::detail::trace {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/host_thread.hpp"
-#include "trace/tallies.hpp"
+#include "backend/host_thread.hpp"
+#include "diag/thread_counters.hpp"
 
 namespace anyshmem::detail::trace {
 namespace {
@@ -36,7 +36,7 @@ Recorder::Recorder(Platform& platform, Node& node, int n_pes, std::uint64_t even
   host_log_->capacity = capacity;
   if (capacity != 0) host_log_->events = reinterpret_cast<TraceEvent*>(host_log() + 1);
   if (is_gpu) make_gpu_log(platform, node, capacity);
-  restart_tallies(n_pes);
+  restart_counters(n_pes);
 }
 
 void Recorder::make_gpu_log(Platform& platform, Node& node, std::uint64_t capacity) {
@@ -50,7 +50,7 @@ void Recorder::make_gpu_log(Platform& platform, Node& node, std::uint64_t capaci
   image->counters = reinterpret_cast<std::uint64_t*>(gpu_log() + 1);
   image->capacity = capacity;
   if (capacity != 0) image->events = reinterpret_cast<TraceEvent*>(gpu_window_->base() + events_at);
-  HostAccess::current->copy(gpu_log(), image.get(), bytes);
+  AccessPool::current->copy(gpu_log(), image.get(), bytes);
 }
 
 TraceLog* Recorder::gpu_log() const {
@@ -58,9 +58,9 @@ TraceLog* Recorder::gpu_log() const {
 }
 
 Counts Recorder::totals() const {
-  Counts totals = sum_tallies();
+  Counts totals = sum_counters();
   if (gpu_log() != nullptr) {
-    HostAccess::current->copy(totals.device.data(), gpu_log() + 1,
+    AccessPool::current->copy(totals.device.data(), gpu_log() + 1,
                               std::span(totals.device).size_bytes());
   }
   return totals;
@@ -94,9 +94,9 @@ Recording Recorder::host_recording() const { return read_log(*host_log_, host_lo
 Recording Recorder::gpu_recording() const {
   if (gpu_log() == nullptr) return {};
   const auto log = map_zeroed<TraceLog>();
-  HostAccess::current->copy(log.get(), gpu_log(), sizeof(TraceLog));
+  AccessPool::current->copy(log.get(), gpu_log(), sizeof(TraceLog));
   std::vector<TraceEvent> events(std::min(log->offered, log->capacity));
-  HostAccess::current->copy(events.data(), log->events, std::span(events).size_bytes());
+  AccessPool::current->copy(events.data(), log->events, std::span(events).size_bytes());
   return read_log(*log, events.data());
 }
 

@@ -2,9 +2,9 @@
 
 #include <mutex>
 
-#include "platform/mapping.hpp"
-#include "runtime/topology.hpp"
-#include "trace/counts.hpp"
+#include "backend/platform.hpp"
+#include "diag/counts.hpp"
+#include "util/mapping.hpp"
 
 namespace anyshmem::detail::trace {
 

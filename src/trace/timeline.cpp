@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "runtime/failure.hpp"
+#include "diag/failure.hpp"
 #include "trace/output_file.hpp"
 
 namespace anyshmem::detail::trace {
@@ -66,7 +66,7 @@ Timeline::Timeline(const std::string& file, Bootstrap& bootstrap, const Node& no
   host_clock_.first = host_clock_.last = measure_host_clock(bootstrap_, node_);
 }
 
-Chapter Timeline::make_chapter(Recording gpu) const {
+PeTrace Timeline::make_pe_trace(Recording gpu) const {
   const auto from_host = [&](std::int64_t reading) {
     return std::max<std::int64_t>(host_clock_.convert(reading) - origin_ns_, 1);
   };
@@ -89,8 +89,8 @@ Chapter Timeline::make_chapter(Recording gpu) const {
 void Timeline::finish(Call call) {
   gpu_clock_.last = measure_gpu_clock(platform_);
   host_clock_.last = measure_host_clock(bootstrap_, node_);
-  const Chapter chapter = make_chapter(recorder_.gpu_recording());
-  if (const std::uint64_t dropped = chapter.host.dropped + chapter.gpu.dropped) {
+  const PeTrace pe_trace = make_pe_trace(recorder_.gpu_recording());
+  if (const std::uint64_t dropped = pe_trace.host.dropped + pe_trace.gpu.dropped) {
     failure::say(
         concat("the trace lacks the last ", dropped, " events; raise ANYSHMEM_TRACE_BUFFER"));
   }
@@ -107,7 +107,7 @@ void Timeline::finish(Call call) {
     }
   };
   attempt([&] { file.emplace(path_).write(json_head(bootstrap_.size())); });
-  gather_lines(bootstrap_, json_lines(chapter),
+  gather_lines(bootstrap_, json_lines(pe_trace),
                [&](std::string_view lines) { attempt([&] { file->write(lines); }); });
   attempt([&] {
     file->write(json_tail());
@@ -126,7 +126,7 @@ void Timeline::salvage() {
   const auto write = [&](Recording gpu) {
     OutputFile file(path);
     file.write(json_head(bootstrap_.size()));
-    file.write(json_lines(make_chapter(std::move(gpu))));
+    file.write(json_lines(make_pe_trace(std::move(gpu))));
     file.write(json_tail());
     file.publish();
   };

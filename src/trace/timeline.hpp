@@ -26,7 +26,7 @@ class Timeline {
   void salvage();
 
  private:
-  [[nodiscard]] Chapter make_chapter(Recording gpu) const;
+  [[nodiscard]] PeTrace make_pe_trace(Recording gpu) const;
 
   Bootstrap& bootstrap_;
   const Node& node_;

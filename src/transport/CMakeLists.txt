@@ -1,5 +1,7 @@
-add_library(anyshmem_transport OBJECT loader.cpp shared_memory.cpp)
-target_link_libraries(anyshmem_transport PUBLIC anyshmem_internal ${CMAKE_DL_LIBS})
+anyshmem_add_layer(transport loader.cpp local_transport.cpp messages/frames.cpp
+                   messages/message_transport.cpp messages/origin.cpp messages/target.cpp
+                   messages/transfers.cpp rma_transport.cpp shared_memory.cpp transport.cpp)
+target_link_libraries(anyshmem_transport PUBLIC ${CMAKE_DL_LIBS})
 
 # One plug-in for each MPI ABI. FindMPI finds only one MPI, so this asks each compiler wrapper what
 # it would add. Set ANYSHMEM_MPICC to the wrappers to use, or to "" for none.
@@ -12,6 +14,9 @@ if(NOT DEFINED ANYSHMEM_MPICC)
 endif()
 include(wrappers.cmake)
 add_custom_target(anyshmem_mpi_plugins)
+foreach(device ${ANYSHMEM_DEVICES})
+  add_dependencies(anyshmem_${device} anyshmem_mpi_plugins)
+endforeach()
 foreach(wrapper ${wrappers})
   anyshmem_ask_mpi_wrapper(${wrapper})
   if(problem)

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "bootstrap/bootstrap.hpp"
-#include "settings/settings.hpp"
+#include "config/settings.hpp"
 
 namespace anyshmem::detail {
 

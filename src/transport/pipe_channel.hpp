@@ -8,8 +8,8 @@
 #include <optional>
 #include <utility>
 
-#include "platform/mapping.hpp"
 #include "transport/network.hpp"
+#include "util/mapping.hpp"
 
 namespace anyshmem::detail {
 

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "platform/window.hpp"
+#include "backend/window.hpp"
 #include "transport/pipe_channel.hpp"
 
 namespace anyshmem::detail {

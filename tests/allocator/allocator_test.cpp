@@ -1,4 +1,4 @@
-#include "heap/allocator.hpp"
+#include "memory/allocator.hpp"
 
 #include <gtest/gtest.h>
 
@@ -8,7 +8,7 @@
 #include <random>
 #include <vector>
 
-#include "support/error.hpp"
+#include "util/error.hpp"
 
 namespace anyshmem::detail {
 namespace {

@@ -1,8 +1,8 @@
-#include "heap/heap.hpp"
+#include "memory/heap.hpp"
 
 #include <gtest/gtest.h>
 
-#include <anyshmem/core/check.hpp>
+#include <anyshmem/detail/base/check.hpp>
 #include <memory>
 #include <random>
 #include <thread>

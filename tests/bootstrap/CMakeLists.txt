@@ -1,6 +1,6 @@
 add_executable(bootstrap_test bootstrap_test.cpp launch_test.cpp node_test.cpp)
 target_link_libraries(bootstrap_test PRIVATE
-  anyshmem_bootstrap anyshmem_settings anyshmem_internal GTest::gtest_main)
+  anyshmem_bootstrap anyshmem_config anyshmem_internal GTest::gtest_main)
 # A process for each suite, so that those that fork inherit no threads.
 foreach(suite Launch Bootstrap Access Node Death)
   string(TOLOWER bootstrap.${suite} name)

@@ -7,7 +7,7 @@
 #include <latch>
 #include <locale>
 
-#include "bootstrap/hub.hpp"
+#include "bootstrap/root.hpp"
 #include "bootstrap/socket.hpp"
 #include "bootstrap/wire.hpp"
 #include "job.hpp"
@@ -27,7 +27,7 @@ void expect_working(Bootstrap& bootstrap, int salt = 0) {
 }
 
 Socket dial(const JobId& id) {
-  return Socket::connect(decode_invitation(id).address(), SOCK_STREAM, deadline_after(kPatience))
+  return Socket::connect(decode_unique_id(id).address(), SOCK_STREAM, deadline_after(kPatience))
       .first;
 }
 
@@ -117,7 +117,7 @@ TEST(Bootstrap, OnePeReportsEachStalledStepAndTheJobGoesOn) {
 
 TEST(Bootstrap, AHubThatHasStoppedIsReported) {
   const JobId id = make_job_id();
-  Socket listener = Socket::listen(decode_invitation(id).address(), SOCK_STREAM);
+  Socket listener = Socket::listen(decode_unique_id(id).address(), SOCK_STREAM);
   OneStall stall;
   const std::jthread observer([&] {
     EXPECT_EQ(stall.await(),
@@ -153,10 +153,10 @@ TEST(Bootstrap, RefusesBadArgumentsAtOnce) {
     damaged.at(i) ^= 1;
     EXPECT_PRED_FORMAT2(IsSubstring, "the unique id", error_of([&] { join(damaged, 0, 2); }));
   }
-  Invitation foreign = decode_invitation(id);
+  UniqueIdData foreign = decode_unique_id(id);
   ++foreign.machine;
   EXPECT_PRED_FORMAT2(IsSubstring, "set ANYSHMEM_INTERFACE",
-                      error_of([&] { join(encode_invitation(foreign), 0, 2); }));
+                      error_of([&] { join(encode_unique_id(foreign), 0, 2); }));
   EXPECT_PRED_FORMAT2(IsSubstring, "lo (127.0.0.1)", error_of([] { make_job_id("no-such"); }));
 }
 
@@ -177,8 +177,8 @@ TEST(Access, NothingListensBeforeThePesComeOrAfterTheyHaveMet) {
 TEST(Access, StrangersNeitherJoinNorStallInit) {
   for (const char* interface : {"", "lo"}) {
     const JobId id = make_job_id(interface);
-    const Invitation invitation = decode_invitation(id);
-    std::optional<Hub> hub;
+    const UniqueIdData invitation = decode_unique_id(id);
+    std::optional<BootstrapRoot> hub;
     if (invitation.tcp_length == 0) {
       hub.emplace(Socket::listen(invitation.address(), SOCK_STREAM), invitation.secret, -1);
     }
@@ -207,8 +207,8 @@ TEST(Access, StrangersNeitherJoinNorStallInit) {
 TEST(Access, ManyPesThatAreSlowToSpeakAreNotTakenForStrangers) {
   constexpr int kSize = 300;
   const JobId id = make_job_id();
-  const Invitation invitation = decode_invitation(id);
-  const Hub hub(Socket::listen(invitation.address(), SOCK_STREAM), invitation.secret, -1);
+  const UniqueIdData invitation = decode_unique_id(id);
+  const BootstrapRoot hub(Socket::listen(invitation.address(), SOCK_STREAM), invitation.secret, -1);
   const Deadline deadline = deadline_after(kPatience);
   std::vector<Socket> pes(kSize);
   const auto is_greeted = [&](int rank) {
@@ -226,8 +226,8 @@ TEST(Access, ManyPesThatAreSlowToSpeakAreNotTakenForStrangers) {
 
 TEST(Access, AnotherUserIsRefusedEvenWithTheId) {
   const JobId id = make_job_id();
-  const Invitation invitation = decode_invitation(id);
-  Door door(Socket::listen(invitation.address(), SOCK_STREAM), invitation.secret);
+  const UniqueIdData invitation = decode_unique_id(id);
+  Acceptor acceptor(Socket::listen(invitation.address(), SOCK_STREAM), invitation.secret);
   constexpr uid_t kNobody = 65534;
   if (::geteuid() != 0 || Process([] { ::_exit(::setuid(kNobody) == 0 ? 0 : 1); }).wait() != 0) {
     GTEST_SKIP() << "cannot become another user";
@@ -246,14 +246,14 @@ TEST(Access, AnotherUserIsRefusedEvenWithTheId) {
     say_hello();
   });
   ASSERT_EQ(other.wait(), 0);
-  EXPECT_EQ(door.admit(1).size(), 0U);
+  EXPECT_EQ(acceptor.admit(1).size(), 0U);
   say_hello();
-  EXPECT_EQ(door.admit(1).size(), 1U);
+  EXPECT_EQ(acceptor.admit(1).size(), 1U);
 }
 
 TEST(Death, BeforeAllHaveArrivedIsNamedWhetherOrNotThePeHeldTheHub) {
   const JobId id = make_job_id();
-  const Invitation invitation = decode_invitation(id);
+  const UniqueIdData invitation = decode_unique_id(id);
   const Deadline deadline = deadline_after(kPatience);
   // PE 1 by hand, to know when it is in.
   const auto arrive = [&] {

@@ -1,4 +1,4 @@
-#include "bootstrap/launch.hpp"
+#include "config/launch.hpp"
 
 #include <gtest/gtest.h>
 

@@ -69,7 +69,7 @@ void swap_files_with_everyone(Pe& pe) {
   }
   for (const int peer : pe.node.local_pes()) {
     if (peer == rank) continue;
-    const Parcel parcel = pe.node.fetch(peer, 7);
+    const IpcHandle parcel = pe.node.fetch(peer, 7);
     int content = -1;
     EXPECT_EQ(::pread(parcel.fd.get(), &content, sizeof content, 0),
               static_cast<ssize_t>(sizeof content));
@@ -121,7 +121,7 @@ TEST(Node, AFetchOfAWithdrawnKeyRunsOutAndSpoilsNoLaterOne) {
     pe.node.offer(1, -1, bytes_of('a'));
     pe.node.offer(2, -1, bytes_of('b'));
     pe.bootstrap->barrier();
-    const Parcel parcel = pe.node.fetch(1 - rank, 2);
+    const IpcHandle parcel = pe.node.fetch(1 - rank, 2);
     EXPECT_FALSE(parcel.fd);
     EXPECT_TRUE(parcel.bytes == std::vector{std::byte{'b'}});
     pe.bootstrap->barrier();

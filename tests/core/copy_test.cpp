@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <anyshmem/core/copy.hpp>
+#include <anyshmem/detail/base/copy.hpp>
 #include <cstring>
 #include <random>
 #include <vector>

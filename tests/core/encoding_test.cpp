@@ -1,8 +1,8 @@
 // Commands in the slots of a ring, and floats in 16 bits.
 #include <gtest/gtest.h>
 
-#include <anyshmem/collective/arithmetic.hpp>
-#include <anyshmem/core/command.hpp>
+#include <anyshmem/abi/command.hpp>
+#include <anyshmem/detail/coll/arithmetic.hpp>
 #include <cmath>
 #include <limits>
 #include <random>
@@ -12,14 +12,14 @@ namespace anyshmem::detail {
 namespace {
 
 auto fields(const Command& c) {
-  return std::tuple(int(c.verb), int(c.op), int(c.bytes), c.replies, c.ordered, c.pe, c.offset, c.a,
-                    c.b);
+  return std::tuple(int(c.opcode), int(c.op), int(c.bytes), c.replies, c.ordered, c.pe, c.offset,
+                    c.a, c.b);
 }
 
 TEST(Command, SurvivesPackingAndEveryWordTellsTheLap) {
   std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   for (int round = 0; round < 10'000; ++round) {
-    const Command command{Verb(random() % 7),
+    const Command command{Opcode(random() % 7),
                           AtomicOp(random() % 8),
                           std::uint8_t(random() % (kInlineBytes + 1)),
                           random() % 2 == 0,

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <anyshmem/core/mailbox.hpp>
+#include <anyshmem/detail/base/mailbox.hpp>
 #include <array>
 #include <barrier>
 #include <cstring>
@@ -59,14 +59,14 @@ TEST(Mailbox, RunsEachErrandOnceAndEachPhaseBeforeTheNext) {
       std::vector<std::uint32_t> phases(count);
       for (unsigned i = 0; i < count; ++i) {
         if (i > 0) phases[i] = phases[i - 1] + (random() % 3 == 0 ? 1 : 0);
-        mailbox->errands[i] = {
+        mailbox->entries[i] = {
             pointer_to(address_of(&counter)), phases[i], true, true, AtomicOp::kAdd, 8, {1, 0}};
       }
       serve_batch(*mailbox, count, threads);
       ASSERT_EQ(counter, count);
       for (unsigned i = 0; i < count; ++i) {
         // The old value is the errand's place in time.
-        ASSERT_EQ(phases.at(mailbox->errands[i].data[0]), phases[i]) << threads << " threads";
+        ASSERT_EQ(phases.at(mailbox->entries[i].data[0]), phases[i]) << threads << " threads";
       }
     }
   }
@@ -78,10 +78,10 @@ TEST(Mailbox, WritesUpTo16BytesAnywhere) {
     for (unsigned offset = 0; offset < 16; ++offset) {
       alignas(16) std::array<std::byte, 48> memory{};
       std::array<std::byte, 48> expected{};
-      const Errand errand{
+      const MailboxOp entry{
           &memory[offset], 0, false, false, {}, bytes, {0x0807060504030201, 0x100f0e0d0c0b0a09}};
-      std::memcpy(&expected[offset], errand.data, bytes);
-      mailbox->errands[0] = errand;
+      std::memcpy(&expected[offset], entry.data, bytes);
+      mailbox->entries[0] = entry;
       serve(Thread{}, *mailbox, std::uint64_t{1} << 32, true);
       ASSERT_TRUE(memory == expected) << int{bytes} << " bytes at offset " << offset;
     }
@@ -97,7 +97,7 @@ TEST(Mailbox, MakesWholeCopiesByAKernelOrAWaitingThread) {
     std::vector<std::byte> expected = dest;
     unsigned count = 0;
     for (const auto [to, from, bytes] : {std::array{0U, 16U, 1024U}, {1501U, 3U, 2999U}}) {
-      mailbox->errands[count++] = Errand::copy(&dest[to], &source[from], bytes);
+      mailbox->entries[count++] = MailboxOp::copy(&dest[to], &source[from], bytes);
       std::copy_n(&source[from], bytes, &expected[to]);
     }
     if (by_kernel) {
@@ -110,12 +110,12 @@ TEST(Mailbox, MakesWholeCopiesByAKernelOrAWaitingThread) {
 }
 
 TEST(Mailbox, HasOneClaimantForEachBatch) {
-  Vigil vigil{};
-  vigil.batches_claimed = ~0U - 1;
+  DeviceWaitState wait_state{};
+  wait_state.batches_claimed = ~0U - 1;
   for (const std::uint32_t batch : {~0U, 0U, 1U}) {
-    EXPECT_FALSE(claim(vigil, batch + 1));
-    EXPECT_TRUE(claim(vigil, batch));
-    EXPECT_FALSE(claim(vigil, batch));
+    EXPECT_FALSE(claim(wait_state, batch + 1));
+    EXPECT_TRUE(claim(wait_state, batch));
+    EXPECT_FALSE(claim(wait_state, batch));
   }
 }
 

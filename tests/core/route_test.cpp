@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <anyshmem/collective/sync.hpp>
+#include <anyshmem/detail/coll/barrier.hpp>
 #include <bit>
 #include <map>
 #include <numeric>

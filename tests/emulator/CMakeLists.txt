@@ -5,7 +5,7 @@ endif()
 # One translation unit, because GoogleTest's header costs more to compile than the tests do.
 add_executable(emulator_test)
 anyshmem_hip_sources(emulator_test cpu emulator_test.cpp)
-target_link_libraries(emulator_test PRIVATE anyshmem_emulator anyshmem_bootstrap anyshmem_settings
+target_link_libraries(emulator_test PRIVATE anyshmem_emulator anyshmem_bootstrap anyshmem_config
                       GTest::gtest_main)
 
 foreach(lanes 32 64)

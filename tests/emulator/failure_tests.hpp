@@ -1,7 +1,7 @@
 // Faults say what happened and end the process; none hangs it.
 #pragma once
 
-#include <anyshmem/core/side_cpu.hpp>
+#include <anyshmem/detail/base/side_cpu.hpp>
 
 #include "support.hpp"
 

@@ -10,7 +10,7 @@ function(add_failure_test device name labels)
 endfunction()
 
 if(GTest_FOUND)
-  add_executable(root_test root_test.cpp ${PROJECT_SOURCE_DIR}/src/runtime/root.cpp)
+  add_executable(root_test root_test.cpp ${PROJECT_SOURCE_DIR}/src/monitor/root_cause.cpp)
   target_compile_options(root_test PRIVATE -O0)
   target_link_libraries(root_test PRIVATE anyshmem_internal GTest::gtest_main)
   add_test(NAME failures.root COMMAND root_test)

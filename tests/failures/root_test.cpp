@@ -1,5 +1,5 @@
 // The choice of a hang's root, against a model that works from the transitive closure.
-#include "runtime/root.hpp"
+#include "monitor/root_cause.hpp"
 
 #include <gtest/gtest.h>
 
@@ -11,14 +11,14 @@
 namespace anyshmem::detail {
 namespace {
 
-using Job = std::vector<Standing>;
+using Job = std::vector<PeStatus>;
 
 Job random_job(std::mt19937& random) {
   const auto one_in = [&](unsigned n) { return random() % n == 0; };
   Job job(1 + random() % 9);
   const unsigned sparseness = 1 + random() % (4 * job.size());
   const unsigned alone = 1 + random() % 6;
-  for (Standing& pe : job) {
+  for (PeStatus& pe : job) {
     if (one_in(60)) continue;
     pe = {true, one_in(60), one_in(alone) ? 1 + random() % 4 : 0};
     for (int other = 0; other < int(job.size()); ++other) {

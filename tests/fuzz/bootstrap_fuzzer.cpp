@@ -5,11 +5,11 @@
 #include <cstring>
 #include <sstream>
 
-#include "bootstrap/launch.hpp"
 #include "bootstrap/wire.hpp"
+#include "config/launch.hpp"
+#include "config/values.hpp"
 #include "require.hpp"
-#include "settings/values.hpp"
-#include "support/error.hpp"
+#include "util/error.hpp"
 
 namespace anyshmem::detail {
 namespace {
@@ -26,10 +26,10 @@ void id_text(Input input) {
 
 // The checksum is made right, or no input would get past it.
 void id(Input input) {
-  Invitation invitation;
+  UniqueIdData invitation;
   if (input.size() < sizeof invitation) return;
   std::memcpy(&invitation, input.data(), sizeof invitation);
-  const Address address = decode_invitation(encode_invitation(invitation)).address();
+  const Address address = decode_unique_id(encode_unique_id(invitation)).address();
   require(address.length <= sizeof address.storage && !address.text().empty(), "the address fits");
 }
 

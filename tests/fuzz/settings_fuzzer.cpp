@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <string>
 
+#include "config/table.hpp"
+#include "config/values.hpp"
 #include "require.hpp"
-#include "settings/table.hpp"
-#include "settings/values.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace anyshmem::detail;

@@ -4,13 +4,15 @@ if(NOT TARGET choice-test-cpu)
   return()
 endif()
 
-get_directory_property(platform DIRECTORY ${PROJECT_SOURCE_DIR}/src DEFINITION hip_platform)
+get_directory_property(platform DIRECTORY ${PROJECT_SOURCE_DIR}/src/backend DEFINITION hip_sources)
 list(FILTER platform EXCLUDE REGEX no_emulator)
-list(TRANSFORM platform PREPEND ${PROJECT_SOURCE_DIR}/src/)
+list(TRANSFORM platform PREPEND ${PROJECT_SOURCE_DIR}/src/backend/)
 get_target_property(parts anyshmem_cpu LINK_LIBRARIES)
+list(REMOVE_ITEM parts anyshmem_backend_cpu)
+list(FILTER parts EXCLUDE REGEX "^::@")
 
 add_library(anyshmem_hip_host SHARED ${platform} amd_device.cpp amd_memory.cpp cuda_obstacles.cpp
-            $<FILTER:$<TARGET_OBJECTS:anyshmem_cpu>,EXCLUDE,/platform/cpu/>)
+            $<FILTER:$<TARGET_OBJECTS:anyshmem_backend_cpu>,INCLUDE,service_kernels>)
 target_include_directories(anyshmem_hip_host PRIVATE .)
 target_link_libraries(anyshmem_hip_host PRIVATE ${parts} PUBLIC anyshmem_device_cpu)
 set(obstacles _ZN8anyshmem6detail6vendor9obstaclesEi)

@@ -1,7 +1,7 @@
 // The AMD machine that the hip platform finds in these tests, and what it has done there.
 #pragma once
 
-#include <anyshmem/export.hpp>
+#include <anyshmem/abi/annotations.hpp>
 #include <atomic>
 #include <cstdlib>
 #include <string>

@@ -1,8 +1,8 @@
 // The GPUs, their links and their streams.
 #include "amd.hpp"
 #include "amd_runtime.hpp"
-#include "platform/cpu/emulator/gpus.hpp"
-#include "platform/cpu/emulator/hip_call.hpp"
+#include "backend/cpu/emulator/gpus.hpp"
+#include "backend/cpu/emulator/hip_call.hpp"
 
 using namespace anyshmem::detail::cpu;
 using namespace anyshmem::test::amd;

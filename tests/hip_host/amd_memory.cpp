@@ -7,9 +7,9 @@
 
 #include "amd.hpp"
 #include "amd_runtime.hpp"
-#include "platform/cpu/emulator/regions.hpp"
-#include "support/descriptor.hpp"
-#include "support/error.hpp"
+#include "backend/cpu/emulator/regions.hpp"
+#include "util/descriptor.hpp"
+#include "util/error.hpp"
 
 using namespace anyshmem::detail;
 using namespace anyshmem::detail::cpu;

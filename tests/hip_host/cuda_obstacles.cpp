@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "amd.hpp"
-#include "platform/gpu/vendor.hpp"
+#include "backend/gpu/vendor.hpp"
 
 #undef hipSetDevice
 

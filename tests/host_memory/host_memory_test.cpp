@@ -1,5 +1,5 @@
 // Control groups as Slurm and containers lay them out, in a folder that stands for the root.
-#include "platform/host_memory.hpp"
+#include "backend/host_memory.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,7 +1,7 @@
 include(${PROJECT_SOURCE_DIR}/cmake/shell-tests.cmake)
 
 if(GTest_FOUND)
-  add_executable(paths_test paths_test.cpp ${PROJECT_SOURCE_DIR}/src/runtime/paths.cpp)
+  add_executable(paths_test paths_test.cpp ${PROJECT_SOURCE_DIR}/src/topology/paths.cpp)
   set_target_properties(paths_test PROPERTIES UNITY_BUILD ON)
   target_link_libraries(paths_test PRIVATE anyshmem_internal GTest::gtest_main)
   add_test(NAME paths.model COMMAND paths_test)

@@ -1,12 +1,12 @@
 // What must hold of the paths on any machine, and how cores are counted.
-#include "runtime/paths.hpp"
+#include "topology/paths.hpp"
 
 #include <gtest/gtest.h>
 
 #include <array>
 #include <random>
 
-#include "runtime/cores.hpp"
+#include "topology/cores.hpp"
 
 namespace anyshmem::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "job.hpp"
-#include "proxy/messages/record.hpp"
+#include "transport/messages/record.hpp"
 
 namespace anyshmem::detail::test {
 namespace {
@@ -24,7 +24,7 @@ TEST(Flow, SmallPutsShareMessagesAndFlushes) {
   const Fabric::Endpoint& sender = job.fabric.endpoints[0];
   EXPECT_LE(sender.messages_sent, 12);
   EXPECT_LE(sender.bytes_sent, kPuts * 16 + 200);
-  EXPECT_LE(job[1].port.flushes, 12);
+  EXPECT_LE(job[1].access.flushes, 12);
   EXPECT_EQ(job.traced_bytes, sender.bytes_sent + job.fabric.endpoints[1].bytes_sent);
 }
 
@@ -39,7 +39,7 @@ TEST(Flow, ASignalDoesNotHoldUpThePutsBehindIt) {
   job[0].kernels.fill(first, write(1, 8, 0));
   job[0].kernels.quiet();
   EXPECT_EQ(job[1].word(0), 40);
-  EXPECT_EQ(job[1].port.fenced_copies, 0);
+  EXPECT_EQ(job[1].access.fenced_copies, 0);
 }
 
 TEST(Flow, AStalledPeerPushesBackAndLosesNothing) {
@@ -78,7 +78,7 @@ TEST(Flow, PeersThatAllOverflowTheirStagingAtOnceFinish) {
     for (std::size_t at = 0; at < kReadOnly; at += kBytes / 2) {
       ASSERT_EQ(got[at], std::byte(at / kBytes % kPes + 1));
     }
-    EXPECT_LT(self.port.pinned_bytes, 32 << 20);
+    EXPECT_LT(self.access.pinned_bytes, 32 << 20);
   });
   for (std::size_t at = 0; at < kReadOnly; at += kBytes / 2) {
     ASSERT_EQ(job[0].heap[at], std::byte(at / kBytes % kPes + 1));

@@ -3,9 +3,9 @@
 #include <utility>
 #include <vector>
 
-#include "proxy/carrier.hpp"
-#include "proxy/messages/record.hpp"
-#include "test_port.hpp"
+#include "test_access.hpp"
+#include "transport/messages/record.hpp"
+#include "transport/transport.hpp"
 
 namespace anyshmem::detail::test {
 namespace {
@@ -56,21 +56,21 @@ class ReplayChannel final : public Channel {
 void replay(std::span<const std::byte> input) {
   std::vector<std::byte> heap(4096);
   std::vector<std::byte> got(24);
-  TestPort port(input.size() % 2 == 0);
-  ProxyConfig config;
+  TestAccess access(input.size() % 2 == 0);
+  TransportConfig config;
   config.n_pes = 2;
-  config.port = &port;
+  config.access = &access;
   config.locate = [&](int, std::uint64_t offset, std::uint64_t bytes) {
     return offset < heap.size() && bytes <= heap.size() - offset ? &heap[offset] : nullptr;
   };
   ReplayChannel channel(input);
-  const auto carrier = make_message_carrier(config, channel);
+  const auto transport = make_message_transport(config, channel);
   // So that some replies are expected.
   const auto address = reinterpret_cast<std::uintptr_t>(got.data());
-  carrier->submit({Verb::kRead, {}, 8, false, false, 1, 0, 0, 0}, {});
-  carrier->submit({Verb::kGet, {}, 0, false, false, 1, 0, address, got.size()}, {});
+  transport->submit({Opcode::kRead, {}, 8, false, false, 1, 0, 0, 0}, {});
+  transport->submit({Opcode::kGet, {}, 0, false, false, 1, 0, address, got.size()}, {});
   try {
-    while (carrier->progress()) {
+    while (transport->progress()) {
     }
   } catch (const Error&) {
     return;

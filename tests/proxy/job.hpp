@@ -59,7 +59,7 @@ class Job {
  public:
   struct Pe {
     Pe(Fabric& fabric, int pe, const Mode& mode, std::size_t heap_bytes, unsigned seed)
-        : heap(heap_bytes), port(mode.is_host, seed), network(fabric, pe, seed) {}
+        : heap(heap_bytes), access(mode.is_host, seed), network(fabric, pe, seed) {}
 
     [[nodiscard]] std::uint64_t word(std::uint64_t offset) {
       return std::atomic_ref(*reinterpret_cast<std::uint64_t*>(&heap[offset])).load();
@@ -68,7 +68,7 @@ class Job {
     std::vector<std::byte> heap;
     Producer kernels;
     Producer host;
-    TestPort port;
+    TestAccess access;
     TestNetwork network;
     std::unique_ptr<Proxy> proxy;
   };
@@ -136,7 +136,7 @@ class Job {
     config.network = mode.all_mapped ? nullptr : &self.network;
     if (mode.pipes) config.network = &pipe_networks_[me];
     config.rings = {self.kernels.address(), self.host.address()};
-    config.port = &self.port;
+    config.access = &self.access;
     config.locate = [this](int pe, std::uint64_t offset, std::uint64_t bytes) {
       std::vector<std::byte>& heap = pes_[pe].heap;
       return offset < heap.size() && bytes <= heap.size() - offset ? &heap[offset] : nullptr;

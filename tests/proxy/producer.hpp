@@ -6,7 +6,8 @@
 #include <memory>
 #include <thread>
 
-#include "proxy/carrier.hpp"
+#include "proxy/proxy.hpp"
+#include "transport/transport.hpp"
 
 namespace anyshmem::detail::test {
 
@@ -68,8 +69,8 @@ class Producer {
     return collect(post(command));
   }
 
-  void fence() { post(bare_command(Verb::kFence)); }
-  void quiet() { call(bare_command(Verb::kQuiet)); }
+  void fence() { post(bare_command(Opcode::kFence)); }
+  void quiet() { call(bare_command(Opcode::kQuiet)); }
 
   Proxy* proxy = nullptr;
 
@@ -79,25 +80,26 @@ class Producer {
 };
 
 inline Command write(int pe, std::uint64_t offset, std::uint64_t value) {
-  return {Verb::kWrite, {}, 8, false, false, pe, offset, value, 0};
+  return {Opcode::kWrite, {}, 8, false, false, pe, offset, value, 0};
 }
 
 inline Command read(int pe, std::uint64_t offset) {
-  return {Verb::kRead, {}, 8, false, false, pe, offset, 0, 0};
+  return {Opcode::kRead, {}, 8, false, false, pe, offset, 0, 0};
 }
 
 inline Command put(int pe, std::uint64_t offset, const void* from, std::uint64_t bytes) {
-  return {Verb::kPut, {}, 0, false, false, pe, offset, reinterpret_cast<std::uintptr_t>(from),
+  return {Opcode::kPut, {}, 0, false, false, pe, offset, reinterpret_cast<std::uintptr_t>(from),
           bytes};
 }
 
 inline Command get(int pe, std::uint64_t offset, void* to, std::uint64_t bytes) {
-  return {Verb::kGet, {}, 0, false, false, pe, offset, reinterpret_cast<std::uintptr_t>(to), bytes};
+  return {Opcode::kGet, {}, 0, false, false, pe, offset, reinterpret_cast<std::uintptr_t>(to),
+          bytes};
 }
 
 inline Command atomic(int pe, std::uint64_t offset, AtomicOp op, std::uint64_t operand,
                       std::uint64_t expected = 0, std::uint8_t width = 8) {
-  return {Verb::kAtomic, op, width, false, false, pe, offset, operand, expected};
+  return {Opcode::kAtomic, op, width, false, false, pe, offset, operand, expected};
 }
 
 inline Command ordered(Command command) {

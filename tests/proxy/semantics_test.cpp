@@ -74,9 +74,9 @@ class RandomTraffic {
     if (data.size() <= kInlineBytes) {
       ReplyValue words{};
       std::ranges::copy(data, reinterpret_cast<std::byte*>(words.data()));
-      command = {Verb::kWrite, {},       static_cast<std::uint8_t>(data.size()),
-                 false,        false,    pe,
-                 offset,       words[0], words[1]};
+      command = {Opcode::kWrite, {},       static_cast<std::uint8_t>(data.size()),
+                 false,          false,    pe,
+                 offset,         words[0], words[1]};
     }
     if (random_() % 4 == 0) {
       ring_.call(command);
@@ -189,7 +189,7 @@ TEST_P(Carriers, AHostQuietWaitsForATicketThatAKernelHasOnlyTaken) {
   Job job(GetParam(), 2);
   const std::uint64_t slow = job[0].kernels.take_ticket();
   job[0].kernels.post(write(1, 0, 7));
-  const std::uint64_t quiet = job[0].host.post(replying(bare_command(Verb::kQuiet)));
+  const std::uint64_t quiet = job[0].host.post(replying(bare_command(Opcode::kQuiet)));
   // Each peek takes the proxy through a pass.
   for (int i = 0; i < 3; ++i) EXPECT_EQ(job[0].proxy->peek(1, 0, Seconds(60)), 0);
   EXPECT_FALSE(job[0].host.answered(quiet));

@@ -11,7 +11,7 @@
 #include <random>
 #include <vector>
 
-#include "test_port.hpp"
+#include "test_access.hpp"
 #include "transport/network.hpp"
 
 namespace anyshmem::detail::test {
@@ -153,7 +153,7 @@ class TestRemoteMemory final : public RemoteMemory {
 
   void flush(int pe) override {
     for (const Copy& copy : copies_[pe]) {
-      if (copy.bytes != 0) TestPort::store(copy.to, copy.from, copy.bytes);
+      if (copy.bytes != 0) TestAccess::store(copy.to, copy.from, copy.bytes);
     }
     copies_[pe].clear();
   }

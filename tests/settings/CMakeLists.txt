@@ -1,5 +1,5 @@
 add_executable(settings_test settings_test.cpp)
-target_link_libraries(settings_test PRIVATE anyshmem_settings anyshmem_internal GTest::gtest_main)
+target_link_libraries(settings_test PRIVATE anyshmem_config anyshmem_internal GTest::gtest_main)
 target_compile_definitions(settings_test PRIVATE
   SETTINGS_PAGE="${PROJECT_SOURCE_DIR}/docs/settings.md")
 add_test(NAME settings COMMAND settings_test)

@@ -1,4 +1,4 @@
-#include "settings/settings.hpp"
+#include "config/settings.hpp"
 
 #include <gtest/gtest.h>
 
@@ -7,8 +7,8 @@
 #include <sstream>
 #include <utility>
 
-#include "settings/table.hpp"
-#include "support/error.hpp"
+#include "config/table.hpp"
+#include "util/error.hpp"
 
 namespace anyshmem::detail {
 namespace {

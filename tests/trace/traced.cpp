@@ -102,7 +102,7 @@ int main(int argc, char** argv) {
     rocshmem_long_p(&shared->sum, 1, next_pe());
   }
   // Bindings pass names of their own.
-  if (scene == "name") anyshmem::detail::quiet(anyshmem::detail::Host{}, {argv[argc - 1]});
+  if (scene == "name") anyshmem::detail::quiet(anyshmem::detail::Library{}, {argv[argc - 1]});
   if (scene == "fail" && rocshmem_my_pe() == 0) {
     rocshmem_long_wait_until(&shared->sum, ROCSHMEM_CMP_EQ, 1);
     rocshmem_long_p(&shared->sum, 1, rocshmem_n_pes());

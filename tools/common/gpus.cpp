@@ -7,7 +7,7 @@
 #include <array>
 #include <cstdio>
 
-#include "support/descriptor.hpp"
+#include "util/descriptor.hpp"
 
 namespace anyshmem::tools {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "support/error.hpp"
+#include "util/error.hpp"
 
 namespace anyshmem::tools {
 

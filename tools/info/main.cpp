@@ -8,9 +8,9 @@
 
 #include "common/build_config.hpp"
 #include "common/gpus.hpp"
+#include "config/settings.hpp"
+#include "config/values.hpp"
 #include "info/paths.hpp"
-#include "settings/settings.hpp"
-#include "settings/values.hpp"
 
 namespace anyshmem::tools {
 namespace {

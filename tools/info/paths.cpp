@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "bootstrap/launch.hpp"
 #include "common/gpus.hpp"
+#include "config/launch.hpp"
 
 namespace anyshmem::tools {
 namespace {

@@ -10,7 +10,7 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "support/descriptor.hpp"
+#include "util/descriptor.hpp"
 
 namespace anyshmem::tools {
 namespace {

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <iterator>
 
-#include "bootstrap/launch.hpp"
+#include "config/launch.hpp"
 
 namespace anyshmem::tools {
 namespace {

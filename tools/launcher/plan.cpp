@@ -6,10 +6,10 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "bootstrap/launch.hpp"
 #include "common/gpus.hpp"
+#include "config/launch.hpp"
+#include "config/settings.hpp"
 #include "launcher/children.hpp"
-#include "settings/settings.hpp"
 
 namespace anyshmem::tools {
 namespace {

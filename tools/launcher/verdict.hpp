@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "launcher/children.hpp"
-#include "support/exit_status.hpp"
+#include "util/exit_status.hpp"
 
 namespace anyshmem::tools {
 

@@ -86,20 +86,20 @@
 
 // Point-to-point synchronization.
 
-#define ANYSHMEM_C_AWAIT(R, T, n, result, name, manner, quorum, indices_parameter, indices) \
+#define ANYSHMEM_C_AWAIT(R, T, n, result, name, mode, quorum, indices_parameter, indices) \
   R(result, shmem, n, name, (T* ivars, size_t nelems, ANYSHMEM_C_LIST indices_parameter \
       const int* status, int cmp, T cmp_value), \
-      await_set<T>(call, Manner::manner, Quorum::quorum, \
+      await_set<T>(call, WaitMode::mode, Quorum::quorum, \
           {ivars, nelems, status, cmp, cmp_value, nullptr, indices})) \
   R(result, shmem, n, name##_vector, (T* ivars, size_t nelems, ANYSHMEM_C_LIST indices_parameter \
       const int* status, int cmp, const T* cmp_values), \
-      await_set<T>(call, Manner::manner, Quorum::quorum, \
+      await_set<T>(call, WaitMode::mode, Quorum::quorum, \
           {ivars, nelems, status, cmp, 0, cmp_values, indices, true}))
-#define ANYSHMEM_C_WAIT(R, T, n, result, name, manner, function) \
+#define ANYSHMEM_C_WAIT(R, T, n, result, name, mode, function) \
   R(result, shmem, n, name, (T* ivar, int cmp, T cmp_value), function(call, ivar, cmp, cmp_value)) \
-  ANYSHMEM_C_AWAIT(R, T, n, result, name##_all, manner, kAll, (), nullptr) \
-  ANYSHMEM_C_AWAIT(R, T, n, size_t, name##_any, manner, kAny, (), nullptr) \
-  ANYSHMEM_C_AWAIT(R, T, n, size_t, name##_some, manner, kSome, (size_t* indices,), indices)
+  ANYSHMEM_C_AWAIT(R, T, n, result, name##_all, mode, kAll, (), nullptr) \
+  ANYSHMEM_C_AWAIT(R, T, n, size_t, name##_any, mode, kAny, (), nullptr) \
+  ANYSHMEM_C_AWAIT(R, T, n, size_t, name##_some, mode, kSome, (size_t* indices,), indices)
 #define ANYSHMEM_C_WAIT_FOR_CHANGE(R, T, n) \
   R(void, shmem, n, _wait, (T* ivar, T cmp_value), wait_one(call, ivar, kNotEqual, cmp_value))
 #define ANYSHMEM_C_WAITS(R, T, n) ANYSHMEM_C_WAIT(R, T, n, void, _wait_until, kWait, wait_one) \
@@ -117,14 +117,14 @@
 
 #define ANYSHMEM_C_MOVING(R, T, n, s, each, result, before, after, members, spares_root) \
   R(result, shmem, n, _broadcast##s, (ANYSHMEM_C_LIST before T* dest, const T* source, \
-      size_t nelems, int PE_root ANYSHMEM_C_LIST after), spread_elements(call, members, \
+      size_t nelems, int PE_root ANYSHMEM_C_LIST after), copy_elements(call, members, \
       {Collective::kBroadcast, dest, source, nelems, PE_root, spares_root}, each)) \
   R(result, shmem, n, _fcollect##s, (ANYSHMEM_C_LIST before T* dest, const T* source, \
       size_t nelems ANYSHMEM_C_LIST after), \
-      spread_elements(call, members, {Collective::kFcollect, dest, source, nelems}, each)) \
+      copy_elements(call, members, {Collective::kFcollect, dest, source, nelems}, each)) \
   R(result, shmem, n, _alltoall##s, (ANYSHMEM_C_LIST before T* dest, const T* source, \
       size_t nelems ANYSHMEM_C_LIST after), \
-      spread_elements(call, members, {Collective::kAlltoall, dest, source, nelems}, each)) \
+      copy_elements(call, members, {Collective::kAlltoall, dest, source, nelems}, each)) \
   R(result, shmem, n, _collect##s, (ANYSHMEM_C_LIST before T* dest, const T* source, \
       size_t nelems ANYSHMEM_C_LIST after), \
       collect_elements(call, members, dest, source, nelems, each)) \
@@ -180,8 +180,8 @@
   R(void, shmem, , _query_thread, (int* provided), \
       give_back(call, provided, SHMEM_THREAD_MULTIPLE)) \
   R(void, shmem, , _global_exit, (int status), host::global_exit(status)) \
-  R(int, shmem, , _my_pe, (void), seat_in_context(Host{}, call).rank) \
-  R(int, shmem, , _n_pes, (void), seat_in_context(Host{}, call).size) \
+  R(int, shmem, , _my_pe, (void), rank_in_context(Library{}, call).rank) \
+  R(int, shmem, , _n_pes, (void), rank_in_context(Library{}, call).size) \
   R(int, shmem, , _pe_accessible, (int pe), runs_our_executable(pe)) \
   R(int, shmem, , _addr_accessible, (const void* addr, int pe), is_pe(pe) && is_symmetric(addr)) \
   R(void*, shmem, , _ptr, (const void* dest, int pe), \
@@ -201,13 +201,13 @@
   R(void*, shmem, , _realloc, (void* ptr, size_t size), reallocate(call, ptr, size)) \
   R(void, shmem, , _free, (void* ptr), host::release(call, ptr)) \
   \
-  R(int, shmem, , _team_my_pe, (shmem_team_t team), seat_in_team(Host{}, call, unwrap(team)).rank) \
-  R(int, shmem, , _team_n_pes, (shmem_team_t team), seat_in_team(Host{}, call, unwrap(team)).size) \
+  R(int, shmem, , _team_my_pe, (shmem_team_t team), rank_in_team(Library{}, call, unwrap(team)).rank) \
+  R(int, shmem, , _team_n_pes, (shmem_team_t team), rank_in_team(Library{}, call, unwrap(team)).size) \
   R(int, shmem, , _team_get_config, \
       (shmem_team_t team, long config_mask, shmem_team_config_t* config), \
       get_config(call, unwrap(team), config_mask, config)) \
   R(int, shmem, , _team_translate_pe, (shmem_team_t src_team, int src_pe, shmem_team_t dest_team), \
-      translate_pe(Host{}, call, unwrap(src_team), src_pe, unwrap(dest_team))) \
+      translate_pe(Library{}, call, unwrap(src_team), src_pe, unwrap(dest_team))) \
   R(int, shmem, , _team_split_strided, (shmem_team_t parent_team, int start, int stride, int size, \
       const shmem_team_config_t* config, long config_mask, shmem_team_t* new_team), \
       split_strided(call, unwrap(parent_team), start, stride, size, \
@@ -228,13 +228,13 @@
   R(void, shmem_ctx, , _destroy, (shmem_ctx_t ctx), host::destroy_context(call)) \
   R(int, shmem_ctx, , _get_team, (shmem_ctx_t ctx, shmem_team_t* team), get_team(call, team)) \
   R(void, shmem_ctx, , _session_start, (shmem_ctx_t ctx, long options, \
-      const shmem_ctx_session_config_t* config, long config_mask), seat_in_context(Host{}, call)) \
-  R(void, shmem_ctx, , _session_stop, (shmem_ctx_t ctx), seat_in_context(Host{}, call)) \
+      const shmem_ctx_session_config_t* config, long config_mask), rank_in_context(Library{}, call)) \
+  R(void, shmem_ctx, , _session_stop, (shmem_ctx_t ctx), rank_in_context(Library{}, call)) \
   \
-  R(void, shmem, , _fence, (void), fence(Host{}, call)) \
-  R(void, shmem, , _quiet, (void), quiet(Host{}, call)) \
-  R(void, shmem_ctx, , _fence, (shmem_ctx_t ctx), ctx ? fence(Host{}, call) : void()) \
-  R(void, shmem_ctx, , _quiet, (shmem_ctx_t ctx), ctx ? quiet(Host{}, call) : void()) \
+  R(void, shmem, , _fence, (void), fence(Library{}, call)) \
+  R(void, shmem, , _quiet, (void), quiet(Library{}, call)) \
+  R(void, shmem_ctx, , _fence, (shmem_ctx_t ctx), ctx ? fence(Library{}, call) : void()) \
+  R(void, shmem_ctx, , _quiet, (shmem_ctx_t ctx), ctx ? quiet(Library{}, call) : void()) \
   ANYSHMEM_C_TWINS(R, void, , _pe_quiet, (const int* target_pes, size_t npes), \
       quiet_pes(call, target_pes, npes)) \
   \
@@ -243,7 +243,7 @@
   ANYSHMEM_C_TWINS(R, void, , _signal_add, (uint64_t* sig_addr, uint64_t signal, int pe), \
       update_one<void, AtomicOp::kAdd>(call, sig_addr, pe, signal)) \
   R(uint64_t, shmem, , _signal_fetch, (const uint64_t* sig_addr), \
-      signal_fetch(Host{}, call, in_heap(sig_addr))) \
+      signal_fetch(Library{}, call, in_heap(sig_addr))) \
   R(uint64_t, shmem, , _signal_wait_until, (uint64_t* sig_addr, int cmp, uint64_t cmp_value), \
       wait_one(call, sig_addr, cmp, cmp_value)) \
   \
@@ -252,9 +252,9 @@
   R(void, shmem, , _clear_lock, (long* lock), Lock(call, lock).release()) \
   \
   R(void, shmem, , _barrier_all, (void), \
-      synchronize(Host{}, call, TeamHandle::kWorld, Collective::kBarrier)) \
+      synchronize(Library{}, call, TeamHandle::kWorld, Collective::kBarrier)) \
   R(void, shmem, , _sync_all, (void), \
-      synchronize(Host{}, call, TeamHandle::kWorld, Collective::kSync)) \
+      synchronize(Library{}, call, TeamHandle::kWorld, Collective::kSync)) \
   R(int, shmem, , _team_sync, (shmem_team_t team), sync_team(call, unwrap(team))) \
   \
   ANYSHMEM_C_GENERIC_ROUTINES(R) ANYSHMEM_C_TYPED_ROUTINES(R, _ALIASES) \
@@ -265,15 +265,15 @@
   \
   /* The rest is deprecated. */ \
   R(void, shmem, , _barrier, (ANYSHMEM_C_SET_PARAMETERS, long* pSync), \
-      synchronize(Host{}, call, ANYSHMEM_C_SET, Collective::kBarrier)) \
+      synchronize(Library{}, call, ANYSHMEM_C_SET, Collective::kBarrier)) \
   R(void, shmem, , _sync, (ANYSHMEM_C_SET_PARAMETERS, long* pSync), \
-      synchronize(Host{}, call, ANYSHMEM_C_SET, Collective::kSync)) \
+      synchronize(Library{}, call, ANYSHMEM_C_SET, Collective::kSync)) \
   ANYSHMEM_C_MOVING_IN_SET(R, 32) ANYSHMEM_C_MOVING_IN_SET(R, 64) \
   ANYSHMEM_C_REDUCTIONS(R, ANYSHMEM_C_TO_ALL, \
       ANYSHMEM_C_SET_BITWISE_TYPES, ANYSHMEM_C_SET_ORDERED_TYPES, ANYSHMEM_C_SET_SUM_TYPES) \
   R(void, start_pes, , , (int npes), start_until_exit(call)) \
-  R(int, _my_pe, , , (void), seat_in_context(Host{}, call).rank) \
-  R(int, _num_pes, , , (void), seat_in_context(Host{}, call).size) \
+  R(int, _my_pe, , , (void), rank_in_context(Library{}, call).rank) \
+  R(int, _num_pes, , , (void), rank_in_context(Library{}, call).size) \
   R(void*, shmalloc, , , (size_t size), host::allocate(call, size, 1, 1, false)) \
   R(void*, shmemalign, , , (size_t alignment, size_t size), \
       host::allocate(call, size, 1, alignment, false)) \

@@ -8,10 +8,10 @@
 #include <future>
 #include <mutex>
 
-#include "support/exit_status.hpp"
-#include "support/output.hpp"
-#include "support/thread.hpp"
 #include "transport/mpi/communicator.hpp"
+#include "util/exit_status.hpp"
+#include "util/output.hpp"
+#include "util/thread.hpp"
 
 namespace anyshmem::detail::mpi {
 namespace {
@@ -101,7 +101,7 @@ void start(const PluginRequest& request) {
         "every process to come to MPI_Init; MPI does not say which is missing");
   };
   const auto reporting_init = [&] { return watched(request.stall.after, init, report); };
-  const ForeignThreadsTamed tamed;
+  const ForeignThreadSetup thread_setup;
   check(watched(request.timeout, reporting_init, give_up), "MPI_Init_thread");
   process.starter = getpid();
   if (on_exit(at_exit, nullptr) != 0) throw Error("cannot arrange to finalize MPI at exit");

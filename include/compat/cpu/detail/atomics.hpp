@@ -2,7 +2,7 @@
 // a loop around one lets the thread that it waits for run.
 #pragma once
 
-#include <anyshmem/device/cpu_kernel.hpp>
+#include <anyshmem/abi/cpu_kernel.hpp>
 
 #include <cstring>
 

@@ -1,7 +1,7 @@
 // A kernel with its arguments, as a launch hands it to the emulator.
 #pragma once
 
-#include <anyshmem/export.hpp>
+#include <anyshmem/abi/annotations.hpp>
 
 #include <cstddef>
 #include <type_traits>

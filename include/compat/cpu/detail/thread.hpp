@@ -1,8 +1,8 @@
 // What a thread of a kernel knows of itself and its work-group.
 #pragma once
 
-#include <anyshmem/device/cpu_kernel.hpp>
-#include <anyshmem/export.hpp>
+#include <anyshmem/abi/annotations.hpp>
+#include <anyshmem/abi/cpu_kernel.hpp>
 
 #include <cstdint>
 

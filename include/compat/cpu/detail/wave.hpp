@@ -1,8 +1,8 @@
 // Shuffles and votes, all made from one exchange among the lanes of a wave.
 #pragma once
 
-#include <anyshmem/device/cpu_kernel.hpp>
-#include <anyshmem/export.hpp>
+#include <anyshmem/abi/annotations.hpp>
+#include <anyshmem/abi/cpu_kernel.hpp>
 
 #include <cstddef>
 #include <cstdint>

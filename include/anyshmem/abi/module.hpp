@@ -1,0 +1,24 @@
+// How a translation unit makes itself known to the library.
+#pragma once
+
+#include <anyshmem/abi/annotations.hpp>
+
+namespace anyshmem::detail {
+
+/// Enrols a translation unit for as long as it is loaded.
+class ANYSHMEM_EXPORT Module {
+ public:
+  struct Symbols {
+    void* state;     ///< The device address of the unit's State, or null on failure.
+    void* function;  ///< The driver's handle of one of its kernels, where there is such a thing.
+    int error;
+  };
+
+  /// `find` is compiled in the unit, since only its GPU runtime knows its symbols.
+  explicit Module(Symbols (*find)());
+  Module(const Module&) = delete;
+  Module& operator=(const Module&) = delete;
+  ~Module();
+};
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,53 @@
+// The primitives that CUDA and HIP spell alike.
+#pragma once
+
+#include <anyshmem/abi/command.hpp>
+#include <anyshmem/detail/arch/word.hpp>
+
+namespace anyshmem::detail::device {
+
+inline constexpr bool kIsGpu = true;
+
+ANYSHMEM_INLINE unsigned thread_rank() {
+  return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+}
+ANYSHMEM_INLINE unsigned group_size() { return blockDim.x * blockDim.y * blockDim.z; }
+ANYSHMEM_INLINE std::uint64_t group_rank() {
+  return blockIdx.x + gridDim.x * (blockIdx.y + std::uint64_t{gridDim.y} * blockIdx.z);
+}
+ANYSHMEM_INLINE std::uint64_t group_count() {
+  return std::uint64_t{gridDim.x} * gridDim.y * gridDim.z;
+}
+
+ANYSHMEM_INLINE void sync_group();
+
+ANYSHMEM_DEVICE inline std::uint64_t group_broadcast(std::uint64_t value) {
+  __shared__ std::uint64_t passed;
+  if (thread_rank() == 0) passed = value;
+  __syncthreads();
+  value = passed;
+  __syncthreads();
+  return value;
+}
+
+/// Plain barriers only, so that it also returns when the missing threads wait at one of their own.
+ANYSHMEM_DEVICE inline bool group_agrees(std::uint64_t fingerprint) {
+  __shared__ std::uint64_t proposed;
+  __shared__ unsigned votes;
+  proposed = fingerprint;
+  votes = 0;
+  sync_group();
+  if (proposed == fingerprint) atomicAdd(&votes, 1U);
+  __syncthreads();
+  const bool agreed = votes == group_size();
+  __syncthreads();
+  return agreed;
+}
+
+/// An address in a form that the threads of a group can compare.
+ANYSHMEM_INLINE std::uintptr_t common_address(const void* pointer) { return address_of(pointer); }
+
+/// The hardware switches threads by itself.
+ANYSHMEM_INLINE void relax() {}
+
+}  // namespace anyshmem::detail::device

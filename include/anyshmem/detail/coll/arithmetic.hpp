@@ -1,0 +1,66 @@
+// The operations of reductions, and the types in which they accumulate.
+#pragma once
+
+#include <anyshmem/abi/collectives.hpp>
+#include <anyshmem/detail/arch/arch.hpp>
+
+namespace anyshmem::detail {
+
+template <class T>
+ANYSHMEM_INLINE T widen(T value) {
+  return value;
+}
+ANYSHMEM_INLINE float widen(Half value) { return device::half_to_float(value.bits); }
+ANYSHMEM_INLINE float widen(Bfloat16 value) {
+  return bit_cast<float>(std::uint32_t{value.bits} << 16);
+}
+
+template <class T>
+using Accumulator = decltype(widen(T{}));
+
+template <class T>
+ANYSHMEM_INLINE T narrow(Accumulator<T> value) {
+  if constexpr (std::is_same_v<T, Half>) {
+    return {device::float_to_half(value)};
+  } else if constexpr (std::is_same_v<T, Bfloat16>) {
+    const auto bits = bit_cast<std::uint32_t>(value);
+    const bool is_nan = (bits & 0x7fffffffU) > 0x7f800000U;
+    return {std::uint16_t(is_nan ? 0x7fc0U : (bits + 0x7fffU + (bits >> 16 & 1)) >> 16)};
+  } else {
+    return value;
+  }
+}
+
+/// Integers wrap around instead of overflowing.
+template <class T>
+ANYSHMEM_INLINE auto wrapping(T value) {
+  if constexpr (std::is_integral_v<T>) {
+    return std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>(value);
+  } else {
+    return value;
+  }
+}
+
+/// Calls `use` with a function that does the operation, so that loops sit inside the choice.
+template <class T, class Use>
+ANYSHMEM_INLINE void with_operation(Reduction op, Use use) {
+  if (op == Reduction::kSum) use([](T a, T b) { return T(wrapping(a) + wrapping(b)); });
+  if (op == Reduction::kProd) use([](T a, T b) { return T(wrapping(a) * wrapping(b)); });
+  if constexpr (std::is_arithmetic_v<T>) {
+    if (op == Reduction::kMax) use([](T a, T b) { return a < b ? b : a; });
+    if (op == Reduction::kMin) use([](T a, T b) { return b < a ? b : a; });
+  }
+  if constexpr (std::is_integral_v<T>) {
+    if (op == Reduction::kAnd) use([](T a, T b) { return T(a & b); });
+    if (op == Reduction::kOr) use([](T a, T b) { return T(a | b); });
+    if (op == Reduction::kXor) use([](T a, T b) { return T(a ^ b); });
+  }
+}
+
+template <class T>
+ANYSHMEM_INLINE T operate(Reduction op, T a, T b) {
+  with_operation<T>(op, [&](auto operation) { a = operation(a, b); });
+  return a;
+}
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,45 @@
+// Atomics, and the watch on the loops that programs make of them.
+#pragma once
+
+#include <anyshmem/detail/path/choice.hpp>
+
+namespace anyshmem::detail {
+
+/// Whether an atomic that has returned `old` left its word as it was.
+ANYSHMEM_INLINE bool changed_nothing(const Atomic& operation, std::uint64_t old) {
+  switch (operation.op) {
+    case AtomicOp::kFetch: return true;
+    case AtomicOp::kCompareSwap: return old != operation.expected || old == operation.operand;
+    case AtomicOp::kSwap: return old == operation.operand;
+    case AtomicOp::kAnd: return (old & operation.operand) == old;
+    case AtomicOp::kOr: return (old | operation.operand) == old;
+    default: return operation.operand == 0;
+  }
+}
+
+/// Follows every atomic. Unchecked kernels watch only those of which waits are usually made.
+ANYSHMEM_INLINE void progress_after_atomic(Call call, const void* symmetric, int pe,
+                                           const Atomic& operation, std::uint64_t old) {
+  const AtomicOp op = operation.op;
+  const bool is_usual = op == AtomicOp::kFetch || op == AtomicOp::kCompareSwap ||
+                        op == AtomicOp::kSwap || operation.operand == 0;
+  if (!operation.fetches || !(kChecked || is_usual)) return;
+  progress(job_of(call), call.name, changed_nothing(operation, old), [&] {
+    return ErrorRecord{Cause::kPollStalled, address_of(symmetric), 0, old,
+                       kAnyChange | unsigned{operation.width} << 8 | std::uint64_t(pe + 1) << 32};
+  });
+}
+
+template <class G>
+ANYSHMEM_INLINE std::uint64_t atomic(G group, Call call, const void* symmetric,
+                                     const Atomic& operation, int pe) {
+  if (!check_context(group, call) || !check_word(call, symmetric, operation.width)) return 0;
+  const PeerAddress at = locate(group, call, symmetric, operation.width, pe);
+  if (!at.valid()) return 0;
+  const TraceScope traced(group, call, Activity::kAtomic, operation.width, at.pe);
+  const std::uint64_t old = atomic_at(group, call, at, operation);
+  progress_after_atomic(call, symmetric, at.pe, operation, old);
+  return old;
+}
+
+}  // namespace anyshmem::detail

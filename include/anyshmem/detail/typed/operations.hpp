@@ -1,0 +1,10 @@
+// Every operation that the typed layer forwards to.
+#pragma once
+
+#include <anyshmem/detail/coll/alltoallv.hpp>
+#include <anyshmem/detail/coll/reduce.hpp>
+#include <anyshmem/detail/ops/atomics.hpp>
+#include <anyshmem/detail/ops/context.hpp>
+#include <anyshmem/detail/ops/rma.hpp>
+#include <anyshmem/detail/ops/signals.hpp>
+#include <anyshmem/detail/ops/wait.hpp>

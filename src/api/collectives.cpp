@@ -1,0 +1,37 @@
+// The collectives, for callers on a CPU.
+#include "api/entry.hpp"
+
+namespace anyshmem::detail {
+
+void (*access_observer)(AccessKind, const void*, std::size_t) = nullptr;
+
+void synchronize(Library /*caller*/, Call call, TeamHandle handle, Collective kind) {
+  as_caller(call, [&](auto group) { synchronize(group, call, handle, kind); });
+}
+
+void copy_collective(Library /*caller*/, Call call, TeamHandle handle, CopyCollective args) {
+  as_caller(call, [&](auto group) { detail::copy_collective(group, call, handle, args); });
+}
+
+void alltoallv(Library /*caller*/, Call call, TeamHandle handle, VectorArgs dest, VectorArgs source,
+               std::size_t element) {
+  as_caller(call, [&](auto group) { alltoallv(group, call, handle, dest, source, element); });
+}
+
+template <class T>
+int reduce(Library /*caller*/, Call call, TeamHandle handle, Reduce<T> arguments) {
+  return as_caller(
+      call, [&](auto group) { return reduce(group, call, handle, arguments); }, 1);
+}
+
+#define ANYSHMEM_REDUCE(T) template int reduce(Library, Call, TeamHandle, Reduce<T>);
+
+// clang-format off
+ANYSHMEM_REDUCE(short) ANYSHMEM_REDUCE(int) ANYSHMEM_REDUCE(long)
+ANYSHMEM_REDUCE(float) ANYSHMEM_REDUCE(double) ANYSHMEM_REDUCE(Half) ANYSHMEM_REDUCE(Bfloat16)
+ANYSHMEM_REDUCE(std::int8_t) ANYSHMEM_REDUCE(std::uint8_t) ANYSHMEM_REDUCE(std::uint16_t)
+ANYSHMEM_REDUCE(std::uint32_t) ANYSHMEM_REDUCE(std::uint64_t) ANYSHMEM_REDUCE(long double)
+ANYSHMEM_REDUCE(float _Complex) ANYSHMEM_REDUCE(double _Complex)
+// clang-format on
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,193 @@
+// The platform of both kinds of GPU.
+#include "backend/platform.hpp"
+
+#include <optional>
+
+#include "backend/gpu/blockage.hpp"
+#include "backend/gpu/gpu_access.hpp"
+#include "backend/gpu/pinned.hpp"
+#include "util/thread.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+using Scope = vendor::Context::Scope;
+using CopyRoute = GpuAccess::CopyRoute;
+
+int current_device() {
+  int device = 0;
+  check_hip(hipGetDevice(&device), "cannot tell the GPU in use");
+  return device;
+}
+
+class GpuPlatform final : public Platform {
+ public:
+  GpuPlatform(const Settings& settings, int device)
+      : device_(device),
+        wants_second_context_(settings.proxy_context),
+        shared_(device, vendor::Context::kShared),
+        stream_(shared_) {
+    facts_.is_gpu = true;
+    facts_.ordinal = device;
+    check_hip(hipDeviceGetPCIBusId(facts_.identity.data(), int(facts_.identity.size()), device),
+              "cannot identify the GPU");
+    check_hip(hipDeviceGetAttribute(&facts_.multiprocessors, hipDeviceAttributeMultiprocessorCount,
+                                    device),
+              "cannot count the GPU's multiprocessors");
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check_hip(hipMemGetInfo(&free, &total), "cannot measure the GPU's memory");
+    vendor::add_facts(facts_, settings, total);
+  }
+
+  [[nodiscard]] const DeviceFacts& facts() const override { return facts_; }
+
+  std::unique_ptr<Window> make_window(Node& node, std::uint64_t key, std::uint64_t bytes,
+                                      bool shared) override {
+    return vendor::make_window(shared_, node, key, bytes, shared);
+  }
+
+  std::shared_ptr<void> allocate_pinned(std::size_t bytes) override {
+    return allocate_pinned_pages(shared_, bytes);
+  }
+
+  Pin pin(void* pages, std::size_t bytes, PinFor use) override {
+    return pin_pages(shared_, pages, bytes, use);
+  }
+
+  bool is_host_memory(const void* pointer) override {
+    return vendor::memory_of(pointer, device_) <= vendor::Memory::kPinned;
+  }
+
+  bool kernels_reach(const void* pointer) override {
+    return vendor::memory_of(pointer, device_) != vendor::Memory::kPageable;
+  }
+
+  GpuLink link_to(const DeviceIdentity& other, bool in_host_memory) override {
+    if (in_host_memory) return vendor::link_to_host(device_);
+    int peer = 0;
+    if (hipDeviceGetByPCIBusId(&peer, other.data()) != hipSuccess) {
+      static_cast<void>(hipGetLastError());  // The program must not find it.
+      return GpuLink::kHidden;
+    }
+    // With our own address, it is another partition of this GPU.
+    return peer == device_ ? GpuLink::kHidden : vendor::link_to_gpu(device_, peer);
+  }
+
+  void start(bool proxied, Mailbox* mailbox, DeviceWaitState* wait_state) override {
+    const ForeignThreadSetup thread_setup;
+    const vendor::Obstacles obstacles = vendor::obstacles(device_);
+    // A second context costs 0.1 s and 500 MiB, so only the proxy is worth it: the kernel behind
+    // which the program's context is blocked may be waiting for the proxy.
+    const bool must_not_block = proxied && obstacles.calls_block;
+    if (must_not_block && wants_second_context_) open_second_context();
+
+    MailboxClient::Contexts contexts{&access_context()};
+    if (must_not_block && (!private_ || obstacles.contexts_take_turns)) {
+      contexts = {&shared_, true, private_ ? &*private_ : nullptr};
+    }
+    const bool copies_wait = obstacles.copies_need_room || contexts.rescue != nullptr;
+    route_ = copies_wait ? CopyRoute::kKernelCopies : CopyRoute::kNone;
+    proxy_route_ = must_not_block && !private_ ? CopyRoute::kAllCopies : route_;
+    shares_stream_ = obstacles.queues_are_few;
+    upload(wait_state, DeviceWaitState{});
+    mailbox_client_.emplace(contexts, *mailbox, wait_state);
+    if (obstacles.calls_block) blockage_.emplace(stream_);
+  }
+
+  std::unique_ptr<DeviceAccess> make_access() override { return make_access(route_, {}); }
+
+  std::unique_ptr<DeviceAccess> make_proxy_access(std::span<std::byte> plain) override {
+    return make_access(proxy_route_, plain);
+  }
+
+  void prepare(Module::Symbols (*find)(), const State& state) override {
+    shared_.require_no_reset();
+    const Scope scope(shared_);
+    const Module::Symbols symbols = find();
+    check_hip(hipError_t(symbols.error), "cannot load the program's GPU code");
+    if (state.job != nullptr) vendor::load_kernels(symbols.function);
+    upload(symbols.state, state);
+  }
+
+  void prepare(void* module, const State& state) override {
+    const Scope scope(shared_);
+    hipDeviceptr_t address{};
+    std::size_t bytes = 0;
+    check_hip(
+        hipModuleGetGlobal(&address, &bytes, static_cast<hipModule_t>(module), "anyshmem_state"),
+        "the module was not built with <rocshmem/rocshmem.hpp>");
+    if (bytes != sizeof state) throw Error("the module was built with another version of anyshmem");
+    upload(address, state);
+  }
+
+  std::shared_ptr<void> make_current() override {
+    shared_.require_no_reset();
+    return shared_.is_current() ? nullptr : std::make_shared<Scope>(shared_);
+  }
+
+  void synchronize() override {
+    if (shared_.was_reset()) return;
+    const Scope scope(shared_);
+    check_hip(hipDeviceSynchronize(), "a kernel has failed");
+  }
+
+ private:
+  void open_second_context() {
+    try {
+      private_.emplace(device_, vendor::Context::kPrivate);
+    } catch (const Error& error) {
+      facts_.remark = concat(error.what(), "; without one, it moves large transfers more slowly");
+    }
+  }
+
+  std::unique_ptr<DeviceAccess> make_access(CopyRoute route, std::span<std::byte> plain) {
+    if (!mailbox_client_) throw Error("the platform has not been started");
+    Stream stream = shares_stream_ ? stream_ : Stream(access_context());
+    return std::make_unique<GpuAccess>(*this, std::move(stream), *mailbox_client_, route, plain);
+  }
+
+  [[nodiscard]] const vendor::Context& access_context() const {
+    return private_ ? *private_ : shared_;
+  }
+
+  template <class T>
+  void upload(void* to, const T& value) {
+    stream_.copy(to, &value, sizeof value);
+    stream_.synchronize();
+  }
+
+  int device_;
+  bool wants_second_context_;
+  bool shares_stream_ = false;
+  CopyRoute route_ = CopyRoute::kNone;
+  CopyRoute proxy_route_ = CopyRoute::kNone;
+  DeviceFacts facts_;
+  vendor::Context shared_;
+  Stream stream_;
+  std::optional<vendor::Context> private_;
+  std::optional<MailboxClient> mailbox_client_;
+  std::optional<BlockageHint> blockage_;
+};
+
+}  // namespace
+
+void choose_gpu(const Settings& settings, const Launch& launch) {
+  const ForeignThreadSetup thread_setup;
+  int count = 0;
+  check_hip(hipGetDeviceCount(&count),
+            "no GPU can be used (to run without one, build with --device=cpu)");
+  const bool assigned = settings.gpu || launch.kind == Launcher::kAnyshmemRun;
+  const int device = vendor::has_chosen_device(assigned)
+                         ? current_device()
+                         : settings.gpu.value_or(launch.local_rank % std::max(count, 1));
+  check_hip(hipSetDevice(device), "cannot use GPU ", device, " of ", count);
+}
+
+std::unique_ptr<Platform> open_platform(const Settings& settings, const Launch& launch) {
+  choose_gpu(settings, launch);
+  const ForeignThreadSetup thread_setup;
+  return std::make_unique<GpuPlatform>(settings, current_device());
+}
+
+}  // namespace anyshmem::detail

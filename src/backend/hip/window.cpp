@@ -1,0 +1,108 @@
+// A window in an AMD GPU's memory.
+#include <cstring>
+#include <mutex>
+#include <string_view>
+#include <vector>
+
+#include "backend/gpu/vendor.hpp"
+
+namespace anyshmem::detail::vendor {
+namespace {
+
+/// hipDeviceMallocUncached, which came with HIP 5.5.
+constexpr unsigned kUncached = 3;
+
+/// gfx1200 and gfx1201 have no pool of uncached memory, and HIP then takes coarse-grained memory
+/// without saying so.
+bool prefers_fine_grained(int device) {
+  hipDeviceProp_t properties{};
+  check_hip(hipGetDeviceProperties(&properties, device), "cannot identify the GPU");
+  if (!std::string_view(properties.gcnArchName).starts_with("gfx120")) return false;
+  int has_it = 0;
+  check_hip(hipDeviceGetAttribute(&has_it, hipDeviceAttributeFineGrainSupport, device),
+            "cannot tell what kinds of memory the GPU has");
+  return has_it != 0;
+}
+
+/// Puts are plain stores, which must not stay in the sender's L2 cache.
+void* allocate_uncached(int device, std::uint64_t bytes) {
+  void* memory = nullptr;
+  hipError_t result = prefers_fine_grained(device)
+                          ? hipErrorInvalidValue
+                          : hipExtMallocWithFlags(&memory, bytes, kUncached);
+  if (result == hipErrorInvalidValue) {
+    static_cast<void>(hipGetLastError());  // The program must not find it.
+    result = hipExtMallocWithFlags(&memory, bytes, hipDeviceMallocFinegrained);
+  }
+  if (result == hipSuccess && memory == nullptr) result = hipErrorOutOfMemory;
+  check_hip(result, "cannot allocate ", format_bytes(bytes),
+            " on the GPU (ROCSHMEM_HEAP_SIZE sets the heap's size)");
+  return memory;
+}
+
+/// One allocation, since HIP shares only whole ones.
+class HipWindow final : public Window {
+ public:
+  HipWindow(const Context& context, Node& node, std::uint64_t key, std::uint64_t bytes, bool shared)
+      : context_(context), node_(node), key_(key) {
+    const Context::Scope scope(context_);
+    memory_.reset(allocate_uncached(context_.device(), bytes), [&context](void* memory) {
+      const Context::Scope inner(context);
+      static_cast<void>(hipFree(memory));  // Fails only if the GPU is already lost.
+    });
+    if (shared) offer();
+  }
+
+  [[nodiscard]] std::byte* base() const override { return static_cast<std::byte*>(memory_.get()); }
+
+  std::byte* attach(int pe) override {
+    const IpcHandle parcel = node_.fetch(pe, key_);
+    hipIpcMemHandle_t handle{};
+    if (parcel.bytes.empty()) throw Error("HIP has refused to share the GPU memory of PE ", pe);
+    if (parcel.bytes.size() != sizeof handle) {
+      throw Error("PE ", pe, " uses another version of HIP");
+    }
+    std::memcpy(&handle, parcel.bytes.data(), sizeof handle);
+    const Context::Scope scope(context_);
+    void* view = nullptr;
+    check_hip(hipIpcOpenMemHandle(&view, handle, hipIpcMemLazyEnablePeerAccess),
+              "cannot open the GPU memory of PE ", pe);
+    const std::scoped_lock lock(mutex_);
+    views_.emplace_back(view, [&context = context_](void* opened) {
+      const Context::Scope inner(context);
+      static_cast<void>(hipIpcCloseMemHandle(opened));
+    });
+    return static_cast<std::byte*>(view);
+  }
+
+  // All of it is there from the start.
+  void commit(Chunk /*chunk*/) override {}
+  void follow(int /*pe*/, Chunk /*chunk*/) override {}
+  void discard(Chunk /*chunk*/) override {}
+
+ private:
+  /// Some drivers and containers refuse. That is left for the peer to find, since a pair that
+  /// cannot map each other can still use the proxy.
+  void offer() {
+    hipIpcMemHandle_t handle{};
+    const bool exported = hipIpcGetMemHandle(&handle, memory_.get()) == hipSuccess;
+    if (!exported) static_cast<void>(hipGetLastError());
+    node_.offer(key_, -1, std::as_bytes(std::span(&handle, exported ? 1 : 0)));
+  }
+
+  const Context& context_;
+  Node& node_;
+  std::uint64_t key_;
+  std::shared_ptr<void> memory_;
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<void>> views_;
+};
+
+}  // namespace
+
+std::unique_ptr<Window> make_window(const Context& context, Node& node, std::uint64_t key,
+                                    std::uint64_t bytes, bool shared) {
+  return std::make_unique<HipWindow>(context, node, key, bytes, shared);
+}
+
+}  // namespace anyshmem::detail::vendor

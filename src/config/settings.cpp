@@ -1,0 +1,137 @@
+#include "config/settings.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <iomanip>
+#include <numeric>
+#include <sstream>
+#include <utility>
+
+#include "config/table.hpp"
+#include "config/values.hpp"
+#include "util/error.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+/// Ours, but not settings: the launcher passes them to its PEs, and a PE the last to its children.
+constexpr std::array<std::string_view, 5> kLauncherVariables{
+    "ANYSHMEM_PE", "ANYSHMEM_N_PES", "ANYSHMEM_MPS_SHARE", "ANYSHMEM_JOB", "ANYSHMEM_TAKEN"};
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char c : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const std::size_t replaced = diagonal + (c == to[i - 1] ? 0 : 1);
+      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+/// Prefixes do not count, so that ANYSHMEM_HEAP_SIZE leads to ROCSHMEM_HEAP_SIZE.
+std::string_view nearest_name(std::string_view name, const std::vector<std::string_view>& known) {
+  const auto stem = [](std::string_view full) {
+    return lower_case(full.substr(full.find('_') + 1));
+  };
+  return std::ranges::min(known, {}, [&](std::string_view candidate) {
+    return edit_distance(stem(name), stem(candidate));
+  });
+}
+
+std::string joined(const std::vector<std::string_view>& names, std::string_view separator) {
+  std::string text;
+  for (const std::string_view name : names) text += concat(text.empty() ? "" : separator, name);
+  return text;
+}
+
+}  // namespace
+
+Environment process_environment() {
+  Environment environment;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (const std::size_t equals = text.find('='); equals != std::string_view::npos) {
+      environment.emplace(text.substr(0, equals), text.substr(equals + 1));
+    }
+  }
+  return environment;
+}
+
+Settings read_settings(const Environment& environment) {
+  Settings settings;
+  for (const Setting& setting : settings_table()) {
+    // Backwards, so that every spelling is checked and the first has the last word.
+    for (std::size_t i = setting.names.size(); i-- > 0;) {
+      const auto variable = environment.find(setting.names[i]);
+      if (variable == environment.end()) continue;
+      const std::string_view value = trim(variable->second);
+      if (value.empty() && !setting.reader.reads_empty) continue;
+      if (!setting.reader.read(value, settings)) {
+        throw Error(variable->first, " is ", printable(value), ", but must be ",
+                    setting.reader.allowed);
+      }
+    }
+  }
+  return settings;
+}
+
+std::vector<std::string> unknown_setting_warnings(const Environment& environment) {
+  std::vector<std::string_view> known;
+  for (const Setting& setting : settings_table()) {
+    known.insert(known.end(), setting.names.begin(), setting.names.end());
+  }
+  std::vector<std::string> warnings;
+  for (const auto& [name, value] : environment) {
+    if (!lower_case(name).starts_with("anyshmem_") || std::ranges::count(known, name) > 0 ||
+        std::ranges::count(kLauncherVariables, name) > 0) {
+      continue;
+    }
+    const std::string advice = name == "ANYSHMEM_CHECK"
+                                   ? "compile with -DANYSHMEM_CHECK instead"
+                                   : concat("the nearest is ", nearest_name(name, known));
+    warnings.push_back(concat(printable(name), " is not a setting and has no effect; ", advice));
+  }
+  return warnings;
+}
+
+std::string describe_settings(const Environment& environment) {
+  std::ostringstream text;
+  for (const Setting& setting : settings_table()) {
+    text << joined(setting.names, ", ") << "\n    " << setting.meaning
+         << "\n    Values: " << setting.reader.allowed
+         << ". Default: " << (setting.default_value.empty() ? "unset" : setting.default_value)
+         << ".\n";
+    for (const std::string_view name : setting.names) {
+      if (const auto variable = environment.find(name); variable != environment.end()) {
+        text << "    Now: " << name << '=' << printable(variable->second) << '\n';
+      }
+    }
+  }
+  return text.str();
+}
+
+std::string settings_markdown() {
+  std::ostringstream text;
+  text << "| Variable | Values | Default | Meaning |\n|---|---|---|---|\n";
+  for (const Setting& setting : settings_table()) {
+    text << "| `" << joined(setting.names, "`, `") << "` | " << setting.reader.allowed << " | "
+         << (setting.default_value.empty() ? "unset" : setting.default_value) << " | "
+         << setting.meaning << " |\n";
+  }
+  return text.str();
+}
+
+std::string format_bytes(std::uint64_t bytes) {
+  constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  auto number = static_cast<double>(bytes);
+  std::size_t unit = 0;
+  for (; number >= 1024; ++unit) number /= 1024;
+  return concat(std::setprecision(4), number, ' ', kUnits.at(unit));
+}
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,263 @@
+#include "config/table.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "config/values.hpp"
+#include "util/error.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+constexpr std::uint64_t kKiB = 1024;
+constexpr std::uint64_t kMiB = kKiB * kKiB;
+constexpr std::uint64_t kGiB = kKiB * kMiB;
+constexpr std::uint64_t kPiB = kMiB * kGiB;
+
+bool is_off(std::string_view text) {
+  const std::string word = lower_case(text);
+  return word == "0" || word == "off" || word == "no" || word == "false" || word == "none" ||
+         word == "never";
+}
+
+bool is_on(std::string_view text) {
+  const std::string word = lower_case(text);
+  return word == "1" || word == "on" || word == "yes" || word == "true" || word == "auto";
+}
+
+template <class T>
+Reader choice(T Settings::*field, std::vector<std::pair<std::string_view, T>> options) {
+  std::string allowed;
+  for (const auto& option : options) {
+    if (!allowed.empty()) allowed += &option == &options.back() ? " or " : ", ";
+    allowed += option.first;
+  }
+  return {allowed, [=](std::string_view text, Settings& settings) {
+            const auto found = std::ranges::find(options, lower_case(text),
+                                                 &std::pair<std::string_view, T>::first);
+            if (found != options.end()) settings.*field = found->second;
+            return found != options.end();
+          }};
+}
+
+template <class T>
+Reader count(T Settings::*field, unsigned least, unsigned most) {
+  return {concat("a whole number from ", least, " to ", most),
+          [=](std::string_view text, Settings& settings) {
+            const auto number = parse_unsigned(text);
+            if (!number || *number < least || *number > most) return false;
+            settings.*field = static_cast<int>(*number);
+            return true;
+          }};
+}
+
+template <class T>
+Reader size(T Settings::*field, std::uint64_t least, std::uint64_t most) {
+  return {concat("a size from ", format_bytes(least), " to ", format_bytes(most),
+                 ", such as 65536, 512K or 1.5 MiB"),
+          [=](std::string_view text, Settings& settings) {
+            const auto bytes = parse_bytes(text);
+            if (!bytes || *bytes < least || *bytes > most) return false;
+            const std::uint64_t size = *bytes;  // The field may or may not be optional.
+            settings.*field = size;
+            return true;
+          }};
+}
+
+// To OpenSHMEM the size is a least one, which may be 0. A heap without a cap meets that.
+Reader cap(std::optional<std::uint64_t> Settings::*field, std::uint64_t most) {
+  const Reader bytes = size(field, 1, most);
+  return {bytes.allowed + ", or 0 for none", [=](std::string_view text, Settings& settings) {
+            (settings.*field).reset();
+            return parse_bytes(text) == 0U || bytes.read(text, settings);
+          }};
+}
+
+enum class Never : std::uint8_t { kAllowed, kRefused };
+
+template <class T>
+Reader duration(T Settings::*field, Never never) {
+  // Far beyond any job, yet no clock overflows when it is counted in nanoseconds.
+  constexpr double kLongest = 1e9;
+  return {concat("a time such as 30, 0.5s, 200ms or 2min",
+                 never == Never::kAllowed ? ", or 0 for never" : ", above 0"),
+          [=](std::string_view text, Settings& settings) {
+            const auto seconds = is_off(text) ? 0.0 : parse_seconds(text);
+            if (!seconds || (*seconds == 0 && never == Never::kRefused)) return false;
+            settings.*field = std::min(*seconds, kLongest);
+            return true;
+          }};
+}
+
+Reader text(std::string Settings::*field, std::string allowed) {
+  return {std::move(allowed), [=](std::string_view value, Settings& settings) {
+            settings.*field = value;
+            return true;
+          }};
+}
+
+// OpenSHMEM lets any value switch these on, even an empty one; but nobody who writes 0 means that.
+Reader flag(bool Settings::*field) {
+  return {"anything but 0, off, no or false",
+          [=](std::string_view text, Settings& settings) {
+            settings.*field = !is_off(text);
+            return true;
+          },
+          true};
+}
+
+Reader unless_off(bool Settings::*field) {
+  return {"auto or off", [=](std::string_view text, Settings& settings) {
+            settings.*field = is_on(text);
+            return is_on(text) || is_off(text);
+          }};
+}
+
+// A lone 0 or 1 is a switch. As a list it would leave every PE by itself.
+Reader groups(decltype(Settings::p2p_groups) Settings::*field) {
+  return {"groups of PEs, such as 0-2,3-4 or 0+2,1+3, or else auto or off",
+          [=](std::string_view text, Settings& settings) {
+            if (is_on(text) || lower_case(text) == "all") return true;
+            settings.*field =
+                is_off(text) ? std::vector<std::vector<int>>() : parse_groups(text, 4095);
+            return (settings.*field).has_value();
+          }};
+}
+
+Reader seed(std::optional<std::uint64_t> Settings::*field) {
+  return {"a whole number below 2^64", [=](std::string_view text, Settings& settings) {
+            settings.*field = parse_unsigned(text);
+            return (settings.*field).has_value();
+          }};
+}
+
+Reader distinct_numbers(std::vector<int> Settings::*field, unsigned most) {
+  return {concat("different numbers from 0 to ", most, ", with commas between them"),
+          [=](std::string_view text, Settings& settings) {
+            std::vector<int>& numbers = settings.*field;
+            for (const std::string_view piece : split_at(text, ',')) {
+              const auto number = parse_unsigned(piece);
+              if (!number || *number > most) return false;
+              if (std::ranges::count(numbers, static_cast<int>(*number)) > 0) return false;
+              numbers.push_back(static_cast<int>(*number));
+            }
+            return true;
+          }};
+}
+
+Reader unused_count() {
+  return {"a whole number", [](std::string_view text, Settings& /*settings*/) {
+            return parse_unsigned(text).has_value();
+          }};
+}
+
+}  // namespace
+
+std::vector<Setting> settings_table() {
+  using S = Settings;
+  // clang-format off
+  return {
+    {{"ROCSHMEM_HEAP_SIZE", "SHMEM_SYMMETRIC_SIZE", "SMA_SYMMETRIC_SIZE"},
+     cap(&S::heap_size, kPiB), "",
+     "Caps each PE's heap. Without it, the heap grows for as long as memory lasts, except on "
+     "the hip device, where it has this size or else 1 GiB."},
+    {{"ANYSHMEM_HEAP"},
+     choice(&S::host_heap, {{"device", false}, {"host", true}}), "device",
+     "Where the heap lies. Choose host if the program dereferences heap pointers on the host."},
+    {{"ANYSHMEM_FREED_MEMORY"},
+     choice(&S::keeps_freed_memory, {{"return", false}, {"keep", true}}), "return",
+     "Whether free ranges of 64 MiB or more go back to the system, or stay with the heap."},
+    {{"ANYSHMEM_DEVICE"},
+     text(&S::python_device, "cpu, cuda or hip"), "",
+     "The device of the Python package. Without it, that of the GPU that is present, else cpu."},
+    {{"ANYSHMEM_GPU"},
+     count(&S::gpu, 0, 1023), "",
+     "The GPU that this PE uses. anyshmem-run sets it for each PE."},
+    {{"ANYSHMEM_SCOPE"},
+     choice(&S::system_scope, {{"auto", false}, {"system", true}}), "auto",
+     "With system, kernels use system-wide fences even where all PEs share one GPU."},
+
+    {{"ROCSHMEM_BACKEND"},
+     choice(&S::backend, {{"auto", Backend::kAuto}, {"ipc", Backend::kIpc}, {"ro", Backend::kRo}}),
+     "auto",
+     "With ro, every other PE is reached through the proxy; ipc fails unless every PE can map "
+     "every other; auto chooses for each pair."},
+    {{"ANYSHMEM_P2P"},
+     groups(&S::p2p_groups), "auto",
+     "Two PEs map each other only if one group holds both. PEs count from 0 on each machine, and "
+     "groups may overlap."},
+    {{"ANYSHMEM_PEER_ATOMICS"},
+     unless_off(&S::peer_atomics), "auto",
+     "With off, an atomic on another PE goes to that PE's proxy, even where its heap is mapped."},
+    {{"ANYSHMEM_PES_PER_NODE"},
+     count(&S::pes_per_node, 1, 65536), "",
+     "Treats each run of this many PEs as a node, to try mixed paths on one machine."},
+    {{"ANYSHMEM_TRANSPORT"},
+     choice(&S::transport, {{"mpi", TransportKind::kMpi}, {"mpi-rma", TransportKind::kMpiRma}}),
+     "mpi",
+     "What the proxy uses over MPI: batched messages, or windows."},
+    {{"ANYSHMEM_PROXY_POLL"},
+     duration(&S::proxy_poll_s, Never::kAllowed), "",
+     "How long the proxy polls at full speed after its last work, before it begins to sleep. "
+     "Without it, 0.5 s if the proxy has a core to itself, and else 3 ms."},
+    {{"ANYSHMEM_PROXY_CONTEXT"},
+     unless_off(&S::proxy_context), "auto",
+     "With off, the proxy does without a CUDA context of its own, as on an exclusive-process GPU."},
+    {{"ANYSHMEM_MPI"},
+     choice(&S::mpi_plugin, {{"auto", MpiPlugin::kAuto}, {"openmpi", MpiPlugin::kOpenMpi},
+                             {"mpich", MpiPlugin::kMpich}}), "auto",
+     "Which MPI plug-in to load."},
+    {{"ANYSHMEM_MPIRUN"},
+     text(&S::mpirun, "a program"), "mpirun",
+     "What anyshmem-run starts a job with under ROCSHMEM_BACKEND=ro or ANYSHMEM_PES_PER_NODE."},
+    {{"ANYSHMEM_INTERFACE"},
+     text(&S::interface, "a network interface, or an address of this machine"), "",
+     "Where a new unique id listens for other machines. Without it, an id serves one machine and "
+     "opens no port."},
+
+    {{"ANYSHMEM_STALL_REPORT"},
+     duration(&S::stall_report_s, Never::kAllowed), "60",
+     "A wait that lasts this long reports itself and goes on."},
+    {{"ANYSHMEM_TIMEOUT"},
+     duration(&S::timeout_s, Never::kAllowed), "0",
+     "A wait that lasts this long reports itself and fails."},
+    {{"ANYSHMEM_INIT_TIMEOUT"},
+     duration(&S::init_timeout_s, Never::kRefused), "120",
+     "How long init waits for the other PEs before it names the missing ones and fails."},
+    {{"ANYSHMEM_ON_ERROR"},
+     choice(&S::return_on_error, {{"exit", false}, {"return", true}}), "exit",
+     "With return, a failed call returns and anyshmem::last_error() gives the cause."},
+    {{"ANYSHMEM_CHAOS"},
+     seed(&S::chaos_seed), "",
+     "Delays and reorders operations as far as the semantics allow, with this seed."},
+    {{"ANYSHMEM_TRACE"},
+     text(&S::trace_file, "a file name"), "",
+     "Writes a timeline of the job that Perfetto opens."},
+    {{"ANYSHMEM_TRACE_BUFFER"},
+     size(&S::trace_bytes, kKiB, 4 * kGiB), "16M",
+     "Each PE's room for trace events. The trace says how many did not fit."},
+
+    {{"ANYSHMEM_WAVE_SIZE"},
+     choice(&S::wave_size, {{"32", 32}, {"64", 64}}), "32",
+     "Lanes in a wave of the cpu device."},
+    {{"ANYSHMEM_CPU_RESIDENT_GROUPS"},
+     count(&S::cpu_resident_groups, 1, 4096), "16",
+     "How many work-groups the cpu device runs at once, each on a thread of its own."},
+    {{"ANYSHMEM_CPU_STACK"},
+     size(&S::cpu_stack_bytes, 16 * kKiB, kGiB), "256K",
+     "The stack of each kernel thread on the cpu device."},
+    {{"ANYSHMEM_CPU_VISIBLE_GPUS"},
+     distinct_numbers(&S::cpu_visible_gpus, 1023), "",
+     "The cpu device shows this process only these of its GPUs, in this order."},
+
+    {{"SHMEM_VERSION", "SMA_VERSION"}, flag(&S::print_version), "0", "Prints the version at init."},
+    {{"SHMEM_INFO", "SMA_INFO"}, flag(&S::print_info), "0", "Prints the settings at init."},
+    {{"SHMEM_DEBUG", "SMA_DEBUG"}, flag(&S::debug), "0", "Prints debugging messages."},
+    {{"ROCSHMEM_MAX_NUM_CONTEXTS", "ROCSHMEM_MAX_NUM_HOST_CONTEXTS", "ROCSHMEM_MAX_NUM_TEAMS"},
+     unused_count(), "",
+     "Accepted for rocSHMEM's sake. They lower no limit."},
+  };
+  // clang-format on
+}
+
+}  // namespace anyshmem::detail

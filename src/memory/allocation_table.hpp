@@ -1,0 +1,44 @@
+#pragma once
+
+#include <anyshmem/abi/state.hpp>
+
+#include "memory/allocator.hpp"
+
+namespace anyshmem::detail {
+
+/// Keeps the table that argument checks search in step with an allocator. A freed block stays in it
+/// as an empty extent, so that a free moves no other entry. Not thread-safe.
+class AllocationTable {
+ public:
+  /// After too many blocks to list, they are listed again from this many down. The gap keeps a
+  /// program that hovers at the capacity from rewriting the table at every call.
+  static constexpr std::uint64_t kListedAgain = Allocations::kCapacity / 16 * 15;
+
+  /// `origin` is the address of the allocator's offset 0.
+  AllocationTable(Allocations& table, const Allocator& allocator, std::uintptr_t origin);
+
+  /// Each follows the change in the allocator.
+  void add(std::uint64_t offset, std::uint64_t bytes);
+  void remove(std::uint64_t offset);
+
+ private:
+  using Extent = Allocations::Extent;
+
+  template <class Change>
+  void publish(Change change);
+  void insert(Extent extent);
+  void rewrite();
+  void set(std::uint64_t index, Extent extent);
+  [[nodiscard]] std::uint64_t first_from(std::uint64_t address) const;
+  [[nodiscard]] bool is_empty(std::uint64_t index) const {
+    return table_.live[index].begin == table_.live[index].end;
+  }
+
+  Allocations& table_;
+  const Allocator& allocator_;
+  std::uintptr_t origin_;
+  std::uint64_t count_ = 0;
+  bool is_exact_ = true;
+};
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "memory/arena.hpp"
+#include "util/thread.hpp"
+
+namespace anyshmem::detail {
+
+/// A barrier that returns whether every PE passed true.
+using Agree = std::function<bool(bool)>;
+
+/// Puts memory behind the heap's blocks, in chunks, and returns those of large free ranges to the
+/// system. Offsets count from the heap's start. All PEs have the same chunks, and one thread at a
+/// time makes the calls.
+///
+/// A loop of malloc and free would pay for its memory in every round. So once the program is seen
+/// to loop, chunks are only held, and a thread returns those that stay unused.
+class Backing {
+ public:
+  /// Free ranges are returned from this size on.
+  static constexpr std::uint64_t kLargeBytes = std::uint64_t{64} << 20;
+  static constexpr std::chrono::milliseconds kHoldFor{500};
+
+  /// `neighbours` are the other PEs that are mapped. With `keeps`, no memory is returned.
+  Backing(Window& window, Chunk range, std::vector<int> neighbours, OnCommit on_commit, bool keeps);
+  Backing(const Backing&) = delete;
+  Backing& operator=(const Backing&) = delete;
+  ~Backing();
+
+  /// Collective, and ends in a barrier, before which it calls `fill`. If any PE has no memory for
+  /// the block, all return the cause.
+  std::optional<std::string> provide(Chunk block, const Agree& agree,
+                                     const std::function<void()>& fill);
+
+  /// This PE's vote on the next vacate(). PEs differ, since it depends on time.
+  [[nodiscard]] bool sees_loop() const { return loop_score_ >= kLoopScore; }
+  /// A block of `bytes` has been freed, and is now part of `hole`. Returns whether memory was
+  /// returned, which it never is if `all_see_loop`.
+  bool vacate(Chunk hole, std::uint64_t bytes, bool all_see_loop);
+
+  /// The first place inside `block` that no block may span, if there is one.
+  [[nodiscard]] std::optional<std::uint64_t> seam_in(Chunk block) const;
+  /// No byte from here on has ever had memory behind it.
+  [[nodiscard]] std::uint64_t end() const { return end_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  struct Piece {
+    std::uint64_t end;
+    /// While it is held, when it is to be returned. Empty once this PE has done so.
+    std::optional<Clock::time_point> due{};
+  };
+  using Pieces = std::map<std::uint64_t, Piece>;
+
+  /// Needing memory again just after its return scores 1, and half of this for an equal size.
+  static constexpr unsigned kLoopScore = 8;
+
+  /// The first piece that ends after `offset`.
+  static Pieces::const_iterator first_after(const Pieces& pieces, std::uint64_t offset);
+  [[nodiscard]] Chunk in_window(std::uint64_t begin, std::uint64_t end) const {
+    return {start_ + begin, end - begin};
+  }
+  [[nodiscard]] bool is_backed(Chunk block) const;
+  [[nodiscard]] std::vector<Chunk> missing(Chunk block) const;
+  void score_loop(std::uint64_t bytes);
+  bool take_back(Chunk block);
+  std::optional<std::string> extend(Chunk block, const Agree& agree);
+  std::optional<std::string> commit(const std::vector<Chunk>& chunks, const Agree& agree);
+  Pieces::const_iterator drop(Pieces& pieces, Pieces::const_iterator piece);
+  void return_when_due();
+
+  Window& window_;
+  std::uint64_t start_;
+  std::uint64_t limit_;
+  std::vector<int> neighbours_;
+  OnCommit on_commit_;
+  bool keeps_;
+  std::atomic<std::uint64_t> end_{0};
+  Pieces backed_;
+  std::vector<std::uint64_t> taken_;  ///< The held pieces that the latest block has taken back.
+
+  unsigned loop_score_ = 0;
+  std::optional<Clock::time_point> vacated_at_;
+  std::uint64_t vacated_bytes_ = 0;
+
+  std::mutex mutex_;  ///< For what follows. The thread changes only the times in `held_`.
+  Pieces held_;
+  bool thread_is_idle_ = false;
+  bool closing_ = false;
+  std::condition_variable changed_;
+  LibraryThread thread_;
+};
+
+}  // namespace anyshmem::detail

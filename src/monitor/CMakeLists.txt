@@ -1,0 +1,2 @@
+anyshmem_add_layer(monitor explain.cpp monitor.cpp roll_call.cpp root_cause.cpp status_pages.cpp
+                   wait_collector.cpp)

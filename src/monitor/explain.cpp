@@ -1,0 +1,253 @@
+#include "monitor/explain.hpp"
+
+#include <algorithm>
+#include <anyshmem/detail/ops/wait.hpp>
+#include <cmath>
+
+#include "proxy/proxy.hpp"
+#include "team/teams.hpp"
+#include "util/fork.hpp"
+#include "util/name_pes.hpp"
+#include "util/stall_hint.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+constexpr Seconds kPeekTime{1};
+
+std::string number(std::uint64_t bits, std::uint64_t type) {
+  const unsigned unused = 64 - 8 * (type >> 8 & 0xff);
+  switch (Number(type >> 16 & 0xff)) {
+    case Number::kSigned: return concat(std::int64_t(bits << unused) >> unused);
+    case Number::kFloat:
+      return concat(unused == 0 ? bit_cast<double>(bits) : bit_cast<float>(std::uint32_t(bits)));
+    default: return concat(bits);
+  }
+}
+
+/// The waiter has looked at the members of its node; the proxy can ask the others.
+Awaited absentees(const JobView& job, const Report& report) {
+  const std::size_t listed = std::min(report.n_absent, Report::kMaxAbsent);
+  std::vector<int> pes(report.absent, report.absent + listed);
+  std::size_t more = report.n_absent - listed;
+  const auto deadline = std::chrono::steady_clock::now() + kPeekTime;
+  bool asked_all = true;
+  for (const Target& record : job.teams->records_of(report.problem.a)) {
+    if (record.direct != nullptr) continue;
+    const Seconds left = deadline - std::chrono::steady_clock::now();
+    asked_all = left.count() > 0;
+    if (!asked_all) break;
+    static_assert(offsetof(Team, entered) % 8 == 0);
+    const auto entered = job.proxy->peek(record.pe, record.offset + offsetof(Team, entered), left);
+    if (entered && std::int32_t(*entered - report.problem.b) >= 0) continue;
+    pes.size() < Report::kMaxAbsent ? pes.push_back(record.pe) : void(++more);
+  }
+  if (pes.empty()) {
+    return {
+        "for its team, all of which has arrived in some collective; build with "
+        "-DANYSHMEM_CHECK to find a mismatch, or two callers in one PE"};
+  }
+  std::ranges::sort(pes);
+  return {concat("for ", pes_which_have(pes, more), " not arrived",
+                 asked_all ? "" : " (there was no time to ask every node)"),
+          pes};
+}
+
+std::string awaited_value(const JobView& job, const ErrorRecord& problem) {
+  constexpr std::array kSigns{"==", "!=", ">", ">=", "<", "<="};
+  const std::size_t comparison = problem.d & 0xff;
+  const std::uint64_t holder = problem.d >> 32;
+  return concat("for the value ", job.place(problem.a),
+                holder != 0 ? concat(" in PE ", holder - 1) : "",
+                comparison == kAnyChange
+                    ? " to change"
+                    : concat(" to be ", kSigns[std::min<std::size_t>(comparison, kLessEqual)], " ",
+                             number(problem.b, problem.d)),
+                "; it is ", number(problem.c, problem.d));
+}
+
+Awaited awaited(const JobView& job, const Report& report) {
+  const ErrorRecord& problem = report.problem;
+  const int first = int(problem.a);
+  const int second = int(problem.b);
+  switch (problem.cause) {
+    case Cause::kWaitStalled: return {awaited_value(job, problem)};
+    case Cause::kPollStalled:
+      return {awaited_value(job, problem) + ", and the program polls it in a loop of its own"};
+    case Cause::kCollectiveStalled: return absentees(job, report);
+    case Cause::kActiveSetStalled:
+      return {
+          concat("for PE ", first, ", which has not arrived with the same active set and pSync"),
+          {first}};
+    case Cause::kLockStalled:
+      if (second < 0) return {concat("for the next PE to take the lock ", job.place(problem.a))};
+      return {concat("for the lock ", job.place(problem.a), ", behind PE ", second), {second}};
+    case Cause::kProxyStalled:
+      // It names no PE for the root, since a proxy answers whatever its program is waiting for.
+      if (first < 0) return {"for the proxy to complete earlier operations"};
+      return {concat("for the proxy to hear from PE ", first)};
+    default:
+      return {"for the GPU to run it: kernels fill the GPU, and none is in a wait of the library"};
+  }
+}
+
+/// The classic hang: the work-groups that would end the wait cannot start until it has ended.
+std::string residency(const JobView& job, const Report& report) {
+  const int multiprocessors = job.multiprocessors;
+  // A kernel that communicates has about 64 registers a thread.
+  const std::uint64_t resident =
+      report.resident != 0 || report.threads == 0
+          ? report.resident
+          : multiprocessors * std::clamp<std::uint64_t>(1024 / report.threads, 1, 32);
+  if (report.groups <= resident) return "";
+  return concat(
+      ". The grid has ", report.groups, " work-groups, but only ",
+      report.resident != 0 ? "" : "about ", resident,
+      " can be resident at once: if it waits for its own later work-groups, launch fewer");
+}
+
+std::string collective(const JobView& job, std::uint32_t header, std::uint64_t size) {
+  constexpr std::array kOperations{"sum", "max", "min", "prod", "and", "or", "xor"};
+  const std::uint32_t detail = header >> 8;
+  const auto reduction = [&](const char* name) {
+    return concat(kOperations[(detail & 0xff) % kOperations.size()], " ", name, " of ", size,
+                  " elements of ", detail >> 8, " bytes");
+  };
+  switch (Collective(header & 0x7f)) {
+    case Collective::kSync: return "sync";
+    case Collective::kBarrier: return "barrier";
+    case Collective::kBroadcast: return concat("broadcast of ", size, " bytes from root ", detail);
+    case Collective::kAlltoall: return concat("alltoall of ", size, " bytes a pair");
+    case Collective::kAlltoalls: return concat("alltoalls of ", size, " bytes a pair");
+    case Collective::kAlltoallv: return concat("alltoallv of ", size, "-byte elements");
+    case Collective::kFcollect: return concat("fcollect of ", size, " bytes a PE");
+    case Collective::kCollect: return concat("collect of ", size, "-byte elements");
+    case Collective::kReduce: return reduction("reduce");
+    case Collective::kReduceScatter: return reduction("reduce-scatter");
+    case Collective::kInclusiveScan: return concat("inclusive scan of ", size, " bytes");
+    case Collective::kExclusiveScan: return concat("exclusive scan of ", size, " bytes");
+    case Collective::kMalloc:
+      return concat("malloc of ", size, " bytes",
+                    detail == 0 ? "" : concat(" aligned to 2^", detail));
+    case Collective::kRealloc: return concat("realloc to ", size, " bytes");
+    case Collective::kFree:
+      return concat("free of the address ", job.place(address_of(job.heap) + size));
+    case Collective::kSplit:
+      return concat("team split from ", std::int32_t(size), " by ", std::int32_t(size >> 32),
+                    " of size ", detail);
+    case Collective::kFinalize: return "finalize";
+  }
+  return "an unknown collective";
+}
+
+std::string bad_address(const JobView& job, const ErrorRecord& problem) {
+  if (problem.b == kAbsurdSize) return "the count is negative or absurdly large";
+  const std::string where = job.place(problem.a);
+  return concat("cannot access ", problem.b, " bytes at ", pointer_to<void>(problem.a),
+                ": that is ", where, where.ends_with(")") ? ", so they run past its end" : "");
+}
+
+/// The caller's interface, as its constants begin.
+const char* interface_of(const Report& report) {
+  return std::string_view(report.call).starts_with("shmem") ? "SHMEM" : "ROCSHMEM";
+}
+
+std::string bad_team(const Report& report) {
+  const auto team = TeamHandle(report.problem.a);
+  if (team != TeamHandle::kInvalid) return explain_stale_team(team);
+  return concat("the team is ", interface_of(report),
+                "_TEAM_INVALID, which a split gives to non-members, and to all if it fails");
+}
+
+std::string bad_context(const Report& report) {
+  if (Context(report.problem.a) != Context::kInvalid) {
+    return concat("context ", pointer_to<void>(report.problem.a),
+                  " is invalid or has been destroyed");
+  }
+  return concat("the context is ", interface_of(report),
+                "_CTX_INVALID, which a failed creation gives");
+}
+
+std::string cause_of(const JobView& job, const Report& report) {
+  const ErrorRecord& problem = report.problem;
+  const auto a = std::int64_t(problem.a);
+  const void* pointer = pointer_to(problem.a);
+  switch (problem.cause) {
+    case Cause::kNotInitialized:
+      return is_forked_from_job ? "this process is a fork of a PE, and no part of its job"
+                                : "called before init, or after finalize";
+    case Cause::kBadPe: return concat("PE ", a, " is out of range 0 to ", problem.b - 1);
+    case Cause::kBadRoot: return concat("root ", a, " is out of range 0 to ", problem.b - 1);
+    case Cause::kBadAddress: return bad_address(job, problem);
+    case Cause::kNullPointer: return concat("a null pointer was given for ", problem.a, " bytes");
+    case Cause::kMisaligned:
+      return concat("address ", pointer, " is misaligned: it must be a multiple of ", problem.b);
+    case Cause::kOverlap:
+      return concat("dest, ", job.place(problem.a), ", overlaps source, ", job.place(problem.b));
+    case Cause::kSecondCaller:
+      return "another thread, work-group or stream of this PE is in a collective of the same team; "
+             "only one may be at a time";
+    case Cause::kBadComparison: return concat("unknown comparison ", a);
+    case Cause::kBadSignalOp: return concat("unknown signal operation ", a);
+    case Cause::kBadTeam: return bad_team(report);
+    case Cause::kBadContext: return bad_context(report);
+    case Cause::kLockNotHeld:
+      return concat("this PE does not hold the lock ", job.place(problem.a));
+    case Cause::kDivergent:
+      return concat("not all threads of the ", a != 0 ? "wave" : "work-group",
+                    " made this call, or their arguments are unequal");
+    case Cause::kMismatch:
+      return concat("mismatch: PE ", state().my_pe, " is in ",
+                    collective(job, std::uint32_t(problem.a), problem.b), ", but PE ", problem.d,
+                    " is in ", collective(job, problem.a >> 32, problem.c));
+    case Cause::kUnequalPair:
+      return concat("mismatch: PE ", state().my_pe, " expects ", problem.c, " bytes, but PE ", a,
+                    " sends ", problem.b);
+    case Cause::kStaleGraph:
+      return concat("its graph was replayed after ",
+                    Revoked(a) == Revoked::kJob    ? "its job was finalized"
+                    : Revoked(a) == Revoked::kTeam ? "its team was destroyed"
+                                                   : "memory that it uses was freed",
+                    "; capture the graph again");
+    default:
+      return concat(kTimedOut, job.settings->timeout_s, " s (ANYSHMEM_TIMEOUT) waiting ",
+                    explain_wait(job, report).text);
+  }
+}
+
+std::string position(const Report& report) {
+  return report.groups == 0 ? "" : concat("work-group ", report.group, ": ");
+}
+
+}  // namespace
+
+std::string explain_fault(const JobView& job, const Report& report) {
+  return position(report) + cause_of(job, report);
+}
+
+std::string explain_stale_team(TeamHandle team) {
+  return concat("team ", pointer_to<void>(std::uint64_t(team)),
+                " is invalid or has been destroyed");
+}
+
+Awaited explain_wait(const JobView& job, const Report& report) {
+  Awaited wait = awaited(job, report);
+  wait.text += residency(job, report) + StallHint::gather();
+  return wait;
+}
+
+std::string explain_stall(const JobView& job, const Report& report, const Awaited& awaited) {
+  // A wait that has just stalled gives the setting, whatever the delay in hearing it.
+  const double setting = job.settings->stall_report_s;
+  const double waited = std::round(double(report.waited_ns) / 1e7) / 100;
+  const bool has_just_stalled = setting > 0 && waited >= setting && waited < setting + 0.5;
+  return concat(position(report), "still waiting after ", has_just_stalled ? setting : waited,
+                " s ", awaited.text);
+}
+
+bool ends_job(Cause cause) {
+  return is_wait(cause) || cause == Cause::kSecondCaller || cause == Cause::kMismatch ||
+         cause == Cause::kUnequalPair || cause == Cause::kStaleGraph;
+}
+
+}  // namespace anyshmem::detail

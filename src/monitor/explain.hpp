@@ -1,0 +1,50 @@
+// Turns the reports of kernels and host calls into sentences.
+#pragma once
+
+#include <anyshmem/abi/report.hpp>
+#include <functional>
+#include <string>
+#include <vector>
+#include "config/settings.hpp"
+
+namespace anyshmem::detail {
+
+/// The words by which the message of a timeout is known.
+inline constexpr const char* kTimedOut = "timed out after ";
+
+inline bool is_wait(Cause cause) { return cause < Cause::kNotInitialized; }
+
+class Proxy;
+class Teams;
+
+/// What the sentences need to know of the job. It is empty for a call that is made outside one.
+struct JobView {
+  /// Where an address lies, in words.
+  std::function<std::string(std::uintptr_t address)> place;
+  const std::byte* heap = nullptr;
+  const Teams* teams = nullptr;
+  Proxy* proxy = nullptr;
+  const Settings* settings = nullptr;
+  int multiprocessors = 0;
+};
+
+/// What a wait waits for.
+struct Awaited {
+  std::string text;        ///< It starts with "for", and ends with any hints.
+  std::vector<int> pes{};  ///< Those that must act to end it, if they are known.
+};
+Awaited explain_wait(const JobView& job, const Report& report);
+
+/// What went wrong, without the PE and the call. A wait here has timed out.
+std::string explain_fault(const JobView& job, const Report& report);
+
+/// What a slow wait is still waiting for.
+std::string explain_stall(const JobView& job, const Report& report, const Awaited& awaited);
+
+/// For a handle that names no live team, and is not the invalid one.
+std::string explain_stale_team(TeamHandle team);
+
+/// Whether the PEs can no longer agree on where they are after it.
+bool ends_job(Cause cause);
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,196 @@
+#include "monitor/monitor.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "diag/failure.hpp"
+#include "diag/signals.hpp"
+#include "monitor/explain.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+using std::chrono_literals::operator""ms;
+
+/// Neither a GPU nor another PE can wake the thread.
+constexpr auto kLookAtGpuEvery = 20ms;
+constexpr auto kLookEvery = 50ms;
+/// Threads that began to wait together mostly stall within this of each other.
+constexpr auto kGatherFor = 100ms;
+/// mpirun takes the first status for the job's, and that should be the one of the PE at fault.
+constexpr auto kCulpritEnds = 100ms;
+
+/// A wait that stalled and did not answer has ended, unless it is a loop that sleeps for long.
+bool goes_on(const Report& report) {
+  return report.kind != ReportKind::kStall || report.problem.cause == Cause::kPollStalled;
+}
+
+bool is_timeout_of(const std::string& cause, const Report& report) {
+  return report.kind == ReportKind::kFault && cause.starts_with(concat(report.call, ": ")) &&
+         cause.find(kTimedOut) != std::string::npos;
+}
+
+/// Prints a line for each wait, but for the one that `cause` has told of.
+RollCall::Answer print_waits(const JobView& job, const WaitCollector::Waits& waits,
+                             const std::string& cause = "") {
+  RollCall::Answer answer{{true}, "", ""};
+  for (const WaitCollector::Wait& wait : waits.listed) {
+    const Report& report = wait.report;
+    const Awaited awaited = explain_wait(job, report);
+    const std::string site = wait.site.suffix();
+    std::string line = concat(report.call, ": ", explain_stall(job, report, awaited));
+    if (&wait == &waits.listed.back() && waits.unlisted != 0) {
+      const char* threads_are = waits.unlisted == 1 ? "thread is" : "threads are";
+      line += concat(" (", waits.unlisted, " more ", threads_are, " waiting)");
+    }
+    const bool is_overtaken = cause.empty() && failure::has_failed();
+    if (!is_overtaken && !is_timeout_of(cause, report)) failure::say(line + site);
+    if (!goes_on(report)) continue;
+
+    PeStatus& status = answer.status;
+    const std::string text = concat("in ", report.call, site, " ", awaited.text);
+    if (!awaited.pes.empty()) {
+      if (answer.dependent.empty()) answer.dependent = text;
+      status.awaited.insert(status.awaited.end(), awaited.pes.begin(), awaited.pes.end());
+    } else if (report.waited_ns > status.alone_ns) {
+      status.alone_ns = report.waited_ns;
+      answer.alone = text;
+    }
+  }
+  return answer;
+}
+
+void say_if_free(const WaitCollector::Waits& waits) {
+  if (std::ranges::none_of(waits.listed, goes_on, &WaitCollector::Wait::report)) {
+    failure::say("is in no wait of the library");
+  }
+}
+
+}  // namespace
+
+Monitor::Monitor(HostStatus* host_status, std::chrono::duration<double> stall_time)
+    : host_status_(host_status),
+      collector_(host_status, stall_time),
+      thread_("anyshmem-watch", [this] { run(); }) {}
+
+void Monitor::join(JobView job, Bootstrap& bootstrap, Space& host_space) {
+  job_ = std::move(job);
+  if (bootstrap.size() == 1) return;
+  auto roll_call = std::make_unique<RollCall>(bootstrap, host_space, job_.proxy, [this] {
+    return closing_ || failure::has_failed() || has_fault() || caught_signal() != 0 ||
+           roll_call_->is_summoned(RollCall::kFailure);
+  });
+  {
+    const std::scoped_lock lock(mutex_);
+    roll_call_ = std::move(roll_call);
+  }
+  failure::set_failure_query([this, pe_process = ::getpid()](const std::string& cause, int gone) {
+    if (::getpid() == pe_process) query_peers(cause, gone);
+  });
+}
+
+void Monitor::close() {
+  failure::set_failure_query({});
+  {
+    const std::scoped_lock lock(mutex_);
+    closing_ = true;
+  }
+  changed_.notify_all();
+  thread_.join();
+}
+
+bool Monitor::has_fault() const {
+  return host_status_ != nullptr && device::load_acquire(&host_status_->fault.ticket) != 0;
+}
+
+void Monitor::check_kernels() {
+  if (!has_fault() || failure::has_failed()) return;
+  const Report& fault = host_status_->fault;
+  if (is_wait(fault.problem.cause)) collector_.add(fault);
+  failure::fail_job(concat(fault.call, ": ", explain_fault(job_, fault), CallSite(fault).suffix()));
+}
+
+void Monitor::stop_kernels() {
+  if (host_status_ != nullptr) device::store_relaxed(&host_status_->stop, std::uint16_t{1});
+}
+
+void Monitor::summarize() { print_waits(job_, collector_.take_stalls()); }
+
+void Monitor::report_stalls(RollCall* roll_call, bool is_summoned) {
+  std::optional<WaitCollector::Waits> waits;
+  if (!is_summoned) {
+    waits = collector_.call_roll();
+    if (roll_call == nullptr ||
+        std::ranges::none_of(waits->listed, goes_on, &WaitCollector::Wait::report)) {
+      print_waits(job_, *waits);
+      return;
+    }
+  }
+  roll_call->attend(RollCall::kStall, [&] {
+    if (!waits) waits = collector_.call_roll();
+    RollCall::Answer answer = print_waits(job_, *waits);
+    if (!failure::has_failed()) say_if_free(*waits);
+    return answer;
+  });
+}
+
+void Monitor::relay_failure(const RollCall& roll_call) {
+  const RollCall::Alarm alarm = roll_call.hear_alarm();
+  {
+    const std::scoped_lock lock(mutex_);
+    relayed_ = alarm.cause;
+  }
+  failure::fail_job(alarm.cause, kPeerFailure, alarm.gone);
+}
+
+void Monitor::query_peers(const std::string& cause, int gone) {
+  std::unique_lock lock(mutex_);
+  const bool is_own = gone < 0 && cause != relayed_;
+  lock.unlock();
+  roll_call_->sound_alarm(
+      {is_own ? concat("PE ", roll_call_->my_pe(), " has failed: ", cause) : cause, gone});
+  roll_call_->attend(RollCall::kFailure, [&] {
+    const WaitCollector::Waits waits = collector_.call_roll();
+    RollCall::Answer answer = print_waits(job_, waits, cause);
+    answer.status.has_failed = is_own && std::ranges::none_of(waits.listed, [&](const auto& wait) {
+                                 return is_timeout_of(cause, wait.report);
+                               });
+    if (!is_own) say_if_free(waits);
+    return answer;
+  });
+  if (!is_own && gone < 0) std::this_thread::sleep_for(kCulpritEnds);
+}
+
+bool Monitor::rest(std::chrono::milliseconds time) {
+  std::unique_lock lock(mutex_);
+  return !changed_.wait_for(lock, time, [&] { return closing_.load(); });
+}
+
+void Monitor::run() {
+  while (rest(host_status_ != nullptr ? kLookAtGpuEvery : kLookEvery)) {
+    const bool has_stalls = collector_.has_stalls();
+    if (has_stalls && !rest(kGatherFor)) return;
+    check_kernels();
+    if (const int signal = caught_signal()) {
+      failure::begin_exit();
+      failure::wind_down();
+      die_of(signal);
+    }
+    if (failure::has_failed()) continue;
+    std::unique_lock lock(mutex_);
+    RollCall* const roll_call = roll_call_.get();
+    lock.unlock();
+    if (roll_call != nullptr && roll_call->is_summoned(RollCall::kFailure)) {
+      relay_failure(*roll_call);
+    } else if (roll_call != nullptr && roll_call->is_summoned(RollCall::kStall)) {
+      report_stalls(roll_call, true);
+    } else if (has_stalls && collector_.has_new_stalls()) {
+      report_stalls(roll_call, false);
+    }
+  }
+}
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,1 @@
+anyshmem_add_layer(team active_sets.cpp contexts.cpp team_record.cpp teams.cpp)

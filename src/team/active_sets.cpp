@@ -1,0 +1,112 @@
+#include "team/active_sets.hpp"
+
+#include "api/entry.hpp"
+
+namespace anyshmem::detail {
+namespace {
+
+std::uint64_t read_link(Call call, Target at) {
+  return at.direct != nullptr ? device::load_acquire(reinterpret_cast<std::uint64_t*>(at.direct))
+                              : proxied_read(call, at, 8).words[0];
+}
+
+template <class Arrived>
+void await_member(Call call, int pe, Arrived arrived) {
+  spin(call, arrived, [&] { return ErrorRecord{Cause::kActiveSetStalled, std::uint64_t(pe)}; });
+}
+
+}  // namespace
+
+TeamHandle host::active_set(Call call, int start, int log_stride, int size, const void* sync) {
+  return in_job(call, [&] {
+    const Topology& topology = runtime().topology();
+    const bool sane = start >= 0 && size >= 1 && log_stride >= 0 && log_stride < 31;
+    const int stride = sane && size > 1 ? 1 << log_stride : 1;
+    const bool fits = sane && start + std::int64_t{stride} * (size - 1) < topology.n_pes;
+    const int along = fits ? topology.my_pe - start : -1;
+    if (along < 0 || along % stride != 0 || along / stride >= size) {
+      throw Error("the active set with start ", start, ", log stride ", log_stride, " and size ",
+                  size, fits ? " does not include this PE" : " does not fit in the job");
+    }
+    const std::uint64_t offset = address_of(sync) - address_of(runtime().heap().base());
+    return runtime().active_sets().team_of(
+        call, start, stride, size, offset < topology.heap_limit ? offset : ActiveSets::kNoSync);
+  });
+}
+
+TeamHandle ActiveSets::team_of(Call call, int start, int stride, int size, std::uint64_t sync) {
+  const Key key{std::uint64_t(start) << 42 | std::uint64_t(stride) << 21 | size, sync};
+  if (const std::shared_lock lock(mutex_); by_key_.contains(key)) {
+    if (const TeamHandle team = by_key_.at(key); team != TeamHandle::kInvalid) return team;
+  }
+  std::unique_lock lock(mutex_);
+  const bool is_first = by_key_.try_emplace(key, TeamHandle::kInvalid).second;
+  lock.unlock();
+  require(call, is_first, {Cause::kSecondCaller});
+
+  std::vector<int> pes(size);
+  for (int rank = 0; rank < size; ++rank) pes[rank] = start + rank * stride;
+  const TeamHandle team = make_team(call, pes, key);
+  lock.lock();
+  return by_key_[key] = team;
+}
+
+TeamHandle ActiveSets::make_team(Call call, const std::vector<int>& pes, Key key) {
+  const TeamPlan plan(pes, topology_, false);
+  const std::uint64_t bytes = round_up(plan.bytes(kHostSide), alignof(Listing));
+  Teams::Offsets ours{Teams::kNoRecord, 0};
+  try {
+    ours[kHostSide] = space_.arena.allocate(bytes + sizeof(Listing));
+  } catch (const Error& error) {
+    // The other members would wait for this one for ever.
+    throw JobError(error.what(), "; an active set takes a team for each pSync, so reuse those");
+  }
+  Listing& listing = list(ours[kHostSide] + bytes, key);
+
+  std::vector<Teams::Offsets> members;
+  for (const int pe : pes) {
+    std::uint64_t theirs = 0;
+    await_member(call, pe, [&] {
+      if (theirs == 0) theirs = claim_listing(call, pe, key);
+      return theirs != 0;
+    });
+    members.push_back({Teams::kNoRecord, theirs - bytes});
+  }
+  const TeamHandle team = teams_.install(plan, ours, members);
+  device::store_relaxed(&listing.is_ready, std::uint64_t{1});
+  for (std::size_t rank = 0; rank < pes.size(); ++rank) {
+    const Target theirs = space_.target(pes[rank], members[rank][kHostSide] + bytes);
+    await_member(call, pes[rank],
+                 [&] { return read_link(call, theirs + offsetof(Listing, is_ready)) != 0; });
+  }
+  return team;
+}
+
+ActiveSets::Listing& ActiveSets::list(std::uint64_t offset, Key key) {
+  auto& listing = *reinterpret_cast<Listing*>(space_.arena.base() + offset);
+  Team& head = *teams_.world(kHostSide);
+  const std::scoped_lock lock(mutex_);
+  listing = {key.first, key.second, head.next_set, 0};
+  device::store_relaxed(&head.next_set, offset);  // On the host it releases, to read_link().
+  return listing;
+}
+
+std::uint64_t ActiveSets::claim_listing(Call call, int pe, Key key) {
+  std::unique_lock lock(mutex_);
+  Seen& seen = seen_[pe];
+  lock.unlock();
+
+  const std::scoped_lock one_reader(seen.mutex);
+  const Target head = teams_.world(kHostSide)->members()[pe].record;
+  const std::uint64_t newest = read_link(call, head + offsetof(Team, next_set));
+  for (std::uint64_t at = newest; at != seen.newest;) {
+    const auto field = [&](std::size_t in) { return read_link(call, space_.target(pe, at + in)); };
+    seen.unclaimed[{field(offsetof(Listing, set)), field(offsetof(Listing, sync))}] = at;
+    at = field(offsetof(Listing, next));
+  }
+  seen.newest = newest;
+  const auto found = seen.unclaimed.extract(key);
+  return found.empty() ? 0 : found.mapped();
+}
+
+}  // namespace anyshmem::detail

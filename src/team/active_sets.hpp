@@ -1,0 +1,56 @@
+#pragma once
+
+#include "team/teams.hpp"
+
+namespace anyshmem::detail {
+
+/// The teams that stand for active sets. A set has one for each symmetric pSync, which is how the
+/// collectives of several threads tell each other apart. Each is made at its first use, has only a
+/// host side, and lasts until finalize. Thread-safe.
+///
+/// The members have no team on which to trade the offsets of their records. So each lists its own,
+/// starting at the world's record, and looks through the lists of the others.
+class ActiveSets {
+ public:
+  static constexpr std::uint64_t kNoSync = ~std::uint64_t{0};
+
+  ActiveSets(const Topology& topology, Space& host_space, Teams& teams)
+      : topology_(topology), space_(host_space), teams_(teams) {}
+
+  /// At first, collective over the set alone, which must fit in the job and include this PE. `sync`
+  /// is the offset of its pSync in the heap.
+  TeamHandle team_of(Call call, int start, int stride, int size, std::uint64_t sync);
+
+ private:
+  /// The set, and its pSync.
+  using Key = std::pair<std::uint64_t, std::uint64_t>;
+
+  /// An entry of a list. It lies right behind its record, and is named by its offset.
+  struct Listing {
+    std::uint64_t set;
+    std::uint64_t sync;
+    std::uint64_t next;
+    std::uint64_t is_ready;  ///< Until its owner has filled the record in, nobody may write to it.
+  };
+
+  /// What has been read of a PE's list, so that no entry is read twice.
+  struct Seen {
+    std::mutex mutex;
+    std::uint64_t newest = 0;
+    std::map<Key, std::uint64_t> unclaimed;
+  };
+
+  TeamHandle make_team(Call call, const std::vector<int>& pes, Key key);
+  Listing& list(std::uint64_t offset, Key key);
+  /// The listing that `pe` has under `key`, or 0 if it has none yet.
+  std::uint64_t claim_listing(Call call, int pe, Key key);
+
+  const Topology& topology_;
+  Space& space_;
+  Teams& teams_;
+  std::shared_mutex mutex_;
+  std::map<Key, TeamHandle> by_key_;  ///< Invalid while a thread is making the team.
+  std::map<int, Seen> seen_;
+};
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,1 @@
+anyshmem_add_layer(topology paths.cpp survey.cpp topology.cpp)

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "transport/messages/frames.hpp"
+#include "transport/messages/transfers.hpp"
+
+namespace anyshmem::detail::messages {
+
+/// Turns this PE's commands into requests, and the peers' replies into its own.
+class Origin {
+ public:
+  Origin(Link& link, Outbox& outbox, Transfers& transfers);
+
+  /// As Transport::submit.
+  bool submit(const Command& command, Waiter waiter) {
+    if (bulk_ && !resume()) return false;
+    if (command.opcode != Opcode::kWrite) return submit_other(command, waiter);
+    if (!write(command)) return false;
+    waiter.finish();
+    return true;
+  }
+  /// Goes on with a transfer that had to be cut short. Returns whether none of it is left.
+  bool resume();
+
+  void receive_credit(int pe, std::uint32_t credit);
+  void receive_reply(int pe, const Record& reply);
+  void port_flushed();
+
+ private:
+  /// A claim on a reply, which also holds up the quiets that follow it.
+  struct Pending {
+    Waiter waiter;
+    std::uint64_t epoch;
+  };
+
+  struct Expected {
+    Pending pending;
+    std::byte* to;  ///< Null if the data goes to the waiter.
+    std::size_t bytes;
+  };
+
+  struct Peer {
+    std::uint32_t credit = kCredit;
+    std::uint32_t frame_paid = 0;
+    std::uint64_t fences_seen = 0;
+    bool unconfirmed = false;  ///< It has had requests that no reply will account for.
+    std::deque<Expected> expected;
+  };
+
+  /// The work between two quiets.
+  struct Epoch {
+    std::size_t pending = 0;
+    Waiter quiet;
+  };
+
+  struct Bulk {
+    Command rest;
+    Pending pending;
+    std::size_t parts_in_flight = 0;
+  };
+
+  bool write(const Command& command);
+  bool submit_other(const Command& command, Waiter waiter);
+  std::byte* request(int pe, Record record);
+  bool ask(int pe, const Record& record, Waiter waiter, std::byte* to = nullptr);
+  bool put(const Command& command, Waiter waiter);
+  bool atomic(const Command& command, Waiter waiter);
+  bool quiet(Waiter waiter);
+  Pending begin(Waiter waiter);
+  void end(const Pending& pending, const ReplyValue& value = {});
+  void finish_quiets();
+
+  Link& link_;
+  Outbox& outbox_;
+  Transfers& transfers_;
+  std::vector<Peer> peers_;
+  std::vector<int> unconfirmed_;
+  std::uint64_t fences_ = 0;
+  std::deque<Epoch> epochs_{1};  ///< The last has no quiet yet.
+  std::uint64_t first_epoch_ = 0;
+  std::shared_ptr<Bulk> bulk_;  ///< Not yet all requested. Other commands wait behind it.
+  std::vector<Pending> copying_;
+};
+
+}  // namespace anyshmem::detail::messages

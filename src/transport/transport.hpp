@@ -1,0 +1,79 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+
+#include "transport/config.hpp"
+
+namespace anyshmem::detail {
+
+using ReplyValue = std::array<std::uint64_t, 2>;
+
+class Listener {
+ public:
+  /// May come from inside any call to a Transport, so it must not call one.
+  virtual void done(std::uint64_t token, const ReplyValue& value) = 0;
+
+ protected:
+  ~Listener() = default;
+};
+
+/// Who gets a command's reply, if anyone does.
+struct Waiter {
+  Listener* listener = nullptr;
+  std::uint64_t token = 0;
+
+  explicit operator bool() const { return listener != nullptr; }
+  void finish(const ReplyValue& value = {}) const {
+    if (listener != nullptr) listener->done(token, value);
+  }
+};
+
+/// Carries out commands. Carriers stack: each keeps what is its own and passes on the rest.
+/// Failures throw Error.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  /// Takes a well-formed command, or returns false to be asked again after
+  /// progress(). Quiets finish in the order in which they were taken.
+  virtual bool submit(const Command& command, Waiter waiter) = 0;
+
+  /// Sends off what was submitted, and serves the peers. Returns whether anything happened.
+  virtual bool progress() = 0;
+
+  /// Whether work is under way that a sleep would hold up.
+  [[nodiscard]] virtual bool busy() const = 0;
+
+  /// Collective, after the last quiet. Called between calls of progress() until it returns true.
+  virtual bool close() = 0;
+};
+
+/// A fence or a quiet.
+inline Command bare_command(Opcode opcode) {
+  Command command{};
+  command.opcode = opcode;
+  return command;
+}
+
+inline std::byte* local_address(const Command& command) {
+  return reinterpret_cast<std::byte*>(command.a);
+}
+
+/// How many bytes of its target a command touches.
+inline std::uint64_t extent(const Command& command) {
+  return command.opcode == Opcode::kPut || command.opcode == Opcode::kGet ? command.b
+                                                                          : command.bytes;
+}
+
+/// Says where an offset lies, for messages.
+std::string describe_place(std::uint64_t offset, std::uint64_t bytes);
+
+/// Sends batched messages to any PE, and serves those that arrive.
+std::unique_ptr<Transport> make_message_transport(const TransportConfig& config, Channel& channel);
+
+/// Applies commands to mapped PEs through the port. `rest` may be null if all are mapped.
+std::unique_ptr<Transport> make_local_transport(const TransportConfig& config, Transport* rest);
+
+}  // namespace anyshmem::detail

@@ -1,0 +1,1 @@
+anyshmem_add_layer(util executable.cpp)
