@@ -1,4 +1,4 @@
-// Prints results as a table or as JSON; docs/performance.md describes the format.
+// Prints results as a table or as JSON; docs/benchmarks.md describes the format.
 #pragma once
 
 #include <cstddef>
