@@ -2,8 +2,11 @@ find_program(ANYSHMEM_PYTHON3 python3)
 if(ANYSHMEM_SANITIZE OR NOT ANYSHMEM_PYTHON3)
   return()
 endif()
-add_test(NAME docs.links
-         COMMAND ${ANYSHMEM_PYTHON3} ${CMAKE_CURRENT_SOURCE_DIR}/check_links.py ${PROJECT_SOURCE_DIR})
+add_test(NAME docs.pages
+         COMMAND ${ANYSHMEM_PYTHON3} ${CMAKE_CURRENT_SOURCE_DIR}/check_pages.py ${PROJECT_SOURCE_DIR})
+add_test(NAME docs.function_index
+         COMMAND ${ANYSHMEM_PYTHON3} ${PROJECT_SOURCE_DIR}/scripts/function_index.py --check
+                 --compiler ${CMAKE_CXX_COMPILER})
 
 # Programs are built from the page itself, for the device that the reader would get.
 if(NOT TARGET anyshmem_${ANYSHMEM_DEFAULT_DEVICE})

@@ -1,12 +1,15 @@
-"""Checks that each link in the README and the docs leads to a file, and to a heading in it.
+"""Checks that each page of the manual is short, and that its links lead to files and headings.
 
-Usage: check_links.py <root of the checkout>
+Usage: check_pages.py <root of the checkout>
 """
 
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+
+MOST_WORDS = 3000
+MAY_BE_LONG = {"reference.md"}
 
 BLOCK = re.compile(r"^```.*?^```$", re.MULTILINE | re.DOTALL)
 CODE = re.compile(r"`[^`]*`")
@@ -32,10 +35,18 @@ def broken_links(page: Path) -> Iterator[str]:
             yield f"{page.name}: {target.name} has no heading #{anchor}"
 
 
+def faults(page: Path) -> Iterator[str]:
+    yield from broken_links(page)
+    words = len(page.read_text().split())
+    if words > MOST_WORDS and page.name not in MAY_BE_LONG:
+        yield f"{page.name}: {words} words are more than {MOST_WORDS}; cut it, or split it by topic"
+
+
 def main(root: str) -> None:
-    pages = [Path(root, "README.md"), *sorted(Path(root, "docs").glob("*.md"))]
-    if broken := [link for page in pages for link in broken_links(page)]:
-        sys.exit("\n".join(broken))
+    pages = [Path(root, "README.md"), Path(root, "CONTRIBUTING.md")]
+    pages += sorted(Path(root, "docs").rglob("*.md"))
+    if found := [fault for page in pages for fault in faults(page)]:
+        sys.exit("\n".join(found))
 
 
 if __name__ == "__main__":
