@@ -64,13 +64,14 @@ if(BUILD_TESTING)
 endif()
 
 # Each part is a folder with a CMakeLists.txt of its own.
-set(parts include/anyshmem/detail tools/rewrite tools src python)
+set(parts tools/rewrite tools src python)
 if(BUILD_TESTING OR ANYSHMEM_EXAMPLES)
   list(APPEND parts examples)
 endif()
 if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   list(APPEND parts bench)
 endif()
+add_subdirectory(include/anyshmem/detail headers)  # The build's include/ is a link to the source.
 foreach(part ${parts})
   add_subdirectory(${part})
 endforeach()
