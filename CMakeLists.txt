@@ -57,10 +57,6 @@ if(BUILD_TESTING)
   enable_testing()
   # What the tests labelled "sanitize" need. The sanitizer presets build nothing else.
   add_custom_target(sanitize_tests)
-  find_package(GTest)
-  if(NOT GTest_FOUND)
-    message(STATUS "anyshmem: no GoogleTest, so the suites that need it are left out")
-  endif()
 endif()
 
 # Each part is a folder with a CMakeLists.txt of its own.

@@ -20,7 +20,8 @@ struct Buffers {
 
 using Launch = void(Row row, Buffers buffers, int iterations, hipStream_t stream);
 
-extern Launch* const launch_watched;
-extern Launch* const launch_unwatched;
+// Not const: clang would put a constant on the GPU too, where the function does not exist.
+extern Launch* launch_watched;
+extern Launch* launch_unwatched;
 
 }  // namespace bench

@@ -2,4 +2,4 @@
 
 #include "kernels.hpp"
 
-bench::Launch* const bench::launch_unwatched = launch;
+bench::Launch* bench::launch_unwatched = launch;

@@ -1,3 +1,3 @@
 #include "kernels.hpp"
 
-bench::Launch* const bench::launch_watched = launch;
+bench::Launch* bench::launch_watched = launch;

@@ -23,7 +23,7 @@ __device__ __forceinline__ void assume_mapped(int pe, bool one_gpu) {
   const State& known = state();
   const std::uint8_t scope = bit_cast<std::uint8_t>(known.one_gpu);
   __builtin_assume(known.n_near == kNearPes);
-  __builtin_assume(known.distances[pe] == 4096);
+  __builtin_assume(known.peer_offsets[pe] == 4096);
   __builtin_assume(scope == std::uint8_t{one_gpu});
 }
 
