@@ -36,7 +36,7 @@ missing_build_tools() {
 
 # What the tests need besides the build tools.
 # shellcheck disable=SC2034
-test_packages=(libboost-context-dev libgtest-dev libgmock-dev pkgconf git gdb iproute2
+test_packages=(libboost-context-dev libgtest-dev libgmock-dev pkgconf git gdb iproute2 autoconf
   libopenmpi-dev openmpi-bin libmpich-dev mpich python3-dev python3-venv)
 
 # The packages for the tests under Slurm, which only root can run. A Slurm that is here is left alone.
@@ -56,10 +56,11 @@ present_device() {
   fi
 }
 
-# files_matching <git pathspec>...: the project's files, committed or not, one to a line.
+# files_matching <git pathspec>...: the project's files, committed or not, one to a line. Copies
+# that are never edited are not among them.
 files_matching() {
-  local file
-  git ls-files --cached --others --exclude-standard -- "$@" | while read -r file; do
+  local file copies=(':!third_party' ':!tests/release-0.1/stored')
+  git ls-files --cached --others --exclude-standard -- "$@" "${copies[@]}" | while read -r file; do
     [[ ! -e $file ]] || echo "$file"
   done
 }
