@@ -1,4 +1,6 @@
 """Runs clang-tidy once on each C++ source, as the cpu device compiles it where there is a choice.
+The units of DEVICE_PASSES are also read as a GPU's compiler reads them, which shows the device
+headers. In a build with ANYSHMEM_REQUIRE_ALL, whatever cannot be checked is a failure.
 
 Usage: tidy.py <build folder> <source>...
 """
@@ -17,6 +19,24 @@ VERSION = 22
 ROOT = Path(__file__).resolve().parent.parent
 LAUNCH = re.compile(r"(?<!operator)<<<[^;\"]*?>>>(?=\s*\()")
 INCLUDES = [f"-I{ROOT / name}" for name in ("include", "include/compat", "src")]
+# It includes the headers of PyTorch's CUDA build, which the project's own build does without.
+NEEDS_TORCH = ROOT / "examples/python/torch_extension/operator.cpp"
+
+DIAGNOSTICS = ["-DANYSHMEM_CHECK", "-DANYSHMEM_TRACE"]
+HIP_EXTRAS = [f"-includehip/hip_{name}.h" for name in ("bf16", "cooperative_groups", "fp16")]
+# The source, device, architecture and flags. Between them they take the headers' branches.
+DEVICE_PASSES = (
+    ("tests/isa/probes.hip", "cuda", "sm_90", DIAGNOSTICS + HIP_EXTRAS),
+    ("tests/isa/probes.hip", "hip", "gfx90a", []),
+    ("tests/isa/heavy.hip", "hip", "gfx942", DIAGNOSTICS),
+    ("tests/isa/heavy.hip", "hip", "gfx1100", ["-DANYSHMEM_DETAIL_UNWATCHED"]),
+)
+
+Passes = list[tuple[Path, list[str]]]
+
+
+def cache_of(build: Path) -> dict[str, str]:
+    return dict(re.findall(r"^(\w+):\w+=(.*)$", (build / "CMakeCache.txt").read_text(), re.M))
 
 
 def flags_by_unit(build: Path) -> dict[Path, list[str]]:
@@ -40,7 +60,8 @@ def for_gpu(flags: list[str]) -> bool:
     return any(flag.startswith("-DANYSHMEM_DEVICE_") for flag in flags)
 
 
-def choose_units(build: Path, sources: list[Path]) -> dict[Path, list[str]]:
+def host_passes(build: Path, sources: list[Path]) -> tuple[Passes, list[str]]:
+    """What to run, and what cannot be checked."""
     units = flags_by_unit(build)
     unit_of = {
         Path(source).resolve(): unit
@@ -49,6 +70,7 @@ def choose_units(build: Path, sources: list[Path]) -> dict[Path, list[str]]:
         for source in re.findall(r'#include "(.*)"', unit.read_text())
     }
     chosen = {}
+    missed = []
     for source in sources:
         unit = unit_of.get(source, source)
         if unit in units:
@@ -59,9 +81,38 @@ def choose_units(build: Path, sources: list[Path]) -> dict[Path, list[str]]:
         elif source.name.endswith("_fuzzer.cpp") or source.is_relative_to(ROOT / "tests/install"):
             chosen[unit] = [] if source.suffix == ".c" else ["-std=c++20"]
             chosen[unit] += INCLUDES
+        elif source != NEEDS_TORCH:
+            missed.append(str(source.relative_to(ROOT)))
+    return [
+        (unit, ["-x", "c" if unit.suffix == ".c" else "c++", *flags])
+        for unit, flags in chosen.items()
+    ], missed
+
+
+def device_passes(cache: dict[str, str], sources: list[Path]) -> tuple[Passes, list[str]]:
+    """What to run, and what cannot be checked."""
+    passes = []
+    missed = []
+    for name, device, architecture, extras in DEVICE_PASSES:
+        source = (ROOT / name).resolve(strict=True)
+        if source not in sources:
+            continue
+        if device not in cache["ANYSHMEM_DEVICES"].split(";"):
+            missed.append(f"{name} for {architecture}")
+            continue
+        flags = ["-x", device, "--cuda-device-only", f"--offload-arch={architecture}", "-nogpulib"]
+        flags += ["-std=c++20", f"-DANYSHMEM_DEVICE_{device.upper()}", f"-I{ROOT / 'include'}"]
+        if device == "cuda":
+            toolkit = Path(cache["ANYSHMEM_cuda_COMPILER"]).resolve().parents[1]
+            flags += [f"--cuda-path={toolkit}", f"-I{ROOT / 'include/compat'}"]
+            flags += [f"-isystem{toolkit / 'include/cccl'}"]
         else:
-            print(f"not in this build, so not checked: {source.relative_to(ROOT)}")
-    return chosen
+            rocm = Path(cache["ANYSHMEM_HIP_HEADERS"]).parent
+            flags += [f"--rocm-path={rocm}"]
+            if rocm != Path("/usr"):  # Else clang would take the system's HIP first.
+                flags += [f"-isystem{rocm / 'include'}"]
+        passes.append((source, flags + extras))
+    return passes, missed
 
 
 def hide_launches(folder: Path) -> Path:
@@ -81,23 +132,30 @@ def hide_launches(folder: Path) -> Path:
 
 
 def main(build: str, *sources: str) -> int:
-    units = choose_units(Path(build), [Path(source).resolve() for source in sources])
+    paths = [Path(source).resolve() for source in sources]
+    cache = cache_of(Path(build))
+    on_host, missed_on_host = host_passes(Path(build), paths)
+    on_device, missed_on_device = device_passes(cache, paths)
+    passes, missed = on_device + on_host, missed_on_device + missed_on_host
+    for name in missed:
+        print(f"not in this build, so not checked: {name}")
+
     with tempfile.TemporaryDirectory() as folder:
         tidy = [f"clang-tidy-{VERSION}", "--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
         tidy.append(f"--vfsoverlay={hide_launches(Path(folder))}")
 
-        def is_clean(unit: Path) -> bool:
-            language = "c" if unit.suffix == ".c" else "c++"
-            command = [*tidy, str(unit), "--", "-x", language, "-w", *units[unit]]
+        def is_clean(unit: Path, flags: list[str]) -> bool:
+            command = [*tidy, str(unit), "--", "-w", *flags]
             result = subprocess.run(command, capture_output=True, text=True)
             if result.returncode != 0:
                 print(result.stdout or result.stderr, end="", flush=True)
             return result.returncode == 0
 
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            clean = sum(pool.map(is_clean, units))
-    print(f"clang-tidy: {clean} of {len(units)} translation units are clean")
-    return 0 if clean == len(units) else 1
+            clean = sum(pool.map(lambda each: is_clean(*each), passes))
+    print(f"clang-tidy: {clean} of {len(passes)} passes are clean")
+    requires_all = cache.get("ANYSHMEM_REQUIRE_ALL", "").upper() in ("ON", "TRUE", "YES", "1")
+    return 1 if clean < len(passes) or (missed and requires_all) else 0
 
 
 if __name__ == "__main__":

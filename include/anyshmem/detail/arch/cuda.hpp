@@ -40,6 +40,7 @@ ANYSHMEM_INLINE T* in_global(T* pointer) {
   }                                                                                     \
   return Word(word)
 
+// NOLINTBEGIN(bugprone-branch-clone): the check takes all asm statements for equal.
 template <class Word>
 ANYSHMEM_INLINE Word load_relaxed(const Word* from) {
   ANYSHMEM_LOAD("relaxed");
@@ -63,6 +64,7 @@ ANYSHMEM_INLINE void store_relaxed(Word* to, Word word) {
     asm volatile("st.relaxed.sys.global.u64 [%0], %1;" ::"l"(to), "l"(word) : "memory");
   }
 }
+// NOLINTEND(bugprone-branch-clone)
 
 /// Two words in one transaction, which matters on the bus. Each is untorn; the pair may be.
 ANYSHMEM_INLINE void store_pair(std::uint64_t* to, std::uint64_t first, std::uint64_t second) {
@@ -101,6 +103,7 @@ ANYSHMEM_INLINE Word atomic(AtomicOp op, Word* at, Word operand, Word expected =
   }
 }
 
+// NOLINTBEGIN(bugprone-branch-clone): the check takes all asm statements for equal.
 /// Acquires and releases. `one_gpu` says that everyone who may be watching runs on this GPU.
 ANYSHMEM_INLINE void fence(bool one_gpu) {
   if (one_gpu) {
@@ -118,6 +121,7 @@ ANYSHMEM_INLINE void fence_all(bool one_gpu) {
     asm volatile("fence.sc.sys;" ::: "memory");
   }
 }
+// NOLINTEND(bugprone-branch-clone)
 
 ANYSHMEM_INLINE bool proxy_reaches(const void* pointer) { return __isGlobal(pointer) != 0; }
 

@@ -80,6 +80,7 @@ ANYSHMEM_INLINE bool load_fresh_batch([[maybe_unused]] Item (&items)[kCount],
 #if defined(ANYSHMEM_FRESH)
   if constexpr (sizeof items == 8 * sizeof(Vector)) {
     using Native = std::uint32_t __attribute__((ext_vector_type(4)));
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): an item may be one vector.
     constexpr unsigned kWidth = sizeof(Item) / sizeof(Vector);
     Native v[8];
     // Vector k is number k % kWidth of item k / kWidth.
