@@ -42,7 +42,7 @@ foreach(device ${ANYSHMEM_DEVICES})
   # That this compiles and links is the test.
   anyshmem_add_program(api-names ${device} NO_REWRITE ${CMAKE_CURRENT_BINARY_DIR}/every_name.cpp)
   add_dependencies(api-names-${device} api-names-source)
-  set_target_properties(api-names-${device} PROPERTIES CXX_STANDARD 17)
+  set_target_properties(api-names-${device} PROPERTIES CXX_STANDARD 17 ANYSHMEM_FULL_BUILD ON)
   target_compile_options(api-names-${device} PRIVATE -Werror -O0)
 
   if(NOT gtest)
@@ -83,11 +83,12 @@ foreach(device ${ANYSHMEM_DEVICES})
                        DEPENDS loaded_later.cpp anyshmem-c++ ${plugin})
     target_sources(${tests} PRIVATE ${module})
     target_compile_definitions(${tests} PRIVATE ANYSHMEM_TEST_MODULE="${module}")
+
+    anyshmem_add_program(full-share ${device} NO_REWRITE full_share.cpp)
   endif()
 
   add_api_matrix(${device})
   if(device STREQUAL cuda)
-    anyshmem_add_program(full-share cuda NO_REWRITE full_share.cpp)
     foreach(pes 2 4)
       anyshmem_add_job_test(api-full-share-${pes} cuda ${pes} full-share)
     endforeach()

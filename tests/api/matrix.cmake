@@ -34,7 +34,7 @@ function(add_api_test device name pes)
                        ENVIRONMENT "ANYSHMEM_TIMEOUT=20;${arg_SET}")
 endfunction()
 
-find_program(ANYSHMEM_MPICH_RUN mpirun.mpich)
+anyshmem_find_test_program(ANYSHMEM_MPICH_RUN mpirun.mpich)
 
 function(add_api_matrix device)
   set(proxied LABELS mpi SET ROCSHMEM_BACKEND=ro)

@@ -1,4 +1,4 @@
-find_program(ANYSHMEM_PYTHON3 python3)
+anyshmem_find_test_program(ANYSHMEM_PYTHON3 python3)
 if(ANYSHMEM_SANITIZE OR NOT ANYSHMEM_PYTHON3)
   return()
 endif()

@@ -1,3 +1,4 @@
+anyshmem_suite_needs_gtest()
 if(NOT TARGET anyshmem_emulator)
   return()
 endif()

@@ -12,8 +12,8 @@ if(ANYSHMEM_FUZZ_COMPILER AND NOT ANYSHMEM_SANITIZE AND NOT DEFINED ANYSHMEM_FUZ
     set(ANYSHMEM_FUZZ ON CACHE BOOL "Build the fuzzers and run them as tests")
   endif()
 endif()
-if(NOT ANYSHMEM_FUZZ)
-  message(STATUS "anyshmem: the fuzzers are left out; they need clang++ with libFuzzer")
+if(NOT ANYSHMEM_FUZZ AND NOT ANYSHMEM_SANITIZE)
+  anyshmem_tests_lack("clang++ with libFuzzer")
 endif()
 
 # anyshmem_add_fuzzer(<name> SOURCES <files>... [DICTIONARY <file>])

@@ -19,8 +19,13 @@ if(TARGET anyshmem_cpu)
   endif()
 endif()
 
+foreach(device cuda hip)
+  if(TARGET anyshmem_${device})
+    anyshmem_add_program(host_program ${device} host_program.cpp)
+  endif()
+endforeach()
+
 if(TARGET anyshmem_cuda)
-  anyshmem_add_program(host_program cuda host_program.cpp)
   anyshmem_add_shell_tests(guest.cuda cases.sh ONLY ^any_device
                            ENVIRONMENT PROGRAM=$<TARGET_FILE:host_program-cuda>
                            PROPERTIES LABELS gpu RESOURCE_LOCK gpu)

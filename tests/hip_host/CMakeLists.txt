@@ -1,6 +1,7 @@
 # The hip platform's host code, on the emulator. It takes the place of the cpu platform in a copy of
 # that library, so everything else, the tests of the interface included, is compiled only once.
-if(NOT TARGET choice-test-cpu)
+anyshmem_suite_needs_gtest()
+if(NOT TARGET anyshmem_cpu)
   return()
 endif()
 

@@ -32,6 +32,7 @@ if(TARGET anyshmem_hip AND ANYSHMEM_HIP_ARCH)
     add_library(isa-${name}-hip MODULE)
     anyshmem_hip_sources(isa-${name}-hip hip ${name}.hip)
     target_compile_options(isa-${name}-hip PRIVATE -O3)  # As hipcc compiles programs.
+    set_target_properties(isa-${name}-hip PROPERTIES ANYSHMEM_FULL_BUILD ON)
   endforeach()
   foreach(architecture ${ANYSHMEM_HIP_ARCH})
     add_isa_test(${architecture} ENVIRONMENT LLVM_TOOLS=${llvm_tools}

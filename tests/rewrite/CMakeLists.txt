@@ -1,12 +1,10 @@
+anyshmem_suite_needs_gtest()
 add_executable(rewrite_test rewrite_test.cpp)
 target_link_libraries(rewrite_test PRIVATE anyshmem_rewrite GTest::gtest_main)
 add_test(NAME rewrite COMMAND rewrite_test)
 set_tests_properties(rewrite PROPERTIES TIMEOUT 60)
 
-find_package(Python3 COMPONENTS Interpreter)
-if(NOT Python3_FOUND)
-  return()
-endif()
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
 set(launches ${CMAKE_CURRENT_BINARY_DIR}/launches.hip)
 add_custom_command(OUTPUT ${launches} DEPENDS generate_launches.py
   COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/generate_launches.py 1 80 ${launches})

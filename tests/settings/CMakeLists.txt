@@ -1,3 +1,4 @@
+anyshmem_suite_needs_gtest()
 add_executable(settings_test settings_test.cpp)
 target_link_libraries(settings_test PRIVATE anyshmem_config anyshmem_internal GTest::gtest_main)
 target_compile_definitions(settings_test PRIVATE

@@ -7,7 +7,7 @@ set_target_properties(fake_driver PROPERTIES
 
 anyshmem_add_shell_tests(launcher launcher.sh SKIP mpirun ENVIRONMENT FAKE_DRIVER=${fake_folder})
 foreach(mpi openmpi mpich)
-  find_program(ANYSHMEM_TEST_MPIRUN_${mpi} mpirun.${mpi})
+  anyshmem_find_test_program(ANYSHMEM_TEST_MPIRUN_${mpi} mpirun.${mpi})
   if(ANYSHMEM_TEST_MPIRUN_${mpi})
     anyshmem_add_shell_tests(launcher.${mpi} launcher.sh ONLY mpirun PROPERTIES LABELS mpi
       ENVIRONMENT FAKE_DRIVER=${fake_folder} MPIRUN=${ANYSHMEM_TEST_MPIRUN_${mpi}})
@@ -17,7 +17,7 @@ endforeach()
 # Programs built by hand would lack the sanitizer's runtime.
 if(TARGET anyshmem_cpu AND NOT ANYSHMEM_SANITIZE)
   anyshmem_add_shell_tests(compiler compiler.sh)
-  find_program(ANYSHMEM_TEST_GDB gdb)
+  anyshmem_find_test_program(ANYSHMEM_TEST_GDB gdb)
   if(ANYSHMEM_TEST_GDB)
     anyshmem_add_shell_tests(debugging debugging.sh)
   endif()

@@ -44,7 +44,17 @@ eventually() {
   done
 }
 
+# CMake finds the cases by their first lines. One that it missed would never run.
+expect_cases_known() {
+  local name
+  for name in $(compgen -A function test_); do
+    [[ " $KNOWN_CASES " == *" ${name#test_} "* ]] ||
+      fail "CMake missed $name; define it in the script itself, by a line 'test_<case>() {'"
+  done
+}
+
 run_case() {
+  [[ ! -v KNOWN_CASES ]] || expect_cases_known
   scratch=$(mktemp -d)
   trap 'rm -rf "$scratch"' EXIT
   mkdir "$scratch/work" "$scratch/tmp"

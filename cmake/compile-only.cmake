@@ -1,0 +1,46 @@
+# For a device that the machine cannot run, builds every test and benchmark, at the least cost that
+# still makes machine code. A target with the property ANYSHMEM_FULL_BUILD is compiled as usual.
+set(ANYSHMEM_COMPILE_ONLY "" CACHE STRING
+    "Devices, of cuda and hip, whose tests and benchmarks are compiled but will not be run")
+
+# The target's other sources go to the host compiler, and its HIP sources may serve other devices too.
+function(anyshmem_add_hip_source_option target option)
+  get_property(sources TARGET ${target} PROPERTY SOURCES)
+  foreach(source ${sources})
+    get_property(definitions SOURCE ${source} TARGET_DIRECTORY ${target} PROPERTY COMPILE_DEFINITIONS)
+    if(ANYSHMEM_HIP_SOURCE IN_LIST definitions)
+      set_property(SOURCE ${source} TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS
+                   $<$<STREQUAL:$<TARGET_PROPERTY:NAME>,${target}>:${option}>)
+    endif()
+  endforeach()
+endfunction()
+
+function(anyshmem_compile_only device option)
+  get_property(folders DIRECTORY PROPERTY SUBDIRECTORIES)
+  foreach(folder ${folders})
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE name)
+    if(NOT name MATCHES "^(bench|tests)(/|$)")
+      continue()
+    endif()
+    get_property(targets DIRECTORY ${folder} PROPERTY BUILDSYSTEM_TARGETS)
+    foreach(target ${targets})
+      get_property(libraries TARGET ${target} PROPERTY LINK_LIBRARIES)
+      get_property(full TARGET ${target} PROPERTY ANYSHMEM_FULL_BUILD)
+      if(anyshmem_device_${device} IN_LIST libraries AND NOT full)
+        set_property(TARGET ${target} PROPERTY EXCLUDE_FROM_ALL OFF)
+        anyshmem_add_hip_source_option(${target} ${option})
+      endif()
+    endforeach()
+  endforeach()
+endfunction()
+
+if(cuda IN_LIST ANYSHMEM_COMPILE_ONLY)
+  find_package(CUDAToolkit QUIET)
+  set(fast $<VERSION_GREATER_EQUAL:${CUDAToolkit_VERSION},12.9>)
+  anyshmem_compile_only(cuda $<${fast}:--Ofast-compile=max>)
+endif()
+if(hip IN_LIST ANYSHMEM_COMPILE_ONLY)
+  set(architectures ${ANYSHMEM_HIP_ARCH} gfx90a)
+  list(GET architectures 0 first)
+  anyshmem_compile_only(hip --offload-arch=${first})
+endif()
