@@ -25,7 +25,7 @@ NEEDS_TORCH = ROOT / "examples/python/torch_extension/operator.cpp"
 DIAGNOSTICS = ["-DANYSHMEM_CHECK", "-DANYSHMEM_TRACE"]
 HIP_EXTRAS = [f"-includehip/hip_{name}.h" for name in ("bf16", "cooperative_groups", "fp16")]
 # The source, device, architecture and flags. Between them they take the headers' branches.
-DEVICE_PASSES = (
+DEVICE_PASSES: tuple[tuple[str, str, str, list[str]], ...] = (
     ("tests/isa/probes.hip", "cuda", "sm_90", DIAGNOSTICS + HIP_EXTRAS),
     ("tests/isa/probes.hip", "hip", "gfx90a", []),
     ("tests/isa/heavy.hip", "hip", "gfx942", DIAGNOSTICS),
