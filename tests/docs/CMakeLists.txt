@@ -7,6 +7,7 @@ add_test(NAME docs.pages
 add_test(NAME docs.function_index
          COMMAND ${ANYSHMEM_PYTHON3} ${PROJECT_SOURCE_DIR}/scripts/function_index.py --check
                  --compiler ${CMAKE_CXX_COMPILER})
+set_tests_properties(docs.pages docs.function_index PROPERTIES TIMEOUT 60)
 
 # Programs are built from the page itself, for the device that the reader would get.
 if(NOT TARGET anyshmem_${ANYSHMEM_DEFAULT_DEVICE})
