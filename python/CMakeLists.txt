@@ -45,7 +45,8 @@ foreach(device ${ANYSHMEM_DEVICES})
     src/array.cpp src/atomics.cpp src/collectives.cpp src/cupy.cpp src/module.cpp
     src/operand.cpp src/results.cpp src/session.cpp src/stream.cpp src/transfers.cpp src/waits.cpp)
   target_compile_definitions(${target} PRIVATE ANYSHMEM_MODULE_NAME=_${device})
-  target_link_libraries(${target} PRIVATE anyshmem_${device} anyshmem_internal)
+  target_include_directories(${target} SYSTEM PRIVATE ../third_party/dlpack/include)
+  target_link_libraries(${target} PRIVATE anyshmem_${device} Threads::Threads)
   # Keeps the static CUDA runtime apart from the one that PyTorch has loaded.
   target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL)
   set_target_properties(${target} PROPERTIES

@@ -1,4 +1,4 @@
-"""The ways for processes to meet."""
+"""The ways to bootstrap a job."""
 
 import functools
 import itertools
@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from . import _core
 
-_meetings = itertools.count()
+_torchrun_inits = itertools.count()
 
 
-class _Meeting(NamedTuple):
+class _InitOptions(NamedTuple):
     """With the defaults, the library asks the launcher."""
 
     unique_id: bytes | None = None
@@ -19,15 +19,15 @@ class _Meeting(NamedTuple):
     mpi_comm: int = 0
 
 
-def _by_communicator(comm: Any) -> _Meeting:
+def _by_communicator(comm: Any) -> _InitOptions:
     from mpi4py import MPI
 
     if not isinstance(comm, MPI.Intracomm) or comm == MPI.COMM_NULL:
         raise TypeError(f"init: comm is {comm!r}, but must be a live mpi4py intracommunicator")
-    return _Meeting(mpi_comm=MPI._addressof(comm))
+    return _InitOptions(mpi_comm=MPI._addressof(comm))
 
 
-def _by_group(group: Any) -> _Meeting:
+def _by_group(group: Any) -> _InitOptions:
     import torch.distributed as dist
 
     if not isinstance(group, dist.ProcessGroup):
@@ -35,12 +35,12 @@ def _by_group(group: Any) -> _Meeting:
     rank = dist.get_rank(group)
     box = [_core.unique_id() if rank == 0 else None]
     dist.broadcast_object_list(box, src=dist.get_global_rank(group, 0), group=group)
-    return _Meeting(box[0], rank, dist.get_world_size(group))
+    return _InitOptions(box[0], rank, dist.get_world_size(group))
 
 
 @functools.cache
 def _torchrun_store() -> tuple[Any, int, int]:
-    """Kept for good, since rank 0 may be the store's server."""
+    """The store is never closed, since rank 0 may be the store's server."""
     import torch.distributed as dist
 
     store, rank, size = next(dist.rendezvous("env://"))
@@ -54,13 +54,13 @@ def _is_under_torchrun() -> bool:
     return _core.n_pes() > 1
 
 
-def _by_torchrun() -> _Meeting:
+def _by_torchrun() -> _InitOptions:
     store, rank, size = _torchrun_store()
     # The store outlives both a job and a restart of the workers.
-    key = f"anyshmem/{os.environ.get('TORCHELASTIC_RESTART_COUNT', 0)}/{next(_meetings)}"
+    key = f"anyshmem/{os.environ.get('TORCHELASTIC_RESTART_COUNT', 0)}/{next(_torchrun_inits)}"
     if rank == 0:
         store.set(key, _core.unique_id().hex())
-    return _Meeting(bytes.fromhex(store.get(key).decode()), rank, size)
+    return _InitOptions(bytes.fromhex(store.get(key).decode()), rank, size)
 
 
 def init(
@@ -86,15 +86,15 @@ def init(
         raise TypeError("init: unique_id, rank and size go together")
 
     if rank is not None and size is not None:
-        meeting = _Meeting(unique_id, rank, size)
+        options = _InitOptions(unique_id, rank, size)
     elif comm is not None:
-        meeting = _by_communicator(comm)
+        options = _by_communicator(comm)
     elif group is not None:
-        meeting = _by_group(group)
+        options = _by_group(group)
     elif _core.is_initialized():
-        meeting = _Meeting()
+        options = _InitOptions()
     elif _is_under_torchrun():
-        meeting = _by_torchrun()
+        options = _by_torchrun()
     else:
-        meeting = _Meeting()
-    _core._init(*meeting, host_heap)
+        options = _InitOptions()
+    _core._init(*options, host_heap)

@@ -29,8 +29,7 @@ using Pair = std::pair<int, int>;
 
 nb::tuple shape_of(const Array& array) { return nb::tuple(nb::cast(array.shape)); }
 
-Array allocate(const char* name, const Shape& shape, std::string_view dtype_name, bool zeroed) {
-  const Call call{name};
+Array allocate(Call call, const Shape& shape, std::string_view dtype_name, bool zeroed) {
   Array array{nullptr, nullptr, shape, choose(call, "dtype", kDtypes, dtype_name)};
   auto bytes = static_cast<std::int64_t>(bytes_of(array.dtype));
   for (const std::int64_t extent : shape) {
@@ -57,8 +56,9 @@ std::optional<Array> view_of_peer(nb::handle object, int pe) {
   const Operand ours(call, "array", object, Operand::kSymmetric | Operand::kWritten);
   Array view{Session::current(call).block_at(ours.data()), nullptr, ours.shape(), ours.dtype()};
   if (ours.size() == 0) raise(PyExc_ValueError, call, "array is empty");
-  view.data = static_cast<std::byte*>(
-      run([&] { return detail::peer_pointer(Library{}, call, ours.data(), pe); }));
+  void* data = nullptr;
+  run(anyshmem_peer_pointer, call, ours.data(), pe, &data);
+  view.data = static_cast<std::byte*>(data);
   return view.data != nullptr ? std::optional(view) : std::nullopt;
 }
 
@@ -69,7 +69,7 @@ std::size_t length_of(const Array& array) {
 
 /// Rows `first` to `first + count`.
 Array rows_of(const Array& array, std::size_t first, std::size_t count) {
-  Array rows = array.live({"Array"});
+  Array rows = array.live("Array");
   if (count != 0) rows.data += first * (array.bytes() / length_of(array));
   rows.shape.front() = static_cast<std::int64_t>(count);
   return rows;
@@ -77,14 +77,14 @@ Array rows_of(const Array& array, std::size_t first, std::size_t count) {
 
 Array slice_of(const Array& array, const nb::slice& slice) {
   const auto [start, stop, step, count] = slice.compute(length_of(array));
-  if (step != 1) raise(PyExc_ValueError, {"Array"}, "a step of ", step, " is not contiguous");
+  if (step != 1) raise(PyExc_ValueError, "Array", "a step of ", step, " is not contiguous");
   return rows_of(array, static_cast<std::size_t>(start), count);
 }
 
 Array row_of(const Array& array, std::int64_t index) {
   const auto length = static_cast<std::int64_t>(length_of(array));
   if (index < -length || index >= length) {
-    raise(PyExc_IndexError, {"Array"}, "index ", index, " is outside a length of ", length);
+    raise(PyExc_IndexError, "Array", "index ", index, " is outside a length of ", length);
   }
   Array row = rows_of(array, static_cast<std::size_t>(index < 0 ? index + length : index), 1);
   row.shape.erase(row.shape.begin());
@@ -92,13 +92,15 @@ Array row_of(const Array& array, std::int64_t index) {
 }
 
 Pair device_of(const Array& array) {
-  const host::HeapLease& heap = array.live({"__dlpack__"}).block->heap;
-  return heap.in_host_memory ? Pair(dlpack::kCpu, 0) : Pair(kGpuMemory, heap.gpu);
+  const Heap& heap = *array.live("__dlpack__").block->heap;
+  return heap.in_host_memory ? Pair(kDLCPU, 0) : Pair(kGpuMemory, heap.gpu);
 }
 
 /// What a consumer of DLPack holds. Its deleter needs no GIL, and may run after the interpreter.
 template <class Managed>
 struct Export {
+  static constexpr bool kVersioned = std::is_same_v<Managed, DLManagedTensorVersioned>;
+  static constexpr const char* kCapsule = kVersioned ? "dltensor_versioned" : "dltensor";
   Managed managed;
   Array array;
   Shape strides;
@@ -108,20 +110,23 @@ struct Export {
     Shape& shape = self->array.shape;
     std::exclusive_scan(shape.rbegin(), shape.rend(), self->strides.rbegin(), std::int64_t{1},
                         std::multiplies<>());
-    self->managed.tensor = {source.data,
-                            {device.first, device.second},
-                            static_cast<std::int32_t>(shape.size()),
-                            source.dtype,
-                            shape.data(),
-                            self->strides.data(),
-                            0};
-    self->managed.owner = self.get();
-    self->managed.deleter = [](Managed* managed) { delete static_cast<Export*>(managed->owner); };
+    self->managed.dl_tensor = {source.data,
+                               {DLDeviceType(device.first), device.second},
+                               std::int32_t(shape.size()),
+                               unpack(source.dtype),
+                               shape.data(),
+                               self->strides.data(),
+                               0};
+    if constexpr (kVersioned) self->managed.version = {1, 1};  // Later ones add nothing to it.
+    self->managed.manager_ctx = self.get();
+    self->managed.deleter = [](Managed* managed) {
+      delete static_cast<Export*>(managed->manager_ctx);
+    };
 
     // A consumer takes the tensor over by renaming the capsule.
-    PyObject* capsule = PyCapsule_New(&self->managed, Managed::kCapsule, [](PyObject* unused) {
-      if (PyCapsule_IsValid(unused, Managed::kCapsule) == 0) return;
-      auto* managed = static_cast<Managed*>(PyCapsule_GetPointer(unused, Managed::kCapsule));
+    PyObject* capsule = PyCapsule_New(&self->managed, kCapsule, [](PyObject* unused) {
+      if (PyCapsule_IsValid(unused, kCapsule) == 0) return;
+      auto* managed = static_cast<Managed*>(PyCapsule_GetPointer(unused, kCapsule));
       managed->deleter(managed);
     });
     if (capsule == nullptr) throw nb::python_error();
@@ -138,7 +143,7 @@ void order_for(Call call, const Block& block, Pair device, nb::handle stream) {
           ", but must be None, -1 or a stream's handle");
   }
   if (handle == -1) return;
-  const bool on_host = device.first == dlpack::kCpu || block.heap.gpu < 0;
+  const bool on_host = device.first == kDLCPU || block.heap->gpu < 0;
   order_before(call, block,
                on_host ? std::nullopt : std::optional<std::uintptr_t>(handle == 1 ? 0 : handle));
 }
@@ -152,14 +157,14 @@ nb::object to_dlpack(const Array& exported, nb::handle stream, std::optional<Pai
   const Pair device = wanted.value_or(home);
   if (copy.value_or(false)) raise(PyExc_BufferError, call, "a symmetric array is never copied");
   // The GPU also reaches a heap in host memory.
-  if (device != home && device != Pair(kGpuMemory, array.block->heap.gpu)) {
+  if (device != home && device != Pair(kGpuMemory, array.block->heap->gpu)) {
     raise(PyExc_BufferError, call, "DLPack device (", device.first, ", ", device.second,
           ") cannot reach this array, which is on (", home.first, ", ", home.second, ")");
   }
   order_for(call, *array.block, device, stream);
   return max_version && max_version->first >= 1
-             ? Export<dlpack::ManagedVersioned>::capsule(array, device)
-             : Export<dlpack::Managed>::capsule(array, device);
+             ? Export<DLManagedTensorVersioned>::capsule(array, device)
+             : Export<DLManagedTensor>::capsule(array, device);
 }
 
 std::string describe(const Array& array) {
@@ -175,9 +180,8 @@ void bind_arrays(nb::module_& module) {
       .def_prop_ro("dtype", [](const Array& array) { return name_of(array.dtype); })
       .def_prop_ro("size", &Array::size)
       .def_prop_ro("nbytes", &Array::bytes)
-      .def_prop_ro(
-          "address",
-          [](const Array& array) { return detail::address_of(array.live({"Array"}).data); })
+      .def_prop_ro("address",
+                   [](const Array& array) { return std::uintptr_t(array.live("Array").data); })
       .def("__len__", &length_of)
       .def("__getitem__", &row_of)
       .def("__getitem__", &slice_of)
@@ -189,7 +193,7 @@ void bind_arrays(nb::module_& module) {
   module.def("_allocate", &allocate, "call"_a, "shape"_a, "dtype"_a, "zeroed"_a);
   module.def("free", &free_array, "array"_a, "Drops this reference, then collects. Collective.");
   module.def(
-      "collect", [] { return Session::current({"collect"}).collect({"collect"}); },
+      "collect", [] { return Session::current("collect").collect("collect"); },
       "Frees the arrays that no PE refers to, and returns their size in bytes. Collective.");
   module.def("peer", &view_of_peer, "array"_a, "pe"_a,
              "A view of a PE's copy of the array, or None if it cannot be mapped.");

@@ -1,24 +1,20 @@
 // anyshmem.Array: a shape and a type over symmetric memory, ours or a peer's.
 #pragma once
 
-#include <memory>
-#include <vector>
-
-#include "dlpack.hpp"
 #include "dtype.hpp"
 #include "session.hpp"
 
 namespace anyshmem::python {
 
 #if defined(ANYSHMEM_DEVICE_HIP)
-inline constexpr std::int32_t kGpuMemory = dlpack::kRocm;
+inline constexpr DLDeviceType kGpuMemory = kDLROCM;
 #else
-inline constexpr std::int32_t kGpuMemory = dlpack::kCuda;
+inline constexpr DLDeviceType kGpuMemory = kDLCUDA;
 #endif
 
 using Shape = std::vector<std::int64_t>;
 
-/// Always contiguous, in row-major order.
+/// An array is always contiguous, in row-major order.
 struct Array {
   std::shared_ptr<Block> block;  ///< Null after free().
   std::byte* data;

@@ -6,81 +6,53 @@
 namespace anyshmem::python {
 namespace {
 
-using detail::AtomicOp;
-using detail::bit_cast;
-using detail::Bits;
+constexpr Dtype kAtomicDtypes[] = {ANYSHMEM_INT32,  ANYSHMEM_INT64,   ANYSHMEM_UINT32,
+                                   ANYSHMEM_UINT64, ANYSHMEM_FLOAT32, ANYSHMEM_FLOAT64};
 
-struct Request {
-  Call call;
-  AtomicOp op;
-  bool fetches;
-  nb::handle target;
-  nb::handle expected;  ///< These two are invalid where the operation has none.
-  nb::handle value;
-  int pe;
-  nb::handle out;
-  nb::handle stream;
-};
-
-template <class T>
-nb::object perform_as(const Request& request, const Operand& target) {
-  const Call call = request.call;
-  const auto bits = [&](const char* name, nb::handle number) {
-    return number.is_valid() ? bit_cast<Bits<T>>(element_from<T>(call, name, number)) : 0;
-  };
-  const detail::Atomic atomic{request.op, sizeof(T), request.fetches, bits("value", request.value),
-                              bits("expected", request.expected)};
-  const auto act = [&] {
-    return bit_cast<T>(Bits<T>(detail::atomic(Library{}, call, target.data(), atomic, request.pe)));
-  };
-  const auto queue_into = [&](void* result) {
-    return [&, result](void* queue) {
-      host::atomic_on_stream(call, target.data(), atomic, result, request.pe, queue);
-    };
+/// `expected`, `value` and `out` are invalid handles where the operation has no such argument.
+nb::object perform(Call call, int op, nb::handle target_object, nb::handle expected,
+                   nb::handle value, int pe, nb::handle out_object, nb::handle stream_object) {
+  const Operand target(call, "target", target_object, Operand::kSymmetric | Operand::kSingle);
+  const Dtype dtype = target.dtype();
+  const bool takes_floats = op == ANYSHMEM_SET || op == ANYSHMEM_FETCH;
+  target.require_dtype({kAtomicDtypes, takes_floats ? 6U : 4U});
+  const std::uint64_t operand = value ? element_from(call, "value", value, dtype) : 0;
+  const std::uint64_t compared = expected ? element_from(call, "expected", expected, dtype) : 0;
+  const auto act = [&](Call /*same*/, void* old, anyshmem_stream on) {
+    return anyshmem_atomic(call, op, dtype, target.data(), operand, compared, old, pe, on);
   };
 
-  const Stream stream(call, request.stream);
-  if (!request.fetches) {
-    stream.submit(queue_into(nullptr), act);
-  } else if (request.out.is_none()) {
-    return nb::cast(stream.on_host(act));
+  const Stream stream(call, stream_object);
+  std::uint64_t old = 0;
+  if (!out_object.is_valid()) {
+    stream.submit(true, act, nullptr);
+  } else if (out_object.is_none()) {
+    stream.submit(false, act, &old);
+    return number_from(old, dtype);
   } else {
-    const Operand out(call, "out", request.out, Operand::kWritten | Operand::kSingle);
+    const Operand out(call, "out", out_object, Operand::kWritten | Operand::kSingle);
     out.require_dtype_of(target);
-    const auto act_and_store = [&] {
-      const T old = act();
-      host::copy_local(call, out.data(), &old, sizeof old);
-    };
-    stream.submit_into(out, queue_into(out.data()), act_and_store);
+    stream.submit_into(out, [&](Call /*same*/, anyshmem_stream on) {
+      if (on != ANYSHMEM_NO_STREAM) return act(call, out.data(), on);
+      const int status = act(call, &old, on);
+      return status != ANYSHMEM_OK ? status : anyshmem_copy(call, out.data(), &old, out.bytes());
+    });
   }
   return nb::none();
 }
 
-nb::object perform(const Request& request) {
-  const Operand target(request.call, "target", request.target,
-                       Operand::kSymmetric | Operand::kSingle);
-  const auto visit = [&]<class T>(T) { return perform_as<T>(request, target); };
-  using std::int32_t, std::int64_t, std::uint32_t, std::uint64_t;
-  if (request.op <= AtomicOp::kSwap) {
-    return with_type<int32_t, int64_t, uint32_t, uint64_t, float, double>(request.call, "target",
-                                                                          target.dtype(), visit);
-  }
-  return with_type<int32_t, int64_t, uint32_t, uint64_t>(request.call, "target", target.dtype(),
-                                                         visit);
-}
-
 struct Update {
-  AtomicOp op;
-  const char* name;
-  const char* fetching_name;
+  int op;
+  Call call;
+  Call fetching_call;
 };
 
 constexpr Update kUpdates[] = {
-    {AtomicOp::kSet, "atomic_set", "atomic_swap"},
-    {AtomicOp::kAdd, "atomic_add", "atomic_fetch_add"},
-    {AtomicOp::kAnd, "atomic_and", "atomic_fetch_and"},
-    {AtomicOp::kOr, "atomic_or", "atomic_fetch_or"},
-    {AtomicOp::kXor, "atomic_xor", "atomic_fetch_xor"},
+    {ANYSHMEM_SET, "atomic_set", "atomic_swap"},
+    {ANYSHMEM_ADD, "atomic_add", "atomic_fetch_add"},
+    {ANYSHMEM_AND, "atomic_and", "atomic_fetch_and"},
+    {ANYSHMEM_OR, "atomic_or", "atomic_fetch_or"},
+    {ANYSHMEM_XOR, "atomic_xor", "atomic_fetch_xor"},
 };
 
 }  // namespace
@@ -90,18 +62,16 @@ void bind_atomics(nb::module_& module) {
   const char* fetching_doc = "An atomic operation. Returns the old value, or stores it in out.";
   for (const Update& update : kUpdates) {
     module.def(
-        update.name,
+        update.call,
         [&update](nb::handle target, nb::handle value, int pe, nb::handle stream) {
-          perform({{update.name}, update.op, false, target, {}, value, pe, {}, stream});
+          perform(update.call, update.op, target, {}, value, pe, {}, stream);
         },
         "target"_a, "value"_a, "pe"_a, nb::kw_only(), stream_argument(),
         "Updates the PE's copy of one element atomically.");
-    const AtomicOp op = update.op == AtomicOp::kSet ? AtomicOp::kSwap : update.op;
     module.def(
-        update.fetching_name,
-        [&update, op](nb::handle target, nb::handle value, int pe, nb::handle out,
-                      nb::handle stream) {
-          return perform({{update.fetching_name}, op, true, target, {}, value, pe, out, stream});
+        update.fetching_call,
+        [&update](nb::handle target, nb::handle value, int pe, nb::handle out, nb::handle stream) {
+          return perform(update.fetching_call, update.op, target, {}, value, pe, out, stream);
         },
         "target"_a, "value"_a, "pe"_a, nb::kw_only(), out_argument, stream_argument(),
         fetching_doc);
@@ -109,22 +79,15 @@ void bind_atomics(nb::module_& module) {
   module.def(
       "atomic_fetch",
       [](nb::handle target, int pe, nb::handle out, nb::handle stream) {
-        return perform({{"atomic_fetch"}, AtomicOp::kFetch, true, target, {}, {}, pe, out, stream});
+        return perform("atomic_fetch", ANYSHMEM_FETCH, target, {}, {}, pe, out, stream);
       },
       "target"_a, "pe"_a, nb::kw_only(), out_argument, stream_argument(), fetching_doc);
   module.def(
       "atomic_compare_swap",
       [](nb::handle target, nb::handle expected, nb::handle value, int pe, nb::handle out,
          nb::handle stream) {
-        return perform({{"atomic_compare_swap"},
-                        AtomicOp::kCompareSwap,
-                        true,
-                        target,
-                        expected,
-                        value,
-                        pe,
-                        out,
-                        stream});
+        return perform("atomic_compare_swap", ANYSHMEM_COMPARE_SWAP, target, expected, value, pe,
+                       out, stream);
       },
       "target"_a, "expected"_a, "value"_a, "pe"_a, nb::kw_only(), out_argument, stream_argument(),
       fetching_doc);

@@ -17,9 +17,4 @@ void bind_collectives(nb::module_& module);
 
 inline auto stream_argument() { return "stream"_a = nb::none(); }
 
-inline constexpr Choice<int> kComparisons[] = {
-    {"==", detail::kEqual},        {"!=", detail::kNotEqual}, {">", detail::kGreater},
-    {">=", detail::kGreaterEqual}, {"<", detail::kLess},      {"<=", detail::kLessEqual},
-};
-
 }  // namespace anyshmem::python

@@ -9,55 +9,50 @@
 namespace anyshmem::python {
 namespace {
 
-using detail::Collective;
-using detail::Reduction;
-using detail::TeamHandle;
 using Counts = std::vector<std::size_t>;
 
-/// Destroying one is collective, so dropping the object does not.
+/// Destroying a team is collective, so it does not happen when the object is dropped.
 class Team {
  public:
-  /// A session of 0 means every one.
-  Team(TeamHandle handle, std::uint64_t session) : handle_(handle), session_(session) {}
+  /// A predefined team has the session 0, and is valid in every session.
+  Team(anyshmem_team handle, std::uint64_t session) : handle_(handle), session_(session) {}
 
-  [[nodiscard]] TeamHandle handle(Call call) const {
+  [[nodiscard]] anyshmem_team handle(Call call) const {
     const std::uint64_t session = Session::current(call).serial();
-    if (handle_ == TeamHandle::kInvalid || (session_ != 0 && session_ != session)) {
+    if (handle_ == ANYSHMEM_NO_TEAM || (session_ != 0 && session_ != session)) {
       raise(PyExc_ValueError, call, "the team has been destroyed");
     }
     return handle_;
   }
 
-  [[nodiscard]] detail::TeamRank seat(Call call) const {
-    return detail::rank_in_team(Library{}, call, handle(call));
-  }
+  [[nodiscard]] int my_pe(Call call) const { return anyshmem_my_pe(call, handle(call)); }
+  [[nodiscard]] int n_pes(Call call) const { return anyshmem_n_pes(call, handle(call)); }
 
   [[nodiscard]] std::optional<Team> split(int start, int stride, int size) const {
     const Call call{"Team.split"};
-    const TeamHandle parent = handle(call);
-    TeamHandle team = TeamHandle::kInvalid;
-    run([&] { host::split_team(call, parent, start, stride, size, &team); });
-    if (team == TeamHandle::kInvalid) return std::nullopt;
+    anyshmem_team team = ANYSHMEM_NO_TEAM;
+    run(anyshmem_split_team, call, handle(call), start, stride, size, &team);
+    if (team == ANYSHMEM_NO_TEAM) return std::nullopt;
     return Team(team, Session::current(call).serial());
   }
 
   [[nodiscard]] std::optional<int> translate(int pe, const Team& to) const {
     const Call call{"Team.translate"};
-    const int there = detail::translate_pe(Library{}, call, handle(call), pe, to.handle(call));
+    const int there = anyshmem_translate_pe(call, handle(call), pe, to.handle(call));
     return there >= 0 ? std::optional(there) : std::nullopt;
   }
 
   void destroy() {
     const Call call{"Team.destroy"};
-    const TeamHandle team = handle(call);
+    const anyshmem_team team = handle(call);
     if (session_ == 0) raise(PyExc_ValueError, call, "WORLD and SHARED cannot be destroyed");
     synchronize_device(call);
-    handle_ = TeamHandle::kInvalid;
-    run([&] { host::destroy_team(call, team); });
+    handle_ = ANYSHMEM_NO_TEAM;
+    run(anyshmem_destroy_team, call, team);
   }
 
  private:
-  TeamHandle handle_;
+  anyshmem_team handle_;
   std::uint64_t session_;
 };
 
@@ -69,53 +64,49 @@ struct Exchange {
         dest(call, "dest", dest_object, Operand::kSymmetric | Operand::kWritten),
         source(call, "source", source_object, Operand::kSymmetric),
         team(members.handle(call)),
-        size(static_cast<std::size_t>(members.seat(call).size)),
+        size(static_cast<std::size_t>(members.n_pes(call))),
         stream(call, stream_object) {}
 
-  void copy_collective(Collective kind, std::size_t bytes, int root = 0) const {
-    dest.require_apart(source, kind == Collective::kBroadcast);
-    const detail::CopyCollective work{kind, dest.data(), source.data(), bytes, root};
-    stream.submit_into(
-        dest, [&](void* queue) { host::copy_collective_on_stream(call, team, work, queue); },
-        [&] { detail::copy_collective(Library{}, call, team, work); });
+  void copy_collective(int kind, std::size_t bytes, int root = 0) const {
+    dest.require_apart(source, kind == ANYSHMEM_BROADCAST);
+    stream.submit_into(dest, anyshmem_exchange, team, kind, dest.data(), source.data(), bytes,
+                       root);
   }
 
   Call call;
   Operand dest;
   Operand source;
-  TeamHandle team;
+  anyshmem_team team;
   std::size_t size;
   Stream stream;
 };
 
 void barrier(const Team& members, nb::handle stream) {
   const Call call{"barrier"};
-  const TeamHandle team = members.handle(call);
-  Stream(call, stream)
-      .submit([&](void* queue) { host::barrier_on_stream(call, team, queue); },
-              [&] { detail::synchronize(Library{}, call, team, Collective::kBarrier); });
+  const anyshmem_team team = members.handle(call);
+  Stream(call, stream).submit(true, anyshmem_barrier, team);
 }
 
 void broadcast(nb::handle dest, nb::handle source, int root, const Team& team, nb::handle stream) {
-  const Exchange exchange({"broadcast"}, dest, source, team, stream);
+  const Exchange exchange("broadcast", dest, source, team, stream);
   exchange.dest.require_like(exchange.source);
-  exchange.copy_collective(Collective::kBroadcast, exchange.source.bytes(), root);
+  exchange.copy_collective(ANYSHMEM_BROADCAST, exchange.source.bytes(), root);
 }
 
 void fcollect(nb::handle dest, nb::handle source, const Team& team, nb::handle stream) {
-  const Exchange exchange({"fcollect"}, dest, source, team, stream);
+  const Exchange exchange("fcollect", dest, source, team, stream);
   exchange.dest.require_like(exchange.source, exchange.size);
-  exchange.copy_collective(Collective::kFcollect, exchange.source.bytes());
+  exchange.copy_collective(ANYSHMEM_FCOLLECT, exchange.source.bytes());
 }
 
 void alltoall(nb::handle dest, nb::handle source, const Team& team, nb::handle stream) {
-  const Exchange exchange({"alltoall"}, dest, source, team, stream);
+  const Exchange exchange("alltoall", dest, source, team, stream);
   exchange.dest.require_like(exchange.source);
   if (exchange.source.size() % exchange.size != 0) {
     raise(PyExc_ValueError, exchange.call, "source has ", exchange.source.size(),
           " elements, which do not divide among ", exchange.size, " PEs");
   }
-  exchange.copy_collective(Collective::kAlltoall, exchange.source.bytes() / exchange.size);
+  exchange.copy_collective(ANYSHMEM_ALLTOALL, exchange.source.bytes() / exchange.size);
 }
 
 /// Where each member's part starts, when they lie one after another.
@@ -138,62 +129,49 @@ Counts offsets_in(const Exchange& exchange, const Operand& array, const Counts& 
 
 void alltoallv(nb::handle dest, const Counts& dest_counts, nb::handle source,
                const Counts& source_counts, const Team& team, nb::handle stream) {
-  const Exchange exchange({"alltoallv"}, dest, source, team, stream);
+  const Exchange exchange("alltoallv", dest, source, team, stream);
   exchange.dest.require_dtype_of(exchange.source);
   exchange.dest.require_apart(exchange.source, false);
   const Counts dest_offsets = offsets_in(exchange, exchange.dest, dest_counts);
   const Counts source_offsets = offsets_in(exchange, exchange.source, source_counts);
-  exchange.stream.on_host([&] {
-    detail::alltoallv(Library{}, exchange.call, exchange.team,
-                      {exchange.dest.data(), dest_counts.data(), dest_offsets.data()},
-                      {exchange.source.data(), source_counts.data(), source_offsets.data()},
-                      bytes_of(exchange.dest.dtype()));
-  });
+  exchange.stream.synchronize();
+  run(anyshmem_alltoallv, exchange.call, exchange.team, exchange.dest.data(), dest_counts.data(),
+      dest_offsets.data(), exchange.source.data(), source_counts.data(), source_offsets.data(),
+      bytes_of(exchange.dest.dtype()));
 }
 
-constexpr Choice<Reduction> kReductions[] = {
-    {"sum", Reduction::kSum},   {"max", Reduction::kMax}, {"min", Reduction::kMin},
-    {"prod", Reduction::kProd}, {"and", Reduction::kAnd}, {"or", Reduction::kOr},
-    {"xor", Reduction::kXor},
-};
+constexpr Choice<int> kReductions[] = {{"sum", ANYSHMEM_ADD}, {"max", ANYSHMEM_MAX},
+                                       {"min", ANYSHMEM_MIN}, {"prod", ANYSHMEM_MULTIPLY},
+                                       {"and", ANYSHMEM_AND}, {"or", ANYSHMEM_OR},
+                                       {"xor", ANYSHMEM_XOR}};
+constexpr Dtype kReductionDtypes[] = {ANYSHMEM_INT16,   ANYSHMEM_INT32,    ANYSHMEM_INT64,
+                                      ANYSHMEM_FLOAT16, ANYSHMEM_BFLOAT16, ANYSHMEM_FLOAT32,
+                                      ANYSHMEM_FLOAT64};
 
-void reduce(const Exchange& exchange, Collective kind, std::string_view op_name) {
-  const Call call = exchange.call;
+void reduce(const Exchange& exchange, bool scatters, std::string_view op_name) {
   const Operand& dest = exchange.dest;
-  const Reduction op = choose(call, "op", kReductions, op_name);
-  exchange.source.require_like(dest, kind == Collective::kReduce ? 1 : exchange.size);
-  dest.require_apart(exchange.source, kind == Collective::kReduce);
-  const auto visit = [&]<class T>(T) {
-    const detail::Reduce<T> work{kind, op, dest.data<T>(), exchange.source.data<T>(), dest.size()};
-    exchange.stream.submit_into(
-        dest, [&](void* queue) { host::reduce_on_stream(call, exchange.team, work, queue); },
-        [&] { detail::reduce(Library{}, call, exchange.team, work); });
-    return true;
-  };
-  using std::int16_t, std::int32_t, std::int64_t;
-  if (op >= Reduction::kAnd) {
-    with_type<int16_t, int32_t, int64_t>(call, "dest", dest.dtype(), visit);
-  } else {
-    with_type<int16_t, int32_t, int64_t, detail::Half, detail::Bfloat16, float, double>(
-        call, "dest", dest.dtype(), visit);
-  }
+  const int op = choose(exchange.call, "op", kReductions, op_name);
+  exchange.source.require_like(dest, scatters ? exchange.size : 1);
+  dest.require_apart(exchange.source, !scatters);
+  const bool is_bitwise = op == ANYSHMEM_AND || op == ANYSHMEM_OR || op == ANYSHMEM_XOR;
+  dest.require_dtype({kReductionDtypes, is_bitwise ? 3U : 7U});
+  exchange.stream.submit_into(dest, anyshmem_reduce, exchange.team, op, dest.dtype(), scatters,
+                              dest.data(), exchange.source.data(), dest.size());
 }
 
 void bind_teams(nb::module_& module) {
   nb::class_<Team>(module, "Team", "PEs that do collectives together.")
-      .def_prop_ro("my_pe", [](const Team& team) { return team.seat({"Team.my_pe"}).rank; })
-      .def_prop_ro("n_pes", [](const Team& team) { return team.seat({"Team.n_pes"}).size; })
-      .def_prop_ro(
-          "handle",
-          [](const Team& team) { return static_cast<std::uint64_t>(team.handle({"Team.handle"})); })
+      .def_prop_ro("my_pe", [](const Team& team) { return team.my_pe("Team.my_pe"); })
+      .def_prop_ro("n_pes", [](const Team& team) { return team.n_pes("Team.n_pes"); })
+      .def_prop_ro("handle", [](const Team& team) { return team.handle("Team.handle"); })
       .def("split", &Team::split, "start"_a, "stride"_a, "size"_a,
            "The team of every stride-th member, or None on the others. Collective.")
       .def("translate", &Team::translate, "pe"_a, "to"_a,
            "The number of a member in another team, or None.")
       .def("destroy", &Team::destroy, "Collective.");
-  module.attr("WORLD") = Team(TeamHandle::kWorld, 0);
-  module.attr("SHARED") = Team(TeamHandle::kShared, 0);
-  module.attr("NODE") = Team(TeamHandle::kMachine, 0);
+  module.attr("WORLD") = Team(ANYSHMEM_WORLD, 0);
+  module.attr("SHARED") = Team(ANYSHMEM_SHARED, 0);
+  module.attr("NODE") = Team(ANYSHMEM_NODE, 0);
 }
 
 }  // namespace
@@ -215,16 +193,15 @@ void bind_collectives(nb::module_& module) {
   bind("alltoallv", &alltoallv, "An alltoall whose parts have these numbers of elements.", "dest"_a,
        "dest_counts"_a, "source"_a, "source_counts"_a);
 
-  const auto bind_reduction = [&](const char* name, Collective kind, const char* doc) {
+  const auto bind_reduction = [&](const char* name, bool scatters, const char* doc) {
     const auto function = [=](nb::handle dest, nb::handle source, std::string_view op,
                               const Team& team, nb::handle stream) {
-      reduce({{name}, dest, source, team, stream}, kind, op);
+      reduce({name, dest, source, team, stream}, scatters, op);
     };
     bind(name, function, doc, "dest"_a, "source"_a, "op"_a = "sum");
   };
-  bind_reduction("reduce", Collective::kReduce,
-                 "Combines the members' sources in every dest: an all-reduce.");
-  bind_reduction("reduce_scatter", Collective::kReduceScatter,
+  bind_reduction("reduce", false, "Combines the members' sources in every dest: an all-reduce.");
+  bind_reduction("reduce_scatter", true,
                  "Combines part i of the members' sources in member i's dest.");
 }
 

@@ -9,7 +9,7 @@
 namespace anyshmem::python::cupy {
 namespace {
 
-/// Never released, since they outlive the interpreter.
+/// These strings are never released, since they outlive the interpreter.
 struct Names {
   static nb::handle intern(const char* name) { return PyUnicode_InternFromString(name); }
 
@@ -22,7 +22,7 @@ struct Names {
   nb::handle dtype = intern("dtype");
 };
 
-/// Null unless it is one of NumPy's own types, each of which is a single lasting object.
+/// Returns null unless `dtype` is built into NumPy. Such a dtype is one object that lasts for good.
 const Dtype* find_dtype(nb::handle dtype) {
   static std::unordered_map<PyObject*, const Dtype*> known;
   if (const auto found = known.find(dtype.ptr()); found != known.end()) return found->second;
@@ -41,7 +41,7 @@ bool is_array_type(nb::handle type) {
   return module.is_valid() && type.is(nb::getattr(module, "ndarray", nb::none()));
 }
 
-bool describe(nb::handle array, int gpu, dlpack::Tensor& tensor, Extents& extents) {
+bool describe(nb::handle array, int gpu, DLTensor& tensor, Extents& extents) {
   static const Names names;
   const nb::object data = nb::getattr(array, names.data);
   const auto shape = nb::cast<nb::tuple>(nb::getattr(array, names.shape));
@@ -54,12 +54,9 @@ bool describe(nb::handle array, int gpu, dlpack::Tensor& tensor, Extents& extent
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     extents[axis] = nb::cast<std::int64_t>(shape[axis]);
   }
-  tensor = {detail::pointer_to(nb::cast<std::uintptr_t>(nb::getattr(data, names.ptr))),
-            {kGpuMemory, gpu},
-            static_cast<std::int32_t>(shape.size()),
-            *dtype,
-            extents.data(),
-            nullptr,
+  auto* const start =
+      reinterpret_cast<void*>(nb::cast<std::uintptr_t>(nb::getattr(data, names.ptr)));
+  tensor = {start, {kGpuMemory, gpu}, int(shape.size()), unpack(*dtype), extents.data(), nullptr,
             0};
   return true;
 }

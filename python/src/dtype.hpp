@@ -1,83 +1,73 @@
-// Element types: their names, and the way from one of them to a C++ type.
+// Element types: their names, and the conversion between Python's numbers and elements.
 #pragma once
 
-#include <nanobind/ndarray.h>
+#include <dlpack/dlpack.h>
 
-#include <anyshmem/detail/coll/arithmetic.hpp>
-#include <string>
-#include <string_view>
+#include <bit>
 
 #include "errors.hpp"
 
 namespace anyshmem::python {
 
-using Dtype = nb::dlpack::dtype;
+/// A dtype of the library, such as ANYSHMEM_INT32. Lanes beyond the first count from bit 16 up.
+using Dtype = int;
 
-template <class T>
-inline constexpr Dtype kDtypeOf = nb::dtype<T>();
-template <>
-inline constexpr Dtype kDtypeOf<detail::Half>{2, 16, 1};
-template <>
-inline constexpr Dtype kDtypeOf<detail::Bfloat16>{4, 16, 1};
+constexpr Dtype dtype_of(DLDataType type) {
+  return (type.lanes - 1) << 16 | type.code << 8 | type.bits;
+}
+constexpr DLDataType unpack(Dtype dtype) {
+  return {std::uint8_t(dtype >> 8), std::uint8_t(dtype), std::uint16_t((dtype >> 16) + 1)};
+}
+inline std::size_t bits_of(Dtype dtype) {
+  return std::size_t{unpack(dtype).bits} * unpack(dtype).lanes;
+}
+inline std::size_t bytes_of(Dtype dtype) { return bits_of(dtype) / 8; }
 
+// clang-format off
 inline constexpr Choice<Dtype> kDtypes[] = {
-    {"bool", kDtypeOf<bool>},
-    {"int8", kDtypeOf<std::int8_t>},
-    {"int16", kDtypeOf<std::int16_t>},
-    {"int32", kDtypeOf<std::int32_t>},
-    {"int64", kDtypeOf<std::int64_t>},
-    {"uint8", kDtypeOf<std::uint8_t>},
-    {"uint16", kDtypeOf<std::uint16_t>},
-    {"uint32", kDtypeOf<std::uint32_t>},
-    {"uint64", kDtypeOf<std::uint64_t>},
-    {"float16", kDtypeOf<detail::Half>},
-    {"bfloat16", kDtypeOf<detail::Bfloat16>},
-    {"float32", kDtypeOf<float>},
-    {"float64", kDtypeOf<double>},
-    {"complex64", {5, 64, 1}},
-    {"complex128", {5, 128, 1}},
-    {"float8_e4m3fn", {10, 8, 1}},
-    {"float8_e5m2", {12, 8, 1}},
-};
-
-inline std::size_t bytes_of(Dtype dtype) { return std::size_t{dtype.bits} * dtype.lanes / 8; }
+    {"bool", dtype_of({kDLBool, 8, 1})}, {"int8", ANYSHMEM_INT8}, {"int16", ANYSHMEM_INT16},
+    {"int32", ANYSHMEM_INT32}, {"int64", ANYSHMEM_INT64}, {"uint8", ANYSHMEM_UINT8},
+    {"uint16", ANYSHMEM_UINT16}, {"uint32", ANYSHMEM_UINT32}, {"uint64", ANYSHMEM_UINT64},
+    {"float16", ANYSHMEM_FLOAT16}, {"bfloat16", ANYSHMEM_BFLOAT16}, {"float32", ANYSHMEM_FLOAT32},
+    {"float64", ANYSHMEM_FLOAT64}, {"complex64", dtype_of({kDLComplex, 64, 1})},
+    {"complex128", dtype_of({kDLComplex, 128, 1})},
+    {"float8_e4m3fn", dtype_of({kDLFloat8_e4m3fn, 8, 1})},
+    {"float8_e5m2", dtype_of({kDLFloat8_e5m2, 8, 1})}};
+// clang-format on
 
 inline std::string name_of(Dtype dtype) {
   for (const auto& [name, known] : kDtypes) {
     if (known == dtype) return std::string(name);
   }
-  return concat("DLPack type ", +dtype.code, " of ", dtype.bits * dtype.lanes, " bits");
+  return concat("DLPack type ", +unpack(dtype).code, " of ", bits_of(dtype), " bits");
 }
 
-/// Returns `visit(T{})` for the one of the types that `dtype` is.
-template <class First, class... Others, class Visit>
-auto with_type(Call call, const char* argument, Dtype dtype, Visit visit) {
-  decltype(visit(First{})) result{};
-  const auto matches = [&]<class T>(T zero) {
-    if (dtype == kDtypeOf<T>) result = visit(zero);
-    return dtype == kDtypeOf<T>;
-  };
-  if (!(matches(First{}) || ... || matches(Others{}))) {
-    raise(PyExc_TypeError, call, argument, " has dtype ", name_of(dtype), ", but must have one of ",
-          (name_of(kDtypeOf<First>) + ... + (", " + name_of(kDtypeOf<Others>))));
+/// Converts a Python number to an element's bits. An integer type must hold the number exactly.
+inline std::uint64_t element_from(Call call, const char* argument, nb::handle number,
+                                  Dtype dtype = ANYSHMEM_UINT64) {
+  if (dtype == ANYSHMEM_FLOAT32) {
+    if (float value = 0; nb::try_cast(number, value)) return std::bit_cast<std::uint32_t>(value);
+  } else if (dtype == ANYSHMEM_FLOAT64) {
+    if (double value = 0; nb::try_cast(number, value)) return std::bit_cast<std::uint64_t>(value);
+  } else if (const nb::object exact = nb::steal(PyNumber_Index(number.ptr()))) {
+    const std::size_t spare = 64 - bits_of(dtype);
+    const auto fits = [&](auto& value) {
+      return nb::try_cast(exact, value) && value << spare >> spare == value;
+    };
+    if (std::int64_t value = 0; unpack(dtype).code == kDLInt && fits(value)) return value;
+    if (std::uint64_t value = 0; unpack(dtype).code == kDLUInt && fits(value)) return value;
   }
-  return result;
+  PyErr_Clear();
+  raise(PyExc_ValueError, call, argument, " is ", nb::repr(number).c_str(), ", which ",
+        name_of(dtype), " cannot hold");
 }
 
-/// A Python number as an element, if it is one exactly or T is a floating type.
-template <class T>
-T element_from(Call call, const char* argument, nb::handle number) {
-  nb::object exact = nb::borrow(number);
-  if constexpr (std::is_integral_v<T>) {
-    exact = nb::steal(PyNumber_Index(number.ptr()));
-    if (!exact.is_valid()) PyErr_Clear();
-  }
-  T element{};
-  if (!exact.is_valid() || !nb::try_cast(exact, element)) {
-    raise(PyExc_ValueError, call, argument, " is ", nb::repr(number).c_str(), ", which ",
-          name_of(kDtypeOf<T>), " cannot hold");
-  }
-  return element;
+inline nb::object number_from(std::uint64_t element, Dtype dtype) {
+  if (dtype == ANYSHMEM_FLOAT32) return nb::cast(std::bit_cast<float>(std::uint32_t(element)));
+  if (dtype == ANYSHMEM_FLOAT64) return nb::cast(std::bit_cast<double>(element));
+  if (unpack(dtype).code == kDLUInt) return nb::cast(element);
+  const std::size_t spare = 64 - bits_of(dtype);
+  return nb::cast(std::int64_t(element << spare) >> spare);
 }
 
 }  // namespace anyshmem::python

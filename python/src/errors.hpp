@@ -1,29 +1,34 @@
 // How a call becomes an exception: for a bad argument, a failure in the library, or Ctrl-C.
 #pragma once
 
+#include <anyshmem/binding.h>
 #include <nanobind/nanobind.h>
 #include <unistd.h>
 
-#include <anyshmem/embedding.hpp>
-#include <span>
+#include <sstream>
 #include <string_view>
-
-#include "util/error.hpp"
 
 namespace anyshmem::python {
 
 namespace nb = nanobind;
-namespace host = detail::host;
-using detail::Call;
-using detail::concat;
-using detail::Library;
+
+/// The name of the Python call that is being served.
+using Call = const char*;
+
+template <class... Parts>
+std::string concat(const Parts&... parts) {
+  std::ostringstream text;
+  text.imbue(std::locale::classic());
+  (text << ... << parts);
+  return text.str();
+}
 
 /// anyshmem.Error.
 inline PyObject* error_type = nullptr;
 
 template <class... Parts>
 [[noreturn]] void raise(PyObject* type, Call call, const Parts&... parts) {
-  PyErr_SetString(type, concat(call.name, ": ", parts...).c_str());
+  PyErr_SetString(type, concat(call, ": ", parts...).c_str());
   throw nb::python_error();
 }
 
@@ -45,28 +50,28 @@ T choose(Call call, const char* argument, const Choice<T> (&choices)[kCount],
 }
 
 /// Lets other Python threads run while this one is in the library.
-class Unlocked {
+class GilRelease {
  public:
-  Unlocked() : outer_(std::exchange(innermost_, this)) {
+  GilRelease() : outer_(std::exchange(innermost_, this)) {
     ++count_;
     thread_ = PyEval_SaveThread();
   }
-  Unlocked(const Unlocked&) = delete;
-  Unlocked& operator=(const Unlocked&) = delete;
-  ~Unlocked() {
+  GilRelease(const GilRelease&) = delete;
+  GilRelease& operator=(const GilRelease&) = delete;
+  ~GilRelease() {
     lock();
     --count_;
     innermost_ = outer_;
   }
 
-  /// Whether a call is in the library: another thread's, or one that a signal handler has cut into.
+  /// Whether a call is in the library, on another thread or beneath a signal handler.
   static bool any() { return count_ != 0; }
 
   static void forget_threads() { count_ = innermost_ != nullptr ? 1 : 0; }
 
   /// Runs `work` with the GIL, if this thread has given that up for its call.
   template <class Work>
-  static auto relocked(Work work) -> decltype(work()) {
+  static auto with_gil(Work work) -> decltype(work()) {
     if (innermost_ == nullptr) return {};
     innermost_->lock();
     auto result = work();
@@ -76,7 +81,7 @@ class Unlocked {
 
   /// Runs Python's signal handlers. If one raises, the exception stays set for check().
   static bool interrupted() {
-    return relocked([] { return PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0; });
+    return with_gil([] { return PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0; });
   }
 
  private:
@@ -90,39 +95,35 @@ class Unlocked {
     }
   }
 
-  static inline thread_local Unlocked* innermost_ = nullptr;
+  static inline thread_local GilRelease* innermost_ = nullptr;
   static inline int count_ = 0;  // The GIL guards it.
-  Unlocked* outer_;              // A signal handler may call us.
+  GilRelease* outer_;            // Calls nest if a signal handler makes one.
   PyThreadState* thread_ = nullptr;
 };
 
-/// Raises what the library has to report, if anything.
+/// Raises a signal handler's exception, or else the library's pending failure, if there is one.
 inline void check(PyObject* type = error_type) {
   const bool interrupted = PyErr_Occurred() != nullptr;
-  const char* failure = last_error();
+  const char* failure = anyshmem_last_error();
   if (!interrupted && failure == nullptr) return;
   if (!interrupted) PyErr_SetString(type, failure);
-  clear_error();
+  anyshmem_clear_error();
   throw nb::python_error();
 }
 
-template <class Work>
-auto without_gil(Work work) {
-  const Unlocked unlocked;
-  return work();
+template <class Function, class... Arguments>
+auto without_gil(Function function, Arguments... arguments) {
+  const GilRelease released;
+  return function(arguments...);
 }
 
-/// Calls the library.
-template <class Work>
-auto run(Work work) {
-  if constexpr (std::is_void_v<decltype(work())>) {
-    without_gil(work);
-    check();
-  } else {
-    const auto result = without_gil(work);
-    check();
-    return result;
-  }
+/// Calls the library or the GPU's runtime without the GIL, and raises if the library reports a
+/// failure. That may also be one of a kernel, or of C++ code on this thread.
+template <class Function, class... Arguments>
+auto run(Function function, Arguments... arguments) {
+  const auto result = without_gil(function, arguments...);
+  check();
+  return result;
 }
 
 }  // namespace anyshmem::python

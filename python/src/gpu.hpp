@@ -14,15 +14,20 @@ inline void require_success(Call call, hipError_t result) {
   if (result != hipSuccess) raise(error_type, call, hipGetErrorString(result));
 }
 
-/// Directs this thread's calls to the job's GPU while the result lives. hipSetDevice cannot do
-/// that: a new thread reports GPU 0, and going back there would open a context on it.
-[[nodiscard]] inline std::shared_ptr<void> use_gpu(Call call) {
-  try {
-    return host::make_device_current();
-  } catch (const std::exception& error) {
-    raise(error_type, call, error.what());
+struct Lease {
+  Lease() = default;
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() { anyshmem_end_lease(handle); }
+  anyshmem_lease handle = 0;
+};
+
+/// Directs this thread's calls to the job's GPU for as long as it lives.
+struct GpuScope : Lease {
+  explicit GpuScope(Call call) {
+    if (anyshmem_lease_gpu(call, &handle) != ANYSHMEM_OK) check();
   }
-}
+};
 
 /// The default stream counts as capturing while a stream that it waits for is.
 inline bool is_capturing(Call call, hipStream_t stream) {
@@ -39,19 +44,19 @@ inline bool is_capturing(Call call, hipStream_t stream) {
 /// Polls a stream or an event without the GIL, because nothing interrupts HIP's own waits.
 template <class Query>
 void wait_for(Call call, Query query) {
-  constexpr std::chrono::milliseconds kEagerTime(1);
-  constexpr std::chrono::microseconds kNap(50);
+  constexpr std::chrono::milliseconds kSpinTime(1);
+  constexpr std::chrono::microseconds kSleepTime(50);
   const auto poll = [&] {
     const auto start = std::chrono::steady_clock::now();
     for (;;) {
       const hipError_t result = query();
       if (result != hipErrorNotReady) return result;
-      if (std::chrono::steady_clock::now() - start < kEagerTime) {
+      if (std::chrono::steady_clock::now() - start < kSpinTime) {
         std::this_thread::yield();
-      } else if (Unlocked::interrupted()) {
+      } else if (GilRelease::interrupted()) {
         return result;
       } else {
-        std::this_thread::sleep_for(kNap);
+        std::this_thread::sleep_for(kSleepTime);
       }
     }
   };

@@ -14,20 +14,13 @@ namespace {
 void init(const std::optional<nb::bytes>& id, int rank, int size, std::uintptr_t mpi_comm,
           bool host_heap) {
   const Call call{"init"};
-  host::InitOptions options;
-  if (id) {
-    if (id->size() != host::kUniqueIdBytes) {
-      raise(PyExc_ValueError, call, "unique_id has ", id->size(), " bytes, but must have ",
-            host::kUniqueIdBytes);
-    }
-    options.id = static_cast<const std::uint8_t*>(id->data());
+  if (id && id->size() != ANYSHMEM_UNIQUE_ID_BYTES) {
+    raise(PyExc_ValueError, call, "unique_id has ", id->size(), " bytes, but must have ",
+          ANYSHMEM_UNIQUE_ID_BYTES);
   }
-  options.rank = rank;
-  options.size = size;
-  options.mpi_comm = detail::pointer_to<void>(mpi_comm);
-  options.host_heap = host_heap;
-  Session::open(call, options);
-  // It tells a child process that it is no PE, so copies of os.environ need it too.
+  Session::open(call, {ANYSHMEM_VERSION, id ? id->data() : nullptr, rank, size,
+                       reinterpret_cast<void*>(mpi_comm), host_heap, false});
+  // This variable tells a child process that it is no PE, so copies of os.environ need it too.
   if (const char* taken = std::getenv("ANYSHMEM_TAKEN")) {
     const nb::object environment = nb::module_::import_("os").attr("environ");
     environment["ANYSHMEM_TAKEN"] = nb::str(taken);
@@ -37,19 +30,18 @@ void init(const std::optional<nb::bytes>& id, int rank, int size, std::uintptr_t
 // These two serve the survivors of a failed job too, so only their own failure raises.
 
 nb::bytes unique_id() {
-  std::array<std::uint8_t, host::kUniqueIdBytes> id{};
-  if (host::make_unique_id({"unique_id"}, id.data()) != 0) check();
+  std::array<std::uint8_t, ANYSHMEM_UNIQUE_ID_BYTES> id{};
+  if (anyshmem_unique_id("unique_id", id.data()) != ANYSHMEM_OK) check();
   return nb::bytes(id.data(), id.size());
 }
 
-detail::TeamRank seat(Call call) {
-  const detail::TeamRank seat = detail::rank_in_context(Library{}, call);
-  if (seat.size <= 0) check();
-  return seat;
+int checked_answer(int answer) {
+  if (answer < 0) check();
+  return answer;
 }
 
 void synchronize(nb::handle stream) {
-  Stream({"synchronize"}, stream).synchronize();
+  Stream("synchronize", stream).synchronize();
   check();
 }
 
@@ -66,17 +58,17 @@ void flush_output() {
 
 void global_exit(int status) {
   flush_output();
-  host::global_exit(status);
+  anyshmem_global_exit(status);
 }
 
-void on_stats(Call call, void (*act)(Call)) {
+void on_stats(Call call, int (*act)(Call)) {
   Session::current(call);
-  run([&] { act(call); });
+  run(act, call);
 }
 
 void dump_stats() {
   flush_output();
-  on_stats({"dump_stats"}, &host::dump_stats);
+  on_stats("dump_stats", anyshmem_dump_stats);
 }
 
 /// The innermost frame outside this package, as "file:line".
@@ -89,7 +81,7 @@ std::string site_of_call() {
       const std::string path = nb::str(frame.attr("f_code").attr("co_filename")).c_str();
       return concat(path.substr(path.rfind('/') + 1), ':', nb::cast<int>(frame.attr("f_lineno")));
     }
-  } catch (const nb::python_error&) {  // NOLINT(bugprone-empty-catch): the report goes without.
+  } catch (const nb::python_error&) {  // NOLINT(bugprone-empty-catch): no place is named.
   }
   return "";
 }
@@ -97,16 +89,16 @@ std::string site_of_call() {
 void bind_job(nb::module_& module) {
   module.def("_init", &init, "unique_id"_a.none(), "rank"_a, "size"_a, "mpi_comm"_a, "host_heap"_a);
   module.def(
-      "finalize", [] { Session::close({"finalize"}); }, "Leaves the job. Collective.");
+      "finalize", [] { Session::close("finalize"); }, "Leaves the job. Collective.");
   module.def("is_initialized", &Session::is_open);
   module.def("unique_id", &unique_id, "An id that one process makes and all pass to init().");
-  module.def("my_pe", [] { return seat({"my_pe"}).rank; });
-  module.def("n_pes", [] { return seat({"n_pes"}).size; });
+  module.def("my_pe", [] { return checked_answer(anyshmem_my_pe("my_pe", ANYSHMEM_WORLD)); });
+  module.def("n_pes", [] { return checked_answer(anyshmem_n_pes("n_pes", ANYSHMEM_WORLD)); });
   module.def("synchronize", &synchronize, nb::kw_only(), stream_argument(),
              "Waits for the stream, and raises if its work failed. Ctrl-C interrupts it.");
   module.def("global_exit", &global_exit, "status"_a, "Ends every PE with this status.");
   module.def("dump_stats", &dump_stats);
-  module.def("reset_stats", [] { on_stats({"reset_stats"}, &host::reset_stats); });
+  module.def("reset_stats", [] { on_stats("reset_stats", anyshmem_reset_stats); });
 }
 
 }  // namespace
@@ -123,11 +115,16 @@ ANYSHMEM_MODULE(ANYSHMEM_MODULE_NAME, module) {
                                          PyExc_RuntimeError, nullptr);
   if (error_type == nullptr) throw nb::python_error();
   module.attr("Error") = nb::handle(error_type);
-  host::set_interrupt_check(&Unlocked::interrupted);
-  host::set_site_lookup([] { return Unlocked::relocked(site_of_call); });
+  const auto write_site = [](char* text, std::size_t capacity) {
+    std::ignore = std::snprintf(text, capacity, "%s", GilRelease::with_gil(site_of_call).c_str());
+  };
+  if (anyshmem_set_hooks("import", ANYSHMEM_VERSION, &GilRelease::interrupted, write_site) !=
+      ANYSHMEM_OK) {
+    check(PyExc_ImportError);
+  }
 
-  // Before the interpreter frees GPU memory, which would wait for them.
-  nb::module_::import_("atexit").attr("register")(nb::cpp_function(&host::stop_kernels));
+  // Kernels must end before the interpreter frees GPU memory, since that waits for them.
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(&anyshmem_stop_kernels));
 
   bind_job(module);
   bind_arrays(module);

@@ -1,5 +1,6 @@
 #include "operand.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "bindings.hpp"
@@ -9,20 +10,22 @@ namespace {
 
 /// How to reach the arrays of some type.
 struct Access {
-  const dlpack::Exchange* exchange = nullptr;
+  DLPackDLTensorFromPyObjectNoSync describe = nullptr;  ///< It runs no Python, so it is fast.
   bool has_lazy_views = false;
   bool is_cupy = false;
   bool may_be_on_gpu = false;
 };
 
 Access find_access(nb::handle type) {
+  constexpr const char* kExchangeCapsule = "dlpack_exchange_api";
   Access access;
   const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
-  if (PyCapsule_IsValid(capsule.ptr(), dlpack::Exchange::kCapsule) != 0) {
-    const auto* exchange = static_cast<const dlpack::Exchange*>(
-        PyCapsule_GetPointer(capsule.ptr(), dlpack::Exchange::kCapsule));
-    while (exchange != nullptr && exchange->version.major != 1) exchange = exchange->older;
-    if (exchange != nullptr && exchange->describe != nullptr) access.exchange = exchange;
+  if (PyCapsule_IsValid(capsule.ptr(), kExchangeCapsule) != 0) {
+    auto* api = static_cast<DLPackExchangeAPIHeader*>(
+        PyCapsule_GetPointer(capsule.ptr(), kExchangeCapsule));
+    while (api != nullptr && api->version.major != DLPACK_MAJOR_VERSION) api = api->prev_api;
+    if (api != nullptr)
+      access.describe = reinterpret_cast<DLPackExchangeAPI*>(api)->dltensor_from_py_object_no_sync;
   }
   access.has_lazy_views = nb::hasattr(type, "is_conj") && nb::hasattr(type, "is_neg");
   access.is_cupy = cupy::is_array_type(type);
@@ -35,34 +38,27 @@ Access access_to(nb::handle object) {
   const nb::handle type = object.type();
   if (const auto found = known.find(type.ptr()); found != known.end()) return found->second;
   const Access access = find_access(type);
-  known.emplace(type.inc_ref().ptr(), access);  // So that no other type gets its address.
+  known.emplace(type.inc_ref().ptr(), access);  // The reference reserves the address.
   return access;
 }
 
 bool is_gpu_memory(std::int32_t device_type) {
-  return device_type == dlpack::kCuda || device_type == dlpack::kRocm ||
-         device_type == dlpack::kCudaManaged;
+  return device_type == kDLCUDA || device_type == kDLROCM || device_type == kDLCUDAManaged;
 }
 
 /// PyTorch conjugates and negates lazily, by a flag that its C interface leaves out. The only
 /// negated view that is contiguous is of one imaginary part.
 void require_resolved(Call call, const char* name, nb::handle tensor, Dtype dtype,
                       std::size_t size) {
-  using Code = nb::dlpack::dtype_code;
-  const Code code{dtype.code};
-  if (code != Code::Complex && (code != Code::Float || size != 1)) return;
-  // Never released, since they outlive the interpreter.
+  const bool is_complex = unpack(dtype).code == kDLComplex;
+  if (!is_complex && (unpack(dtype).code != kDLFloat || size != 1)) return;
+  // These strings are never released, since they outlive the interpreter.
   static const nb::handle is_conj = PyUnicode_InternFromString("is_conj");
   static const nb::handle is_neg = PyUnicode_InternFromString("is_neg");
-  if (tensor.attr(code == Code::Complex ? is_conj : is_neg)().is(Py_True)) {
+  if (tensor.attr(is_complex ? is_conj : is_neg)().is(Py_True)) {
     raise(PyExc_ValueError, call, name, " is a lazy view whose memory holds other values; use ",
-          code == Code::Complex ? "resolve_conj()" : "resolve_neg()");
+          is_complex ? "resolve_conj()" : "resolve_neg()");
   }
-}
-
-bool is_symmetric(const void* data, std::size_t bytes) {
-  return bytes == 0 ||
-         detail::is_allocated(*detail::state().job->allocations, detail::address_of(data), bytes);
 }
 
 }  // namespace
@@ -78,7 +74,7 @@ Operand::Operand(Call call, const char* name, nb::handle object, unsigned needs)
   if ((needs & kSingle) != 0 && size_ != 1) {
     raise(PyExc_ValueError, call, name, " has ", size_, " elements, but must have one; index it");
   }
-  if (is_symmetric(data_, bytes())) {
+  if (bytes() == 0 || anyshmem_is_symmetric(data_, bytes())) {
     can_queue_ = true;
   } else if ((needs & kSymmetric) != 0) {
     raise(PyExc_ValueError, call, name,
@@ -96,9 +92,9 @@ void Operand::take(const Array& array) {
   can_queue_ = true;
 }
 
-void Operand::take(const dlpack::Tensor& tensor) {
+void Operand::take(const DLTensor& tensor) {
   data_ = static_cast<std::byte*>(tensor.data) + tensor.byte_offset;
-  dtype_ = tensor.dtype;
+  dtype_ = dtype_of(tensor.dtype);
   shape_ = {tensor.shape, static_cast<std::size_t>(tensor.ndim)};
   bool contiguous = true;
   for (std::size_t axis = shape_.size(); axis-- > 0;) {
@@ -111,7 +107,7 @@ void Operand::take(const dlpack::Tensor& tensor) {
   if (!contiguous && size_ != 0) {
     raise(PyExc_ValueError, call_, name_, " is not contiguous in row-major order");
   }
-  if (dtype_.bits * dtype_.lanes % 8 != 0) {
+  if (bits_of(dtype_) % 8 != 0) {
     raise(PyExc_TypeError, call_, name_, " has elements that are not whole bytes");
   }
 
@@ -128,9 +124,9 @@ void Operand::take(const dlpack::Tensor& tensor) {
 
 void Operand::take_foreign(nb::handle object, bool written) {
   const Access access = access_to(object);
-  dlpack::Tensor tensor;
-  if (access.exchange != nullptr) {
-    if (access.exchange->describe(object.ptr(), &tensor) != 0) throw nb::python_error();
+  DLTensor tensor{};
+  if (access.describe != nullptr) {
+    if (access.describe(object.ptr(), &tensor) != 0) throw nb::python_error();
     take(tensor);
     if (access.has_lazy_views) require_resolved(call_, name_, object, dtype_, size_);
     return;
@@ -160,12 +156,20 @@ void Operand::take_foreign(nb::handle object, bool written) {
     raise(PyExc_ValueError, call_, name_, " is read-only");
   }
   take({const_cast<void*>(imported_.data()),
-        {imported_.device_type(), imported_.device_id()},
+        {DLDeviceType(imported_.device_type()), imported_.device_id()},
         static_cast<std::int32_t>(imported_.ndim()),
-        imported_.dtype(),
+        std::bit_cast<DLDataType>(imported_.dtype()),
         const_cast<std::int64_t*>(imported_.shape_ptr()),
         const_cast<std::int64_t*>(imported_.stride_ptr()),
         0});
+}
+
+void Operand::require_dtype(std::span<const Dtype> allowed) const {
+  if (std::ranges::find(allowed, dtype_) != allowed.end()) return;
+  std::string names;
+  for (const Dtype dtype : allowed) names += (names.empty() ? "" : ", ") + name_of(dtype);
+  raise(PyExc_TypeError, call_, name_, " has dtype ", name_of(dtype_), ", but must have one of ",
+        names);
 }
 
 void Operand::require_dtype_of(const Operand& other) const {
@@ -185,8 +189,8 @@ void Operand::require_like(const Operand& other, std::size_t times) const {
 }
 
 void Operand::require_apart(const Operand& other, bool may_coincide) const {
-  const std::uintptr_t ours = detail::address_of(data_);
-  const std::uintptr_t theirs = detail::address_of(other.data_);
+  const auto ours = std::uintptr_t(data_);
+  const auto theirs = std::uintptr_t(other.data_);
   if (ours < theirs + other.bytes() && theirs < ours + bytes() &&
       (!may_coincide || ours != theirs)) {
     raise(PyExc_ValueError, call_, name_, " and ", other.name_, " overlap");

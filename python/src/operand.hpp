@@ -1,5 +1,9 @@
-// An array argument, of any library, checked for the part that it plays in a call.
+// An array argument, of any library, checked for what the call needs of it.
 #pragma once
+
+#include <nanobind/ndarray.h>
+
+#include <span>
 
 #include "array.hpp"
 #include "cupy.hpp"
@@ -18,10 +22,7 @@ class Operand {
   Operand(const Operand&) = delete;
   Operand& operator=(const Operand&) = delete;
 
-  template <class T = void>
-  [[nodiscard]] T* data() const {
-    return static_cast<T*>(data_);
-  }
+  [[nodiscard]] void* data() const { return data_; }
   [[nodiscard]] const char* name() const { return name_; }
   [[nodiscard]] Dtype dtype() const { return dtype_; }
   [[nodiscard]] Shape shape() const { return {shape_.begin(), shape_.end()}; }
@@ -33,27 +34,36 @@ class Operand {
   /// Null unless it is an Array.
   [[nodiscard]] const Block* block() const { return block_.get(); }
 
+  void require_dtype(std::span<const Dtype> allowed) const;
   void require_dtype_of(const Operand& other) const;
-  /// This has the dtype of `other`, and `times` as many elements.
+  /// Requires the dtype of `other`, and `times` as many elements.
   void require_like(const Operand& other, std::size_t times = 1) const;
   /// With `may_coincide`, the two may start at the same address.
   void require_apart(const Operand& other, bool may_coincide) const;
 
  private:
   void take(const Array& array);
-  void take(const dlpack::Tensor& tensor);
+  void take(const DLTensor& tensor);
   void take_foreign(nb::handle object, bool written);
 
   Call call_;
   const char* name_;
   void* data_ = nullptr;
-  Dtype dtype_;
+  Dtype dtype_ = 0;
   std::span<const std::int64_t> shape_;
   cupy::Extents extents_{};  // Where `shape_` points, for a CuPy array.
   std::size_t size_ = 1;
   bool can_queue_ = false;
   std::shared_ptr<Block> block_;  // These keep the memory while the GIL is released.
   nb::ndarray<nb::ro> imported_;
+};
+
+/// A signal is one word of 64 bits. int64 is allowed since PyTorch can do little with uint64.
+struct SignalOperand : Operand {
+  SignalOperand(Call call, nb::handle object)
+      : Operand(call, "signal", object, kSymmetric | kSingle) {
+    require_dtype({{ANYSHMEM_UINT64, ANYSHMEM_INT64}});
+  }
 };
 
 }  // namespace anyshmem::python

@@ -22,20 +22,21 @@ class QueuedResults {
   void wait(Call call, const void* block);
 
   void forget(Call call, const void* block);
-  void clear() noexcept;
+  void clear(Call call) noexcept;
 
  private:
   using Event = std::shared_ptr<std::remove_pointer_t<hipEvent_t>>;
 
-  /// Follows a stream's last such call. The stream may be gone by now, so it is only compared.
-  struct Mark {
+  /// The event follows the stream's last noted call. The stream may be gone, so it is only
+  /// compared.
+  struct StreamEvent {
     hipStream_t stream;
     Event event;
   };
 
   static Event make_event(Call call);
 
-  std::map<const void*, std::vector<Mark>> marks_;
+  std::map<const void*, std::vector<StreamEvent>> events_;
 };
 
 }  // namespace anyshmem::python

@@ -12,20 +12,20 @@ namespace {
 /// What DLPack asks of a data pointer.
 constexpr std::size_t kAlignment = 256;
 
-/// The right to change the session, which a call keeps while it is without the GIL. A second caller
-/// is refused and not queued, since the PEs would not agree on the order.
-class Turn {
+/// Admits one call at a time to change the session, even while that call is without the GIL. A
+/// second caller is refused and not queued, since the PEs would not agree on the order.
+class CollectiveGuard {
  public:
-  explicit Turn(Call call) {
+  explicit CollectiveGuard(Call call) {
     if (holder_ != nullptr) {
       raise(error_type, call, "this PE is still in ", holder_,
             "; make such collective calls one at a time");
     }
-    holder_ = call.name;
+    holder_ = call;
   }
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn() { forget_holder(); }
+  CollectiveGuard(const CollectiveGuard&) = delete;
+  CollectiveGuard& operator=(const CollectiveGuard&) = delete;
+  ~CollectiveGuard() { forget_holder(); }
 
   static void forget_holder() { holder_ = nullptr; }
 
@@ -33,45 +33,46 @@ class Turn {
   static inline const char* holder_ = nullptr;
 };
 
-void* allocate_or_raise(Call call, std::size_t bytes, bool zeroed) {
-  void* data = without_gil([&] { return host::allocate(call, bytes, 1, kAlignment, zeroed); });
-  check(host::job_has_failed() ? error_type : PyExc_MemoryError);
+std::byte* allocate_or_raise(Call call, std::size_t bytes, bool zeroed) {
+  void* data = nullptr;
+  const int status = without_gil(anyshmem_allocate, call, bytes, kAlignment, zeroed, &data);
+  check(status == ANYSHMEM_JOB_FAILED ? error_type : PyExc_MemoryError);
   if (data == nullptr) raise(PyExc_MemoryError, call, "no room for ", bytes, " symmetric bytes");
-  return data;
+  return static_cast<std::byte*>(data);
 }
 
 }  // namespace
 
-Session::Session(Call call)
-    : heap_(host::lease_heap(call)),
-      ballot_(static_cast<std::int64_t*>(
-          allocate_or_raise(call, kBallotVotes * sizeof *ballot_, false))) {}
-
-/// In the child of a fork, which has neither the job nor the threads that were in its calls.
-void Session::leave_to_parent() {
-  is_forked_ = std::exchange(current_, nullptr) != nullptr || is_forked_;
-  Turn::forget_holder();
-  Unlocked::forget_threads();
+Session::Session(Call call) : my_pe_(anyshmem_my_pe(call, ANYSHMEM_WORLD)) {
+  run(anyshmem_lease_heap, call, &heap_->handle, &heap_->gpu, &heap_->in_host_memory);
+  scratch_ = allocate_or_raise(call, kScratchValues * sizeof(std::int64_t), false);
 }
 
-void Session::open(Call call, host::InitOptions options) {
-  options.returns_failure = options.returns_errors = true;
+/// The child of a fork has neither the job nor the threads that were in its calls.
+void Session::reset_after_fork() {
+  is_forked_ = std::exchange(current_, nullptr) != nullptr || is_forked_;
+  CollectiveGuard::forget_holder();
+  GilRelease::forget_threads();
+}
+
+void Session::open(Call call, anyshmem_init_options options) {
+  options.only_confirms = is_open();
   if (is_open()) {
-    if (options.id != nullptr || options.mpi_comm != nullptr || options.host_heap) {
-      const Turn turn(call);
-      run([&] { return host::confirm_job(call, options); });
+    if (options.unique_id != nullptr || options.mpi_comm != nullptr || options.host_heap) {
+      const CollectiveGuard guard(call);
+      run(anyshmem_init, call, &options);
     }
     ++current_->depth_;
     return;
   }
-  static const int at_fork = ::pthread_atfork(nullptr, nullptr, leave_to_parent);
+  static const int at_fork = ::pthread_atfork(nullptr, nullptr, reset_after_fork);
   if (at_fork != 0) raise(error_type, call, "pthread_atfork has failed");
-  const Turn turn(call);
-  run([&] { return host::init(call, options); });
+  const CollectiveGuard guard(call);
+  run(anyshmem_init, call, &options);
   try {
     current_ = new Session(call);
   } catch (const nb::python_error&) {
-    without_gil([&] { host::finalize(call); });
+    without_gil(anyshmem_finalize, call);
     throw;
   }
 }
@@ -82,16 +83,16 @@ void Session::close(Call call) {
     --current_->depth_;
     return;
   }
-  if (Unlocked::any()) {
+  if (GilRelease::any()) {
     raise(error_type, call,
           "another call is still running, on another thread or beneath this signal handler");
   }
-  const Turn turn(call);
+  const CollectiveGuard guard(call);
   const std::unique_ptr<Session> ending(std::exchange(current_, nullptr));
-  // A survivor has had its exception, and finalizes in order to start again.
-  const bool had_failed = host::job_has_failed();
-  ending->results_.clear();
-  without_gil([&] { host::finalize(call); });
+  // A PE that finalizes a failed job has seen the exception already, and may want to start again.
+  const bool had_failed = anyshmem_job_has_failed();
+  ending->results_.clear(call);
+  without_gil(anyshmem_finalize, call);
   if (!had_failed || PyErr_Occurred() != nullptr) check();
 }
 
@@ -101,11 +102,11 @@ Session& Session::current(Call call) {
 }
 
 std::shared_ptr<Block> Session::allocate(Call call, std::size_t bytes, bool zeroed) {
-  const Turn turn(call);
+  const CollectiveGuard guard(call);
   free_dropped(call);
   // An empty array gets a byte, so that it has an address on every PE.
   bytes = std::max<std::size_t>(bytes, 1);
-  auto* data = static_cast<std::byte*>(allocate_or_raise(call, bytes, zeroed));
+  std::byte* data = allocate_or_raise(call, bytes, zeroed);
   return refer_to(*allocations_.insert_or_assign(data, Allocation{bytes, {}}).first);
 }
 
@@ -121,24 +122,22 @@ std::shared_ptr<Block> Session::refer_to(Allocations::value_type& allocation) {
   return block;
 }
 
-void Session::agree(Call call, detail::Reduction op, std::span<std::int64_t> votes) const {
-  const int me = detail::state().my_pe;
-  for (std::size_t first = 0; first < votes.size(); first += kBallotVotes) {
-    const auto part = votes.subspan(first, std::min(kBallotVotes, votes.size() - first));
+void Session::all_reduce(Call call, int op, std::span<std::int64_t> values) const {
+  constexpr anyshmem_stream kNow = ANYSHMEM_NO_STREAM;
+  for (std::size_t first = 0; first < values.size(); first += kScratchValues) {
+    const auto part = values.subspan(first, std::min(kScratchValues, values.size() - first));
     run([&] {
-      constexpr auto kBlocking = detail::Completion::kBlocking;
-      detail::put(Library{}, call, ballot_, part.data(), part.size_bytes(), me, kBlocking);
-      detail::quiet(Library{}, call);
-      detail::reduce<std::int64_t>(
-          Library{}, call, detail::TeamHandle::kWorld,
-          {detail::Collective::kReduce, op, ballot_, ballot_, part.size()});
-      detail::get(Library{}, call, part.data(), ballot_, part.size_bytes(), me, kBlocking);
+      anyshmem_put(call, scratch_, part.data(), part.size_bytes(), nullptr, my_pe_, kNow);
+      anyshmem_quiet(call, kNow);
+      anyshmem_reduce(call, ANYSHMEM_WORLD, op, ANYSHMEM_INT64, false, scratch_, scratch_,
+                      part.size(), kNow);
+      return anyshmem_get(call, part.data(), scratch_, part.size_bytes(), my_pe_, kNow);
     });
   }
 }
 
 std::size_t Session::collect(Call call) {
-  const Turn turn(call);
+  const CollectiveGuard guard(call);
   return free_dropped(call);
 }
 
@@ -149,54 +148,52 @@ std::vector<std::int64_t> Session::dropped_here() {
     const auto found = allocations_.find(data);
     return found == allocations_.end() || !found->second.users.expired();
   });
-  std::vector<std::int64_t> places;
-  for (const std::byte* data : dropped_->blocks) {
-    places.push_back(data - reinterpret_cast<std::byte*>(ballot_));
-  }
-  return places;
+  std::vector<std::int64_t> offsets;
+  for (const std::byte* data : dropped_->blocks) offsets.push_back(data - scratch_);
+  return offsets;
 }
 
-/// The PE that has dropped the fewest proposes its own, and all vote on those. So the cost does not
-/// grow with the blocks that are in use.
+/// The PE that has dropped the fewest blocks sends its list, and the others filter it. So the cost
+/// does not grow with the blocks that are in use.
 std::vector<std::int64_t> Session::dropped_everywhere(Call call) {
-  const std::int64_t me = detail::state().my_pe;
-  const std::int64_t n_pes = detail::state().n_pes;
+  const std::int64_t n_pes = anyshmem_n_pes(call, ANYSHMEM_WORLD);
   std::unique_lock lock(dropped_->mutex);
   const std::int64_t at_most = std::ssize(dropped_->blocks);
   lock.unlock();
-  std::int64_t fewest = at_most * n_pes + me;
-  agree(call, detail::Reduction::kMin, {&fewest, 1});
+  std::int64_t fewest = at_most * n_pes + my_pe_;
+  all_reduce(call, ANYSHMEM_MIN, {&fewest, 1});
   if (fewest / n_pes == 0) return {};
 
   const std::vector<std::int64_t> ours = dropped_here();
-  std::vector<std::int64_t> places;
-  if (fewest % n_pes == me) places = ours;
-  places.resize(fewest / n_pes);  // No block lies at 0, where the ballot is.
-  agree(call, detail::Reduction::kSum, places);
-  // A PE that still refers to a block strikes it out.
-  for (std::int64_t& place : places) place = std::ranges::binary_search(ours, place) ? place : 0;
-  agree(call, detail::Reduction::kAnd, places);
-  std::erase(places, 0);
-  return places;
+  std::vector<std::int64_t> offsets;
+  if (fewest % n_pes == my_pe_) offsets = ours;
+  offsets.resize(fewest / n_pes);  // An offset of 0 is the scratch buffer, and so no block.
+  all_reduce(call, ANYSHMEM_ADD, offsets);
+  // A PE that still refers to a block zeroes its offset.
+  for (std::int64_t& offset : offsets)
+    offset = std::ranges::binary_search(ours, offset) ? offset : 0;
+  all_reduce(call, ANYSHMEM_AND, offsets);
+  std::erase(offsets, 0);
+  return offsets;
 }
 
 std::size_t Session::free_dropped(Call call) {
   if (allocations_.empty()) return 0;
-  const std::vector<std::int64_t> places = dropped_everywhere(call);
-  if (places.empty()) return 0;
+  const std::vector<std::int64_t> offsets = dropped_everywhere(call);
+  if (offsets.empty()) return 0;
 
-  // Queued work may still use them. The barrier in release() extends this to the other PEs' work.
+  // Queued work may still use them. The barrier in each free extends this to the other PEs' work.
   synchronize_device(call);
   std::size_t bytes = 0;
-  for (const std::int64_t place : places) {
-    std::byte* data = reinterpret_cast<std::byte*>(ballot_) + place;
+  for (const std::int64_t offset : offsets) {
+    std::byte* data = scratch_ + offset;
     bytes += allocations_.extract(data).mapped().bytes;
     {
       const std::scoped_lock lock(dropped_->mutex);
       dropped_->blocks.erase(data);
     }
     results_.forget(call, data);
-    run([&] { host::release(call, data); });
+    run(anyshmem_free, call, data);
   }
   return bytes;
 }

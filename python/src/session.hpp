@@ -1,32 +1,38 @@
 // What the module keeps from init to finalize: mainly the symmetric memory that Python allocated.
 //
 // Freeing is collective and garbage collection is not. So dropping the last reference to a block
-// frees nothing; at the next collective chance, the PEs free the blocks that all have dropped.
+// frees nothing; in the next allocate or collect, the PEs free the blocks that all have dropped.
 #pragma once
 
 #include <map>
 #include <memory>
 #include <mutex>
 #include <set>
+#include <span>
 #include <vector>
 
 #include "results.hpp"
 
 namespace anyshmem::python {
 
+/// The heap's memory stays mapped while this lasts, even after finalize.
+struct Heap : Lease {
+  int gpu = -1;
+  bool in_host_memory = true;
+};
+
 /// One symmetric allocation. Arrays, views of peers and DLPack capsules share it.
 struct Block {
   std::byte* data;
   std::size_t bytes;
-  /// Where the heap is. Its memory stays mapped while this lasts, even after finalize.
-  host::HeapLease heap;
+  std::shared_ptr<const Heap> heap;
 };
 
 /// The GIL guards it. Only one call at a time may open, close, allocate or collect.
 class Session {
  public:
-  /// Like the library's, these nest by count.
-  static void open(Call call, host::InitOptions options);
+  /// Calls of these two nest by count, as those of the library do.
+  static void open(Call call, anyshmem_init_options options);
   static void close(Call call);
 
   static bool is_open() { return current_ != nullptr; }
@@ -36,7 +42,8 @@ class Session {
   /// Tells this session from earlier ones.
   [[nodiscard]] std::uint64_t serial() const { return serial_; }
   /// The GPU's number, or -1 on the cpu device.
-  [[nodiscard]] int gpu() const { return heap_.gpu; }
+  [[nodiscard]] int gpu() const { return heap_->gpu; }
+  [[nodiscard]] int my_pe() const { return my_pe_; }
   QueuedResults& results() { return results_; }
 
   /// Collective.
@@ -61,27 +68,28 @@ class Session {
   };
 
   explicit Session(Call call);
-  static void leave_to_parent();
+  static void reset_after_fork();
   std::shared_ptr<Block> refer_to(Allocations::value_type& allocation);
-  /// Combines the PEs' votes, in place.
-  void agree(Call call, detail::Reduction op, std::span<std::int64_t> votes) const;
-  /// As distances from the ballot, in rising order.
+  /// Reduces local values over the world, in place.
+  void all_reduce(Call call, int op, std::span<std::int64_t> values) const;
+  /// These two give blocks as offsets from the scratch buffer, in rising order.
   std::vector<std::int64_t> dropped_here();
   std::vector<std::int64_t> dropped_everywhere(Call call);
   std::size_t free_dropped(Call call);
 
-  static constexpr std::size_t kBallotVotes = 512;
+  static constexpr std::size_t kScratchValues = 512;
 
   // Without finalize it is never destroyed: at exit the GPU's runtime may be gone.
   static inline Session* current_ = nullptr;
   static inline std::uint64_t opened_ = 0;
-  static inline bool is_forked_ = false;  ///< From a PE, in the course of its job.
+  static inline bool is_forked_ = false;  ///< Whether a PE forked this process during its job.
 
   std::uint64_t serial_ = ++opened_;
   int depth_ = 1;
-  host::HeapLease heap_;
+  int my_pe_;
+  std::shared_ptr<Heap> heap_ = std::make_shared<Heap>();
   QueuedResults results_;
-  std::int64_t* ballot_;  // Symmetric.
+  std::byte* scratch_;  // The symmetric buffer of all_reduce().
   Allocations allocations_;
   std::shared_ptr<Dropped> dropped_ = std::make_shared<Dropped>();
 };

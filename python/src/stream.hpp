@@ -13,28 +13,19 @@ class Stream {
   /// Raises before init.
   Stream(Call call, nb::handle argument);
 
-  /// Calls `queue(stream)`; or `act()`, if there is no stream or the work cannot go on one.
-  template <class Queue, class Act>
-  void submit(Queue queue, Act act, bool can_queue = true) const {
-    if (is_host_ || !can_queue) {
-      on_host(act);
-    } else {
-      run([&] { queue(handle_); });
-    }
+  /// Calls `function(call, arguments..., stream)`. Unless `can_queue`, this thread waits for the
+  /// stream and then does the work itself.
+  template <class Function, class... Arguments>
+  void submit(bool can_queue, Function function, Arguments... arguments) const {
+    if (!can_queue) synchronize();
+    run(function, call_, arguments..., can_queue ? handle_ : ANYSHMEM_NO_STREAM);
   }
 
   /// The same for a call that leaves its result in a local array.
-  template <class Queue, class Act>
-  void submit_into(const Operand& result, Queue queue, Act act) const {
-    submit(queue, act, result.can_queue());
+  template <class... Work>
+  void submit_into(const Operand& result, Work... work) const {
+    submit(result.can_queue(), work...);
     note_result(result);
-  }
-
-  /// Does the work on this thread, after what the stream holds.
-  template <class Act>
-  auto on_host(Act act) const {
-    synchronize();
-    return run(act);
   }
 
   void synchronize() const;
@@ -43,9 +34,7 @@ class Stream {
   void note_result(const Operand& result) const;
 
   Call call_;
-  int gpu_;
-  bool is_host_ = false;
-  void* handle_ = nullptr;
+  anyshmem_stream handle_ = ANYSHMEM_NO_STREAM;
 };
 
 /// Makes a consumer of `block` wait for the calls that are queued to leave results in it. The

@@ -4,11 +4,11 @@
 #include "util/version.hpp"
 
 #include <algorithm>
-#include <anyshmem/embedding.hpp>
 #include <cstdio>
 #include <cstdlib>
 
 #include "api/entry.hpp"
+#include "api/services.hpp"
 #include "diag/global_exit.hpp"
 #include "util/descriptor.hpp"
 #include "util/fork.hpp"
