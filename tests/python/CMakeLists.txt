@@ -13,5 +13,5 @@ endif()
 if(TARGET anyshmem_cpu)
   include(${PROJECT_SOURCE_DIR}/cmake/shell-tests.cmake)
   anyshmem_add_shell_tests(python wheel.sh ENVIRONMENT SOURCE=${PROJECT_SOURCE_DIR}
-                           PROPERTIES LABELS install TIMEOUT 600 COST 100)  # The longest goes first.
+                           PROPERTIES LABELS install TIMEOUT 900 COST 100)  # The longest goes first.
 endif()

@@ -8,10 +8,24 @@ source "$here/../tools/cases.sh"
 make_repository() {
   mkdir repository
   cp -r "$SOURCE"/{CMakeLists.txt,LICENSE,pyproject.toml,.gitignore} \
-    "$SOURCE"/{cmake,examples,include,python,src,tools} repository
+    "$SOURCE"/{cmake,examples,include,python,src,third_party,tools} repository
   git -C repository init -q -b main
   git -C repository add .
   git -C repository -c user.name=test -c user.email=test@example.invalid commit -qm test
+}
+
+# Makes the environment ./torch. conda-forge's PyTorch for CPUs is far smaller than PyPI's, which
+# brings the libraries of CUDA along. Version 2.10 is the first with DLPack's C interface.
+install_torch() {
+  if command -v micromamba >/dev/null; then
+    local version
+    version=$(python -c 'import sysconfig; print(sysconfig.get_python_version())')
+    succeeds micromamba create -qy -p "$PWD/torch" -c conda-forge "python=$version" \
+      'pytorch>=2.10=cpu_generic*' numpy pytest
+  else
+    succeeds python -m venv torch
+    succeeds torch/bin/pip install 'torch>=2.10' numpy pytest
+  fi
 }
 
 test_wheel() {
@@ -37,7 +51,15 @@ test_wheel() {
 
   succeeds python "$here/../docs/run_page.py" "$SOURCE/docs/python.md"
   cp -r "$here" tests
-  pytest -q -rs --basetemp=pytest tests/test_jobs.py
+  local with_torch="frameworks or torchrun"
+  pytest -q -rs --basetemp=pytest tests/test_jobs.py -k "not ($with_torch)"
+
+  install_torch
+  succeeds pip --python torch/bin/python install --no-compile wheels/anyshmem-*.whl
+  # PyTorch leaves folders in TMPDIR.
+  mkdir torch/tmp
+  TMPDIR=$PWD/torch/tmp succeeds torch/bin/python -m pytest -q -rs tests/test_jobs.py -k "$with_torch"
+  expect_no_output skipped
 }
 
 run_case "$@"
