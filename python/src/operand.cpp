@@ -66,7 +66,8 @@ void require_resolved(Call call, const char* name, nb::handle tensor, Dtype dtyp
 Operand::Operand(Call call, const char* name, nb::handle object, unsigned needs)
     : call_(call), name_(name) {
   Session::current(call);
-  if (nb::isinstance<Array>(object) && nb::inst_ready(object)) {
+  static auto* const array_type = reinterpret_cast<PyTypeObject*>(nb::type<Array>().ptr());
+  if (PyObject_TypeCheck(object.ptr(), array_type) && nb::inst_ready(object)) {
     take(nb::inst_ptr<Array>(object)->live(call, name));
   } else {
     take_foreign(object, (needs & kWritten) != 0);

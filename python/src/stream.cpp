@@ -19,11 +19,11 @@ anyshmem_stream handle_of(nb::handle argument, int gpu) {
 
 Stream::Stream(Call call, nb::handle argument) : call_(call) {
   const int gpu = Session::current(call).gpu();
-  const bool is_host = argument.is_none()
-                           ? gpu < 0
-                           : nb::isinstance<nb::str>(argument) &&
-                                 PyUnicode_CompareWithASCIIString(argument.ptr(), "host") == 0;
-  if (is_host) return;
+  // A literal "host" is this very object, which saves comparing the text.
+  static const nb::handle host = PyUnicode_InternFromString("host");
+  if (argument.is_none() ? gpu < 0 : argument.is(host)) return;
+  if (nb::isinstance<nb::str>(argument) && PyUnicode_Compare(argument.ptr(), host.ptr()) == 0)
+    return;
   handle_ = handle_of(argument, gpu);
   Session::current(call);  // Python code has run, so another thread may have finalized.
 }
