@@ -35,10 +35,9 @@ enum { ANYSHMEM_NO_TEAM = 0, ANYSHMEM_WORLD = 1, ANYSHMEM_SHARED = 2, ANYSHMEM_N
 // clang-format off
 /// A dtype is DLPack's type code times 256, plus its bits. A single element travels in the low
 /// bytes of a uint64_t.
-enum { ANYSHMEM_INT8 = 0x008, ANYSHMEM_INT16 = 0x010, ANYSHMEM_INT32 = 0x020,
-       ANYSHMEM_INT64 = 0x040, ANYSHMEM_UINT8 = 0x108, ANYSHMEM_UINT16 = 0x110,
-       ANYSHMEM_UINT32 = 0x120, ANYSHMEM_UINT64 = 0x140, ANYSHMEM_FLOAT16 = 0x210,
-       ANYSHMEM_FLOAT32 = 0x220, ANYSHMEM_FLOAT64 = 0x240, ANYSHMEM_BFLOAT16 = 0x410 };
+enum { ANYSHMEM_I8 = 0x008, ANYSHMEM_I16 = 0x010, ANYSHMEM_I32 = 0x020, ANYSHMEM_I64 = 0x040,
+       ANYSHMEM_U8 = 0x108, ANYSHMEM_U16 = 0x110, ANYSHMEM_U32 = 0x120, ANYSHMEM_U64 = 0x140,
+       ANYSHMEM_F16 = 0x210, ANYSHMEM_F32 = 0x220, ANYSHMEM_F64 = 0x240, ANYSHMEM_BF16 = 0x410 };
 /// The operations of signals, atomics and reductions. Each call says which ones it takes.
 enum { ANYSHMEM_SET = 0, ANYSHMEM_ADD = 1, ANYSHMEM_AND = 2, ANYSHMEM_OR = 3, ANYSHMEM_XOR = 4,
        ANYSHMEM_FETCH = 5, ANYSHMEM_COMPARE_SWAP = 6, ANYSHMEM_MAX = 7, ANYSHMEM_MIN = 8,
@@ -139,7 +138,7 @@ typedef struct {
 
 /// Waits until the condition holds or, unless `blocks`, tests it once. ANY gives an index or
 /// UINT64_MAX, SOME the number of indices, a wait for ONE the element that it saw, and the rest 1
-/// or 0. `result` may be null. A stream can only wait for ONE of UINT64, and gives no result.
+/// or 0. `result` may be null. A stream can only wait for ONE of U64, and gives no result.
 int anyshmem_wait(const char* call, const anyshmem_condition* condition, bool blocks,
                   uint64_t* result, anyshmem_stream stream);
 
@@ -163,7 +162,7 @@ int anyshmem_exchange(const char* call, anyshmem_team team, int kind, void* dest
 int anyshmem_alltoallv(const char* call, anyshmem_team team, void* dest, const size_t* dest_counts,
                        const size_t* dest_offsets, const void* source, const size_t* source_counts,
                        const size_t* source_offsets, size_t element_bytes);
-/// Does AND, OR or XOR on INT16, INT32 or INT64, or ADD, MAX, MIN or MULTIPLY on those or floats.
+/// Does AND, OR or XOR on I16, I32 or I64, or ADD, MAX, MIN or MULTIPLY on those or floats.
 /// `dest` has `count` elements. If it `scatters`, member i gets part i of the combined sources.
 int anyshmem_reduce(const char* call, anyshmem_team team, int op, int dtype, bool scatters,
                     void* dest, const void* source, size_t count, anyshmem_stream stream);

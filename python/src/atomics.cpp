@@ -6,8 +6,8 @@
 namespace anyshmem::python {
 namespace {
 
-constexpr Dtype kAtomicDtypes[] = {ANYSHMEM_INT32,  ANYSHMEM_INT64,   ANYSHMEM_UINT32,
-                                   ANYSHMEM_UINT64, ANYSHMEM_FLOAT32, ANYSHMEM_FLOAT64};
+constexpr Dtype kAtomicDtypes[] = {ANYSHMEM_I32, ANYSHMEM_I64, ANYSHMEM_U32,
+                                   ANYSHMEM_U64, ANYSHMEM_F32, ANYSHMEM_F64};
 
 /// `expected`, `value` and `out` are invalid handles where the operation has no such argument.
 nb::object perform(Call call, int op, nb::handle target_object, nb::handle expected,

@@ -144,9 +144,8 @@ constexpr Choice<int> kReductions[] = {{"sum", ANYSHMEM_ADD}, {"max", ANYSHMEM_M
                                        {"min", ANYSHMEM_MIN}, {"prod", ANYSHMEM_MULTIPLY},
                                        {"and", ANYSHMEM_AND}, {"or", ANYSHMEM_OR},
                                        {"xor", ANYSHMEM_XOR}};
-constexpr Dtype kReductionDtypes[] = {ANYSHMEM_INT16,   ANYSHMEM_INT32,    ANYSHMEM_INT64,
-                                      ANYSHMEM_FLOAT16, ANYSHMEM_BFLOAT16, ANYSHMEM_FLOAT32,
-                                      ANYSHMEM_FLOAT64};
+constexpr Dtype kReductionDtypes[] = {ANYSHMEM_I16,  ANYSHMEM_I32, ANYSHMEM_I64, ANYSHMEM_F16,
+                                      ANYSHMEM_BF16, ANYSHMEM_F32, ANYSHMEM_F64};
 
 void reduce(const Exchange& exchange, bool scatters, std::string_view op_name) {
   const Operand& dest = exchange.dest;

@@ -62,7 +62,7 @@ class Operand {
 struct SignalOperand : Operand {
   SignalOperand(Call call, nb::handle object)
       : Operand(call, "signal", object, kSymmetric | kSingle) {
-    require_dtype({{ANYSHMEM_UINT64, ANYSHMEM_INT64}});
+    require_dtype({{ANYSHMEM_U64, ANYSHMEM_I64}});
   }
 };
 

@@ -129,7 +129,7 @@ void Session::all_reduce(Call call, int op, std::span<std::int64_t> values) cons
     run([&] {
       anyshmem_put(call, scratch_, part.data(), part.size_bytes(), nullptr, my_pe_, kNow);
       anyshmem_quiet(call, kNow);
-      anyshmem_reduce(call, ANYSHMEM_WORLD, op, ANYSHMEM_INT64, false, scratch_, scratch_,
+      anyshmem_reduce(call, ANYSHMEM_WORLD, op, ANYSHMEM_I64, false, scratch_, scratch_,
                       part.size(), kNow);
       return anyshmem_get(call, part.data(), scratch_, part.size_bytes(), my_pe_, kNow);
     });

@@ -11,9 +11,9 @@ namespace {
 constexpr Choice<int> kComparisons[] = {{"==", ANYSHMEM_EQ}, {"!=", ANYSHMEM_NE},
                                         {">", ANYSHMEM_GT},  {">=", ANYSHMEM_GE},
                                         {"<", ANYSHMEM_LT},  {"<=", ANYSHMEM_LE}};
-constexpr Dtype kWaitDtypes[] = {
-    ANYSHMEM_INT8,   ANYSHMEM_INT16,  ANYSHMEM_INT32,  ANYSHMEM_INT64,   ANYSHMEM_UINT8,
-    ANYSHMEM_UINT16, ANYSHMEM_UINT32, ANYSHMEM_UINT64, ANYSHMEM_FLOAT32, ANYSHMEM_FLOAT64};
+constexpr Dtype kWaitDtypes[] = {ANYSHMEM_I8,  ANYSHMEM_I16, ANYSHMEM_I32, ANYSHMEM_I64,
+                                 ANYSHMEM_U8,  ANYSHMEM_U16, ANYSHMEM_U32, ANYSHMEM_U64,
+                                 ANYSHMEM_F32, ANYSHMEM_F64};
 
 struct Poll {
   Call call;
@@ -83,7 +83,7 @@ void signal_wait(nb::handle signal, std::string_view cmp, nb::handle value, nb::
   const Call call{"signal_wait"};
   const SignalOperand flag(call, signal);
   const anyshmem_condition condition{ANYSHMEM_ONE,
-                                     ANYSHMEM_UINT64,
+                                     ANYSHMEM_U64,
                                      flag.data(),
                                      choose(call, "cmp", kComparisons, cmp),
                                      element_from(call, "value", value),

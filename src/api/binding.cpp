@@ -72,7 +72,7 @@ T decode(const char* argument, int code, std::initializer_list<std::pair<int, T>
 }
 
 template <class T>
-constexpr int kDtype = std::is_same_v<T, Bfloat16> ? ANYSHMEM_BFLOAT16
+constexpr int kDtype = std::is_same_v<T, Bfloat16> ? ANYSHMEM_BF16
                        : std::is_integral_v<T>     ? std::is_unsigned_v<T> << 8 | sizeof(T) * 8
                                                    : 2 << 8 | sizeof(T) * 8;
 
@@ -282,7 +282,7 @@ int anyshmem_wait(const char* call, const anyshmem_condition* condition, bool bl
         if (result != nullptr) *result = answer;
       });
     }
-    if (!blocks || on.quorum != ANYSHMEM_ONE || on.dtype != ANYSHMEM_UINT64) {
+    if (!blocks || on.quorum != ANYSHMEM_ONE || on.dtype != ANYSHMEM_U64) {
       throw Error("a stream can only wait, and only for one unsigned variable of 64 bits");
     }
     host::wait_on_stream({call}, static_cast<const std::uint64_t*>(on.variables), on.comparison,

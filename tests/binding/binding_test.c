@@ -53,7 +53,7 @@ static void a_signal_follows_its_data(anyshmem_stream stream) {
   OK(anyshmem_copy("fill", &words[0], &ours, sizeof ours));
   const anyshmem_signal signal = {(uint64_t*)&words[2], 5, ANYSHMEM_ADD};
   OK(anyshmem_put("send", &words[1], &words[0], 8, &signal, other, stream));
-  anyshmem_condition raised = {ANYSHMEM_ONE, ANYSHMEM_UINT64, &words[2], ANYSHMEM_EQ, 5, 1, 0, 0};
+  anyshmem_condition raised = {ANYSHMEM_ONE, ANYSHMEM_U64, &words[2], ANYSHMEM_EQ, 5, 1, 0, 0};
   OK(anyshmem_wait("receive", &raised, true, NULL, stream));
   OK(anyshmem_get("fetch", &words[3], &words[1], 8, me, stream));
 
@@ -67,9 +67,9 @@ static void a_signal_follows_its_data(anyshmem_stream stream) {
 static void atomics_touch_only_their_own_width(void) {
   int64_t* word = zeros(1);
   int32_t old[2] = {1, 1};
-  OK(anyshmem_atomic("add", ANYSHMEM_ADD, ANYSHMEM_INT32, word, -2, 0, NULL, other, HOST));
+  OK(anyshmem_atomic("add", ANYSHMEM_ADD, ANYSHMEM_I32, word, -2, 0, NULL, other, HOST));
   OK(anyshmem_fence("fence", HOST));
-  OK(anyshmem_atomic("cas", ANYSHMEM_COMPARE_SWAP, ANYSHMEM_INT32, word, 7, -2, old, other, HOST));
+  OK(anyshmem_atomic("cas", ANYSHMEM_COMPARE_SWAP, ANYSHMEM_I32, word, 7, -2, old, other, HOST));
   OK(anyshmem_barrier("barrier", ANYSHMEM_WORLD, HOST));
   REQUIRE(old[0] == -2 && old[1] == 1 && value_at(word) == 7);
 }
@@ -79,7 +79,7 @@ static void collectives_and_teams_work(void) {
   const int64_t ours = 3 + me;
   OK(anyshmem_copy("fill", words, &ours, sizeof ours));
   OK(anyshmem_exchange("gather", ANYSHMEM_WORLD, ANYSHMEM_FCOLLECT, words + 1, words, 8, 0, HOST));
-  OK(anyshmem_reduce("product", ANYSHMEM_WORLD, ANYSHMEM_MULTIPLY, ANYSHMEM_INT64, true, words + 3,
+  OK(anyshmem_reduce("product", ANYSHMEM_WORLD, ANYSHMEM_MULTIPLY, ANYSHMEM_I64, true, words + 3,
                      words + 1, 1, HOST));
   REQUIRE(value_at(words + 1) == 3 && value_at(words + 2) == 4);
   REQUIRE(value_at(words + 3) == ours * ours);
@@ -98,16 +98,14 @@ static void a_bad_call_is_refused_under_its_own_name(void) {
   int64_t* word = zeros(1);
   REFUSED(anyshmem_get("my_get", word, word, 8, 99, HOST), "my_get: ");
   OK(anyshmem_quiet("after_a_refusal", HOST));
-  REFUSED(anyshmem_atomic("a", ANYSHMEM_MAX, ANYSHMEM_INT64, word, 1, 0, NULL, me, HOST),
-          "op is 7");
-  REFUSED(anyshmem_atomic("a", ANYSHMEM_ADD, ANYSHMEM_FLOAT64, word, 1, 0, NULL, me, HOST),
-          "dtype");
-  REFUSED(anyshmem_reduce("r", ANYSHMEM_WORLD, ANYSHMEM_XOR, ANYSHMEM_FLOAT64, false, word, word, 1,
-                          HOST),
-          "dtype");
+  REFUSED(anyshmem_atomic("a", ANYSHMEM_MAX, ANYSHMEM_I64, word, 1, 0, NULL, me, HOST), "op is 7");
+  REFUSED(anyshmem_atomic("a", ANYSHMEM_ADD, ANYSHMEM_F64, word, 1, 0, NULL, me, HOST), "dtype");
+  REFUSED(
+      anyshmem_reduce("r", ANYSHMEM_WORLD, ANYSHMEM_XOR, ANYSHMEM_F64, false, word, word, 1, HOST),
+      "dtype");
   REFUSED(anyshmem_exchange("e", ANYSHMEM_WORLD, -1, word, word, 8, 0, HOST), "kind is -1");
   REFUSED(anyshmem_wait("w", NULL, true, NULL, HOST), "is null");
-  const anyshmem_condition zero = {ANYSHMEM_ONE, ANYSHMEM_UINT64, word, ANYSHMEM_EQ, 0, 1, 0, 0};
+  const anyshmem_condition zero = {ANYSHMEM_ONE, ANYSHMEM_U64, word, ANYSHMEM_EQ, 0, 1, 0, 0};
   REFUSED(anyshmem_wait("w", &zero, false, NULL, 0), "a stream can only wait");
   REQUIRE(value_at(word) == 0 && !anyshmem_job_has_failed());
   anyshmem_clear_error();
@@ -117,8 +115,7 @@ static void a_bad_call_is_refused_under_its_own_name(void) {
 static bool always(void) { return true; }
 
 static void a_hook_interrupts_a_wait(void) {
-  const anyshmem_condition never = {
-      ANYSHMEM_ALL, ANYSHMEM_INT64, zeros(1), ANYSHMEM_LT, 0, 1, 0, 0};
+  const anyshmem_condition never = {ANYSHMEM_ALL, ANYSHMEM_I64, zeros(1), ANYSHMEM_LT, 0, 1, 0, 0};
   OK(anyshmem_set_hooks("load", ANYSHMEM_VERSION, always, NULL));
   REFUSED(anyshmem_wait("hang", &never, true, NULL, HOST), "hang: interrupted");
   OK(anyshmem_set_hooks("load", ANYSHMEM_VERSION, NULL, NULL));
@@ -130,7 +127,7 @@ static void a_lease_keeps_the_heap_past_finalize(void) {
   int gpu = 0;
   bool in_host_memory = false;
   OK(anyshmem_lease_heap("lease", &lease, &gpu, &in_host_memory));
-  OK(anyshmem_atomic("set", ANYSHMEM_SET, ANYSHMEM_INT64, word, 9, 0, NULL, other, HOST));
+  OK(anyshmem_atomic("set", ANYSHMEM_SET, ANYSHMEM_I64, word, 9, 0, NULL, other, HOST));
   OK(anyshmem_finalize("stop"));
   REQUIRE(in_host_memory ? *word == 9 : gpu >= 0);
   anyshmem_end_lease(lease);
