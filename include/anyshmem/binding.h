@@ -56,6 +56,7 @@ bool anyshmem_job_has_failed(void);
 
 /// Slow waits of host threads call `interrupted` now and then, and fail if it returns true. Reports
 /// have `site` write the calling thread's "file:line" into `text`. Either may be null.
+// NOLINTNEXTLINE(modernize-redundant-void-arg): C needs it.
 int anyshmem_set_hooks(const char* call, uint32_t version, bool (*interrupted)(void),
                        void (*site)(char* text, size_t capacity));
 

@@ -106,6 +106,7 @@ struct Export {
   Shape strides;
 
   static nb::object capsule(const Array& source, Pair device) {
+    // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the device is set below.
     auto self = std::make_unique<Export>(Export{{}, source, Shape(source.shape.size())});
     Shape& shape = self->array.shape;
     std::exclusive_scan(shape.rbegin(), shape.rend(), self->strides.rbegin(), std::int64_t{1},

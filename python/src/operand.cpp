@@ -125,7 +125,7 @@ void Operand::take(const DLTensor& tensor) {
 
 void Operand::take_foreign(nb::handle object, bool written) {
   const Access access = access_to(object);
-  DLTensor tensor{};
+  DLTensor tensor;
   if (access.describe != nullptr) {
     if (access.describe(object.ptr(), &tensor) != 0) throw nb::python_error();
     take(tensor);

@@ -135,3 +135,14 @@ def test_a_blocked_call_lets_other_threads_run(stream: object) -> None:
     anyshmem.synchronize(stream=stream)
     assert anyshmem.test(flag, "==", 1, stream="host")
     timer.join()
+
+
+@pytest.mark.parametrize("dtype", [f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)])
+def test_a_wait_takes_and_returns_the_whole_range_of_its_type(dtype: str) -> None:
+    least, most = np.iinfo(dtype).min, np.iinfo(dtype).max
+    ends = symmetric([least, most], dtype)
+    assert anyshmem.wait_until(ends[0], "<", most) == least
+    assert anyshmem.wait_until(ends[1], ">", least) == most
+    for outside in (least - 1, most + 1):
+        with pytest.raises(ValueError, match=f"{outside}, which {dtype} cannot hold"):
+            anyshmem.test(ends[0], "==", outside)
