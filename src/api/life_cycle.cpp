@@ -110,7 +110,7 @@ int init(Call call, const InitOptions& options) {
   failure::clear_error();
   failure::set_refusals_silent(options.returns_errors);
   bool calls_return = options.returns_errors;
-  std::shared_ptr<Node> mpi_node;
+  std::shared_ptr<Node> node_to_notify;
   try {
     failure::set_calls_return(calls_return || options.returns_failure);
     static const int at_fork = ::pthread_atfork(nullptr, nullptr, leave_job_to_parent);
@@ -123,15 +123,16 @@ int init(Call call, const InitOptions& options) {
     calls_return = calls_return || settings.return_on_error;
     failure::set_calls_return(calls_return || options.returns_failure);
 
-    auto runtime = std::make_unique<Runtime>(call, settings, options, mpi_node);
+    auto runtime = std::make_unique<Runtime>(call, settings, options, node_to_notify);
     watch_exit();
     if (failure::has_failed()) failure::rethrow();
     owner() = std::move(runtime);
     inits = 1;
     introduce(settings);
   } catch (const std::exception& error) {
-    if (mpi_node != nullptr) mpi_node->announce_failure(concat(call.name, ": ", error.what()));
-    mpi_node.reset();
+    if (node_to_notify != nullptr)
+      node_to_notify->announce_failure(concat(call.name, ": ", error.what()));
+    node_to_notify.reset();
     failure::fail_call(call.name, error);
     failure::last_error();  // Keeps the cause for this thread.
     failure::reset();

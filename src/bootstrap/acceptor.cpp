@@ -5,7 +5,7 @@
 namespace anyshmem::detail {
 namespace {
 
-/// With this many more than are expected, the stranger that has been silent longest goes, so
+/// When this many more connections are pending than are expected, the oldest one is closed, so that
 /// descriptors cannot run out.
 constexpr std::size_t kMostPending = 256;
 
@@ -13,32 +13,32 @@ constexpr std::size_t kMostPending = 256;
 
 void Acceptor::watch(std::vector<pollfd>& watched) const {
   watched.push_back(listener_.readable());
-  for (const PendingConnection& stranger : pending_) watched.push_back(stranger.socket.readable());
+  for (const PendingConnection& pending : pending_) watched.push_back(pending.socket.readable());
 }
 
 std::vector<Acceptor::Connection> Acceptor::admit(std::size_t expected) {
   std::vector<Connection> connections;
-  for (PendingConnection& stranger : std::exchange(pending_, {})) {
-    if (hear(stranger, connections)) pending_.push_back(std::move(stranger));
+  for (PendingConnection& pending : std::exchange(pending_, {})) {
+    if (read_hello(pending, connections)) pending_.push_back(std::move(pending));
   }
-  // No more than a full queue, so that the caller gets to look at its deadline.
+  // It accepts at most one full queue, so that the caller gets to check its deadline.
   for (int accepted = 0; accepted < SOMAXCONN; ++accepted) {
-    PendingConnection stranger{listener_.accept()};
-    if (!stranger.socket) break;
-    if (stranger.socket.peer_is_other_user() || !hear(stranger, connections)) continue;
+    PendingConnection pending{listener_.accept()};
+    if (!pending.socket) break;
+    if (pending.socket.peer_is_other_user() || !read_hello(pending, connections)) continue;
     if (pending_.size() >= expected + kMostPending) pending_.pop_front();
-    pending_.push_back(std::move(stranger));
+    pending_.push_back(std::move(pending));
   }
   return connections;
 }
 
-bool Acceptor::hear(PendingConnection& stranger, std::vector<Connection>& connections) const {
+bool Acceptor::read_hello(PendingConnection& pending, std::vector<Connection>& connections) const {
   const auto received =
-      stranger.socket.receive_some(std::span(stranger.said).subspan(stranger.count));
-  stranger.count += received.bytes;
-  if (stranger.count < stranger.said.size()) return !received.closed;
-  if (const auto hello = decode_hello(stranger.said, secret_)) {
-    connections.push_back({std::move(stranger.socket), *hello});
+      pending.socket.receive_some(std::span(pending.hello).subspan(pending.count));
+  pending.count += received.bytes;
+  if (pending.count < pending.hello.size()) return !received.closed;
+  if (const auto hello = decode_hello(pending.hello, secret_)) {
+    connections.push_back({std::move(pending.socket), *hello});
   }
   return false;
 }

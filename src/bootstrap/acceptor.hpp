@@ -10,8 +10,8 @@
 
 namespace anyshmem::detail {
 
-/// A listener that lets in only this user's connections that open with the secret. It never waits
-/// for one, so that a silent stranger delays nobody; all others it drops without an answer.
+/// A listener that accepts only this user's connections that open with the secret, and closes all
+/// others without an answer. It never waits for a Hello, so a silent connection delays nobody.
 class Acceptor {
  public:
   struct Connection {
@@ -24,19 +24,19 @@ class Acceptor {
 
   /// Adds what to poll for before the next `admit`.
   void watch(std::vector<pollfd>& watched) const;
-  /// Those who have proved themselves since the last call. `expected` is how many are still to
-  /// come: each is a stranger until it speaks, and must not crowd out the others.
+  /// Returns the connections that have sent a valid Hello since the last call. `expected` is how
+  /// many PEs are still to come; room is kept for them, since each is pending until its Hello.
   std::vector<Connection> admit(std::size_t expected);
 
  private:
   struct PendingConnection {
     Socket socket;
-    std::array<std::byte, sizeof(Hello)> said{};
+    std::array<std::byte, sizeof(Hello)> hello{};
     std::size_t count = 0;
   };
 
-  /// Whether the stranger has more to say.
-  bool hear(PendingConnection& stranger, std::vector<Connection>& connections) const;
+  /// Returns whether the Hello is still incomplete.
+  bool read_hello(PendingConnection& pending, std::vector<Connection>& connections) const;
 
   Socket listener_;
   Secret secret_;

@@ -11,12 +11,13 @@
 #include "bootstrap/root.hpp"
 #include "bootstrap/socket.hpp"
 #include "bootstrap/wire.hpp"
+#include "util/version.hpp"
 
 namespace anyshmem::detail {
 namespace {
 
-/// The hub keeps the time, since it knows who is late. A PE gives it this much longer to say so.
-constexpr Seconds kHubGrace(2);
+/// The root enforces the timeout, since it knows who is late. A PE waits this much longer for it.
+constexpr Seconds kRootGrace(2);
 
 std::uint32_t milliseconds_in(Seconds time) {
   return static_cast<std::uint32_t>(
@@ -34,16 +35,13 @@ class Alone final : public Bootstrap {
 
 class ThroughRoot final : public Bootstrap {
  public:
-  ThroughRoot(const UniqueIdData& invitation, int rank, int size, Seconds timeout,
-              StallReport stall)
+  ThroughRoot(const UniqueIdData& id_data, int rank, int size, Seconds timeout, StallReport stall)
       : rank_(rank), size_(size), timeout_(timeout), stall_(std::move(stall)) {
-    const Hello hello{kProtocol,
-                      rank,
-                      size,
-                      milliseconds_in(timeout),
-                      invitation.secret,
-                      stall_.after == Seconds::zero() ? 0 : milliseconds_in(stall_.after)};
-    reach_hub(invitation);
+    const Hello hello{
+        kProtocol,      rank,
+        size,           milliseconds_in(timeout),
+        id_data.secret, stall_.after == Seconds::zero() ? 0 : milliseconds_in(stall_.after)};
+    connect_to_root(id_data);
     exchange(bytes_of(hello), {});
   }
 
@@ -62,17 +60,17 @@ class ThroughRoot final : public Bootstrap {
   }
 
  private:
-  // On one machine the first PE to arrive opens the hub, so that none waits for a certain other.
-  // The address is free again once all have met, and serves for their next init.
-  void reach_hub(const UniqueIdData& invitation) {
-    const Address address = invitation.address();
+  // On one machine the first PE to arrive starts the root, so that none waits for a certain other.
+  // The address is free again once all have connected, and serves for their next init.
+  void connect_to_root(const UniqueIdData& id_data) {
+    const Address address = id_data.address();
     const Deadline deadline = deadline_after(timeout_);
-    Deadline stalls_at = stall_.due(kHubGrace);
+    Deadline stalls_at = stall_.due(kRootGrace);
     while (true) {
-      if (address.is_local() && !hub_) {
+      if (address.is_local() && !root_) {
         if (Socket listener = Socket::listen(address, SOCK_STREAM)) {
-          hub_.emplace(std::move(listener), invitation.secret, rank_);
-          hub_rank_ = rank_;
+          root_.emplace(std::move(listener), id_data.secret, rank_);
+          root_rank_ = rank_;
         }
       }
       Outcome outcome{};
@@ -88,7 +86,7 @@ class ThroughRoot final : public Bootstrap {
         stall_.waiting_for("an answer from ", address.text());
         stalls_at = kNoDeadline;
       }
-      // Rare: the hub is between bind and listen, or its queue is full.
+      // This is rare: the root is between bind and listen, or its queue is full.
       std::this_thread::sleep_for(std::chrono::microseconds(200));
     }
     throw PeerLost("no answer from ", address.text(), " within ", timeout_.count(),
@@ -96,8 +94,8 @@ class ThroughRoot final : public Bootstrap {
   }
 
   void exchange(std::span<const std::byte> request, std::span<std::byte> answer) {
-    const Deadline deadline = deadline_after(timeout_ + kHubGrace);
-    // If this fails, the hub may still have left word of why.
+    const Deadline deadline = deadline_after(timeout_ + kRootGrace);
+    // If this fails, the root may still have sent the cause.
     std::ignore = socket_.send(request, deadline);
     const Frame frame = await_answer(deadline);
     if (frame.kind == Frame::Kind::kData && frame.bytes == answer.size()) {
@@ -110,18 +108,18 @@ class ThroughRoot final : public Bootstrap {
   }
 
   Frame await_answer(Deadline deadline) {
-    Deadline stalls_at = stall_.due(kHubGrace);
+    Deadline stalls_at = stall_.due(kRootGrace);
     while (true) {
-      // A hub that is running would have spoken of the stall by now.
+      // A root that is running would have reported the stall by now.
       pollfd watched = socket_.readable();
       if (stalls_at < deadline && !wait_for({&watched, 1}, stalls_at)) {
-        stall_.waiting_for("an answer from ", hub_name());
+        stall_.waiting_for("an answer from ", root_name());
         stalls_at = kNoDeadline;
       }
       Frame frame;
       receive(writable_bytes_of(frame), deadline);
-      if (frame.kind == Frame::Kind::kGreeting) {
-        hub_rank_ = frame.hub_rank;
+      if (frame.kind == Frame::Kind::kAccepted) {
+        root_rank_ = frame.root_rank;
       } else if (frame.kind == Frame::Kind::kStall) {
         if (frame.bytes != 0) stall_.waiting_for(receive_text(frame, deadline));
         stalls_at = kNoDeadline;
@@ -133,7 +131,7 @@ class ThroughRoot final : public Bootstrap {
 
   [[nodiscard]] std::string receive_text(const Frame& frame, Deadline deadline) const {
     if (frame.kind == Frame::Kind::kData || frame.bytes > Message::kMaxTailBytes) {
-      throw Error(hub_name(), " sent a malformed answer during init");
+      throw Error(root_name(), " sent a malformed answer during init");
     }
     std::string text(frame.bytes, ' ');
     receive(std::as_writable_bytes(std::span(text)), deadline);
@@ -143,15 +141,15 @@ class ThroughRoot final : public Bootstrap {
   void receive(std::span<std::byte> bytes, Deadline deadline) const {
     switch (socket_.receive(bytes, deadline)) {
       case Outcome::kDone: return;
-      case Outcome::kClosed: throw PeerLost(hub_name(), " died or left during init");
+      case Outcome::kClosed: throw PeerLost(root_name(), " died or left during init");
       case Outcome::kTimedOut:
-        throw PeerLost(hub_name(), " did not answer within ", timeout_.count(),
+        throw PeerLost(root_name(), " did not answer within ", timeout_.count(),
                        " s (ANYSHMEM_INIT_TIMEOUT)");
     }
   }
 
-  [[nodiscard]] std::string hub_name() const {
-    if (hub_rank_ >= 0) return concat("PE ", hub_rank_);
+  [[nodiscard]] std::string root_name() const {
+    if (root_rank_ >= 0) return concat("PE ", root_rank_);
     return socket_.address().is_local() ? "the first PE to arrive" : "the maker of the unique id";
   }
 
@@ -159,12 +157,20 @@ class ThroughRoot final : public Bootstrap {
   int size_;
   Seconds timeout_;
   StallReport stall_;
-  int hub_rank_ = -1;
+  int root_rank_ = -1;
   Socket socket_;
-  std::optional<BootstrapRoot> hub_;
+  std::optional<BootstrapRoot> root_;
 };
 
 }  // namespace
+
+void require_one_version(Bootstrap& bootstrap) {
+  int pe = 0;
+  for (const VersionRecord& record : bootstrap.allgather(VersionRecord{})) {
+    const Version version = record.mark == VersionRecord::kMark ? record.version : Version{};
+    require_version(version, "PE " + std::to_string(pe++));
+  }
+}
 
 std::unique_ptr<Bootstrap> bootstrap_by_id(const JobId& id, int rank, int size, Seconds timeout,
                                            const StallReport& stall) {
@@ -172,16 +178,16 @@ std::unique_ptr<Bootstrap> bootstrap_by_id(const JobId& id, int rank, int size, 
     throw Error("a job has from 1 to ", kMaxBootstrapPes, " PEs, not ", size);
   }
   if (rank < 0 || rank >= size) throw Error("rank ", rank, " is outside a job of ", size, " PEs");
-  const UniqueIdData invitation = decode_unique_id(id);
-  if (invitation.tcp_length == 0) {
+  const UniqueIdData id_data = decode_unique_id(id);
+  if (id_data.tcp_length == 0) {
     if (size == 1) return std::make_unique<Alone>();
-    if (invitation.machine != machine_fingerprint()) {
+    if (id_data.machine != machine_fingerprint()) {
       throw Error(
           "the unique id was made on another machine or in another network namespace; "
           "set ANYSHMEM_INTERFACE where it is made");
     }
   }
-  return std::make_unique<ThroughRoot>(invitation, rank, size, timeout, stall);
+  return std::make_unique<ThroughRoot>(id_data, rank, size, timeout, stall);
 }
 
 std::unique_ptr<Bootstrap> bootstrap_by_launcher(const Launch& launch, Seconds timeout,

@@ -16,7 +16,7 @@ namespace anyshmem::detail {
 
 using Seconds = std::chrono::duration<double>;
 
-/// The most PEs that can meet by an id.
+/// The most PEs that a job with a unique id can have.
 inline constexpr int kMaxBootstrapPes = 65536;
 
 /// When, and to whom, a slow wait for other PEs says what it is waiting for.
@@ -38,7 +38,7 @@ struct StallReport {
   }
 };
 
-/// The least that a job needs to set itself up. One thread uses it at a time.
+/// The ranks and the allgather with which a job sets itself up. One thread uses it at a time.
 class Bootstrap {
  public:
   Bootstrap() = default;
@@ -62,15 +62,22 @@ class Bootstrap {
   }
 
   void barrier() { allgather(char{}); }
+
+  /// Ends the job's processes on all machines, or returns if it has no means to.
+  virtual void abort(int /*status*/) {}
 };
+
+/// Collective, as the first use of a Bootstrap. Throws on every PE unless all have one version.
+void require_one_version(Bootstrap& bootstrap);
 
 /// Returns when all `size` PEs have come with this id. `timeout` bounds that wait and each
 /// allgather, after which PeerLost names the missing PEs. A stall is reported by one PE for all.
 std::unique_ptr<Bootstrap> bootstrap_by_id(const JobId& id, int rank, int size, Seconds timeout,
                                            const StallReport& stall = {});
 
-/// For the launches that need no MPI: a single process, anyshmem-run, or srun on one machine. Works
-/// any number of times in a process. For the others it throws an Error that says what they need.
+/// For the launches that need no plug-in: a single process, anyshmem-run, or srun on one machine.
+/// Works any number of times in a process. For the others it throws an Error that says what they
+/// need.
 std::unique_ptr<Bootstrap> bootstrap_by_launcher(const Launch& launch, Seconds timeout,
                                                  const StallReport& stall = {});
 

@@ -15,40 +15,40 @@
 namespace anyshmem::detail {
 namespace {
 
-/// Starts a hub that lasts until its job is done with it, or this process ends.
-Address open_hub(const std::string& interface, const Secret& secret) {
+/// Starts a root that lasts until its job is done with it, or this process ends.
+Address open_root(const std::string& interface, const Secret& secret) {
   static std::mutex mutex;
-  static std::list<BootstrapRoot> hubs;
+  static std::list<BootstrapRoot> roots;
   Socket listener = Socket::listen(Address::of_interface(interface), SOCK_STREAM);
   if (!listener) throw Error("no TCP port is free on ", interface);
   const Address address = listener.address();
   const std::scoped_lock lock(mutex);
-  hubs.remove_if([](const BootstrapRoot& hub) { return hub.finished(); });
-  hubs.emplace_back(std::move(listener), secret, -1);
+  roots.remove_if([](const BootstrapRoot& root) { return root.finished(); });
+  roots.emplace_back(std::move(listener), secret, -1);
   return address;
 }
 
 }  // namespace
 
 JobId make_job_id(const std::string& interface) {
-  UniqueIdData invitation;
-  invitation.machine = machine_fingerprint();
-  fill_random(invitation.name);
-  fill_random(invitation.secret);
+  UniqueIdData id_data;
+  id_data.machine = machine_fingerprint();
+  fill_random(id_data.name);
+  fill_random(id_data.secret);
   if (!interface.empty()) {
-    const Address address = open_hub(interface, invitation.secret);
-    std::memcpy(invitation.tcp_address.data(), &address.storage, invitation.tcp_address.size());
-    invitation.tcp_length = address.length;
+    const Address address = open_root(interface, id_data.secret);
+    std::memcpy(id_data.tcp_address.data(), &address.storage, id_data.tcp_address.size());
+    id_data.tcp_length = address.length;
   }
-  return encode_unique_id(invitation);
+  return encode_unique_id(id_data);
 }
 
 JobId job_id_from_name(std::string_view name) {
-  UniqueIdData invitation;
-  invitation.machine = machine_fingerprint();
+  UniqueIdData id_data;
+  id_data.machine = machine_fingerprint();
   const std::array<std::uint64_t, 2> words{::geteuid(), digest(std::as_bytes(std::span(name)))};
-  invitation.name = std::bit_cast<SocketName>(words);
-  return encode_unique_id(invitation);
+  id_data.name = std::bit_cast<SocketName>(words);
+  return encode_unique_id(id_data);
 }
 
 std::string new_local_job_id() { return hexadecimal(make_job_id()); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
@@ -7,8 +8,14 @@
 
 namespace anyshmem::detail {
 
-/// Where a job's PEs meet, and the secret that admits them. The same type as rocshmem_uniqueid_t.
+/// The address of a job's root, and the secret that admits its PEs. It is rocshmem_uniqueid_t.
 using JobId = std::array<std::uint8_t, 128>;
+
+inline JobId job_id_at(const std::uint8_t* bytes) {
+  JobId id{};
+  std::copy_n(bytes, id.size(), id.begin());
+  return id;
+}
 
 /// Makes an id that any process may use, whether or not the maker joins.
 ///
@@ -18,8 +25,8 @@ using JobId = std::array<std::uint8_t, 128>;
 /// job's last Bootstrap::allgather.
 JobId make_job_id(const std::string& interface = {});
 
-/// The id of a job on this machine whose processes share nothing but a name. Its secret is no
-/// secret, so only the check of the peer's user keeps others out.
+/// The id of a job on this machine whose processes share nothing but a name. Anyone can derive
+/// its secret, so only the check of the peer's user keeps others out.
 JobId job_id_from_name(std::string_view name);
 
 /// An id for this machine as text: the value of ANYSHMEM_JOB.

@@ -8,7 +8,7 @@
 
 namespace anyshmem::detail {
 
-/// Two packet sockets to one peer. Each side speaks first only on the one that it opened, so the
+/// Two packet sockets to one peer. Each side sends requests only on the one that it opened, so the
 /// thread that asks can read its own answer.
 struct Link {
   int pe = 0;

@@ -9,22 +9,22 @@
 #include <utility>
 
 #include "bootstrap/mesh.hpp"
+#include "bootstrap/poll_thread.hpp"
 #include "bootstrap/wire.hpp"
-#include "bootstrap/worker.hpp"
 
 namespace anyshmem::detail {
 namespace {
 
 using Kind = Message::Kind;
-static_assert(Node::kMaxParcelBytes <= Message::kMaxTailBytes);
+static_assert(Node::kMaxHandleBytes <= Message::kMaxTailBytes);
 
-IpcHandle copy_parcel(int fd, std::span<const std::byte> bytes) {
-  IpcHandle parcel{{}, {bytes.begin(), bytes.end()}};
+IpcHandle copy_handle(int fd, std::span<const std::byte> bytes) {
+  IpcHandle handle{{}, {bytes.begin(), bytes.end()}};
   if (fd >= 0) {
-    parcel.fd = Descriptor(
+    handle.fd = Descriptor(
         check_system(::fcntl(fd, F_DUPFD_CLOEXEC, 0), "cannot duplicate descriptor ", fd));
   }
-  return parcel;
+  return handle;
 }
 
 }  // namespace
@@ -43,13 +43,13 @@ class Node::Impl {
       if (machine_of[pe] == machine_of[rank_]) local_pes.push_back(pe);
     }
     for (Link& link : mesh.links) peers_[link.pe].link = std::move(link);
-    if (!peers_.empty()) worker_.start([this] { serve(); });
+    if (!peers_.empty()) thread_.start([this] { serve(); });
   }
 
-  void offer(std::uint64_t key, IpcHandle parcel) {
+  void offer(std::uint64_t key, IpcHandle handle) {
     const std::scoped_lock lock(offers_mutex_);
-    offers_[key] = std::move(parcel);
-    worker_.ring();
+    offers_[key] = std::move(handle);
+    thread_.wake();
   }
 
   void withdraw(std::uint64_t key) {
@@ -74,8 +74,8 @@ class Node::Impl {
       Socket::Received received = socket.receive_some(buffer);
       if (received.closed) throw PeerLost("PE ", pe, " died or left before it shared its memory");
       const auto packet = decode_packet(std::span(buffer).first(received.bytes), size_);
-      if (!packet || packet->message.value != key) continue;  // For a fetch that gave up.
-      if (packet->message.kind != Kind::kParcel) {
+      if (!packet || packet->message.value != key) continue;  // It is stale.
+      if (packet->message.kind != Kind::kHandle) {
         throw PeerLost("PE ", pe, " cannot share its memory, because PE ", packet->message.pe,
                        " died or failed");
       }
@@ -90,9 +90,9 @@ class Node::Impl {
 
   void announce(Kind kind, std::uint64_t value, std::span<const std::byte> tail) {
     if (announced_.exchange(true)) return;
-    // First, or this PE's thread might pass on a peer's echo of the news ahead of the news itself.
-    if (kind != Kind::kGoodbye) blame(rank_);
-    tell_all({{kind, rank_, value}, tail});
+    // This comes first, or this PE's thread might forward a peer's copy ahead of the original.
+    if (kind != Kind::kGoodbye) note_failure(rank_);
+    broadcast({{kind, rank_, value}, tail});
   }
 
   std::vector<int> machine_of;
@@ -102,20 +102,20 @@ class Node::Impl {
   struct Peer {
     Link link;
     std::mutex fetching;
-    // The rest is the thread's alone.
+    // Only the Node's thread uses the rest.
     std::optional<std::uint64_t> wanted;
     bool ended = false;
   };
 
-  void tell_all(const Packet& packet) const {
+  void broadcast(const Packet& packet) const {
     for (const auto& [pe, peer] : peers_) post(peer.link.outgoing, packet);
   }
 
   /// Whether `pe` is the first cause of the job's failure that this PE knows of.
-  bool blame(int pe) {
+  bool note_failure(int pe) {
     int nobody = -1;
-    const bool first = culprit_.compare_exchange_strong(nobody, pe);
-    worker_.ring();
+    const bool first = first_failed_.compare_exchange_strong(nobody, pe);
+    thread_.wake();
     return first;
   }
 
@@ -124,19 +124,19 @@ class Node::Impl {
     while (true) {
       watched.clear();
       for (const auto& [pe, peer] : peers_) watched.push_back(peer.link.incoming.readable());
-      watched.push_back(worker_.bell());
+      watched.push_back(thread_.wakeup());
       wait_for(watched, kNoDeadline);
-      // Quieted before the offers are read, so that no later one goes unnoticed.
-      if (watched.back().revents != 0 && !worker_.keep_going()) return;
+      // The wake-up is cleared before the offers are read, so that no later one goes unnoticed.
+      if (watched.back().revents != 0 && !thread_.keep_going()) return;
       auto result = watched.begin();
       for (auto& [pe, peer] : peers_) {
-        if (result++->revents != 0) listen_to(peer);
-        if (peer.wanted) hand_over(peer, *peer.wanted);
+        if (result++->revents != 0) receive_from(peer);
+        if (peer.wanted) answer_fetch(peer, *peer.wanted);
       }
     }
   }
 
-  void listen_to(Peer& peer) {
+  void receive_from(Peer& peer) {
     PacketBuffer buffer;
     const Socket::Received received = peer.link.incoming.receive_some(buffer);
     if (received.closed) {
@@ -152,13 +152,13 @@ class Node::Impl {
     }
   }
 
-  void hand_over(Peer& peer, std::uint64_t key) {
+  void answer_fetch(Peer& peer, std::uint64_t key) {
     const std::scoped_lock lock(offers_mutex_);
     if (const auto offer = offers_.find(key); offer != offers_.end()) {
-      post(peer.link.incoming, {{Kind::kParcel, rank_, key}, offer->second.bytes},
+      post(peer.link.incoming, {{Kind::kHandle, rank_, key}, offer->second.bytes},
            offer->second.fd.get());
-    } else if (const int culprit = culprit_; culprit >= 0) {
-      post(peer.link.incoming, {{Kind::kNoParcel, culprit, key}, {}});
+    } else if (const int first_failed = first_failed_; first_failed >= 0) {
+      post(peer.link.incoming, {{Kind::kNoHandle, first_failed, key}, {}});
     } else {
       return;
     }
@@ -169,9 +169,9 @@ class Node::Impl {
     const auto [kind, pe, value] = packet.message;
     const auto peer = peers_.find(pe);
     if (peer == peers_.end() || std::exchange(peer->second.ended, true)) return;
-    // The callback may end this process. With the first bad news passed on beforehand, a peer that
+    // The callback may end this process. With the first failure forwarded beforehand, a peer that
     // sees us go has already read the cause, on the same socket.
-    if (kind != Kind::kGoodbye && blame(pe)) tell_all(packet);
+    if (kind != Kind::kGoodbye && note_failure(pe)) broadcast(packet);
 
     if (kind == Kind::kDied && events_.died) events_.died(pe);
     if (kind == Kind::kFailed && events_.failed) {
@@ -192,8 +192,8 @@ class Node::Impl {
   std::mutex offers_mutex_;
   std::map<std::uint64_t, IpcHandle> offers_;
   std::atomic<bool> announced_ = false;
-  std::atomic<int> culprit_ = -1;
-  Worker worker_;  // Last, so that the thread ends before the rest goes.
+  std::atomic<int> first_failed_ = -1;
+  PollThread thread_;  // Last, so that the thread ends before the rest goes.
 };
 
 Node::Node(Bootstrap& bootstrap, NodeEvents events, Seconds timeout, StallReport stall)
@@ -205,10 +205,10 @@ int Node::machine_of(int pe) const { return impl_->machine_of.at(pe); }
 const std::vector<int>& Node::local_pes() const { return impl_->local_pes; }
 
 void Node::offer(std::uint64_t key, int fd, std::span<const std::byte> bytes) {
-  if (bytes.size() > kMaxParcelBytes) {
-    throw Error("a parcel holds up to ", kMaxParcelBytes, " bytes, not ", bytes.size());
+  if (bytes.size() > kMaxHandleBytes) {
+    throw Error("an IPC handle holds up to ", kMaxHandleBytes, " bytes, not ", bytes.size());
   }
-  impl_->offer(key, copy_parcel(fd, bytes));
+  impl_->offer(key, copy_handle(fd, bytes));
 }
 
 void Node::withdraw(std::uint64_t key) { impl_->withdraw(key); }

@@ -18,13 +18,13 @@ namespace anyshmem::detail {
 /// before Node's constructor returns, and a cause comes before the exits that it led to. They may
 /// announce or end the process, but must not throw or fetch. Any may be left empty.
 struct NodeEvents {
-  std::function<void(int pe)> died{};  ///< It went without a word.
+  std::function<void(int pe)> died{};  ///< Its socket has closed with no announcement.
   std::function<void(int pe, const std::string& text)> failed{};
   std::function<void(int pe, int status)> exit_requested{};
   std::function<void(int pe)> said_goodbye{};
 };
 
-/// What one PE hands to another.
+/// A descriptor or bytes by which a peer can map some of this PE's memory.
 struct IpcHandle {
   Descriptor fd;  ///< Empty if none was offered.
   std::vector<std::byte> bytes;
@@ -33,7 +33,7 @@ struct IpcHandle {
 /// This PE's authenticated links to the others on its machine. All methods are thread-safe.
 class Node {
  public:
-  static constexpr std::size_t kMaxParcelBytes = 4096;
+  static constexpr std::size_t kMaxHandleBytes = 4096;
 
   /// Collective over the whole job. `timeout` bounds the set-up and each fetch.
   Node(Bootstrap& bootstrap, NodeEvents events, Seconds timeout, StallReport stall = {});
@@ -55,7 +55,7 @@ class Node {
   /// gone, or if some PE died or failed before the offer was made.
   IpcHandle fetch(int pe, std::uint64_t key);
 
-  /// These three never block. Peers hear only the first that a PE calls.
+  /// These three never block. Peers receive only the first that a PE calls.
   void announce_failure(std::string_view text) noexcept;
   void announce_exit(int status) noexcept;
   void say_goodbye() noexcept;

@@ -10,13 +10,13 @@
 namespace anyshmem::detail {
 namespace {
 
-/// How long a job that cannot start stays open, so that the PEs still on their way hear why.
+/// How long a job that cannot start stays open, so that the PEs still on their way learn why.
 constexpr std::chrono::milliseconds kLinger(500);
 
-PeerLost left(int rank) { return PeerLost("PE ", rank, " died or left during init"); }
+PeerLost lost_pe(int rank) { return PeerLost("PE ", rank, " died or left during init"); }
 
-std::vector<std::byte> framed(Frame::Kind kind, int hub_rank, std::span<const std::byte> data) {
-  const Frame frame{kind, hub_rank, data.size()};
+std::vector<std::byte> framed(Frame::Kind kind, int root_rank, std::span<const std::byte> data) {
+  const Frame frame{kind, root_rank, data.size()};
   std::vector<std::byte> message(sizeof frame + data.size());
   std::ranges::copy(data, std::ranges::copy(bytes_of(frame), message.begin()).out);
   return message;
@@ -26,13 +26,13 @@ std::vector<std::byte> framed(Frame::Kind kind, int hub_rank, std::span<const st
 
 BootstrapRoot::BootstrapRoot(Socket listener, const Secret& secret, int own_rank)
     : acceptor_(std::in_place, std::move(listener), secret), own_rank_(own_rank) {
-  worker_.start([this] { run(); });
+  thread_.start([this] { run(); });
 }
 
 void BootstrapRoot::run() {
   try {
     if (gather_members()) {
-      // Before anyone hears back: a PE that inits again at once must find the address free.
+      // This precedes the answer, since a PE that inits again at once must find the address free.
       acceptor_.reset();
       answer(Frame::Kind::kData, {});
       while (gather_round()) {
@@ -48,11 +48,11 @@ void BootstrapRoot::run() {
   } catch (const PeerLost& error) {
     refuse(Frame::Kind::kPeerLost, error.what());
   } catch (const std::exception& error) {
-    refuse(Frame::Kind::kMistake, error.what());
+    refuse(Frame::Kind::kError, error.what());
   }
   acceptor_.reset();
   members_.clear();
-  misfits_.clear();
+  rejected_.clear();
   finished_ = true;
 }
 
@@ -65,12 +65,12 @@ bool BootstrapRoot::gather_members() {
     if (!wait(watched)) return false;
     for (int rank = 0; std::cmp_less(rank, members_.size()); ++rank) {
       if (watched[rank].revents == 0) continue;
-      // It has nothing to say until it is answered, so this is the end of its connection.
+      // A PE sends nothing until it is answered, so its connection must have closed.
       members_[rank].socket = {};
-      fail_soon(std::make_exception_ptr(left(rank)));
+      fail_soon(std::make_exception_ptr(lost_pe(rank)));
     }
     for (Acceptor::Connection& connection : acceptor_->admit(members_.size() - arrivals_))
-      seat(std::move(connection));
+      add_member(std::move(connection));
   }
   if (failure_) std::rethrow_exception(failure_);
 
@@ -80,16 +80,16 @@ bool BootstrapRoot::gather_members() {
                  " s (ANYSHMEM_INIT_TIMEOUT); the job has ", members_.size(), " PEs");
 }
 
-void BootstrapRoot::seat(Acceptor::Connection connection) {
+void BootstrapRoot::add_member(Acceptor::Connection connection) {
   const Hello& hello = connection.hello;
   timeout_ = std::min<Seconds>(timeout_, std::chrono::milliseconds(hello.timeout_ms));
   if (hello.stall_ms != 0) {
     stall_time_ = std::min<Seconds>(stall_time_, std::chrono::milliseconds(hello.stall_ms));
   }
   begin_wait();
-  const Frame greeting{Frame::Kind::kGreeting, own_rank_};
+  const Frame accepted{Frame::Kind::kAccepted, own_rank_};
   std::ignore =
-      connection.socket.send(bytes_of(greeting), deadline_);  // A loss shows in the next poll.
+      connection.socket.send(bytes_of(accepted), deadline_);  // A loss shows in the next poll.
   try {
     if (members_.empty()) {
       make_room_for_descriptors(hello.size);
@@ -107,7 +107,7 @@ void BootstrapRoot::seat(Acceptor::Connection connection) {
     members_[hello.rank].socket = std::move(connection.socket);
     ++arrivals_;
   } catch (const Error&) {
-    misfits_.push_back(std::move(connection.socket));
+    rejected_.push_back(std::move(connection.socket));
     fail_soon(std::current_exception());
   }
 }
@@ -121,19 +121,19 @@ bool BootstrapRoot::gather_round() {
   deadline_ = stalls_at_ = kNoDeadline;
   has_stalled_ = false;
   for (Member& member : members_) member.knows_of_stall = false;
-  while (!std::ranges::all_of(members_, &Member::has_spoken)) {
+  while (!std::ranges::all_of(members_, &Member::has_sent)) {
     if (Clock::now() >= deadline_) {
-      throw PeerLost(name_pes(missing(&Member::has_spoken)),
+      throw PeerLost(name_pes(missing(&Member::has_sent)),
                      " did not reach the next step of init within ", timeout_.count(),
                      " s (ANYSHMEM_INIT_TIMEOUT)");
     }
-    report_stall(&Member::has_spoken, " not reached the next step");
+    report_stall(&Member::has_sent, " not reached the next step");
     std::vector<pollfd> watched = watch_members();
     if (!wait(watched)) return false;
     for (int rank = 0; std::cmp_less(rank, members_.size()); ++rank) {
       if (watched[rank].revents == 0) continue;
       begin_wait();
-      listen_to(rank);
+      receive_from(rank);
     }
   }
   for (int rank = 1; std::cmp_less(rank, members_.size()); ++rank) {
@@ -144,16 +144,16 @@ bool BootstrapRoot::gather_round() {
   return true;
 }
 
-// A PE that is done with the hub leaves the same way as one that dies. The others then have word
-// of it waiting, which they read only if they ask for another round.
-void BootstrapRoot::listen_to(int rank) {
+// A PE that is done with the root closes its socket just as one that dies. The others are then sent
+// an error, which they read only if they ask for another round.
+void BootstrapRoot::receive_from(int rank) {
   Member& member = members_[rank];
-  if (member.has_spoken()) throw left(rank);
+  if (member.has_sent()) throw lost_pe(rank);
   const auto received = member.socket.receive_some(
       member.received < sizeof(Frame)
           ? writable_bytes_of(member.frame).subspan(member.received)
           : std::span(member.data).subspan(member.received - sizeof(Frame)));
-  if (received.closed) throw left(rank);
+  if (received.closed) throw lost_pe(rank);
   member.received += received.bytes;
   if (member.received != sizeof(Frame)) return;
   if (member.frame.bytes > Frame::kMaxBytes / members_.size()) {
@@ -176,7 +176,7 @@ void BootstrapRoot::begin_wait() {
   stalls_at_ = std::min(stalls_at_, deadline_after(stall_time_));
 }
 
-// Every PE that waits is told, or it would take the hub for the one that is stuck.
+// Every PE that waits is told, or it would take the root for the one that is stuck.
 void BootstrapRoot::report_stall(HasCome has_come, const char* step) {
   if (!has_stalled_ && Clock::now() < stalls_at_) return;
   std::string awaited;
@@ -196,16 +196,16 @@ void BootstrapRoot::answer(Frame::Kind kind, std::span<const std::byte> data) {
   const std::vector<std::byte> message = framed(kind, own_rank_, data);
   const Deadline deadline = deadline_after(timeout_);
   // A PE that cannot be told is missed in the next round.
-  const auto tell = [&](const Socket& socket) {
+  const auto send_to = [&](const Socket& socket) {
     if (socket) std::ignore = socket.send(message, deadline);
   };
-  // Once it has heard, this process's own PE may exit and take the hub along: it comes last.
-  const bool own_is_seated = own_rank_ >= 0 && std::cmp_less(own_rank_, members_.size());
+  // This process's own PE comes last, because it may exit on the answer and so end the root.
+  const bool own_is_member = own_rank_ >= 0 && std::cmp_less(own_rank_, members_.size());
   for (int rank = 0; std::cmp_less(rank, members_.size()); ++rank) {
-    if (rank != own_rank_) tell(members_[rank].socket);
+    if (rank != own_rank_) send_to(members_[rank].socket);
   }
-  std::ranges::for_each(misfits_, tell);
-  if (own_is_seated) tell(members_[own_rank_].socket);
+  std::ranges::for_each(rejected_, send_to);
+  if (own_is_member) send_to(members_[own_rank_].socket);
 }
 
 void BootstrapRoot::refuse(Frame::Kind kind, const std::string& cause) {
@@ -213,11 +213,11 @@ void BootstrapRoot::refuse(Frame::Kind kind, const std::string& cause) {
   answer(kind, std::as_bytes(std::span(cause)));
 }
 
-/// False if the hub is to stop.
+/// Returns false if the root is to stop.
 bool BootstrapRoot::wait(std::vector<pollfd>& watched) {
-  watched.push_back(worker_.bell());
+  watched.push_back(thread_.wakeup());
   wait_for(watched, has_stalled_ ? deadline_ : std::min(deadline_, stalls_at_));
-  return watched.back().revents == 0 || worker_.keep_going();
+  return watched.back().revents == 0 || thread_.keep_going();
 }
 
 std::vector<pollfd> BootstrapRoot::watch_members() const {

@@ -10,15 +10,15 @@
 #include <vector>
 
 #include "bootstrap/acceptor.hpp"
+#include "bootstrap/poll_thread.hpp"
 #include "bootstrap/socket.hpp"
 #include "bootstrap/wire.hpp"
-#include "bootstrap/worker.hpp"
 
 namespace anyshmem::detail {
 
-/// The thread where a job's PEs meet. It gathers a frame from each and answers all with the lot,
-/// round after round; the hellos are the first round. It sees everyone, so it is the one to say who
-/// is missing or at odds.
+/// The thread that a job's PEs connect to. In each round it receives a frame from every PE and
+/// sends all of them to every PE; the hellos are the first round. Only it sees all PEs, so it is
+/// the one that reports who is missing or disagrees.
 class BootstrapRoot {
  public:
   /// `own_rank` is the PE in whose process it runs, or -1.
@@ -36,17 +36,17 @@ class BootstrapRoot {
     std::size_t received = 0;  ///< Of the frame and its data together.
 
     [[nodiscard]] bool has_joined() const { return joined; }
-    [[nodiscard]] bool has_spoken() const { return received == sizeof frame + data.size(); }
+    [[nodiscard]] bool has_sent() const { return received == sizeof frame + data.size(); }
   };
 
   using HasCome = bool (Member::*)() const;
 
   void run();
   bool gather_members();
-  void seat(Acceptor::Connection connection);
+  void add_member(Acceptor::Connection connection);
   void fail_soon(std::exception_ptr failure);
   bool gather_round();
-  void listen_to(int rank);
+  void receive_from(int rank);
   [[nodiscard]] std::vector<int> missing(HasCome has_come) const;
   void begin_wait();
   void report_stall(HasCome has_come, const char* step);
@@ -57,9 +57,9 @@ class BootstrapRoot {
 
   std::optional<Acceptor> acceptor_;
   int own_rank_;
-  std::vector<Member> members_;  ///< By rank.
-  std::vector<Socket> misfits_;  ///< They knew the secret, but their rank or size cannot be.
-  std::exception_ptr failure_;   ///< The first thing to go wrong while PEs arrive.
+  std::vector<Member> members_;   ///< By rank.
+  std::vector<Socket> rejected_;  ///< They knew the secret, but had a wrong rank or size.
+  std::exception_ptr failure_;    ///< The first thing to go wrong while PEs arrive.
   int arrivals_ = 0;
   int first_rank_ = -1;
   std::chrono::duration<double> timeout_ = std::chrono::duration<double>::max();
@@ -68,7 +68,7 @@ class BootstrapRoot {
   Deadline stalls_at_ = kNoDeadline;
   bool has_stalled_ = false;  ///< Whether this round's stall has been reported.
   std::atomic<bool> finished_ = false;
-  Worker worker_;  // Last, so that the thread ends before the rest goes.
+  PollThread thread_;  // Last, so that the thread ends before the rest goes.
 };
 
 }  // namespace anyshmem::detail

@@ -240,7 +240,7 @@ Socket::Received Socket::receive_some(std::span<std::byte> bytes) const {
   message.msg_control = &control;
   message.msg_controllen = CMSG_LEN(sizeof(int));  // Unpadded, or a second one would fit.
   ssize_t count = ::recvmsg(fd_, &message, MSG_CMSG_CLOEXEC);
-  // A peer that closes with unread input resets us once, ahead of the last words that it sent.
+  // A peer that closes with unread input resets us once, ahead of the last data that it sent.
   if (count < 0 && errno == ECONNRESET) count = ::recvmsg(fd_, &message, MSG_CMSG_CLOEXEC);
   if (count < 0) return {.closed = errno != EAGAIN && errno != EINTR};
 

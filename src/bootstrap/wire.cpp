@@ -22,8 +22,8 @@ static_assert(std::has_unique_object_representations_v<UniqueIdData> &&
               std::has_unique_object_representations_v<Frame> &&
               std::has_unique_object_representations_v<Message>);
 
-std::uint64_t checksum_of(const UniqueIdData& invitation) {
-  return digest(std::as_bytes(std::span(&invitation, 1)).first(offsetof(UniqueIdData, checksum)));
+std::uint64_t checksum_of(const UniqueIdData& id_data) {
+  return digest(std::as_bytes(std::span(&id_data, 1)).first(offsetof(UniqueIdData, checksum)));
 }
 
 bool same_secret(const Secret& one, const Secret& other) {
@@ -93,26 +93,25 @@ Address UniqueIdData::address() const {
   return address;
 }
 
-JobId encode_unique_id(UniqueIdData invitation) {
-  invitation.checksum = checksum_of(invitation);
-  return std::bit_cast<JobId>(invitation);
+JobId encode_unique_id(UniqueIdData id_data) {
+  id_data.checksum = checksum_of(id_data);
+  return std::bit_cast<JobId>(id_data);
 }
 
 UniqueIdData decode_unique_id(const JobId& id) {
-  const auto invitation = std::bit_cast<UniqueIdData>(id);
-  if (invitation.protocol >> 8 != kProtocol >> 8) {
+  const auto id_data = std::bit_cast<UniqueIdData>(id);
+  if (id_data.protocol >> 8 != kProtocol >> 8) {
     throw Error(
         "the unique id did not come from rocshmem_get_uniqueid; make it in one process and "
         "copy all its 128 bytes to the others");
   }
-  if (invitation.protocol != kProtocol) {
+  if (id_data.protocol != kProtocol) {
     throw Error("the unique id comes from another version of anyshmem");
   }
-  if (invitation.checksum != checksum_of(invitation) ||
-      invitation.tcp_length > invitation.tcp_address.size()) {
+  if (id_data.checksum != checksum_of(id_data) || id_data.tcp_length > id_data.tcp_address.size()) {
     throw Error("the unique id is damaged; copy all its 128 bytes, zero bytes included");
   }
-  return invitation;
+  return id_data;
 }
 
 std::optional<Hello> decode_hello(std::span<const std::byte> bytes, const Secret& secret) {

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "proxy/chaos_transport.hpp"
+#include "proxy/proxy.hpp"
 
 namespace anyshmem::detail {
 namespace {
@@ -71,11 +71,11 @@ class ChaosTransport final : public Transport, Listener {
   /// The commands to one PE between two fences.
   struct Stage {
     std::multimap<Time, Held> by_time;
-    std::vector<Held> until_quiet;  ///< Non-blocking transfers that have no time yet.
-    Time patience_ends;             ///< When they get one, though no quiet has come.
+    std::vector<Held> until_quiet;  ///< Non-blocking transfers that are not yet scheduled.
+    Time deadline;                  ///< When they are scheduled if no quiet has come.
     std::unordered_map<std::uint64_t, Time> last_atomic;  ///< By offset.
     bool fenced = false;                                  ///< Later commands need a new stage.
-    bool follows = false;                                 ///< Of an earlier stage.
+    bool follows = false;                                 ///< Whether an earlier stage precedes it.
   };
 
   void hold(Command command, Waiter waiter) {
@@ -95,7 +95,7 @@ class ChaosTransport final : public Transport, Listener {
     ++held_;
     Time due = Clock::now();
     if (is_nbi && due >= next_late_transfer_ && random_() % 2 == 0) {
-      if (stage.until_quiet.empty()) stage.patience_ends = due + kLongestDelay;
+      if (stage.until_quiet.empty()) stage.deadline = due + kLongestDelay;
       stage.until_quiet.push_back({command, waiter});
       return;
     }
@@ -126,22 +126,22 @@ class ChaosTransport final : public Transport, Listener {
     copied_bytes_ -= copies_.extract(token).mapped().size();
   }
 
-  /// Short delays shuffle. Long ones let a PE that has to wait for a core still see the gap; they
+  /// Short delays reorder. Long ones let a PE that has to wait for a core still see the gap; they
   /// are rationed to a fifth of the time, so that a correct program stays quick.
   Clock::duration draw_delay(Time now) {
     const auto up_to = [&](Clock::duration most) {
       return Clock::duration(random_() % static_cast<std::uint64_t>(most.count()));
     };
-    const std::uint64_t lot = random_() % 8;
-    if (lot != 0 || now < next_long_delay_) return up_to(lot < 6 ? 10us : 100us);
+    const std::uint64_t draw = random_() % 8;
+    if (draw != 0 || now < next_long_delay_) return up_to(draw < 6 ? 10us : 100us);
     const Clock::duration delay = up_to(kLongestDelay);
     next_long_delay_ = now + 5 * delay;
     return delay;
   }
 
-  /// Waiting for a quiet that comes costs nothing. Waiting in vain is rationed like a long delay.
+  /// Holding transfers until a quiet costs nothing if one comes, and is otherwise rationed.
   void schedule_late_transfers(Stage& stage, Time now) {
-    if (stage.until_quiet.empty() || (!quiet_ && now < stage.patience_ends)) return;
+    if (stage.until_quiet.empty() || (!quiet_ && now < stage.deadline)) return;
     if (!quiet_) next_late_transfer_ = now + 4 * kLongestDelay;
     for (const Held& held : std::exchange(stage.until_quiet, {})) {
       stage.by_time.emplace(now + draw_delay(now), held);

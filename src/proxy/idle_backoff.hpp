@@ -14,8 +14,8 @@
 
 namespace anyshmem::detail {
 
-/// Decides what the proxy does between passes. Neither a kernel nor MPI can wake a thread, so it
-/// has to poll: at full speed after work, and ever more rarely as the quiet lasts.
+/// Decides what the proxy does between passes. No kernel or network can wake a thread, so it
+/// has to poll: at full speed after work, and ever more rarely the longer it is idle.
 class IdleBackoff {
  public:
   /// `poll_s` is how long it stays at full speed, if the user has said.
@@ -24,11 +24,11 @@ class IdleBackoff {
         shares_core_(shares_core),
         poll_time_(poll_s.value_or(shares_core ? kPollSharingCore : kPollOnOwnCore)) {}
 
-  void worked() { idle_passes_ = 0; }
+  void reset() { idle_passes_ = 0; }
 
-  /// After a pass that found nothing. With `busy`, work is under way out of sight.
-  void rest(bool busy) {
-    // MPI reports in one poll what it received in the poll before.
+  /// Follows a pass that found nothing. `busy` means that transfers are still in flight.
+  void pause(bool busy) {
+    // A network may report in one poll what it received in the poll before.
     if (++idle_passes_ % 2 != 0) return;
     const Clock::time_point now = Clock::now();
     if (idle_passes_ == 2 || busy) last_work_ = now;

@@ -1,5 +1,4 @@
 #include "proxy/proxy.hpp"
-#include "proxy/chaos_transport.hpp"
 
 #include <deque>
 #include <future>
@@ -12,7 +11,6 @@
 #include "proxy/idle_backoff.hpp"
 #include "proxy/ring_reader.hpp"
 #include "transport/rma_transport.hpp"
-#include "transport/transport.hpp"
 #include "util/thread.hpp"
 
 namespace anyshmem::detail {
@@ -75,18 +73,17 @@ class Proxy::Worker final : Listener {
     std::promise<ReplyValue> value;
   };
 
-  /// On the caller's thread, as MPI may allow no other until it has been asked.
+  /// Runs on the caller's thread, because a network may not allow another until it has been asked.
+  /// Without remote memory, puts and gets travel as messages.
   void open_network() {
-    const bool rma = config_.transport == TransportKind::kMpiRma;
-    if (rma && !config_.access->is_host()) {
-      throw Error("ANYSHMEM_TRANSPORT=mpi-rma does not reach a GPU's memory; use ",
-                  "ANYSHMEM_TRANSPORT=mpi, which needs no GPU-aware MPI");
+    Network& network = *config_.network;
+    channel_ = network.open_channel();
+    if (config_.access->is_host() || network.reaches_gpu_memory()) {
+      memory_ = network.open_remote_memory();
     }
-    channel_ = config_.network->open_channel();
-    if (rma) memory_ = config_.network->open_remote_memory();
   }
 
-  /// On the proxy's thread, as the port allows no other.
+  /// Runs on the proxy's thread, because the DeviceAccess allows no other.
   void stack_transports() {
     if (channel_) messages_ = make_message_transport(config_, *channel_);
     if (memory_) rma_ = std::make_unique<RmaTransport>(config_, *memory_, *messages_);
@@ -128,9 +125,9 @@ class Proxy::Worker final : Listener {
       busy = busy || reader.busy();
     }
     if (top.progress() || commands != 0) {
-      backoff_.worked();
+      backoff_.reset();
     } else {
-      backoff_.rest(busy || top.busy());
+      backoff_.pause(busy || top.busy());
     }
   }
 
@@ -143,7 +140,7 @@ class Proxy::Worker final : Listener {
     return false;
   }
 
-  /// Submitting may block in MPI, so it must not hold the lock that a stall report needs.
+  /// Submitting may block in the network, so it must not hold the lock that a stall report needs.
   void take_peeks() {
     const std::scoped_lock lock(peek_mutex_);
     std::ranges::move(new_peeks_, std::back_inserter(taken_peeks_));
@@ -177,7 +174,8 @@ class Proxy::Worker final : Listener {
   std::unique_ptr<RmaTransport> rma_;
   std::unique_ptr<Transport> local_;
   std::unique_ptr<Transport> chaos_;
-  /// The host's first: what it issued before a launch should go before the kernel's commands.
+  /// The host's ring is first, so that what it issued before a launch precedes the kernel's
+  /// commands.
   std::deque<RingReader> readers_;
 
   std::mutex peek_mutex_;

@@ -1,33 +1,23 @@
 #pragma once
 
-#include <anyshmem/abi/command.hpp>
-
-#include <array>
 #include <atomic>
-#include <chrono>
-#include <cstddef>
-#include <cstdint>
-#include <functional>
 #include <future>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "config/settings.hpp"
-#include "transport/config.hpp"
+#include "transport/transport.hpp"
 
 namespace anyshmem::detail {
 
 struct RingAddress {
   Ring* ring;
-  const RingTail* tail;  ///< Read through the port, so it may be in device memory.
+  const RingTail* tail;  ///< Read through the DeviceAccess, so it may be in device memory.
 };
 
 struct ProxyConfig : TransportConfig {
   /// One or two. A fence or quiet in the second also covers the tickets taken so far in the first.
   std::vector<RingAddress> rings;
-  TransportKind transport = TransportKind::kMpi;
   std::optional<std::uint64_t> chaos_seed;
   Seconds close_timeout{120};
   bool shares_core = true;  ///< Whether other busy threads need the core that the proxy runs on.
@@ -36,6 +26,9 @@ struct ProxyConfig : TransportConfig {
   /// Called at most once; the proxy then does nothing more. May call abandon() or end the process.
   std::function<void(const std::string& text)> on_error;
 };
+
+/// Delays and reorders commands as far as fences allow.
+std::unique_ptr<Transport> make_chaos_transport(const ProxyConfig& config, Transport& inner);
 
 /// The thread that carries out this PE's commands, and those that other PEs send to it.
 /// All methods are thread-safe.
@@ -60,7 +53,7 @@ class Proxy {
 
   /// Carries out a kRead or a kWrite, ahead of whatever waits in the rings. Only a read has an
   /// answer, which never comes if its PE is stopped or this proxy is closing.
-  std::future<std::array<std::uint64_t, 2>> send_ahead(const Command& command);
+  std::future<ReplyValue> send_ahead(const Command& command);
 
   /// Reads 8 bytes of any PE in that way. Empty if that takes too long.
   std::optional<std::uint64_t> peek(int pe, std::uint64_t offset, Seconds timeout);

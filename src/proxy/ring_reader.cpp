@@ -16,7 +16,7 @@ constexpr std::chrono::microseconds kLongestRun{50};
 /// Marks a token as a count of quiets rather than a ticket.
 constexpr std::uint64_t kQuietsToken = std::uint64_t{1} << 63;
 
-/// The one command that comes by the million, if it is valid.
+/// Valid small writes are by far the commonest commands, so they skip validate().
 bool is_plain_write(const Command& command, int n_pes) {
   return command.opcode == Opcode::kWrite && command.pe >= 0 && command.pe < n_pes &&
          command.bytes <= kInlineBytes && command.offset < 2 * kHostWindow;
@@ -34,7 +34,7 @@ std::uint64_t RingReader::read(Transport& transport) {
   const std::uint64_t first = head_;
   std::optional<Clock::time_point> began;
   for (Command command{}; head_ - first < kBatch; ++head_) {
-    if (!load(command) && (head_ == first || !await_sequel(command, began))) break;
+    if (!load(command) && (head_ == first || !await_next(command, began))) break;
     __builtin_prefetch(ring_.word(head_ + kPrefetchSlots, head_ % 2 * 2));
     if (!is_plain_write(command, config_.n_pes)) validate(command);
     if (!take(command, transport)) break;
@@ -61,7 +61,7 @@ std::uint64_t RingReader::read(Transport& transport) {
 
 /// A put is mostly followed at once by its signal or by a quiet. Sending them apart would cost far
 /// more than this wait, which is granted once for each batch. Replaces `command` by the next.
-bool RingReader::await_sequel(Command& command, std::optional<Clock::time_point>& began) const {
+bool RingReader::await_next(Command& command, std::optional<Clock::time_point>& began) const {
   if (command.replies || command.ordered) return false;
   const Clock::time_point now = Clock::now();
   if (!began) began = now;

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <bit>
 
+#include "backend/platform.hpp"
 #include "bootstrap/wire.hpp"
-#include "transport/network.hpp"
+#include "diag/failure.hpp"
+#include "diag/global_exit.hpp"
+#include "diag/signals.hpp"
 #include "util/executable.hpp"
 
 namespace anyshmem::detail {
@@ -13,23 +16,40 @@ namespace {
 constexpr const char* kOneJob =
     "a process is in one job at a time, so finalize first, or use a team";
 
-JobId id_of(const host::InitOptions& options) {
-  JobId id{};
-  std::copy_n(options.id, id.size(), id.begin());
-  return id;
+NodeEvents node_events() {
+  NodeEvents events;
+  events.died = [](int pe) {
+    if (caught_signal() != 0) return;  // The same Ctrl-C is about to end this PE.
+    failure::fail_job(concat("PE ", pe, " has died, or exited without finalize"), kPeerFailure, pe);
+  };
+  events.failed = [](int pe, const std::string& cause) {
+    failure::fail_job(concat("PE ", pe, " has failed: ", cause), kPeerFailure, pe);
+  };
+  events.exit_requested = [](int /*pe*/, int status) {
+    failure::begin_exit();
+    failure::wind_down();
+    exit_for_peer(status, Connections::peer_exit_step(status));
+  };
+  return events;
+}
+
+Connections connect_job(const host::InitOptions& options, const Settings& settings,
+                        const Launch& launch, const StallReport& stall) {
+  if (options.id != nullptr) failure::set_pe(options.rank);
+  // A GPU-aware plug-in makes a context on GPU 0 as it starts, which would pass for a choice.
+  return {options, settings, launch, stall, [&] { choose_gpu(settings, launch); }};
 }
 
 }  // namespace
 
-void require_mpi_launcher(const Launch& launch) {
-  if (launch.kind != Launcher::kAnyshmemRun || launch.size == 1) return;
-  throw Error(
-      "a program that passes a communicator must be started by mpirun or srun, not by "
-      "anyshmem-run");
-}
-
-Membership::Membership(Bootstrap& bootstrap, const host::InitOptions& options)
-    : my_pe_(bootstrap.rank()) {
+Membership::Membership(const host::InitOptions& options, const Settings& settings,
+                       const Launch& launch, const StallReport& stall,
+                       std::shared_ptr<Node>& node_to_notify)
+    : connections_(connect_job(options, settings, launch, stall)),
+      my_pe_(connections_.bootstrap().rank()) {
+  failure::set_pe(my_pe_);
+  Bootstrap& bootstrap = connections_.bootstrap();
+  require_one_version(bootstrap);
   std::array<std::uint8_t, sizeof(std::uint64_t)> random{};
   fill_random(random);
   peers_ = bootstrap.allgather(
@@ -37,7 +57,24 @@ Membership::Membership(Bootstrap& bootstrap, const host::InitOptions& options)
   if (const auto busy = std::ranges::find(peers_, 1U, &PeerInfo::is_in_job); busy != peers_.end()) {
     throw Error("PE ", busy - peers_.begin(), " is still in another job; ", kOneJob);
   }
-  if (options.id != nullptr) ids_.insert(id_of(options));
+  if (options.id != nullptr) ids_.insert(job_id_at(options.id));
+  node_ = std::make_shared<Node>(bootstrap, node_events(), Seconds(settings.init_timeout_s),
+                                 StallReport{stall.after, failure::say});
+  if (connections_.has_plugin_bootstrap()) node_to_notify = node_;
+}
+
+// A PE whose init throws must not pass for dead. The socket bootstrap fails the peers' init as
+// well, and names the PE that was at fault, which is often a third.
+Membership::~Membership() {
+  const bool has_failed = std::uncaught_exceptions() > exceptions_;
+  if (has_failed && !connections_.has_plugin_bootstrap()) node_->say_goodbye();
+}
+
+void Membership::exit(int status) {
+  failure::begin_exit();  // First, so that of several PEs that call it, one is sure to get through.
+  node_->announce_exit(status);
+  failure::wind_down();
+  exit_by_request(status, connections_.exit_step(status));
 }
 
 void Membership::require_place(int rank, int size) const {
@@ -48,22 +85,19 @@ void Membership::require_place(int rank, int size) const {
 
 void Membership::confirm(const host::InitOptions& options, const Settings& settings,
                          const StallReport& stall) {
-  std::unique_ptr<Bootstrap> by_id;
-  std::unique_ptr<Network> by_mpi;
-  if (options.id != nullptr) {
-    // With another rank alone, some of the others may fit, and would wait for this one.
-    if (ids_.contains(id_of(options)) || options.size != std::ssize(peers_)) {
-      return require_place(options.rank, options.size);
-    }
-    by_id = bootstrap_by_id(id_of(options), options.rank, options.size,
-                            Seconds(settings.init_timeout_s), stall);
-  } else if (options.mpi_comm != nullptr) {
-    require_mpi_launcher(detect_launch());
-    by_mpi = open_mpi(options.mpi_comm, settings, stall);
-  } else {
-    return;
+  if (Connections::names_no_job(options)) return;
+  // If only the rank differed, some of the others might fit, and would wait for this one.
+  if (options.id != nullptr &&
+      (ids_.contains(job_id_at(options.id)) || options.size != std::ssize(peers_))) {
+    return require_place(options.rank, options.size);
   }
-  Bootstrap& named = by_id != nullptr ? *by_id : by_mpi->bootstrap();
+  const Connections connections(options, settings, detect_launch(), stall, [] {});
+  Bootstrap& named = connections.bootstrap();
+  try {
+    require_one_version(named);
+  } catch (const JobError& error) {
+    throw Error(error.what());  // The running job is not at fault, and goes on.
+  }
   PeerInfo ours = peers_[my_pe_];
   ours.is_in_job = 1;
   const std::vector<PeerInfo> peers = named.allgather(ours);
@@ -74,7 +108,7 @@ void Membership::confirm(const host::InitOptions& options, const Settings& setti
     throw Error("this nested init asks for another job: one whose PE ", other - peers.begin(),
                 " is another process; ", kOneJob);
   }
-  if (options.id != nullptr) ids_.insert(id_of(options));
+  if (options.id != nullptr) ids_.insert(job_id_at(options.id));
 }
 
 std::optional<int> Membership::first_with_other_executable() const {

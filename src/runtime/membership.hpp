@@ -1,26 +1,32 @@
 #pragma once
 
-#include <anyshmem/abi/entry_points.hpp>
+#include <exception>
 #include <optional>
 #include <set>
 #include <vector>
 
-#include "bootstrap/bootstrap.hpp"
-#include "config/settings.hpp"
+#include "transport/loader.hpp"
 
 namespace anyshmem::detail {
 
-/// Throws if this launch can give a communicator no job.
-void require_mpi_launcher(const Launch& launch);
-
-/// Which processes a job is made of, and what they run.
+/// Which processes a job is made of, what they run, and how they join and leave it.
 class Membership {
  public:
-  /// Collective, as the first step of init. Throws if any of the processes is in a job already.
-  Membership(Bootstrap& bootstrap, const host::InitOptions& options);
+  /// Collective, as the first step of init. Throws if any of the processes has another version, or
+  /// is in a job already. `settings` must outlive it. For `node_to_notify`, see Runtime.
+  Membership(const host::InitOptions& options, const Settings& settings, const Launch& launch,
+             const StallReport& stall, std::shared_ptr<Node>& node_to_notify);
+  ~Membership();
+
+  Connections& connections() { return connections_; }
+  [[nodiscard]] Node& node() const { return *node_; }
+
+  /// Ends every PE of the job.
+  [[noreturn]] void exit(int status);
 
   /// For a nested init. Throws unless `options` names no job, or just these processes in this
-  /// order. To learn that, it meets the processes that are named. The job is unharmed either way.
+  /// order. To learn that, it connects to the processes that are named. The job is unharmed either
+  /// way.
   void confirm(const host::InitOptions& options, const Settings& settings,
                const StallReport& stall);
 
@@ -39,9 +45,12 @@ class Membership {
 
   void require_place(int rank, int size) const;
 
+  Connections connections_;
   int my_pe_;
   std::vector<PeerInfo> peers_;
-  std::set<JobId> ids_;  ///< Those known to name this job. An id may serve only one meeting.
+  std::set<JobId> ids_;  ///< Those known to name this job. An id may work only once.
+  std::shared_ptr<Node> node_;
+  int exceptions_ = std::uncaught_exceptions();
 };
 
 }  // namespace anyshmem::detail

@@ -1,11 +1,6 @@
 #include "runtime/runtime.hpp"
 
-#include <cstring>
-
 #include "diag/failure.hpp"
-#include "diag/global_exit.hpp"
-#include "transport/shared_memory.hpp"
-#include "util/fork.hpp"
 
 namespace anyshmem::detail {
 
@@ -16,34 +11,8 @@ namespace {
 constexpr std::uint64_t kDeviceWindowKey = std::uint64_t{1} << 56;
 constexpr std::uint64_t kHostWindowKey = std::uint64_t{2} << 56;
 
-/// Whether MPI is about to end this process on behalf of a peer's global exit.
-std::atomic<bool> ends_by_mpi{false};
-/// Whether the job is all that MPICH's mpirun has started, on one machine. That launcher would take
-/// an abort with status 0 for a crash, so each PE then ends by itself.
-std::atomic<bool> is_all_of_mpich{false};
-
-NodeEvents node_events() {
-  NodeEvents events;
-  events.died = [](int pe) {
-    if (caught_signal() != 0) return;  // The same Ctrl-C is about to end this PE.
-    failure::fail_job(concat("PE ", pe, " has died, or exited without finalize"), kPeerFailure, pe);
-  };
-  events.failed = [](int pe, const std::string& cause) {
-    failure::fail_job(concat("PE ", pe, " has failed: ", cause), kPeerFailure, pe);
-  };
-  events.exit_requested = [](int /*pe*/, int status) {
-    failure::begin_exit();
-    failure::wind_down();
-    if (!ends_by_mpi) exit_for_peer(status, {});
-    if (status == 0 && is_all_of_mpich) exit_for_peer(status, take_leave_of_pmi);
-    // Leaving first would make mpirun report an error in place of the status.
-    exit_for_peer(status, [] { std::this_thread::sleep_for(std::chrono::seconds(5)); });
-  };
-  return events;
-}
-
-/// The launch, with what the PEs' meeting adds to it.
-Launch as_met(Launch launch, int pe, const Node& node) {
+/// The launch, with what the bootstrap has shown of this machine's PEs.
+Launch with_local_pes(Launch launch, int pe, const Node& node) {
   const std::vector<int>& pes = node.local_pes();
   launch.local_size = std::max(launch.local_size, int(pes.size()));
   if (launch.kind == Launcher::kAlone)
@@ -54,15 +23,12 @@ Launch as_met(Launch launch, int pe, const Node& node) {
 }  // namespace
 
 Runtime::Runtime(Call call, const Settings& settings, const host::InitOptions& options,
-                 std::shared_ptr<Node>& mpi_node)
+                 std::shared_ptr<Node>& node_to_notify)
     : settings_(settings),
       launch_(detect_launch()),
       bootstrap_call_(call.name),
-      is_launchers_job_(options.id == nullptr && options.mpi_comm == nullptr),
-      bootstrap_(meet(options)),
-      membership_(bootstrap_, options),
-      shared_node_(open_node(mpi_node)),
-      platform_(open_platform(settings_, as_met(launch_, bootstrap_.rank(), node_))),
+      membership_(options, settings_, launch_, bootstrap_stall(), node_to_notify),
+      platform_(open_platform(settings_, with_local_pes(launch_, bootstrap_.rank(), node_))),
       topology_(bootstrap_, node_, settings_, launch_, *platform_),
       memory_(*platform_, node_, topology_, settings_),
       access_pool_(*platform_, settings_.host_heap),
@@ -89,29 +55,26 @@ Runtime::Runtime(Call call, const Settings& settings, const host::InitOptions& o
                      std::span(heap_.base(), settings_.host_heap ? 0 : topology_.heap_limit));
   }
   if (memory_.host().has_proxy) start_proxy();
-  ends_by_mpi = network_ != nullptr;
-  is_all_of_mpich = launch_.kind == Launcher::kMpich && topology_.machines.size() == 1 &&
-                    topology_.n_pes == launch_.size;
+  connections_.plan_exit(node_);
   installed_.emplace(*this);
   const JobView view{
       std::bind_front(&Runtime::describe, this), heap_.base(), &teams_, proxy_.get(), &settings_,
       platform_->facts().multiprocessors};
   monitor_.join(view, bootstrap_, host_space_);  // After it, peers may write to us.
-  if (network_ != nullptr && topology_.uses_proxies && local_network_ == nullptr) {
-    network_->before_shutdown([this] { give_up_network(); });
+  if (Network* network = connections_.network()) {
+    network->before_shutdown(std::bind_front(&Runtime::give_up_network, this));
   }
-  if (network_ == nullptr) closed_streams_.reset();
+  if (!connections_.has_plugin()) closed_streams_.reset();
 }
 
 // The proxy and the monitor's thread use the job, so they end before it is uninstalled.
 Runtime::~Runtime() {
   failure::set_abort_hooks({});
   monitor_.close();
-  if (network_ != nullptr) network_->before_shutdown({});
+  if (Network* network = connections_.network()) network->before_shutdown({});
   proxy_.reset();
   if (timeline_) timeline_->salvage();
-  // While a Network lives, MPI is not finalized at exit, which would wait for that PE for ever.
-  if (monitor_.has_lost_pe()) static_cast<void>(network_.release());
+  if (monitor_.has_lost_pe()) connections_.abandon();
 }
 
 Runtime::Installed::Installed(Runtime& runtime) {
@@ -132,42 +95,6 @@ Runtime::Installed::~Installed() {
   failure::set_abort_hooks({});
   host_state = {};
   current = nullptr;
-}
-
-Bootstrap& Runtime::meet(const host::InitOptions& options) {
-  const Seconds timeout(settings_.init_timeout_s);
-  refuse_separate_mpi_worlds();
-  if (options.id != nullptr) {
-    JobId id;
-    std::memcpy(id.data(), options.id, id.size());
-    failure::set_pe(options.rank);
-    own_bootstrap_ = bootstrap_by_id(id, options.rank, options.size, timeout, bootstrap_stall());
-  } else if (options.mpi_comm != nullptr ||
-             (!is_forked_from_job && meets_by_mpi(launch_, settings_))) {
-    require_mpi_launcher(launch_);
-    // A GPU-aware MPI makes a context on GPU 0 as it starts, which would pass for a choice.
-    choose_gpu(settings_, launch_);
-    network_ = open_mpi(options.mpi_comm, settings_, bootstrap_stall());
-  } else {
-    own_bootstrap_ = bootstrap_by_launcher(launch_, timeout, bootstrap_stall());
-  }
-  Bootstrap& bootstrap = own_bootstrap_ != nullptr ? *own_bootstrap_ : network_->bootstrap();
-  failure::set_pe(bootstrap.rank());
-  return bootstrap;
-}
-
-std::shared_ptr<Node> Runtime::open_node(std::shared_ptr<Node>& mpi_node) {
-  auto node = std::make_shared<Node>(bootstrap_, node_events(), Seconds(settings_.init_timeout_s),
-                                     StallReport{Seconds(settings_.stall_report_s), failure::say});
-  if (own_bootstrap_ == nullptr) mpi_node = node;
-  return node;
-}
-
-void Runtime::refuse_separate_mpi_worlds() const {
-  if (!is_launchers_job_ || launch_.kind != Launcher::kAnyshmemRun || launch_.size == 1) return;
-  if (!mpi_was_started()) return;
-  throw Error("the program has started MPI, but under anyshmem-run each of the ", launch_.size,
-              " PEs has an MPI world of its own; start the job with mpirun or srun");
 }
 
 void Runtime::confirm(Call call, const host::InitOptions& options) {
@@ -233,19 +160,6 @@ std::byte* Runtime::locate(int pe, std::uint64_t offset, std::uint64_t bytes) co
   return in_heap || in_arena ? space.target(pe, offset).direct : nullptr;
 }
 
-/// MPI serves a job of several machines, and one that pretends to be.
-Network* Runtime::proxy_network() {
-  if (!topology_.uses_proxies) return nullptr;
-  if (topology_.machines.size() == 1 && !settings_.pretends_nodes()) {
-    local_network_ = open_shared_memory(bootstrap_, node_);
-    return local_network_.get();
-  }
-  if (network_ == nullptr) {
-    network_ = open_mpi_for_job(topology_.my_pe, topology_.n_pes, settings_, bootstrap_stall());
-  }
-  return network_.get();
-}
-
 void Runtime::start_proxy() {
   proxy_access_ =
       platform_->make_proxy_access({host_space_.window->base(), topology_.host_team_bytes});
@@ -253,12 +167,13 @@ void Runtime::start_proxy() {
   ProxyConfig config;
   config.my_pe = topology_.my_pe;
   config.n_pes = topology_.n_pes;
-  config.network = proxy_network();
+  if (topology_.uses_proxies) connections_.open_network(node_, proxy_access_->is_host());
+  config.bootstrap = &bootstrap_;
+  config.network = connections_.network();
   for (const auto& [ring, tail] : memory_.rings()) config.rings.push_back({ring, tail});
   config.access = proxy_access_.get();
   config.locate = std::bind_front(&Runtime::locate, this);
   config.mapped = [this](int pe) { return topology_.paths[pe] == Path::kDirect; };
-  config.transport = local_network_ != nullptr ? TransportKind::kMpi : settings_.transport;
   config.chaos_seed = settings_.chaos_seed;
   config.shares_core = topology_.crowded;
   config.poll_s = settings_.proxy_poll_s;
@@ -271,10 +186,8 @@ void Runtime::start_proxy() {
   }
 }
 
-void Runtime::give_up_network() {
-  failure::fail_job(
-      "MPI_Finalize: MPI is finalized while the job's proxy still needs it; "
-      "call MPI_Finalize after this library's finalize");
+void Runtime::give_up_network(const std::string& cause) {
+  failure::fail_job(cause);
   try {
     proxy_->close();
   } catch (const Error&) {
@@ -293,24 +206,7 @@ void Runtime::close(Call call) {
   if (proxy_ != nullptr) proxy_->close();
   if (timeline_) timeline_->finish(call);
   node_.say_goodbye();
-  refuse_separate_mpi_worlds();  // The program may have started MPI after init.
-}
-
-void Runtime::exit(int status) {
-  failure::begin_exit();  // First, so that of several PEs that call it, one is sure to get through.
-  node_.announce_exit(status);
-  failure::wind_down();
-  if (status == 0 && network_ != nullptr && is_all_of_mpich) {
-    exit_by_request(status, take_leave_of_pmi);
-  }
-  if (network_ == nullptr || topology_.n_pes == 1) exit_by_request(status, {});
-  // MPICH's mpirun needs no abort to end the other processes of one machine.
-  const bool aborts =
-      status != 0 || launch_.kind != Launcher::kMpich || topology_.machines.size() > 1;
-  exit_by_request(status, [this, status, aborts] {
-    std::this_thread::sleep_for(std::chrono::milliseconds(250));  // For the node's PEs to flush.
-    if (aborts) network_->abort(status);
-  });
+  connections_.check_launcher();  // The program may have started another runtime since init.
 }
 
 }  // namespace anyshmem::detail

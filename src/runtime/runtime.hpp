@@ -1,7 +1,6 @@
 #pragma once
 
 #include <anyshmem/abi/entry_points.hpp>
-#include <exception>
 #include <optional>
 
 #include "backend/host_window.hpp"
@@ -24,10 +23,11 @@ namespace anyshmem::detail {
 /// One job, from init to finalize. Its members are listed in the order in which they come up.
 class Runtime {
  public:
-  /// Collective. Under MPI, `mpi_node` gets a share of the Node. If this throws, the caller must
-  /// tell the peers why, or they would report a death and have the launcher end this PE unheard.
+  /// Collective. If the bootstrap cannot tell the peers why this throws, `node_to_notify` is set
+  /// and the caller must. They would otherwise report a death, and the launcher end this PE
+  /// unheard.
   Runtime(Call call, const Settings& settings, const host::InitOptions& options,
-          std::shared_ptr<Node>& mpi_node);
+          std::shared_ptr<Node>& node_to_notify);
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime();
@@ -39,7 +39,7 @@ class Runtime {
   void close(Call call);
 
   /// Ends every PE of the job.
-  [[noreturn]] void exit(int status);
+  [[noreturn]] void exit(int status) { membership_.exit(status); }
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const Membership& membership() const { return membership_; }
@@ -82,40 +82,22 @@ class Runtime {
     ~Installed();
   };
 
-  /// Keeps a PE whose init throws from passing for dead. The peers' own init then fails as well,
-  /// and names the PE that was at fault, which is often a third.
-  struct InitFailureGuard {
-    Node* node;  ///< Null under MPI, where only the Node would tell them.
-    int exceptions = std::uncaught_exceptions();
-    ~InitFailureGuard() {
-      if (node != nullptr && std::uncaught_exceptions() > exceptions) node->say_goodbye();
-    }
-  };
-
-  Bootstrap& meet(const host::InitOptions& options);
-  std::shared_ptr<Node> open_node(std::shared_ptr<Node>& mpi_node);
-  void refuse_separate_mpi_worlds() const;
   StallReport bootstrap_stall();
   std::unique_ptr<Window> make_device_window();
   OnCommit exposer(const Space& space);
-  Network* proxy_network();
   void start_proxy();
-  void give_up_network();
+  void give_up_network(const std::string& cause);
   [[nodiscard]] std::byte* locate(int pe, std::uint64_t offset, std::uint64_t bytes) const;
 
-  /// For the time of init, or of the job if it uses MPI, which opens sockets as it needs them.
+  /// Held during init, and for the whole job if it has a plug-in, which may open sockets later.
   std::optional<ClosedStreamsHeld> closed_streams_{std::in_place};
   Settings settings_;
   Launch launch_;
   const char* bootstrap_call_;  ///< The call that uses the bootstrap: init, and later finalize.
-  bool is_launchers_job_;       ///< Whether init was given neither an id nor a communicator.
-  std::unique_ptr<Network> network_;
-  std::unique_ptr<Bootstrap> own_bootstrap_;
-  Bootstrap& bootstrap_;
   Membership membership_;
-  std::shared_ptr<Node> shared_node_;
-  Node& node_ = *shared_node_;
-  InitFailureGuard init_failure_guard_{own_bootstrap_ != nullptr ? &node_ : nullptr};
+  Connections& connections_ = membership_.connections();
+  Bootstrap& bootstrap_ = connections_.bootstrap();
+  Node& node_ = membership_.node();
   std::shared_ptr<Platform> platform_;
   Topology topology_;
   JobMemory memory_;
@@ -129,7 +111,6 @@ class Runtime {
   ActiveSets active_sets_{topology_, host_space_, teams_};
   Contexts contexts_;
   Captures captures_{device_space_.arena};
-  std::unique_ptr<Network> local_network_;
   std::unique_ptr<DeviceAccess> proxy_access_;
   std::unique_ptr<Proxy> proxy_;
   std::unique_ptr<LoadedModules> modules_;

@@ -1,7 +1,17 @@
 anyshmem_add_layer(transport loader.cpp local_transport.cpp messages/frames.cpp
                    messages/message_transport.cpp messages/origin.cpp messages/target.cpp
-                   messages/transfers.cpp rma_transport.cpp shared_memory.cpp transport.cpp)
+                   messages/transfers.cpp rma_transport.cpp shared_memory_network.cpp)
 target_link_libraries(anyshmem_transport PUBLIC ${CMAKE_DL_LIBS})
+
+# Makes the target anyshmem_<name>. Its file is the one that plugin_file_name() names.
+function(anyshmem_add_plugin name)
+  add_library(anyshmem_${name} MODULE ${ARGN})
+  set(exports ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/plugin.map)
+  target_link_libraries(anyshmem_${name} PRIVATE anyshmem_internal)
+  target_link_options(anyshmem_${name} PRIVATE LINKER:--version-script=${exports})
+  set_target_properties(anyshmem_${name} PROPERTIES UNITY_BUILD ON LINK_DEPENDS ${exports}
+    SUFFIX .so.${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} INSTALL_RPATH_USE_LINK_PATH ON)
+endfunction()
 
 # One plug-in for each MPI ABI. FindMPI finds only one MPI, so this asks each compiler wrapper what
 # it would add. Set ANYSHMEM_MPICC to the wrappers to use, or to "" for none.
@@ -49,12 +59,8 @@ foreach(wrapper ${wrappers})
   target_link_libraries(anyshmem_use_${abi} INTERFACE ${libraries})
   set_property(TARGET anyshmem_use_${abi} PROPERTY ANYSHMEM_MPICC ${wrapper})
 
-  add_library(anyshmem_mpi_${abi} MODULE mpi/channel.cpp mpi/communicator.cpp mpi/network.cpp
-              mpi/remote_memory.cpp mpi/session.cpp)
-  target_link_libraries(anyshmem_mpi_${abi} PRIVATE anyshmem_internal anyshmem_use_${abi})
-  target_link_options(anyshmem_mpi_${abi} PRIVATE
-                      LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
-  set_target_properties(anyshmem_mpi_${abi} PROPERTIES UNITY_BUILD ON
-                        INSTALL_RPATH_USE_LINK_PATH ON)
+  anyshmem_add_plugin(mpi_${abi} mpi/channel.cpp mpi/communicator.cpp mpi/plugin.cpp
+                      mpi/remote_memory.cpp mpi/session.cpp)
+  target_link_libraries(anyshmem_mpi_${abi} PRIVATE anyshmem_use_${abi})
   add_dependencies(anyshmem_mpi_plugins anyshmem_mpi_${abi})
 endforeach()

@@ -6,7 +6,7 @@
 
 namespace anyshmem::detail {
 
-/// A port that skips the fences and flushes with nothing before them, which a GPU makes dear.
+/// Wraps a DeviceAccess, and skips fences and flushes that follow no operation: a GPU's are slow.
 class AccessBatch {
  public:
   explicit AccessBatch(DeviceAccess& access) : access_(access), is_host_(access.is_host()) {}

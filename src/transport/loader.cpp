@@ -1,18 +1,43 @@
-// Picks the plug-in for this process's MPI, and loads it.
+#include "transport/loader.hpp"
+
 #include <dlfcn.h>
 #include <link.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <filesystem>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <thread>
 
 #include "transport/plugin.hpp"
+#include "util/fork.hpp"
 
 namespace anyshmem::detail {
 namespace {
+
+/// Whether MPI is about to end this process on behalf of a peer's global exit.
+std::atomic<bool> ends_by_mpi{false};
+/// Whether the job is all that MPICH's mpirun has started, on one machine. That launcher would take
+/// an abort with status 0 for a crash, so each PE then ends by itself.
+std::atomic<bool> is_all_of_mpich{false};
+
+/// Plug-ins lie beside the library.
+std::filesystem::path plugin_path(std::string_view name) {
+  Dl_info self{};
+  if (dladdr(&ends_by_mpi, &self) == 0) throw Error("cannot find the library's own file");
+  return std::filesystem::path(self.dli_fname).replace_filename(plugin_file_name(name));
+}
+
+/// Returns an entry point of a plug-in of this version. `network` names it in errors. The plug-in
+/// is never closed, because its network's library may have work to do at exit.
+void* load_entry(const std::filesystem::path& path, const char* network, const char* name) {
+  void* plugin = dlopen(path.c_str(), RTLD_NOW | RTLD_GLOBAL | RTLD_NODELETE);
+  if (plugin != nullptr) {
+    const auto* version = static_cast<const Version*>(dlsym(plugin, "anyshmem_plugin_version"));
+    require_version(version != nullptr ? *version : Version{}, "the plug-in " + path.string());
+    if (void* entry = dlsym(plugin, name)) return entry;
+  }
+  throw Error("cannot load the plug-in for ", network, ": ", dlerror());
+}
 
 struct LoadedMpi {
   MpiPlugin abi;
@@ -63,12 +88,13 @@ std::optional<LoadedMpi> loaded_mpi() {
   return std::nullopt;
 }
 
+bool mpi_is_running() {
+  const auto mpi = loaded_mpi();
+  return mpi && ask(mpi->initialized, "MPI_Initialized") && !ask(mpi->finalized, "MPI_Finalized");
+}
+
 std::filesystem::path plugin_path(MpiPlugin abi) {
-  Dl_info self{};
-  if (dladdr(kPluginEntry, &self) == 0) throw Error("cannot find the library's own file");
-  const char* name =
-      abi == MpiPlugin::kOpenMpi ? "libanyshmem_mpi_openmpi.so" : "libanyshmem_mpi_mpich.so";
-  return std::filesystem::path(self.dli_fname).replace_filename(name);
+  return plugin_path(abi == MpiPlugin::kOpenMpi ? "mpi_openmpi" : "mpi_mpich");
 }
 
 MpiPlugin choose_abi(const Launch& launch, const Settings& settings) {
@@ -111,10 +137,9 @@ void prepare_to_start(MpiPlugin abi, const PluginRequest& request) {
   }
 }
 
-std::unique_ptr<Network> open(PluginRequest request, const Settings& settings) {
-  request.timeout = Seconds(settings.init_timeout_s);
-  request.launch = detect_launch();
-  const MpiPlugin abi = choose_abi(request.launch, settings);
+/// Returns an entry point of the plug-in for this process's MPI.
+void* load_mpi_entry(const char* name, const PluginRequest& request) {
+  const MpiPlugin abi = choose_abi(request.launch, request.settings);
   const char* family = abi == MpiPlugin::kOpenMpi ? "Open MPI" : "MPICH";
   const std::filesystem::path path = plugin_path(abi);
   if (!exists(path)) {
@@ -122,52 +147,123 @@ std::unique_ptr<Network> open(PluginRequest request, const Settings& settings) {
                 "; install that MPI's development files and build anyshmem again");
   }
   const auto program_mpi = loaded_mpi();
-  // Never closed: MPI starts once in a process, and is finalized at exit.
-  void* plugin = dlopen(path.c_str(), RTLD_NOW | RTLD_GLOBAL | RTLD_NODELETE);
-  void* entry = plugin != nullptr ? dlsym(plugin, kPluginEntry) : nullptr;
-  if (entry == nullptr) throw Error("cannot load the plug-in for ", family, ": ", dlerror());
+  void* entry = load_entry(path, family, name);
   if (program_mpi && program_mpi->initialized != loaded_mpi()->initialized) {
     throw Error("the program has loaded another MPI library than ", path.string(),
                 " was built with; build anyshmem against the program's MPI");
   }
-  if (!mpi_is_initialized()) prepare_to_start(abi, request);
-  return std::unique_ptr<Network>(reinterpret_cast<PluginEntry*>(entry)(request));
+  if (!mpi_is_running()) prepare_to_start(abi, request);
+  return entry;
 }
 
-}  // namespace
-
-std::unique_ptr<Network> open_mpi(const void* comm, const Settings& settings,
-                                  const StallReport& stall) {
-  return open({.comm = comm, .stall = stall}, settings);
-}
-
-std::unique_ptr<Network> open_mpi_for_job(int my_pe, int n_pes, const Settings& settings,
-                                          const StallReport& stall) {
-  if (n_pes > 1 && !mpi_is_initialized() && !detect_launch().has_mpi()) {
-    throw Error("this job needs the proxy, which needs MPI, but no MPI launcher started it; ",
-                "start its ", n_pes, " processes with mpirun or srun, or keep it on one node ",
-                "without ROCSHMEM_BACKEND=ro and ANYSHMEM_PES_PER_NODE");
-  }
-  return open({.my_pe = my_pe, .n_pes = n_pes, .stall = stall}, settings);
-}
-
-bool meets_by_mpi(const Launch& launch, const Settings& settings) {
-  if (launch.kind == Launcher::kAnyshmemRun) return false;
-  if (mpi_is_initialized()) return true;
+/// Whether the processes of this launch find each other through MPI. A step of Slurm on one machine
+/// does without, if it has no PMI server or this installation has no plug-in.
+bool bootstraps_by_mpi(const Launch& launch, const Settings& settings) {
+  if (is_forked_from_job || launch.kind == Launcher::kAnyshmemRun) return false;
+  if (mpi_is_running()) return true;
   if (!launch.has_mpi() || (launch.size == 1 && launch.size_is_known)) return false;
   // A program that is linked to MPI may count on the library to start it.
   if (launch.job.empty() || loaded_mpi()) return true;
   return !is_step_without_pmi(launch) && exists(plugin_path(choose_abi(launch, settings)));
 }
 
-bool mpi_is_initialized() {
-  const auto mpi = loaded_mpi();
-  return mpi && ask(mpi->initialized, "MPI_Initialized") && !ask(mpi->finalized, "MPI_Finalized");
+bool has_separate_mpi_worlds(const Launch& launch) {
+  return launch.kind == Launcher::kAnyshmemRun && launch.size != 1;
 }
 
-bool mpi_was_started() {
+}  // namespace
+
+Connections::Connections(const host::InitOptions& options, const Settings& settings, Launch launch,
+                         StallReport stall, const std::function<void()>& before_plugin)
+    : settings_(settings),
+      launch_(std::move(launch)),
+      stall_(std::move(stall)),
+      is_launchers_job_(names_no_job(options)) {
+  const Seconds timeout(settings.init_timeout_s);
+  check_launcher();
+  if (options.id != nullptr) {
+    bootstrap_ =
+        bootstrap_by_id(job_id_at(options.id), options.rank, options.size, timeout, stall_);
+  } else if (is_launchers_job_ && !bootstraps_by_mpi(launch_, settings)) {
+    bootstrap_ = bootstrap_by_launcher(launch_, timeout, stall_);
+  } else if (has_separate_mpi_worlds(launch_)) {
+    throw Error("a program that passes a communicator must be started by mpirun or srun, not by ",
+                "anyshmem-run");
+  } else {
+    before_plugin();
+    const PluginRequest request{options.mpi_comm, settings, stall_, launch_};
+    void* entry = load_mpi_entry("anyshmem_open_bootstrap", request);
+    bootstrap_.reset(reinterpret_cast<decltype(&anyshmem_open_bootstrap)>(entry)(request));
+    has_plugin_bootstrap_ = true;
+  }
+}
+
+bool Connections::names_no_job(const host::InitOptions& options) {
+  return options.id == nullptr && options.mpi_comm == nullptr;
+}
+
+// MPI serves a job of several machines, and one that pretends to be.
+void Connections::open_network(Node& node, bool is_host) {
+  const int n_pes = bootstrap_->size();
+  if (std::ssize(node.local_pes()) == n_pes && !settings_.pretends_nodes()) {
+    network_ = open_shared_memory_network(*bootstrap_, node);
+    return;
+  }
+  if (n_pes > 1 && !mpi_is_running() && !launch_.has_mpi()) {
+    throw Error("this job needs the proxy, which needs MPI, but no MPI launcher started it; ",
+                "start its ", n_pes, " processes with mpirun or srun, or keep it on one node ",
+                "without ROCSHMEM_BACKEND=ro and ANYSHMEM_PES_PER_NODE");
+  }
+  const PluginRequest request{nullptr, settings_, stall_, launch_};
+  void* entry = load_mpi_entry("anyshmem_open_network", request);
+  network_.reset(reinterpret_cast<decltype(&anyshmem_open_network)>(entry)(*bootstrap_, request));
+  has_plugin_network_ = true;
+  if (settings_.transport == TransportKind::kMpiRma && !is_host &&
+      !network_->reaches_gpu_memory()) {
+    throw Error("ANYSHMEM_TRANSPORT=mpi-rma does not reach a GPU's memory; use ",
+                "ANYSHMEM_TRANSPORT=mpi, which needs no GPU-aware MPI");
+  }
+}
+
+void Connections::check_launcher() const {
+  if (!is_launchers_job_ || !has_separate_mpi_worlds(launch_)) return;
   const auto mpi = loaded_mpi();
-  return mpi && (ask(mpi->initialized, "MPI_Initialized") || ask(mpi->finalized, "MPI_Finalized"));
+  if (mpi && (ask(mpi->initialized, "MPI_Initialized") || ask(mpi->finalized, "MPI_Finalized"))) {
+    throw Error("the program has started MPI, but under anyshmem-run each of the ", launch_.size,
+                " PEs has an MPI world of its own; start the job with mpirun or srun");
+  }
+}
+
+// MPI is not finalized at exit while an object of its plug-in lives.
+void Connections::abandon() {
+  if (has_plugin_network_) static_cast<void>(network_.release());
+  if (has_plugin_bootstrap_) static_cast<void>(bootstrap_.release());
+}
+
+void Connections::plan_exit(const Node& node) {
+  is_on_one_machine_ = std::ssize(node.local_pes()) == bootstrap_->size();
+  ends_by_mpi = has_plugin();
+  is_all_of_mpich = has_plugin() && launch_.kind == Launcher::kMpich && is_on_one_machine_ &&
+                    bootstrap_->size() == launch_.size;
+}
+
+std::function<void()> Connections::exit_step(int status) const {
+  if (status == 0 && is_all_of_mpich) return take_leave_of_pmi;
+  if (!has_plugin() || bootstrap_->size() == 1) return {};
+  return [this, status] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(250));  // For the node's PEs to flush.
+    // MPICH's mpirun needs no abort to end the other processes of one machine.
+    if (status == 0 && launch_.kind == Launcher::kMpich && is_on_one_machine_) return;
+    bootstrap_->abort(status);
+    if (network_ != nullptr) network_->abort(status);
+  };
+}
+
+std::function<void()> Connections::peer_exit_step(int status) {
+  if (!ends_by_mpi) return {};
+  if (status == 0 && is_all_of_mpich) return take_leave_of_pmi;
+  // Leaving first would make mpirun report an error in place of the status.
+  return [] { std::this_thread::sleep_for(std::chrono::seconds(5)); };
 }
 
 }  // namespace anyshmem::detail

@@ -87,7 +87,7 @@ class LocalTransport final : public Transport {
   AccessBatch access_;
   Transport* rest_;
   std::vector<char> mapped_;
-  std::deque<Unflushed> unflushed_;  ///< The port holds pointers into it.
+  std::deque<Unflushed> unflushed_;  ///< The DeviceAccess holds pointers into it.
 };
 
 }  // namespace

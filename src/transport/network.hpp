@@ -1,6 +1,7 @@
-// What the library needs of a network. MPI provides it, as a plug-in; UCX or libfabric could.
+// What the library needs of a network. Plug-ins implement it, so a change must raise kAbiNumber.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -9,13 +10,12 @@
 #include <vector>
 
 #include "bootstrap/bootstrap.hpp"
-#include "config/settings.hpp"
 
 namespace anyshmem::detail {
 
 /// Messages between host memories. No call blocks, and one thread uses it at a time.
 ///
-/// Messages with the same sender, receiver and tag meet their receives in the order in which both
+/// Messages with the same sender, receiver and tag match their receives in the order in which both
 /// were started. They may complete in any order. None is longer than kMaxMessageBytes.
 class Channel {
  public:
@@ -44,64 +44,66 @@ class Channel {
   virtual void poll(std::vector<Event>& events) = 0;
 };
 
-/// Host memory that peers read and write by its address, with no call by its owner. Where the
-/// hardware cannot do that, it happens while the owner polls a Channel.
+/// Memory that peers read and write with no call by its owner. Where the hardware cannot do that,
+/// it happens while the owner polls a Channel. One thread at a time starts transfers and polls.
 class RemoteMemory {
  public:
+  /// What a peer needs to reach a registered range. It may be copied to any PE of the job.
+  using Key = std::array<std::uint64_t, 30>;
+  /// This PE's handle to a peer's range. It is valid until close().
+  using Region = std::uintptr_t;
+
+  /// The literals by which errors and traces call this network and its operations.
+  struct Names {
+    const char *transport, *put, *get, *flush;
+  };
+
   virtual ~RemoteMemory() = default;
+  [[nodiscard]] virtual Names names() const = 0;
 
-  /// Opens memory to the peers. Unlike the rest, any thread may call it at any time.
-  virtual void attach(std::span<std::byte> memory) = 0;
+  /// Any thread may call these two. No peer may use a key once its range is deregistered.
+  virtual Key register_memory(std::span<std::byte> memory) = 0;
+  virtual void deregister_memory(std::span<std::byte> memory) = 0;
+  virtual Region import_key(int pe, const Key& key) = 0;
 
-  /// The local memory stays in use until flush(pe). At most Channel::kMaxMessageBytes.
-  virtual void put(int pe, std::uintptr_t to, std::span<const std::byte> from) = 0;
-  virtual void get(int pe, std::uintptr_t from, std::span<std::byte> to) = 0;
-  /// Blocks until the puts to `pe` and the gets from it are complete.
-  virtual void flush(int pe) = 0;
+  /// Each starts a transfer of at most Channel::kMaxMessageBytes, in no order with the others.
+  /// The local memory stays in use until a later flush of `pe` has completed.
+  virtual void put(int pe, Region to, std::uint64_t offset, std::span<const std::byte> from) = 0;
+  virtual void get(int pe, Region from, std::uint64_t offset, std::span<std::byte> to) = 0;
+  /// Starts a flush, which completes once the earlier puts to `pe` and gets from it have.
+  virtual void flush(int pe, std::uint64_t cookie) = 0;
+  /// Moves data along, and appends the cookies of the flushes that have completed.
+  virtual void poll(std::vector<std::uint64_t>& cookies) = 0;
 
   /// Collective, once no PE has anything in flight. Without it the destructor frees nothing.
   virtual void close() = 0;
 };
 
-/// A job's own part of the network. It outlives what it opens. Failures throw Error.
+/// A job's own part of a network. It is opened with the job's Bootstrap, of whatever kind, which
+/// outlives it, and it outlives what it opens. Failures throw Error.
 class Network {
  public:
+  using Stop = std::function<void(const std::string& cause)>;
+
   virtual ~Network() = default;
 
-  virtual Bootstrap& bootstrap() = 0;
-
-  /// Collective. Each throws on every PE, saying what to change, if the network cannot serve a
-  /// thread of ours.
+  /// Collective. Each throws on every PE, saying what to change, if the network cannot serve the
+  /// proxy's thread. A network that offers only messages opens no RemoteMemory.
   virtual std::unique_ptr<Channel> open_channel() = 0;
-  virtual std::unique_ptr<RemoteMemory> open_remote_memory() = 0;
+  virtual std::unique_ptr<RemoteMemory> open_remote_memory() { return nullptr; }
+  /// Whether its RemoteMemory can register and transfer GPU memory. All PEs must answer alike.
+  [[nodiscard]] virtual bool reaches_gpu_memory() const { return false; }
 
   /// If the program shuts the network down beneath the job, its thread calls `stop` first. Once
   /// that returns, nobody may be in a call on what was opened. An empty one withdraws the last.
-  virtual void before_shutdown(const std::function<void()>& /*stop*/) {}
+  virtual void before_shutdown(const Stop& /*stop*/) {}
 
-  /// Ends the job's processes on all nodes.
-  [[noreturn]] virtual void abort(int status) = 0;
+  /// Ends the job's processes on all machines, or returns if it has no means to.
+  virtual void abort(int /*status*/) {}
 };
 
-/// Collective over `comm`, which points at an MPI_Comm. Null, or MPI_COMM_NULL, means the world.
-///
-/// Starts MPI unless the program has, and then finalizes it when the process exits with status 0
-/// and every Network is gone.
-std::unique_ptr<Network> open_mpi(const void* comm, const Settings& settings,
-                                  const StallReport& stall);
-
-/// For a job whose PEs met some other way: MPI's world, numbered as the job is. Throws unless the
-/// world has just `n_pes` processes.
-std::unique_ptr<Network> open_mpi_for_job(int my_pe, int n_pes, const Settings& settings,
-                                          const StallReport& stall);
-
-/// Whether the processes of this launch find each other through MPI. A step of Slurm on one machine
-/// does without, if it has no PMI server or this installation has no plug-in.
-bool meets_by_mpi(const Launch& launch, const Settings& settings);
-
-/// Whether this process has started MPI and not finalized it. Loads nothing.
-bool mpi_is_initialized();
-/// The same, even if it has finalized it since.
-bool mpi_was_started();
+class Node;
+/// The network of a job on one machine: messages through host memory. `node` must outlive it.
+std::unique_ptr<Network> open_shared_memory_network(Bootstrap& bootstrap, Node& node);
 
 }  // namespace anyshmem::detail

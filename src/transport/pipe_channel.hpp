@@ -52,7 +52,7 @@ class Pipe {
 
 /// What one PE receives from one other. Each tag has a pipe, so that a message that nobody has
 /// asked for yet holds up no other kind.
-struct Inlet {
+struct PipeSet {
   std::array<Pipe, Channel::kTags> pipes;
   alignas(128) std::atomic<std::uint64_t> barriers;  ///< How many the sender has entered.
 };
@@ -60,10 +60,10 @@ struct Inlet {
 /// A message travels as its length, and then its bytes.
 class PipeChannel final : public Channel {
  public:
-  /// For each PE: our Inlet in that PE's memory, and that PE's Inlet in ours.
+  /// For each PE: our PipeSet in that PE's memory, and that PE's PipeSet in ours.
   struct Ends {
-    std::shared_ptr<Inlet> to;
-    std::shared_ptr<Inlet> from;
+    std::shared_ptr<PipeSet> to;
+    std::shared_ptr<PipeSet> from;
   };
 
   explicit PipeChannel(const std::vector<Ends>& peers) {

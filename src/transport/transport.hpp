@@ -1,12 +1,41 @@
+// The interface through which the proxy carries out commands.
 #pragma once
 
 #include <array>
-#include <cstdint>
-#include <memory>
+#include <chrono>
 
-#include "transport/config.hpp"
+#include "backend/device_access.hpp"
+#include "transport/network.hpp"
 
 namespace anyshmem::detail {
+
+/// What the pointers point at must outlive the Proxy. The proxy's thread calls the functions.
+struct TransportConfig {
+  int my_pe = 0;
+  int n_pes = 1;
+  Bootstrap* bootstrap = nullptr;  ///< Used only while the Proxy is constructed.
+  Network* network = nullptr;      ///< May be null if every PE is mapped.
+  DeviceAccess* access = nullptr;  ///< Used by the proxy's thread alone.
+
+  /// Where a place in this PE or a mapped one lies here; null unless all `bytes` are in bounds.
+  std::function<std::byte*(int pe, std::uint64_t offset, std::uint64_t bytes)> locate;
+  /// Whether the DeviceAccess can do everything to a PE, atomics included. Asked once for each.
+  std::function<bool(int pe)> mapped;
+
+  /// Optional. `name` is a literal, and the times are those of std::chrono::steady_clock.
+  std::function<void(const char* name, int pe, std::uint64_t bytes, std::uint64_t start_ns,
+                     std::uint64_t end_ns)>
+      on_work;
+
+  [[nodiscard]] std::uint64_t trace_clock() const {
+    if (!on_work) return 0;
+    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+  }
+
+  void trace(const char* name, int pe, std::uint64_t bytes, std::uint64_t start) const {
+    if (on_work) on_work(name, pe, bytes, start, trace_clock());
+  }
+};
 
 using ReplyValue = std::array<std::uint64_t, 2>;
 
@@ -30,7 +59,7 @@ struct Waiter {
   }
 };
 
-/// Carries out commands. Carriers stack: each keeps what is its own and passes on the rest.
+/// Carries out commands. Transports stack: each handles some commands and passes on the rest.
 /// Failures throw Error.
 class Transport {
  public:
@@ -68,12 +97,16 @@ inline std::uint64_t extent(const Command& command) {
 }
 
 /// Says where an offset lies, for messages.
-std::string describe_place(std::uint64_t offset, std::uint64_t bytes);
+[[gnu::cold, gnu::noinline]] inline std::string describe_place(std::uint64_t offset,
+                                                               std::uint64_t bytes) {
+  return concat(bytes, " bytes at offset ", offset & ~kHostWindow, " of the ",
+                (offset & kHostWindow) != 0 ? "host window" : "heap");
+}
 
 /// Sends batched messages to any PE, and serves those that arrive.
 std::unique_ptr<Transport> make_message_transport(const TransportConfig& config, Channel& channel);
 
-/// Applies commands to mapped PEs through the port. `rest` may be null if all are mapped.
+/// Applies commands to mapped PEs through the DeviceAccess. `rest` may be null if all are mapped.
 std::unique_ptr<Transport> make_local_transport(const TransportConfig& config, Transport* rest);
 
 }  // namespace anyshmem::detail

@@ -11,6 +11,7 @@
 #include "bootstrap/socket.hpp"
 #include "bootstrap/wire.hpp"
 #include "job.hpp"
+#include "util/version.hpp"
 
 namespace anyshmem::detail {
 namespace {
@@ -115,7 +116,7 @@ TEST(Bootstrap, OnePeReportsEachStalledStepAndTheJobGoesOn) {
   }
 }
 
-TEST(Bootstrap, AHubThatHasStoppedIsReported) {
+TEST(Bootstrap, ARootThatHasStoppedIsReported) {
   const JobId id = make_job_id();
   Socket listener = Socket::listen(decode_unique_id(id).address(), SOCK_STREAM);
   OneStall stall;
@@ -143,6 +144,30 @@ TEST(Bootstrap, NamesWhatThePesDisagreeOn) {
       "PE 0 sent 1 bytes, PE 1 sent 2");
 }
 
+TEST(Bootstrap, EveryPeNamesAPeerOfAnotherVersion) {
+  const auto run = [](const VersionRecord& odd, const std::string& cause) {
+    for (const char* interface : {"", "lo"}) {
+      const JobId id = make_job_id(interface);
+      run_threads(3, [&](int rank) {
+        const auto bootstrap = join(id, rank, 3);
+        if (rank == 1) return static_cast<void>(bootstrap->allgather(odd));
+        const std::string error = error_of([&] { require_one_version(*bootstrap); });
+        EXPECT_EQ(error.substr(0, error.find(", but this library is " + release_name(kVersion))),
+                  cause);
+      });
+    }
+  };
+  run({.version = {7, 3, 1, 9}}, "PE 1 was built with anyshmem 7.3.1 (ABI 9)");
+  run({.mark = machine_fingerprint()}, "PE 1 was built with anyshmem 0.1");
+  VersionRecord patched;
+  ++patched.version.patch_number;
+  run(patched, "");
+}
+
+// With these, anyshmem-run starts programs of release 0.1, and their PEs reach the first allgather.
+static_assert(kProtocol == 0x414e5902 && sizeof(UniqueIdData) == 128 && sizeof(Hello) == 52 &&
+              sizeof(Frame) == 16);
+
 TEST(Bootstrap, RefusesBadArgumentsAtOnce) {
   const JobId id = make_job_id();
   EXPECT_EQ(error_of([&] { join(id, 2, 2); }), "rank 2 is outside a job of 2 PEs");
@@ -160,7 +185,7 @@ TEST(Bootstrap, RefusesBadArgumentsAtOnce) {
   EXPECT_PRED_FORMAT2(IsSubstring, "lo (127.0.0.1)", error_of([] { make_job_id("no-such"); }));
 }
 
-TEST(Access, NothingListensBeforeThePesComeOrAfterTheyHaveMet) {
+TEST(Access, NothingListensBeforeThePesComeOrAfterTheyHaveConnected) {
   EXPECT_FALSE(dial(make_job_id()));
   for (const char* interface : {"", "lo"}) {
     const JobId id = make_job_id(interface);
@@ -174,18 +199,18 @@ TEST(Access, NothingListensBeforeThePesComeOrAfterTheyHaveMet) {
   }
 }
 
-TEST(Access, StrangersNeitherJoinNorStallInit) {
+TEST(Access, UnknownConnectionsNeitherJoinNorStallInit) {
   for (const char* interface : {"", "lo"}) {
     const JobId id = make_job_id(interface);
-    const UniqueIdData invitation = decode_unique_id(id);
-    std::optional<BootstrapRoot> hub;
-    if (invitation.tcp_length == 0) {
-      hub.emplace(Socket::listen(invitation.address(), SOCK_STREAM), invitation.secret, -1);
+    const UniqueIdData id_data = decode_unique_id(id);
+    std::optional<BootstrapRoot> root;
+    if (id_data.tcp_length == 0) {
+      root.emplace(Socket::listen(id_data.address(), SOCK_STREAM), id_data.secret, -1);
     }
     const Deadline deadline = deadline_after(kPatience);
     std::vector<Socket> silent(300);
     std::ranges::generate(silent, [&] { return dial(id); });
-    const Hello valid{kProtocol, 1, 2, 30'000, invitation.secret};
+    const Hello valid{kProtocol, 1, 2, 30'000, id_data.secret};
     ASSERT_EQ(silent.back().send(bytes_of(valid).first(20), deadline), Outcome::kDone);
 
     std::vector<Hello> wrong(5, valid);
@@ -195,39 +220,39 @@ TEST(Access, StrangersNeitherJoinNorStallInit) {
     wrong[3].rank = -1;
     wrong[4].size = 1 << 30;
     for (const Hello& hello : wrong) {
-      const Socket stranger = dial(id);
-      ASSERT_EQ(stranger.send(bytes_of(hello), deadline), Outcome::kDone);
+      const Socket connection = dial(id);
+      ASSERT_EQ(connection.send(bytes_of(hello), deadline), Outcome::kDone);
       char answer = 0;
-      EXPECT_EQ(stranger.receive(writable_bytes_of(answer), deadline), Outcome::kClosed);
+      EXPECT_EQ(connection.receive(writable_bytes_of(answer), deadline), Outcome::kClosed);
     }
     run_threads(2, [&](int rank) { expect_working(*join(id, rank, 2)); });
   }
 }
 
-TEST(Access, ManyPesThatAreSlowToSpeakAreNotTakenForStrangers) {
+TEST(Access, ManyPesThatAreSlowToSendAHelloAreNotDropped) {
   constexpr int kSize = 300;
   const JobId id = make_job_id();
-  const UniqueIdData invitation = decode_unique_id(id);
-  const BootstrapRoot hub(Socket::listen(invitation.address(), SOCK_STREAM), invitation.secret, -1);
+  const UniqueIdData id_data = decode_unique_id(id);
+  const BootstrapRoot root(Socket::listen(id_data.address(), SOCK_STREAM), id_data.secret, -1);
   const Deadline deadline = deadline_after(kPatience);
   std::vector<Socket> pes(kSize);
-  const auto is_greeted = [&](int rank) {
-    const Hello hello{kProtocol, rank, kSize, 30'000, invitation.secret};
-    Frame greeting;
+  const auto is_accepted = [&](int rank) {
+    const Hello hello{kProtocol, rank, kSize, 30'000, id_data.secret};
+    Frame accepted;
     return pes[rank].send(bytes_of(hello), deadline) == Outcome::kDone &&
-           pes[rank].receive(writable_bytes_of(greeting), deadline) == Outcome::kDone;
+           pes[rank].receive(writable_bytes_of(accepted), deadline) == Outcome::kDone;
   };
   pes[0] = dial(id);
-  ASSERT_TRUE(is_greeted(0));
+  ASSERT_TRUE(is_accepted(0));
   for (int rank = 1; rank < kSize; ++rank) pes[rank] = dial(id);
-  // The last first, to know that the hub has let in all of them.
-  for (int rank = kSize - 1; rank > 0; --rank) ASSERT_TRUE(is_greeted(rank)) << "PE " << rank;
+  // The last first, to know that the root has let in all of them.
+  for (int rank = kSize - 1; rank > 0; --rank) ASSERT_TRUE(is_accepted(rank)) << "PE " << rank;
 }
 
 TEST(Access, AnotherUserIsRefusedEvenWithTheId) {
   const JobId id = make_job_id();
-  const UniqueIdData invitation = decode_unique_id(id);
-  Acceptor acceptor(Socket::listen(invitation.address(), SOCK_STREAM), invitation.secret);
+  const UniqueIdData id_data = decode_unique_id(id);
+  Acceptor acceptor(Socket::listen(id_data.address(), SOCK_STREAM), id_data.secret);
   constexpr uid_t kNobody = 65534;
   if (::geteuid() != 0 || Process([] { ::_exit(::setuid(kNobody) == 0 ? 0 : 1); }).wait() != 0) {
     GTEST_SKIP() << "cannot become another user";
@@ -235,8 +260,8 @@ TEST(Access, AnotherUserIsRefusedEvenWithTheId) {
   // Unlike a PE, this does not look at who listens.
   const auto say_hello = [&] {
     const Descriptor raw(::socket(AF_UNIX, SOCK_STREAM, 0));
-    const Address address = invitation.address();
-    const Hello hello{kProtocol, 1, 2, 30'000, invitation.secret};
+    const Address address = id_data.address();
+    const Hello hello{kProtocol, 1, 2, 30'000, id_data.secret};
     ASSERT_EQ(::connect(raw.get(), address.get(), address.length), 0);
     ASSERT_EQ(::write(raw.get(), &hello, sizeof hello), static_cast<ssize_t>(sizeof hello));
   };
@@ -251,30 +276,30 @@ TEST(Access, AnotherUserIsRefusedEvenWithTheId) {
   EXPECT_EQ(acceptor.admit(1).size(), 1U);
 }
 
-TEST(Death, BeforeAllHaveArrivedIsNamedWhetherOrNotThePeHeldTheHub) {
+TEST(Death, BeforeAllHaveArrivedIsNamedWhetherOrNotThePeHeldTheRoot) {
   const JobId id = make_job_id();
-  const UniqueIdData invitation = decode_unique_id(id);
+  const UniqueIdData id_data = decode_unique_id(id);
   const Deadline deadline = deadline_after(kPatience);
   // PE 1 by hand, to know when it is in.
   const auto arrive = [&] {
     Socket socket;
     while (!(socket = dial(id))) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    Frame greeting;
-    const Hello hello{kProtocol, 1, 3, 30'000, invitation.secret};
+    Frame accepted;
+    const Hello hello{kProtocol, 1, 3, 30'000, id_data.secret};
     EXPECT_EQ(socket.send(bytes_of(hello), deadline), Outcome::kDone);
-    EXPECT_EQ(socket.receive(writable_bytes_of(greeting), deadline), Outcome::kDone);
+    EXPECT_EQ(socket.receive(writable_bytes_of(accepted), deadline), Outcome::kDone);
   };
   Process survivor(
       [&] { EXPECT_EQ(error_of([&] { join(id, 0, 3); }), "lost: PE 1 died or left during init"); });
   arrive();
   EXPECT_EQ(survivor.wait(), 0);
 
-  // A hub of PE 2's that greets and is gone.
-  const Socket listener = Socket::listen(invitation.address(), SOCK_STREAM);
-  const std::jthread hub([&] {
+  // PE 2's root accepts this PE and then closes.
+  const Socket listener = Socket::listen(id_data.address(), SOCK_STREAM);
+  const std::jthread root([&] {
     pollfd watched = listener.readable();
     ASSERT_TRUE(wait_for({&watched, 1}, deadline));
-    EXPECT_EQ(listener.accept().send(bytes_of(Frame{Frame::Kind::kGreeting, 2}), deadline),
+    EXPECT_EQ(listener.accept().send(bytes_of(Frame{Frame::Kind::kAccepted, 2}), deadline),
               Outcome::kDone);
   });
   EXPECT_EQ(error_of([&] { join(id, 0, 3); }), "lost: PE 2 died or left during init");

@@ -65,16 +65,16 @@ void swap_files_with_everyone(Pe& pe) {
   {
     const Descriptor file(::memfd_create("test", MFD_CLOEXEC));
     ASSERT_EQ(::write(file.get(), &rank, sizeof rank), static_cast<ssize_t>(sizeof rank));
-    pe.node.offer(7, file.get(), std::vector(Node::kMaxParcelBytes, static_cast<std::byte>(rank)));
+    pe.node.offer(7, file.get(), std::vector(Node::kMaxHandleBytes, static_cast<std::byte>(rank)));
   }
   for (const int peer : pe.node.local_pes()) {
     if (peer == rank) continue;
-    const IpcHandle parcel = pe.node.fetch(peer, 7);
+    const IpcHandle handle = pe.node.fetch(peer, 7);
     int content = -1;
-    EXPECT_EQ(::pread(parcel.fd.get(), &content, sizeof content, 0),
+    EXPECT_EQ(::pread(handle.fd.get(), &content, sizeof content, 0),
               static_cast<ssize_t>(sizeof content));
     EXPECT_EQ(content, peer);
-    EXPECT_TRUE(parcel.bytes == std::vector(Node::kMaxParcelBytes, static_cast<std::byte>(peer)));
+    EXPECT_TRUE(handle.bytes == std::vector(Node::kMaxHandleBytes, static_cast<std::byte>(peer)));
   }
   pe.bootstrap->barrier();
 }
@@ -121,9 +121,9 @@ TEST(Node, AFetchOfAWithdrawnKeyRunsOutAndSpoilsNoLaterOne) {
     pe.node.offer(1, -1, bytes_of('a'));
     pe.node.offer(2, -1, bytes_of('b'));
     pe.bootstrap->barrier();
-    const IpcHandle parcel = pe.node.fetch(1 - rank, 2);
-    EXPECT_FALSE(parcel.fd);
-    EXPECT_TRUE(parcel.bytes == std::vector{std::byte{'b'}});
+    const IpcHandle handle = pe.node.fetch(1 - rank, 2);
+    EXPECT_FALSE(handle.fd);
+    EXPECT_TRUE(handle.bytes == std::vector{std::byte{'b'}});
     pe.bootstrap->barrier();
   });
 }

@@ -26,10 +26,10 @@ void id_text(Input input) {
 
 // The checksum is made right, or no input would get past it.
 void id(Input input) {
-  UniqueIdData invitation;
-  if (input.size() < sizeof invitation) return;
-  std::memcpy(&invitation, input.data(), sizeof invitation);
-  const Address address = decode_unique_id(encode_unique_id(invitation)).address();
+  UniqueIdData id_data;
+  if (input.size() < sizeof id_data) return;
+  std::memcpy(&id_data, input.data(), sizeof id_data);
+  const Address address = decode_unique_id(encode_unique_id(id_data)).address();
   require(address.length <= sizeof address.storage && !address.text().empty(), "the address fits");
 }
 

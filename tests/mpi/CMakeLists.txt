@@ -10,6 +10,9 @@ endfunction()
 
 add_library(cray_check MODULE cray_check.c)
 target_link_libraries(cray_check PRIVATE ${CMAKE_DL_LIBS})
+add_library(newer_plugin MODULE other_plugin.c)
+add_library(unversioned_plugin MODULE other_plugin.c)
+target_compile_definitions(unversioned_plugin PRIVATE OLD)
 
 foreach(mpi openmpi mpich)
   if(NOT TARGET anyshmem_mpi_${mpi})
@@ -28,9 +31,15 @@ foreach(mpi openmpi mpich)
     add_library(mpi_observer_${mpi} OBJECT observer.cpp)
     target_link_libraries(mpi_observer_${mpi} PRIVATE anyshmem_use_${mpi})
     add_program_beside_mpi(beside_${mpi} ${mpi} beside_mpi.cpp)
+    add_executable(other_peer_${mpi} other_peer.cpp)
+    target_link_libraries(other_peer_${mpi} PRIVATE anyshmem_internal anyshmem_bootstrap
+                          anyshmem_config anyshmem_use_${mpi})
+    target_compile_options(other_peer_${mpi} PRIVATE -O0)
     string(REPLACE ${mpi} "" other openmpimpich)
     anyshmem_add_shell_tests(mpi.${mpi} jobs.sh SKIP ^${other}
       ENVIRONMENT ${environment} DEVICE=cpu CRAY_CHECK=$<TARGET_FILE:cray_check>
+        PLUGIN=$<TARGET_FILE:anyshmem_mpi_${mpi}> NEWER_PLUGIN=$<TARGET_FILE:newer_plugin>
+        UNVERSIONED_PLUGIN=$<TARGET_FILE:unversioned_plugin>
       PROPERTIES LABELS mpi)
   endif()
   if(NOT mpi STREQUAL openmpi)

@@ -80,7 +80,7 @@ void disjoint() {
   MPI_Barrier(MPI_COMM_WORLD);
   rocshmem_int_atomic_add(job, 1 + world.rank % 2, 0);
   rocshmem_barrier_all();
-  require(rocshmem_int_g(job, 0) == rocshmem_n_pes() * (1 + world.rank % 2), "jobs do not meet");
+  require(rocshmem_int_g(job, 0) == rocshmem_n_pes() * (1 + world.rank % 2), "jobs do not mix");
   exchange_and_finalize();
   MPI_Comm_free(&comm);
 }

@@ -119,6 +119,42 @@ test_openmpi_threads_share_an_active_set() {
 
 launched() { ANYSHMEM_MPIRUN=$MPIRUN timeout 100 anyshmem-run -n "$@"; }
 
+this_version='but this library is [0-9]+\.[0-9]+\.[0-9]+ \(ABI [0-9]+\)'
+
+test_a_peer_of_another_version_is_refused() {
+  for peer in 'old:0\.1' 'new:7\.3\.1 \(ABI 9\)'; do
+    local refusal="rocshmem_init: PE 1 was built with anyshmem ${peer#*:}, $this_version"
+    fails job 1 "$plain" exchange : -n 1 "other_peer_$MPI" "${peer%%:*}"
+    expect_output "PE 0: $refusal"
+    fails launched 3 sh -c \
+      "[ \$ANYSHMEM_PE != 1 ] || exec other_peer_$MPI ${peer%%:*}; exec '$plain' exchange"
+    expect_output "PE 0: $refusal"
+    expect_output "PE 2: $refusal"
+  done
+}
+
+test_a_plugin_of_another_version_is_refused() {
+  mkdir lib
+  cp "$(dirname "$PLUGIN")"/libanyshmem_cpu.so* lib
+  local name=${PLUGIN##*/}
+  export LD_LIBRARY_PATH=$PWD/lib PMI_RANK=0 PMI_SIZE=2 ANYSHMEM_MPI=$MPI
+  cp "$NEWER_PLUGIN" "lib/$name"
+  fails "$plain" exchange
+  expect_output "the plug-in .*/$name was built with anyshmem 7\.3\.1 \(ABI 9\), $this_version"
+  cp "$UNVERSIONED_PLUGIN" "lib/$name"
+  fails "$plain" exchange
+  expect_output "the plug-in .*/$name was built with anyshmem 0\.1, $this_version"
+  # That of release 0.1, under its own name, is not even looked at.
+  mv "lib/$name" "lib/libanyshmem_mpi_$MPI.so"
+  fails "$plain" exchange
+  expect_output "needs the plug-in for .*, but there is no .*/$name"
+}
+
+test_the_plugin_exports_only_its_entry_points() {
+  succeeds nm -D --defined-only --format=just-symbols "$PLUGIN"
+  expect_lines anyshmem_open_bootstrap anyshmem_open_network anyshmem_plugin_version
+}
+
 test_a_pe_that_leaves_early_never_gives_status_0() {
   for case in exit_0 exit_256 no_finalize; do
     fails job 2 "$plain" $case
@@ -166,6 +202,15 @@ test_device_atomics_of_all_paths_add_up() {
   succeeds mixed job 4 "$plain" atomics
   expect_paths 1 ddpp ddpp ppdd ppdd
   [[ $DEVICE != cpu ]] || succeeds windows mixed job 4 "$plain" atomics
+}
+
+test_device_windows_serve_only_host_memory() {
+  if [[ $DEVICE == cpu ]]; then
+    succeeds windows proxied job 2 "$plain" large
+  else
+    fails windows proxied job 2 "$plain" exchange
+    expect_output "mpi-rma does not reach a GPU's memory; use ANYSHMEM_TRANSPORT=mpi,"
+  fi
 }
 
 test_device_target_makes_progress_while_blocked() {

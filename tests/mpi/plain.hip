@@ -3,10 +3,12 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <ctime>
 #include <iostream>
 #include <thread>
+#include <vector>
 
 #include "cases.hpp"
 
@@ -111,6 +113,27 @@ void huge() {
     }
   }
   std::free(source);
+  rocshmem_finalize();
+}
+
+/// Transfers that are large enough to have requests of their own, in both directions at once.
+void large() {
+  constexpr std::size_t kWords = (5 << 20) / 8;
+  rocshmem_init();
+  const int other = 1 - rocshmem_my_pe();
+  auto* signal = static_cast<std::uint64_t*>(rocshmem_calloc(1, 8));
+  auto* data = static_cast<long*>(rocshmem_malloc(kWords * 8));
+  for (long round = 1; round <= 8; ++round) {
+    const std::vector<long> sent(kWords, round);
+    std::vector<long> got(kWords);
+    rocshmem_long_put_signal(data, sent.data(), kWords, signal, 1, ROCSHMEM_SIGNAL_ADD, other);
+    rocshmem_ulong_wait_until(signal, ROCSHMEM_CMP_EQ, round);
+    require(std::equal(sent.rbegin(), sent.rend(), std::reverse_iterator(data + kWords)),
+            "a signal follows all of its data");
+    rocshmem_long_get(got.data(), data, kWords, other);
+    require(got == sent, "a get returns what was put");
+    rocshmem_barrier_all();
+  }
   rocshmem_finalize();
 }
 
@@ -238,6 +261,7 @@ int main(int argc, char** argv) {
                          {"blocked_target", blocked_target},
                          {"idle", idle},
                          {"huge", huge},
+                         {"large", large},
                          {"grow", grow<false>},
                          {"grow_in_one_step", grow<true>},
                          {"linger", linger},

@@ -21,7 +21,7 @@ constexpr int kPesPerNode = 4;
 constexpr std::size_t kLarge = 1 << 18;
 
 /// Sends nothing that the observer counts, and leaves the cores to others.
-void meet(MPI_Comm comm) {
+void synchronize(MPI_Comm comm) {
   MPI_Request request = MPI_REQUEST_NULL;
   PMPI_Ibarrier(comm, &request);
   for (int done = 0; done == 0; std::this_thread::sleep_for(std::chrono::milliseconds(2))) {
@@ -45,11 +45,11 @@ struct Cost {
 template <class Collective>
 Cost measure(MPI_Comm comm, Collective collective) {
   rocshmem_quiet();
-  meet(comm);
+  synchronize(comm);
   test::take_sent();
-  meet(comm);
+  synchronize(comm);
   collective();
-  meet(comm);
+  synchronize(comm);
   const test::Sent sent = test::take_sent();
   return {over_all(comm, MPI_MAX, sent.peers.size()), over_all(comm, MPI_MAX, sent.messages),
           over_all(comm, MPI_MAX, sent.bytes),
@@ -77,7 +77,7 @@ void run_job(MPI_Comm comm) {
   rocshmem_init(comm);
   const int me = rocshmem_my_pe();
   const int n = rocshmem_n_pes();
-  meet(comm);
+  synchronize(comm);
   const double allocated = over_all(comm, MPI_MAX, allocated_kib() - allocated_before);
   const double shared = over_all(comm, MPI_SUM, shared_kib() - shared_before) / n;
   require(allocated + shared < (64 + n) * 1024, "a PE needs under 64 MiB and 1 MiB for each peer");
@@ -142,7 +142,7 @@ int main() {
     MPI_Comm_split(MPI_COMM_WORLD, rank < n ? 0 : 1, rank, &comm);
     if (rank < n) run_job(comm);
     MPI_Comm_free(&comm);
-    meet(MPI_COMM_WORLD);
+    synchronize(MPI_COMM_WORLD);
   }
   MPI_Finalize();
 }

@@ -10,7 +10,7 @@ add_dependencies(sanitize_tests proxy_test)
 
 # The sources as one unit, since each would spend its time on the same headers.
 file(GLOB sources ${PROJECT_SOURCE_DIR}/src/transport/messages/*.cpp)
-list(APPEND sources ${PROJECT_SOURCE_DIR}/src/transport/transport.cpp ${CMAKE_CURRENT_SOURCE_DIR}/frame_fuzzer.cpp)
+list(APPEND sources ${CMAKE_CURRENT_SOURCE_DIR}/frame_fuzzer.cpp)
 list(TRANSFORM sources REPLACE ".+" "#include \"\\0\"\n")
 string(JOIN "" unit ${sources})
 file(CONFIGURE OUTPUT frame_fuzzer_unit.cpp CONTENT "${unit}")

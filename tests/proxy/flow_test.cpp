@@ -145,12 +145,41 @@ TEST(Failure, AbandonEndsACloseThatAPeerNeverJoins) {
   EXPECT_THROW(closing.get(), Error);
 }
 
-TEST(Failure, WindowsOnAGpuAreRefused) {
-  EXPECT_THAT(
-      [] {
-        Job({"", false, TransportKind::kMpiRma}, 2);
-      },
-      ThrowsMessage<Error>(HasSubstr("use ANYSHMEM_TRANSPORT=mpi,")));
+TEST(Rma, ServesAGpuOnlyIfTheNetworkReachesItsMemory) {
+  for (const bool reaches : {false, true}) {
+    Job job({.name = "", .is_host = false, .rma = true, .reaches_gpu_memory = reaches}, 2);
+    job[0].kernels.post(write(1, 8, 7));
+    job[0].kernels.quiet();
+    EXPECT_EQ(job[1].word(8), 7);
+    job.close();
+    EXPECT_EQ(job.fabric.endpoints[0].bytes_by_rma != 0, reaches);
+  }
+}
+
+TEST(Rma, AStalledPeerHoldsUpOnlyTheQuiet) {
+  Job job(kRma, 3);
+  job[0].kernels.call(read(1, 0));  // Its keys are known from here on.
+  job.fabric.stall(1, true);
+  job[0].kernels.post(write(1, 0, 5));
+  auto quiet = std::async(std::launch::async, [&] { job[0].kernels.quiet(); });
+  job[0].kernels.post(write(2, 0, 6));
+  await([&] { return job[2].word(0) == 6; });
+  EXPECT_EQ(job[2].kernels.call(atomic(0, 0, AtomicOp::kAdd, 1))[0], 0);
+  EXPECT_EQ(quiet.wait_for(std::chrono::milliseconds(50)), std::future_status::timeout);
+  job.fabric.stall(1, false);
+  quiet.get();
+  EXPECT_EQ(job[1].word(0), 5);
+  job.close();
+}
+
+TEST(Rma, APieceThatIsRegisteredLateIsFoundAndCloseDeregistersAll) {
+  std::uint64_t late = 9;
+  Job job(kRma, 2);
+  EXPECT_EQ(job[0].kernels.call(read(1, 0))[0], 0);
+  job[1].proxy->expose(8192, reinterpret_cast<std::byte*>(&late), sizeof late);
+  EXPECT_EQ(job[0].kernels.call(read(1, 8192))[0], 9);
+  job.close();
+  EXPECT_THAT(job.fabric.endpoints[1].registered, ::testing::Each(::testing::IsEmpty()));
 }
 
 /// Each test gives a bug a generous number of chances, and ends when it shows.

@@ -1,4 +1,4 @@
-// Feeds the message carrier any frames. It may refuse them, but only ever touch its heap.
+// Feeds the message transport any frames. It may refuse them, but only ever touch its heap.
 #include <cstdint>
 #include <utility>
 #include <vector>

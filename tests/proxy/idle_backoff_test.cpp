@@ -17,12 +17,12 @@ bool sleeps_in_a_pause(bool shares_core, std::optional<double> poll_s) {
   };
   std::atomic<bool> asleep = false;
   IdleBackoff backoff(asleep, shares_core, poll_s);
-  backoff.worked();
+  backoff.reset();
   const auto before = sleeps();
   const Clock::time_point end = Clock::now() + std::chrono::milliseconds(50);
   // A loaded machine may take the whole pause away, so some passes always follow it.
   for (int late_passes = 0; late_passes < 8; late_passes += Clock::now() < end ? 0 : 1) {
-    backoff.rest(false);
+    backoff.pause(false);
   }
   return sleeps() >= before + 3;
 }

@@ -15,42 +15,40 @@ namespace anyshmem::detail::test {
 struct Mode {
   const char* name;
   bool is_host = true;
-  TransportKind transport = TransportKind::kMpi;
+  bool rma = false;
   bool chaos = false;
   bool all_mapped = false;
   bool pipes = false;
+  bool reaches_gpu_memory = false;
 
   friend void PrintTo(const Mode& mode, std::ostream* out) { *out << mode.name; }
 };
 
 inline constexpr Mode kHost{"host"};
 inline constexpr Mode kGpu{.name = "gpu", .is_host = false};
-inline constexpr Mode kRma{.name = "rma", .transport = TransportKind::kMpiRma};
+inline constexpr Mode kRma{.name = "rma", .rma = true};
 inline constexpr Mode kChaos{.name = "chaos", .chaos = true};
-inline constexpr Mode kChaosRma{"chaos_rma", true, TransportKind::kMpiRma, true};
-inline constexpr Mode kChaosOneNode{"chaos_one_node", false, TransportKind::kMpi, true, true};
+inline constexpr Mode kChaosRma{"chaos_rma", true, true, true};
+inline constexpr Mode kChaosOneNode{"chaos_one_node", false, false, true, true};
 inline constexpr Mode kPipes{.name = "pipes", .pipes = true};
 
-/// The channel of a job on one machine. `inlets[receiver][sender]`.
+/// The channel of a job on one machine. `pipes[receiver][sender]`.
 class PipeNetwork final : public Network {
  public:
-  using Inlets = std::vector<std::vector<std::shared_ptr<Inlet>>>;
-  PipeNetwork(const Inlets& inlets, int pe) : inlets_(inlets), pe_(pe) {}
+  using PipeSets = std::vector<std::vector<std::shared_ptr<PipeSet>>>;
+  PipeNetwork(const PipeSets& pipes, int pe) : pipes_(pipes), pe_(pe) {}
 
   std::unique_ptr<Channel> open_channel() override {
     std::vector<PipeChannel::Ends> ends;
-    ends.reserve(inlets_.size());
-    for (std::size_t pe = 0; pe < inlets_.size(); ++pe) {
-      ends.push_back({inlets_[pe][pe_], inlets_[pe_][pe]});
+    ends.reserve(pipes_.size());
+    for (std::size_t pe = 0; pe < pipes_.size(); ++pe) {
+      ends.push_back({pipes_[pe][pe_], pipes_[pe_][pe]});
     }
     return std::make_unique<PipeChannel>(ends);
   }
-  Bootstrap& bootstrap() override { throw Error("only windows need a bootstrap"); }
-  std::unique_ptr<RemoteMemory> open_remote_memory() override { throw Error("it has no windows"); }
-  void abort(int status) override { std::_Exit(status); }
 
  private:
-  const Inlets& inlets_;
+  const PipeSets& pipes_;
   int pe_;
 };
 
@@ -59,7 +57,9 @@ class Job {
  public:
   struct Pe {
     Pe(Fabric& fabric, int pe, const Mode& mode, std::size_t heap_bytes, unsigned seed)
-        : heap(heap_bytes), access(mode.is_host, seed), network(fabric, pe, seed) {}
+        : heap(heap_bytes),
+          access(mode.is_host, seed),
+          network(fabric, pe, seed, mode.rma, mode.reaches_gpu_memory) {}
 
     [[nodiscard]] std::uint64_t word(std::uint64_t offset) {
       return std::atomic_ref(*reinterpret_cast<std::uint64_t*>(&heap[offset])).load();
@@ -77,9 +77,9 @@ class Job {
       : fabric(n_pes) {
     for (int pe = 0; pe < n_pes; ++pe) pes_.emplace_back(fabric, pe, mode, heap_bytes, seed + pe);
     for (int pe = 0; mode.pipes && pe < n_pes; ++pe) {
-      inlets_.emplace_back();
-      for (int from = 0; from < n_pes; ++from) inlets_.back().emplace_back(map_zeroed<Inlet>());
-      pipe_networks_.emplace_back(inlets_, pe);
+      pipes_.emplace_back();
+      for (int from = 0; from < n_pes; ++from) pipes_.back().emplace_back(map_zeroed<PipeSet>());
+      pipe_networks_.emplace_back(pipes_, pe);
     }
     each([&](int me, Pe& self) {
       self.proxy = std::make_unique<Proxy>(config(mode, me, seed));
@@ -142,7 +142,7 @@ class Job {
       return offset < heap.size() && bytes <= heap.size() - offset ? &heap[offset] : nullptr;
     };
     config.mapped = [=](int pe) { return mode.all_mapped || pe == me; };
-    config.transport = mode.transport;
+    config.bootstrap = &self.network;
     if (mode.chaos) config.chaos_seed = seed;
     config.on_error = [this](const std::string& text) {
       const std::scoped_lock lock(mutex_);
@@ -159,7 +159,7 @@ class Job {
 
   std::mutex mutex_;
   std::string error_;
-  PipeNetwork::Inlets inlets_;
+  PipeNetwork::PipeSets pipes_;
   std::deque<PipeNetwork> pipe_networks_;
   std::deque<Pe> pes_;
 };

@@ -1,4 +1,4 @@
-// What every stack of carriers must do.
+// What every stack of transports must do.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -10,7 +10,7 @@ namespace {
 using ::testing::HasSubstr;
 using Bytes = std::vector<std::byte>;
 
-class Carriers : public ::testing::TestWithParam<Mode> {};
+class Transports : public ::testing::TestWithParam<Mode> {};
 
 /// Fixed, unless --gtest_shuffle asks for new ones.
 unsigned test_seed() {
@@ -111,7 +111,7 @@ class RandomTraffic {
   std::deque<std::pair<Bytes, Bytes>> gets_;
 };
 
-TEST_P(Carriers, FencedPutsAndGetsOfAnySizeMatchASerialModel) {
+TEST_P(Transports, FencedPutsAndGetsOfAnySizeMatchASerialModel) {
   const unsigned seed = test_seed();
   SCOPED_TRACE(seed);
   Job job(GetParam(), 3, 3 * RandomTraffic::kPart, seed);
@@ -127,7 +127,7 @@ TEST_P(Carriers, FencedPutsAndGetsOfAnySizeMatchASerialModel) {
   job.close();
 }
 
-TEST_P(Carriers, EveryAtomicReturnsTheOldValueAndTouchesOnlyItsWidth) {
+TEST_P(Transports, EveryAtomicReturnsTheOldValueAndTouchesOnlyItsWidth) {
   Job job(GetParam(), 2);
   std::mt19937_64 random(test_seed());
   std::array<std::uint64_t, 2> model{};
@@ -152,7 +152,7 @@ TEST_P(Carriers, EveryAtomicReturnsTheOldValueAndTouchesOnlyItsWidth) {
   EXPECT_EQ(job[1].word(8), model[1]);
 }
 
-TEST_P(Carriers, AtomicsFromEveryRingLoseNothing) {
+TEST_P(Transports, AtomicsFromEveryRingLoseNothing) {
   constexpr std::uint64_t kAdds = 5000;
   Job job(GetParam(), 3);
   job.each([&](int, Job::Pe& self) {
@@ -164,7 +164,7 @@ TEST_P(Carriers, AtomicsFromEveryRingLoseNothing) {
   EXPECT_EQ(job[0].word(0), 3 * kAdds);
 }
 
-TEST_P(Carriers, ASignalFollowsItsDataWithoutAQuiet) {
+TEST_P(Transports, ASignalFollowsItsDataWithoutAQuiet) {
   Job job(GetParam(), 2, 1 << 18);
   job.each([&](int me, Job::Pe& self) {
     for (std::uint64_t round = 1; round <= 30; ++round) {
@@ -185,7 +185,7 @@ TEST_P(Carriers, ASignalFollowsItsDataWithoutAQuiet) {
   job.close();
 }
 
-TEST_P(Carriers, AHostQuietWaitsForATicketThatAKernelHasOnlyTaken) {
+TEST_P(Transports, AHostQuietWaitsForATicketThatAKernelHasOnlyTaken) {
   Job job(GetParam(), 2);
   const std::uint64_t slow = job[0].kernels.take_ticket();
   job[0].kernels.post(write(1, 0, 7));
@@ -199,7 +199,7 @@ TEST_P(Carriers, AHostQuietWaitsForATicketThatAKernelHasOnlyTaken) {
   EXPECT_EQ(job[1].word(8), 9);
 }
 
-TEST_P(Carriers, CloseDeliversEverythingAndLeavesNoMessageBehind) {
+TEST_P(Transports, CloseDeliversEverythingAndLeavesNoMessageBehind) {
   constexpr std::uint64_t kWords = 10000;
   Job job(GetParam(), 2, kWords * 8);
   job.each([&](int me, Job::Pe& self) {
@@ -213,7 +213,7 @@ TEST_P(Carriers, CloseDeliversEverythingAndLeavesNoMessageBehind) {
   }
 }
 
-TEST_P(Carriers, AnAccessPastTheHeapIsNamed) {
+TEST_P(Transports, AnAccessPastTheHeapIsNamed) {
   const Bytes source(64);
   for (const Command& command : {put(1, 4090, source.data(), 64), read(1, kHostWindow),
                                  atomic(1, 4096, AtomicOp::kAdd, 1)}) {
@@ -223,7 +223,7 @@ TEST_P(Carriers, AnAccessPastTheHeapIsNamed) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, Carriers,
+INSTANTIATE_TEST_SUITE_P(, Transports,
                          ::testing::Values(kHost, kGpu, kRma, kChaos, kChaosRma, kChaosOneNode,
                                            kPipes),
                          ::testing::PrintToStringParamName());

@@ -30,8 +30,8 @@ T apply_atomic(T& target, const Atomic& atomic) {
   return expected;
 }
 
-/// A port to host memory. Posing as a GPU's, it takes every liberty that DeviceAccess allows:
-/// nothing happens before a flush, and then in a random order between fences.
+/// A DeviceAccess to host memory. Posing as a GPU's, it takes every liberty that DeviceAccess
+/// allows: nothing happens before a flush, and then in a random order between fences.
 class TestAccess final : public DeviceAccess {
  public:
   explicit TestAccess(bool is_host, unsigned seed = 1) : is_host_(is_host), random_(seed) {}

@@ -38,14 +38,15 @@ struct Fabric {
     std::list<Receive> posted;
     std::vector<Channel::Event> completed;
     std::vector<std::unique_ptr<std::byte[]>> memory;
-    std::vector<std::span<std::byte>> attached;
+    std::vector<std::span<std::byte>> registered;  ///< By key. Emptied when deregistered.
+    std::size_t bytes_by_rma = 0;
     bool stalled = false;  ///< Its polls find nothing.
     std::size_t messages_sent = 0;
     std::size_t bytes_sent = 0;
     const void* contribution = nullptr;
   };
 
-  explicit Fabric(int n_pes) : endpoints(n_pes), meeting(n_pes) {}
+  explicit Fabric(int n_pes) : endpoints(n_pes), rendezvous(n_pes) {}
 
   void stall(int pe, bool stalled) {
     const std::scoped_lock lock(mutex);
@@ -62,7 +63,7 @@ struct Fabric {
   std::mutex mutex;
   std::vector<Endpoint> endpoints;
   std::vector<std::pair<int, std::uint64_t>> in_barrier;
-  std::barrier<> meeting;
+  std::barrier<> rendezvous;
 };
 
 class TestChannel final : public Channel {
@@ -132,33 +133,61 @@ class TestChannel final : public Channel {
   std::minstd_rand random_;
 };
 
-/// Moves nothing until a flush, and then the last first.
+/// Moves nothing until some poll after a flush, and then the last first.
 class TestRemoteMemory final : public RemoteMemory {
  public:
-  TestRemoteMemory(Fabric& fabric, int pe)
-      : fabric_(fabric), pe_(pe), copies_(fabric.endpoints.size()) {}
+  TestRemoteMemory(Fabric& fabric, int pe, unsigned seed)
+      : fabric_(fabric),
+        self_(fabric.endpoints[pe]),
+        copies_(fabric.endpoints.size()),
+        random_(seed) {}
 
-  void attach(std::span<std::byte> memory) override {
+  [[nodiscard]] Names names() const override { return {"test", "put", "get", "flush"}; }
+
+  /// The key's last word matters, so that a key that is cut short shows.
+  Key register_memory(std::span<std::byte> memory) override {
     const std::scoped_lock lock(fabric_.mutex);
-    fabric_.endpoints[pe_].attached.push_back(memory);
+    self_.registered.push_back(memory);
+    Key key{};
+    key.back() = self_.registered.size();
+    return key;
   }
 
-  void put(int pe, std::uintptr_t to, std::span<const std::byte> from) override {
-    copies_[pe].push_front({attached(pe, to, from.size()), from.data(), from.size()});
-  }
-
-  void get(int pe, std::uintptr_t from, std::span<std::byte> to) override {
-    copies_[pe].push_front({to.data(), attached(pe, from, to.size()), to.size()});
-  }
-
-  void flush(int pe) override {
-    for (const Copy& copy : copies_[pe]) {
-      if (copy.bytes != 0) TestAccess::store(copy.to, copy.from, copy.bytes);
+  void deregister_memory(std::span<std::byte> memory) override {
+    const std::scoped_lock lock(fabric_.mutex);
+    for (std::span<std::byte>& range : self_.registered) {
+      if (range.data() == memory.data()) range = {};
     }
-    copies_[pe].clear();
   }
 
-  void close() override { fabric_.meeting.arrive_and_wait(); }
+  Region import_key(int /*pe*/, const Key& key) override { return key.back() - 1; }
+
+  void put(int pe, Region to, std::uint64_t offset, std::span<const std::byte> from) override {
+    copies_[pe].push_front({locate(pe, to, offset, from.size()), from.data(), from.size()});
+  }
+
+  void get(int pe, Region from, std::uint64_t offset, std::span<std::byte> to) override {
+    copies_[pe].push_front({to.data(), locate(pe, from, offset, to.size()), to.size()});
+  }
+
+  void flush(int pe, std::uint64_t cookie) override {
+    flushes_.push_back({pe, cookie, std::exchange(copies_[pe], {})});
+  }
+
+  void poll(std::vector<std::uint64_t>& cookies) override {
+    const std::scoped_lock lock(fabric_.mutex);
+    std::erase_if(flushes_, [&](const Flush& flush) {
+      if (fabric_.endpoints[flush.pe].stalled || random_() % 2 == 0) return false;
+      for (const Copy& copy : flush.copies) {
+        if (copy.bytes != 0) TestAccess::store(copy.to, copy.from, copy.bytes);
+        self_.bytes_by_rma += copy.bytes;
+      }
+      cookies.push_back(flush.cookie);
+      return true;
+    });
+  }
+
+  void close() override { fabric_.rendezvous.arrive_and_wait(); }
 
  private:
   struct Copy {
@@ -167,32 +196,42 @@ class TestRemoteMemory final : public RemoteMemory {
     std::size_t bytes;
   };
 
-  std::byte* attached(int pe, std::uintptr_t address, std::size_t bytes) {
+  struct Flush {
+    int pe;
+    std::uint64_t cookie;
+    std::deque<Copy> copies;
+  };
+
+  std::byte* locate(int pe, Region region, std::uint64_t offset, std::size_t bytes) {
     const std::scoped_lock lock(fabric_.mutex);
-    for (const std::span<std::byte> memory : fabric_.endpoints[pe].attached) {
-      const std::size_t skip = address - reinterpret_cast<std::uintptr_t>(memory.data());
-      if (skip <= memory.size() && bytes <= memory.size() - skip) return memory.data() + skip;
-    }
-    throw Error("a transfer leaves the attached memory");
+    const std::span<std::byte> memory = fabric_.endpoints[pe].registered.at(region);
+    if (offset + bytes > memory.size()) throw Error("a transfer leaves the registered memory");
+    return memory.data() + offset;
   }
 
   Fabric& fabric_;
-  int pe_;
+  Fabric::Endpoint& self_;
   std::vector<std::deque<Copy>> copies_;
+  std::vector<Flush> flushes_;
+  std::minstd_rand random_;
 };
 
-class TestNetwork final : public Network, Bootstrap {
+class TestNetwork final : public Network, public Bootstrap {
  public:
-  TestNetwork(Fabric& fabric, int pe, unsigned seed) : fabric_(fabric), pe_(pe), seed_(seed) {}
+  TestNetwork(Fabric& fabric, int pe, unsigned seed, bool has_rma, bool reaches_gpu_memory)
+      : fabric_(fabric),
+        pe_(pe),
+        seed_(seed),
+        has_rma_(has_rma),
+        reaches_gpu_memory_(reaches_gpu_memory) {}
 
-  Bootstrap& bootstrap() override { return *this; }
   std::unique_ptr<Channel> open_channel() override {
     return std::make_unique<TestChannel>(fabric_, pe_, seed_);
   }
   std::unique_ptr<RemoteMemory> open_remote_memory() override {
-    return std::make_unique<TestRemoteMemory>(fabric_, pe_);
+    return has_rma_ ? std::make_unique<TestRemoteMemory>(fabric_, pe_, seed_) : nullptr;
   }
-  void abort(int status) override { std::_Exit(status); }
+  [[nodiscard]] bool reaches_gpu_memory() const override { return reaches_gpu_memory_; }
 
  private:
   [[nodiscard]] int rank() const override { return pe_; }
@@ -200,16 +239,18 @@ class TestNetwork final : public Network, Bootstrap {
 
   void allgather(const void* mine, void* all, std::size_t bytes) override {
     fabric_.endpoints[pe_].contribution = mine;
-    fabric_.meeting.arrive_and_wait();
+    fabric_.rendezvous.arrive_and_wait();
     for (int pe = 0; pe < size(); ++pe) {
       std::memcpy(static_cast<char*>(all) + pe * bytes, fabric_.endpoints[pe].contribution, bytes);
     }
-    fabric_.meeting.arrive_and_wait();
+    fabric_.rendezvous.arrive_and_wait();
   }
 
   Fabric& fabric_;
   int pe_;
   unsigned seed_;
+  bool has_rma_;
+  bool reaches_gpu_memory_;
 };
 
 }  // namespace anyshmem::detail::test

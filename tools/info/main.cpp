@@ -11,6 +11,7 @@
 #include "config/settings.hpp"
 #include "config/values.hpp"
 #include "info/paths.hpp"
+#include "transport/plugin.hpp"
 
 namespace anyshmem::tools {
 namespace {
@@ -75,7 +76,8 @@ void show_transports(const detail::Settings& settings) {
   row("memory", "messages in host memory, between the proxies of a job on one machine");
   bool any = false;
   for (const char* mpi : {"openmpi", "mpich"}) {
-    const std::filesystem::path plugin = library_folder() / concat("libanyshmem_mpi_", mpi, ".so");
+    const std::filesystem::path plugin =
+        library_folder() / detail::plugin_file_name(concat("mpi_", mpi));
     if (!exists(plugin)) continue;
     any = true;
     // It stays loaded: MPI libraries do not all survive dlclose.

@@ -39,7 +39,7 @@ class Outbox {
     if (was_little && peer.owed >= kCreditWorthAFrame) creditors_.push_back(pe);
   }
 
-  /// Sends every frame. The port must have been flushed, as it may be filling payloads.
+  /// Sends every frame. The DeviceAccess must have been flushed, as it may be filling payloads.
   void send();
   void sent(std::size_t index);
   [[nodiscard]] bool idle() const { return vacant_.size() == frames_.size(); }
@@ -82,7 +82,7 @@ class Inbox {
   void received(std::size_t index, int pe, std::size_t bytes);
   /// The frame stays valid until recycle().
   std::optional<Frame> next();
-  /// The port must have been flushed, as it may be reading payloads.
+  /// The DeviceAccess must have been flushed, as it may be reading payloads.
   void recycle();
 
  private:

@@ -15,13 +15,13 @@ constexpr std::uint64_t cookie_of(Owner owner, std::size_t index) {
   return static_cast<std::uint64_t>(owner) << 32 | index;
 }
 
-/// What the parts of the message carrier share.
+/// What the parts of the message transport share.
 struct Link {
   const TransportConfig& config;
   Channel& channel;
   AccessBatch access{*config.access};
 
-  /// Memory that both the network and the port reach quickly.
+  /// Memory that both the network and the DeviceAccess reach quickly.
   std::span<std::byte> allocate(std::size_t bytes) {
     const std::span<std::byte> memory = channel.allocate(bytes);
     if (!access.is_host()) config.access->pin(memory.data(), bytes);

@@ -75,17 +75,17 @@ class MessageTransport final : public Transport {
     link_.config.trace("serve", frame.pe, frame.records.size(), start);
   }
 
-  /// One flush for all that was asked of the port, and then all that waited for it. Returns whether
-  /// that moved a large transfer on.
+  /// One flush for all that was asked of the DeviceAccess, and then all that waited for it. Returns
+  /// whether that moved a large transfer on.
   bool complete_phase() {
     target_.raise_signals();
     link_.access.flush();
-    origin_.port_flushed();
-    target_.port_flushed();
+    origin_.access_flushed();
+    target_.access_flushed();
     outbox_.send();
     inbox_.recycle();
-    const bool own = own_transfers_.port_flushed();
-    return served_transfers_.port_flushed() || own;
+    const bool own = own_transfers_.access_flushed();
+    return served_transfers_.access_flushed() || own;
   }
 
   Link link_;

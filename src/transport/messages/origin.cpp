@@ -149,7 +149,7 @@ void Origin::receive_reply(int pe, const Record& reply) {
   end(expected.pending, value);
 }
 
-void Origin::port_flushed() {
+void Origin::access_flushed() {
   for (const Pending& pending : copying_) end(pending);
   copying_.clear();
 }

@@ -28,10 +28,10 @@ class Origin {
 
   void receive_credit(int pe, std::uint32_t credit);
   void receive_reply(int pe, const Record& reply);
-  void port_flushed();
+  void access_flushed();
 
  private:
-  /// A claim on a reply, which also holds up the quiets that follow it.
+  /// An unfinished operation, which holds up the quiets that follow it.
   struct Pending {
     Waiter waiter;
     std::uint64_t epoch;

@@ -19,19 +19,19 @@ namespace anyshmem::detail::messages {
 
 enum Tag : std::uint8_t { kFrameTag, kPutTag, kGetTag };
 
-/// Open MPI sends up to 64 KiB over TCP without waiting for the receiver.
+/// Networks commonly send up to 64 KiB over TCP without waiting for the receiver.
 inline constexpr std::size_t kFrameBytes = 60 << 10;
 /// Beyond this, the copies into and out of a frame cost more than a second message.
 inline constexpr std::size_t kMaxPayloadBytes = 32 << 10;
 
 /// What a PE may have asked of another that has not been served, in the units of cost_of(). This
-/// bounds what either can be made to store for the other, in the proxy or inside MPI.
+/// bounds what either can be made to store for the other, in the proxy or in the network.
 inline constexpr std::uint32_t kCredit = 384 << 10;
-/// Charged once for a frame that holds requests, since MPI stores far more than a tiny frame.
+/// Charged once for a frame that holds requests, since a network stores far more than a tiny frame.
 inline constexpr std::uint32_t kFrameCost = 1 << 10;
-/// What MPI may send of a large message before it is received.
+/// What a network may send of a large message before it is received.
 inline constexpr std::uint32_t kBulkCost = 64 << 10;
-/// Less than this waits for a frame that is sent anyway.
+/// Less credit than this is returned only in a frame that is sent anyway.
 inline constexpr std::uint32_t kCreditWorthAFrame = kCredit / 4;
 static_assert(kCreditWorthAFrame + kBulkCost + kFrameCost < kCredit,
               "a PE that is out of credit must be owed enough to be sent some");

@@ -110,7 +110,7 @@ bool Target::serve(int pe, const Record& request) {
       request.kind == Kind::kFlush ? nullptr : locate(pe, request.offset, request.bytes);
   std::byte* reply = nullptr;
   if (is_answered(request.kind)) {
-    // It leaves after the port's next flush, which is all that a kFlush asks.
+    // It leaves after the DeviceAccess's next flush, which is all that a kFlush asks.
     reply = outbox_.append(pe, reply_to(request));
     if (reply == nullptr) return false;
   }

@@ -19,16 +19,16 @@ class Target {
   /// Serves the plain small puts with which `records` begin, at a fraction of the cost of
   /// receive(). Returns the records that are left.
   std::span<const std::byte> serve_writes(int pe, std::span<const std::byte> records);
-  /// The payload must stay valid until the port is flushed.
+  /// The payload must stay valid until the DeviceAccess is flushed.
   void receive(int pe, const Record& request);
   /// After a frame that held requests.
   void end_frame(int pe);
 
   /// Serves what was set aside. Returns whether it served any.
   bool resume();
-  /// Hands the port the signals that were held back. Must come before each flush.
+  /// Hands the DeviceAccess the signals that were held back. Must come before each flush.
   void raise_signals();
-  void port_flushed() { served_.clear(); }
+  void access_flushed() { served_.clear(); }
 
  private:
   /// What is left of one frame's requests.
@@ -61,7 +61,7 @@ class Target {
   std::vector<Signal> signals_;
   std::vector<std::byte> set_aside_;  ///< From the present frame.
   std::vector<int> waiting_;          ///< The peers with a backlog.
-  std::list<Backlog> served_;         ///< The port may still be reading them.
+  std::list<Backlog> served_;         ///< The DeviceAccess may still be reading them.
 };
 
 }  // namespace anyshmem::detail::messages

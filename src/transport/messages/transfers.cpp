@@ -39,7 +39,7 @@ void Transfers::completed(std::size_t index, std::size_t bytes) {
   copying_.push_back(index);
 }
 
-bool Transfers::port_flushed() {
+bool Transfers::access_flushed() {
   if (copying_.empty()) return false;
   for (const std::size_t index : copying_) {
     if (slots_[index].sends) {

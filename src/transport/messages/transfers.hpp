@@ -33,7 +33,7 @@ class Transfers {
 
   void completed(std::size_t index, std::size_t bytes);
   /// Returns whether any transfer was waiting for that.
-  bool port_flushed();
+  bool access_flushed();
 
  private:
   struct Slot {

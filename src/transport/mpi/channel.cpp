@@ -3,7 +3,7 @@
 #include <tuple>
 #include <vector>
 
-#include "transport/mpi/endpoints.hpp"
+#include "transport/mpi/communicator.hpp"
 
 namespace anyshmem::detail::mpi {
 namespace {

@@ -4,6 +4,7 @@
 #include <array>
 #include <chrono>
 #include <climits>
+#include <cstdlib>
 #include <cstring>
 #include <thread>
 #include <tuple>
@@ -102,6 +103,11 @@ void Communicator::allgather(const void* mine, void* all, std::size_t bytes) {
         "MPI_Iallgather");
   wait(request, buffer, "a collective step");
   if (bytes != 0) std::memcpy(all, buffer->data(), buffer->size());
+}
+
+void Communicator::abort(int status) {
+  if (!is_finalized()) MPI_Abort(comm_, status);  // It returns only if it has failed.
+  std::_Exit(status);
 }
 
 }  // namespace anyshmem::detail::mpi

@@ -2,9 +2,7 @@
 
 #include <mpi.h>
 
-#include <string>
-
-#include "bootstrap/bootstrap.hpp"
+#include "transport/network.hpp"
 
 namespace anyshmem::detail::mpi {
 
@@ -15,7 +13,7 @@ void check(int result, const char* call);
 bool is_finalized() noexcept;
 
 /// A private communicator whose errors are returned, and whose collectives have a time limit.
-class Communicator final : public Bootstrap {
+class Communicator : public Bootstrap {
  public:
   /// Collective over `parent`.
   Communicator(MPI_Comm parent, Seconds timeout, StallReport stall);
@@ -32,6 +30,7 @@ class Communicator final : public Bootstrap {
 
   using Bootstrap::allgather;
   void allgather(const void* mine, void* all, std::size_t bytes) override;
+  void abort(int status) override;
 
   /// Leaves the handle to MPI. Freed, its context could pass stray messages to a later one.
   void leak() { leaked_ = true; }
@@ -48,5 +47,9 @@ class Communicator final : public Bootstrap {
   int size_ = 0;
   bool leaked_ = false;
 };
+
+/// Collective. Each has a context of its own, apart from `job`'s.
+std::unique_ptr<Channel> make_channel(Communicator& job);
+std::unique_ptr<RemoteMemory> make_remote_memory(Communicator& job);
 
 }  // namespace anyshmem::detail::mpi

@@ -24,8 +24,8 @@ struct {
   bool exiting_cleanly = false;
   int rank = 0;  ///< What the launcher calls this process.
   Seconds stall_report{};
-  bool hears_of_finalize = false;
-  std::atomic<const std::function<void()>*> stop{nullptr};
+  bool has_finalize_hook = false;
+  std::atomic<const Network::Stop*> stop{nullptr};
 } process;
 
 /// For a call that waits for every process and cannot be interrupted. If it lasts beyond `limit`,
@@ -62,9 +62,13 @@ void finalize_if_due() try {
 
 /// MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, the latest first. So a program
 /// may still end its job from one that it sets after init.
-void listen_for_finalize() {
+void add_finalize_hook() {
   const auto on_delete = [](MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*extra*/) {
-    if (const auto* stop = process.stop.exchange(nullptr)) (*stop)();
+    if (const auto* stop = process.stop.exchange(nullptr)) {
+      (*stop)(
+          "MPI_Finalize: MPI is finalized while the job's proxy still needs it; "
+          "call MPI_Finalize after this library's finalize");
+    }
     return MPI_SUCCESS;
   };
   int key = MPI_KEYVAL_INVALID;
@@ -72,7 +76,7 @@ void listen_for_finalize() {
         "MPI_Comm_create_keyval");
   check(MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr), "MPI_Comm_set_attr");
   check(MPI_Comm_free_keyval(&key), "MPI_Comm_free_keyval");
-  process.hears_of_finalize = true;
+  process.has_finalize_hook = true;
 }
 
 void at_exit(int status, void* /*unused*/) {
@@ -93,7 +97,7 @@ void start(const PluginRequest& request) {
     std::fprintf(stderr,
                  "anyshmem: PE %d: init: not every process came to MPI_Init within %g s "
                  "(ANYSHMEM_INIT_TIMEOUT); MPI does not say which\n",
-                 process.rank, request.timeout.count());
+                 process.rank, request.timeout().count());
     std::_Exit(kPeerFailure);
   };
   const auto report = [&] {
@@ -102,7 +106,7 @@ void start(const PluginRequest& request) {
   };
   const auto reporting_init = [&] { return watched(request.stall.after, init, report); };
   const ForeignThreadSetup thread_setup;
-  check(watched(request.timeout, reporting_init, give_up), "MPI_Init_thread");
+  check(watched(request.timeout(), reporting_init, give_up), "MPI_Init_thread");
   process.starter = getpid();
   if (on_exit(at_exit, nullptr) != 0) throw Error("cannot arrange to finalize MPI at exit");
 }
@@ -117,15 +121,11 @@ Session::Session(const PluginRequest& request) {
   int initialized = 0;
   check(MPI_Initialized(&initialized), "MPI_Initialized");
   if (initialized == 0) start(request);
-  if (!process.hears_of_finalize) listen_for_finalize();
+  if (!process.has_finalize_hook) add_finalize_hook();
   ++process.sessions;
 }
 
-void Session::before_finalize(std::function<void()> stop) {
-  process.stop = nullptr;
-  stop_ = std::move(stop);
-  if (stop_) process.stop = &stop_;
-}
+void before_finalize(const Network::Stop* stop) { process.stop = stop; }
 
 Session::~Session() {
   const std::scoped_lock lock(process.mutex);

@@ -15,13 +15,9 @@ class Session {
   ~Session();
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
-
-  /// Has the program's MPI_Finalize call `stop` first, unless that is empty. One Session at a time
-  /// may ask for this.
-  void before_finalize(std::function<void()> stop);
-
- private:
-  std::function<void()> stop_;
 };
+
+/// Has the program's MPI_Finalize call `*stop` first. It replaces the last one, and may be null.
+void before_finalize(const Network::Stop* stop);
 
 }  // namespace anyshmem::detail::mpi

@@ -1,4 +1,4 @@
-#include "bootstrap/worker.hpp"
+#include "bootstrap/poll_thread.hpp"
 
 #include <sys/eventfd.h>
 
@@ -8,28 +8,28 @@
 
 namespace anyshmem::detail {
 
-Worker::Worker()
-    : bell_(check_system(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot open an eventfd")),
+PollThread::PollThread()
+    : wakeup_(check_system(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot open an eventfd")),
       process_(::getpid()) {}
 
-void Worker::start(std::function<void()> body) {
+void PollThread::start(std::function<void()> body) {
   thread_ = LibraryThread("anyshmem-peers", [this, body = std::move(body)] {
     body();
     // A process may exit at any time, and to the thread sanitizer a thread that has ended but is
     // not yet joined is a leak.
-    for (pollfd ringing = bell(); keep_going();) ::poll(&ringing, 1, -1);
+    for (pollfd watched = wakeup(); keep_going();) ::poll(&watched, 1, -1);
   });
 }
 
-bool Worker::keep_going() {
-  eventfd_t rings = 0;
-  ::eventfd_read(bell_.get(), &rings);  // Fails only if nobody rang.
+bool PollThread::keep_going() {
+  eventfd_t count = 0;
+  ::eventfd_read(wakeup_.get(), &count);  // It fails only if no wake-up is pending.
   return !stopping_;
 }
 
-void Worker::ring() const { ::eventfd_write(bell_.get(), 1); }
+void PollThread::wake() const { ::eventfd_write(wakeup_.get(), 1); }
 
-Worker::~Worker() {
+PollThread::~PollThread() {
   if (!thread_) return;
   // Static destructors get here too: in a forked child, which has no such thread, and on the
   // thread itself if it called exit(). Neither can join.
@@ -38,7 +38,7 @@ Worker::~Worker() {
     return;
   }
   stopping_ = true;
-  ring();
+  wake();
   thread_.join();
 }
 
