@@ -2,13 +2,16 @@
 // all.
 #pragma once
 
-#include <rocshmem/streams.hpp>
+#include <rocshmem/names.hpp>
 
 #if defined(HAVE_EXTERNAL_MPI)
 #include <mpi.h>
 #endif
 
 // clang-format off
+#define ANYSHMEM_CALL(head, name, parameters, ...) \
+  head rocshmem_##name parameters { ANYSHMEM_BODY(__func__, ROCSHMEM_CTX_DEFAULT, __VA_ARGS__) }
+
 namespace anyshmem::rocshmem_names {
 
 ANYSHMEM_CALL(inline void, init, (), void(detail::host::init(call, {})))
@@ -67,7 +70,7 @@ ANYSHMEM_INLINE int rocshmem_ctx_n_pes(rocshmem_ctx_t ctx) {
 }
 
 ANYSHMEM_CALL(inline int, team_split_strided, (rocshmem_team_t parent, int start, int stride, int size,
-    const rocshmem_team_config_t*, long, rocshmem_team_t* team),
+    const rocshmem_team_config_t* /*config*/, long /*config_mask*/, rocshmem_team_t* team),
     detail::host::split_team(call, parent, start, stride, size, team))
 ANYSHMEM_CALL(inline void, team_destroy, (rocshmem_team_t team), detail::host::destroy_team(call, team))
 ANYSHMEM_CALL(ANYSHMEM_INLINE int, team_my_pe, (rocshmem_team_t team),
@@ -77,18 +80,18 @@ ANYSHMEM_CALL(ANYSHMEM_INLINE int, team_n_pes, (rocshmem_team_t team),
 ANYSHMEM_CALL(ANYSHMEM_INLINE int, team_translate_pe, (rocshmem_team_t from, int pe, rocshmem_team_t to),
     detail::translate_pe(detail::Caller{}, call, from, pe, to))
 
-ANYSHMEM_CALL(inline int, ctx_create, (std::int64_t, rocshmem_ctx_t* ctx),
+ANYSHMEM_CALL(inline int, ctx_create, (std::int64_t /*options*/, rocshmem_ctx_t* ctx),
     detail::host::create_context(call, ROCSHMEM_TEAM_WORLD, ctx))
-ANYSHMEM_CALL(inline int, team_create_ctx, (rocshmem_team_t team, long, rocshmem_ctx_t* ctx),
+ANYSHMEM_CALL(inline int, team_create_ctx, (rocshmem_team_t team, long /*options*/, rocshmem_ctx_t* ctx),
     detail::host::create_context(call, team, ctx))
 inline void rocshmem_ctx_destroy(rocshmem_ctx_t ctx) {
   ANYSHMEM_BODY(__func__, ctx, detail::host::destroy_context(call))
 }
 ANYSHMEM_CALL(inline void*, get_device_ctx, (), detail::host::device_context(call))
 
-ANYSHMEM_CALL(ANYSHMEM_DEVICE_INLINE int, wg_ctx_create, (std::int64_t, rocshmem_ctx_t* ctx),
+ANYSHMEM_CALL(ANYSHMEM_DEVICE_INLINE int, wg_ctx_create, (std::int64_t /*options*/, rocshmem_ctx_t* ctx),
     detail::create_context(detail::Workgroup{}, call, ROCSHMEM_TEAM_WORLD, ctx))
-ANYSHMEM_CALL(ANYSHMEM_DEVICE_INLINE int, wg_team_create_ctx, (rocshmem_team_t team, long, rocshmem_ctx_t* ctx),
+ANYSHMEM_CALL(ANYSHMEM_DEVICE_INLINE int, wg_team_create_ctx, (rocshmem_team_t team, long /*options*/, rocshmem_ctx_t* ctx),
     detail::create_context(detail::Workgroup{}, call, team, ctx))
 ANYSHMEM_CALL(ANYSHMEM_DEVICE_INLINE void, wg_ctx_destroy, (rocshmem_ctx_t* ctx),
     detail::destroy_context(detail::Workgroup{}, call.name, ctx))
@@ -96,7 +99,7 @@ ANYSHMEM_CALL(ANYSHMEM_DEVICE_INLINE void, wg_ctx_destroy, (rocshmem_ctx_t* ctx)
 // A work-group needs no set-up here, so these only synchronize it.
 ANYSHMEM_CALL(ANYSHMEM_DEVICE_INLINE void, wg_init, (), void(detail::enter(detail::Workgroup{}, call)))
 ANYSHMEM_CALL(ANYSHMEM_DEVICE_INLINE void, wg_finalize, (), void(detail::enter(detail::Workgroup{}, call)))
-ANYSHMEM_CALL(ANYSHMEM_DEVICE_INLINE void, wg_init_thread, (int, int* provided),
+ANYSHMEM_CALL(ANYSHMEM_DEVICE_INLINE void, wg_init_thread, (int /*requested*/, int* provided),
     (rocshmem_query_thread(provided), void(detail::enter(detail::Workgroup{}, call))))
 
 ANYSHMEM_CALL(inline void, dump_stats, (), detail::host::dump_stats(call))

@@ -1,20 +1,11 @@
-// The types and constants of the rocSHMEM interface, and the tables from which its names are made.
+// The types and constants of the rocSHMEM interface.
 #pragma once
 
 #include <hip/hip_runtime.h>
 
+#include <anyshmem/abi/entry_points.hpp>
 #include <anyshmem/anyshmem.hpp>
-#include <anyshmem/detail/typed/operations.hpp>
 #include <array>
-
-// Only named here, so that a program which does not use them is spared their headers.
-struct __half;  // NOLINT(bugprone-reserved-identifier)
-#if defined(__CUDACC__) || defined(ANYSHMEM_DEVICE_CUDA)
-#define ANYSHMEM_BFLOAT16 __nv_bfloat16
-#else
-#define ANYSHMEM_BFLOAT16 __hip_bfloat16
-#endif
-struct ANYSHMEM_BFLOAT16;  // NOLINT(bugprone-reserved-identifier)
 
 // NOLINTBEGIN(readability-identifier-naming): the interface sets these names.
 namespace anyshmem::rocshmem_names {
@@ -95,59 +86,3 @@ constexpr long ROCSHMEM_SYNC_VALUE = 0;
 namespace rocshmem {
 using namespace anyshmem::rocshmem_names;  // NOLINT(google-build-using-namespace)
 }
-
-namespace anyshmem::detail {
-
-/// What the library computes with in place of T.
-template <class T>
-struct ElementOf {
-  using Type = T;
-};
-template <>
-struct ElementOf<__half> {
-  using Type = Half;
-};
-template <>
-struct ElementOf<ANYSHMEM_BFLOAT16> {
-  using Type = Bfloat16;
-};
-template <>
-struct ElementOf<long long> {
-  using Type = long;
-};
-template <class T>
-using Element = typename ElementOf<T>::Type;
-
-/// Keeps a value argument out of template deduction, so that it converts to the pointer's type.
-template <class T>
-using Value = std::enable_if_t<true, T>;
-
-}  // namespace anyshmem::detail
-
-// The type tables. A row is X(parameter, type, prefix): it makes a function template over one
-// parameter, which defaults to the type, so the compiler does no work for the thousands of names
-// that a program leaves unused. The row with no prefix gives the generic forms, such as
-// rocshmem_put<T>.
-// clang-format off
-#define ANYSHMEM_GENERIC(X) X(class T, T, )
-#define ANYSHMEM_ROW(X, type, name) X(class T = type, type, name##_)
-#define ANYSHMEM_SIGNED(X) \
-  ANYSHMEM_ROW(X, int, int) ANYSHMEM_ROW(X, long, long) ANYSHMEM_ROW(X, long long, longlong)
-#define ANYSHMEM_UNSIGNED(X) ANYSHMEM_ROW(X, unsigned, uint) ANYSHMEM_ROW(X, unsigned long, ulong) \
-  ANYSHMEM_ROW(X, unsigned long long, ulonglong) ANYSHMEM_ROW(X, std::uint64_t, uint64)
-#define ANYSHMEM_REAL(X) ANYSHMEM_ROW(X, float, float) ANYSHMEM_ROW(X, double, double)
-#define ANYSHMEM_RMA_TYPES(X) ANYSHMEM_GENERIC(X) ANYSHMEM_SIGNED(X) ANYSHMEM_UNSIGNED(X) \
-  ANYSHMEM_REAL(X) ANYSHMEM_ROW(X, char, char) ANYSHMEM_ROW(X, signed char, schar) \
-  ANYSHMEM_ROW(X, short, short) ANYSHMEM_ROW(X, unsigned char, uchar) \
-  ANYSHMEM_ROW(X, unsigned short, ushort)
-#define ANYSHMEM_BITWISE_TYPES(X) ANYSHMEM_GENERIC(X) ANYSHMEM_UNSIGNED(X) \
-  ANYSHMEM_ROW(X, std::int32_t, int32) ANYSHMEM_ROW(X, std::int64_t, int64) \
-  ANYSHMEM_ROW(X, std::uint32_t, uint32)
-#define ANYSHMEM_STANDARD_TYPES(X) ANYSHMEM_BITWISE_TYPES(X) ANYSHMEM_SIGNED(X) \
-  ANYSHMEM_ROW(X, std::size_t, size) ANYSHMEM_ROW(X, std::ptrdiff_t, ptrdiff)
-#define ANYSHMEM_EXTENDED_TYPES(X) ANYSHMEM_STANDARD_TYPES(X) ANYSHMEM_REAL(X)
-#define ANYSHMEM_INTEGER_REDUCTION_TYPES(X) \
-  ANYSHMEM_GENERIC(X) ANYSHMEM_SIGNED(X) ANYSHMEM_ROW(X, short, short)
-#define ANYSHMEM_REDUCTION_TYPES(X) ANYSHMEM_INTEGER_REDUCTION_TYPES(X) ANYSHMEM_REAL(X) \
-  ANYSHMEM_ROW(X, __half, half) ANYSHMEM_ROW(X, ANYSHMEM_BFLOAT16, bfloat16)
-// clang-format on

@@ -18,6 +18,17 @@ void alltoallv(Library /*caller*/, Call call, TeamHandle handle, VectorArgs dest
   as_caller(call, [&](auto group) { alltoallv(group, call, handle, dest, source, element); });
 }
 
+int collect(Library /*caller*/, Call call, TeamHandle handle, void* dest, const void* source,
+            std::size_t count, std::size_t each) {
+  return as_caller(
+      call, [&](auto group) { return collect(group, call, handle, dest, source, count, each); }, 1);
+}
+
+int alltoall_strided(Library /*caller*/, Call call, TeamHandle handle, Strided blocks) {
+  return as_caller(
+      call, [&](auto group) { return alltoall_strided(group, call, handle, blocks); }, 1);
+}
+
 template <class T>
 int reduce(Library /*caller*/, Call call, TeamHandle handle, Reduce<T> arguments) {
   return as_caller(

@@ -1,4 +1,4 @@
-// The doorway from a program into the library: no exception leaves through it.
+// Every call from a program enters through these wrappers, so that no exception leaves the library.
 #pragma once
 
 #include <anyshmem/anyshmem.hpp>

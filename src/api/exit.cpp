@@ -20,7 +20,8 @@ void before_destructors(int status, void* /*unused*/) {
   if (Runtime::current != nullptr) failure::note_exit(status & 0xff, runtime().kernel_waiter());
 }
 
-/// Whether a peer lives to notice this PE's end is a race, so the PE speaks for itself.
+/// The peers may end before they notice this PE's exit, so the PE reports it and sets its own
+/// status.
 void after_destructors(int status, void* /*unused*/) {
   if (!is_in_job() || (status & 0xff) != 0 || runtime().topology().n_pes == 1) return;
   failure::defer_to_failure();

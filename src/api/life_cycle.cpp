@@ -55,7 +55,8 @@ void leave_job_to_parent() {
   is_forked_from_job = true;
 }
 
-/// The running job goes on even if this fails, unless the caller has no way to hear of that.
+/// If this fails, the running job goes on, unless the caller has no result in which to see the
+/// failure.
 int confirm(Call call, const InitOptions& options) {
   try {
     const ClosedStreamsHeld held;
@@ -116,6 +117,7 @@ int init(Call call, const InitOptions& options) {
     static const int at_fork = ::pthread_atfork(nullptr, nullptr, leave_job_to_parent);
     if (at_fork != 0) throw Error("pthread_atfork has failed");
     take_place();
+    require_compatible_modules();
     Settings settings = read_settings();
     settings.host_heap = settings.host_heap || options.host_heap;
     if (settings.heap_size)

@@ -1,4 +1,4 @@
-// The waist and the waits, for callers on a CPU. The calls that take nanoseconds are flattened,
+// The point-to-point calls, for callers on a CPU. The calls that take nanoseconds are flattened,
 // since their checks would otherwise cost several calls each.
 #include "api/entry.hpp"
 
@@ -19,6 +19,14 @@ void put_signal(Library /*caller*/, Call call, void* dest, const void* source, s
   as_caller(call, [&](auto group) {
     put_signal(group, call, dest, source, bytes, signal, pe, completion);
   });
+}
+
+void put_strided(Library /*caller*/, Call call, Strided blocks, int pe) {
+  as_caller(call, [&](auto group) { put_strided(group, call, blocks, pe); });
+}
+
+void get_strided(Library /*caller*/, Call call, Strided blocks, int pe) {
+  as_caller(call, [&](auto group) { get_strided(group, call, blocks, pe); });
 }
 
 template <class Word>

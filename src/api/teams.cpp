@@ -1,5 +1,7 @@
 // The host's calls on teams and contexts.
 #include <algorithm>
+#include <span>
+#include <utility>
 
 #include "api/entry.hpp"
 #include "monitor/explain.hpp"
@@ -21,8 +23,8 @@ std::vector<int> strided_ranks(int start, std::int64_t stride, int size, int par
   return ranks;
 }
 
-/// The standard lets non-members pass on the invalid team that a split gave them, so that is no
-/// mistake to speak of.
+/// The standard lets non-members pass on the invalid team that a split gave them, so that fails
+/// without a message.
 int refuse_team(Call call, TeamHandle team) {
   return team == TeamHandle::kInvalid ? 1 : host::refuse(call, explain_stale_team(team).c_str());
 }
@@ -52,6 +54,30 @@ int make_handle(Call call, Handle* handle, Make make) {
   return in_job(call, attempt, 1);
 }
 
+/// `split` gets the parent's record.
+template <class Split>
+int split_parent(Call call, TeamHandle parent, TeamHandle* team, Split split) {
+  return make_handle(call, team, [&] {
+    Team* record = find_team(HostThread{}, call, parent);
+    if (record == nullptr) return refuse_team(call, parent);
+    const OuterTraceScope traced(call, Activity::kTeam);
+    return split(*record);
+  });
+}
+
+/// Empty if the ranks are distinct members of the parent.
+std::string fault_in(const int* ranks, std::size_t count, int parent_size) {
+  if (ranks == nullptr && count != 0) return "the list of members is null";
+  std::vector<bool> seen(parent_size);
+  for (const int rank : std::span(ranks, count)) {
+    if (rank < 0 || rank >= parent_size)
+      return concat("member ", rank, " is out of range 0 to ", parent_size - 1);
+    if (seen[rank]) return concat("member ", rank, " is listed twice");
+    seen[rank] = true;
+  }
+  return "";
+}
+
 }  // namespace
 
 Team* GroupAccess<HostThread>::record_of(std::uint64_t handle) {
@@ -62,19 +88,48 @@ bool GroupAccess<HostThread>::is_known(Context context) {
   return runtime().contexts().knows(context);
 }
 
+// A PE with bad arguments takes part in the split before it refuses them, so that the others report
+// a mismatch instead of waiting.
+
 int host::split_team(Call call, TeamHandle parent, int start, int stride, int size,
                      TeamHandle* team) {
-  return make_handle(call, team, [&] {
-    Team* record = find_team(HostThread{}, call, parent);
-    if (record == nullptr) return refuse_team(call, parent);
-    const OuterTraceScope traced(call, Activity::kTeam);
-    const std::vector<int> ranks = strided_ranks(start, stride, size, record->size);
+  return split_parent(call, parent, team, [&](Team& record) {
+    const std::vector<int> ranks = strided_ranks(start, stride, size, record.size);
     const Signature signature{Collective::kSplit, unsigned(size) & 0xff'ffff,
                               std::uint64_t{unsigned(stride)} << 32 | unsigned(start)};
-    *team = runtime().teams().split(call, *record, ranks, signature);
-    // Only now, so that PEs whose triplets differ hear of the mismatch instead of waiting.
-    return ranks.empty() ? refuse_triplet(call, start, stride, size, record->size) : 0;
+    *team = runtime().teams().split(call, record, ranks, signature);
+    return ranks.empty() ? refuse_triplet(call, start, stride, size, record.size) : 0;
   });
+}
+
+int host::make_team(Call call, TeamHandle parent, const int* ranks, std::size_t count,
+                    TeamHandle* team) {
+  return split_parent(call, parent, team, [&](Team& record) {
+    const std::string fault = fault_in(ranks, count, record.size);
+    const std::vector<int> members(ranks, ranks + (fault.empty() ? count : 0));
+    *team = runtime().teams().split(call, record, members, {Collective::kMakeTeam});
+    return fault.empty() ? 0 : refuse(call, fault.c_str());
+  });
+}
+
+int host::split_2d(Call call, TeamHandle parent, int width, TeamHandle* row, TeamHandle* column) {
+  if (column == nullptr) return refuse(call, "the pointer for the result is null");
+  *column = TeamHandle::kInvalid;
+  const int result = split_parent(call, parent, row, [&](Team& record) {
+    const int across = std::clamp(width, 1, record.size);
+    const auto split = [&](int start, int stride, int size) {
+      return runtime().teams().split(
+          call, record, strided_ranks(start, stride, width < 1 ? 0 : size, record.size),
+          {Collective::kSplit2d, 0, unsigned(std::min(width, across))});
+    };
+    const int x = record.rank % across;
+    *row = split(record.rank - x, 1, std::min(across, record.size - (record.rank - x)));
+    *column = split(x, across, (record.size - x + across - 1) / across);
+    return width < 1 ? refuse(call, concat("xrange is ", width, ", but must be at least 1").c_str())
+                     : 0;
+  });
+  if (result != 0 && row != nullptr) destroy_team(call, std::exchange(*row, TeamHandle::kInvalid));
+  return result;
 }
 
 void host::destroy_team(Call call, TeamHandle team) {

@@ -66,13 +66,13 @@ class Platform {
   /// From this GPU to the heap of a PE on another one of this machine.
   virtual GpuLink link_to(const DeviceIdentity& other, bool in_host_memory) = 0;
 
-  /// Call once, before any port is made. If `proxied`, the ports keep working whatever the
+  /// Call once, before any DeviceAccess is made. If `proxied`, those keep working whatever the
   /// program's threads are blocked in, as far as the GPU allows.
   virtual void start(bool proxied, Mailbox* mailbox, DeviceWaitState* wait_state) = 0;
   /// For the program's own threads.
   virtual std::unique_ptr<DeviceAccess> make_access() = 0;
-  /// The port reaches `plain`, which is host memory that kernels never see, with its own hands.
-  /// What touches it takes effect at once, so a fence does not put it after what is still queued.
+  /// `plain` is host memory that kernels never see, and the result uses the CPU's loads and stores
+  /// on it. Those take effect at once, so a fence does not put them after what is still queued.
   virtual std::unique_ptr<DeviceAccess> make_proxy_access(std::span<std::byte> plain) = 0;
 
   /// Copies `state` into a translation unit, or into a module that was loaded at run time.

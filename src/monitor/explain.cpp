@@ -135,6 +135,8 @@ std::string collective(const JobView& job, std::uint32_t header, std::uint64_t s
     case Collective::kSplit:
       return concat("team split from ", std::int32_t(size), " by ", std::int32_t(size >> 32),
                     " of size ", detail);
+    case Collective::kSplit2d: return concat("team split into rows of ", std::int32_t(size));
+    case Collective::kMakeTeam: return "team creation from a list";
     case Collective::kFinalize: return "finalize";
   }
   return "an unknown collective";
@@ -187,6 +189,7 @@ std::string cause_of(const JobView& job, const Report& report) {
     case Cause::kSecondCaller:
       return "another thread, work-group or stream of this PE is in a collective of the same team; "
              "only one may be at a time";
+    case Cause::kBadStride: return concat("a stride is ", a, ", but must be at least ", problem.b);
     case Cause::kBadComparison: return concat("unknown comparison ", a);
     case Cause::kBadSignalOp: return concat("unknown signal operation ", a);
     case Cause::kBadTeam: return bad_team(report);

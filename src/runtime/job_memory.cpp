@@ -94,8 +94,8 @@ void JobMemory::publish(std::byte* window, const std::vector<std::int64_t>& mapp
 State JobMemory::state_for(const Job* job) const {
   const unsigned n_near = std::min(unsigned(host_.n_pes), kNearPes);
   State state{
-      job,    host_.world, host_.my_pe, host_.n_pes, n_near, host_.one_gpu, host_.all_direct,
-      chaos_, serial_,     {},          {}};
+      kVersion,         job,    host_.world, host_.my_pe, host_.n_pes, n_near, host_.one_gpu,
+      host_.all_direct, chaos_, serial_,     {},          {}};
   std::copy_n(peer_offsets_.begin(), n_near, state.peer_offsets);
   std::copy_n(host_.atomic_offsets, n_near, state.atomic_offsets);
   return state;

@@ -1,4 +1,6 @@
 #include "runtime/modules.hpp"
+#include <dlfcn.h>
+#include "util/version.hpp"
 
 #include <map>
 #include <mutex>
@@ -10,7 +12,8 @@ namespace {
 
 struct Registry {
   std::recursive_mutex mutex;
-  std::map<const Module*, Module::Symbols (*)()> units;
+  std::map<const Module*, Module::Symbols (*)()> units;  ///< Those with GPU code.
+  std::map<const Module*, std::string> refused;          ///< Those of another version, and why.
   LoadedModules* job = nullptr;  ///< From init to finalize, it prepares a unit as that enrols.
 };
 
@@ -20,10 +23,23 @@ Registry& registry() {
   return *registry;
 }
 
+std::string file_of(const void* address) {
+  Dl_info object{};
+  return ::dladdr(address, &object) != 0 ? object.dli_fname : "a part of the program";
+}
+
 }  // namespace
 
-Module::Module(Symbols (*find)()) {
+Module::Module(Version headers, Symbols (*find)()) {
   const std::scoped_lock lock(registry().mutex);
+  try {
+    if (!is_compatible(headers)) require_version(headers, file_of(this));
+  } catch (const Error& error) {
+    registry().refused[this] = error.what();
+    if (registry().job != nullptr) failure::fail_call("loading a library", JobError(error.what()));
+    return;
+  }
+  if (find == nullptr) return;
   registry().units[this] = find;
   try {
     if (registry().job != nullptr) registry().job->prepare(find);
@@ -35,6 +51,12 @@ Module::Module(Symbols (*find)()) {
 Module::~Module() {
   const std::scoped_lock lock(registry().mutex);
   registry().units.erase(this);
+  registry().refused.erase(this);
+}
+
+void require_compatible_modules() {
+  const std::scoped_lock lock(registry().mutex);
+  if (!registry().refused.empty()) throw Error(registry().refused.begin()->second);
 }
 
 LoadedModules::LoadedModules(Platform& platform, const State& state)

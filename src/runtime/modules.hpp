@@ -4,6 +4,9 @@
 
 namespace anyshmem::detail {
 
+/// Throws if a loaded translation unit was compiled with the headers of another version.
+void require_compatible_modules();
+
 /// While it lives, the process's translation units hold `state`, also those that are loaded later.
 class LoadedModules {
  public:

@@ -17,6 +17,17 @@ namespace {
 /// team, still finds its members.
 constexpr std::size_t kRestingRecords = 16;
 
+/// What a PE tells its parent team in a split.
+struct SplitOffer {
+  std::uint32_t offsets[2];  ///< Of its records.
+  std::uint64_t digest;      ///< Of the members that it asks for.
+};
+
+std::uint64_t digest_of(const std::vector<int>& ranks) {
+  return std::hash<std::string_view>{}(
+      {reinterpret_cast<const char*>(ranks.data()), ranks.size() * sizeof(int)});
+}
+
 bool agree(Rounds<HostThread>& rounds, bool ours) {
   std::uint32_t all = ours ? 1 : 0;
   if (rounds.one_node) {
@@ -142,11 +153,21 @@ TeamHandle Teams::split(Call call, Team& parent, const std::vector<int>& parent_
   attempt([&] { ours = allocate(*plan); });
 
   CollectiveGuard rounds(HostThread{}, call, parent, signature);
+  const SplitOffer offer{{std::uint32_t(ours[0]), std::uint32_t(ours[1])}, digest_of(parent_ranks)};
   const Payload* offered =
-      exchange_payloads(rounds, [&](unsigned /*rank*/) { return bit_cast<Payload>(ours); });
-  std::vector<Offsets> members(parent_ranks.size());
-  std::ranges::transform(parent_ranks, members.begin(),
-                         [&](int rank) { return bit_cast<Offsets>(offered[rank]); });
+      exchange_payloads(rounds, [&](unsigned /*rank*/) { return bit_cast<Payload>(offer); });
+  std::vector<Offsets> members;
+  for (const int rank : parent_ranks) {
+    const auto theirs = bit_cast<SplitOffer>(offered[rank]);
+    if (plan && theirs.digest != offer.digest) {
+      failure = concat("this PE's team includes PE ", parent.members()[rank].record.pe,
+                       ", which asks for other members");
+    }
+    // The sign extension restores kNoRecord, and an arena has at most 1 GiB.
+    members.push_back({std::uint64_t(std::int32_t(theirs.offsets[0])),
+                       std::uint64_t(std::int32_t(theirs.offsets[1]))});
+  }
+
   TeamHandle handle = TeamHandle::kInvalid;
   if (std::ranges::none_of(members, [](Offsets each) { return each[kHostSide] == kNoRecord; })) {
     attempt([&] { handle = install(*plan, ours, members); });

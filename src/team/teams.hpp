@@ -34,8 +34,8 @@ class Teams {
   /// The handle by which the program knows the team of one of the host's records.
   [[nodiscard]] TeamHandle public_handle(const Team& record) const;
 
-  /// Collective over `parent`. Those who are not among `parent_ranks` get kInvalid. If any member
-  /// cannot join, all throw.
+  /// Collective over `parent`. A PE that is not among its `parent_ranks` gets kInvalid. If any
+  /// member cannot join, or the members of one team pass different lists, all throw.
   TeamHandle split(Call call, Team& parent, const std::vector<int>& parent_ranks,
                    Signature signature);
   /// The calls that are queued on streams still find the team.

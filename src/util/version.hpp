@@ -23,8 +23,8 @@ inline void require_version(Version other, const std::string& subject) {
   const auto name = [](Version version) {
     return version.abi == 0 ? "0.1" : concat(release_name(version), " (ABI ", version.abi, ")");
   };
-  throw JobError(subject, " was built with anyshmem ", name(other), ", but this library is ",
-                 name(kVersion), "; build both with one version");
+  throw Error(subject, " was built with anyshmem ", name(other), ", but this library is ",
+              name(kVersion), "; build both with one version");
 }
 
 }  // namespace anyshmem::detail

@@ -42,6 +42,32 @@ TEST(Misuse, OfAnUnknownComparisonOrSignalOperation) {
       "[a-z_]*signal: [^\n]*77");
 }
 
+TEST(Misuse, OfAStrideShorterThanItsBlock) {
+  check_refused(
+      [](long* x) {
+        detail::put_strided(detail::Library{}, {"iput"}, {x, x, 2, -1, 1, 2, 8}, 0);
+      },
+      "iput: a stride is -1, but must be at least 1");
+}
+
+#ifdef ANYSHMEM_TEST_MODULE
+TEST(Misuse, OfAModuleOfAnotherVersion) {
+  check_refused(
+      [](long* /*x*/) {
+        hipModule_t module = nullptr;
+        check(hipModuleLoad(&module, ANYSHMEM_TEST_MODULE));
+        hipDeviceptr_t state{};
+        std::size_t bytes = 0;
+        check(hipModuleGetGlobal(&state, &bytes, module, "anyshmem_state"));
+        const detail::Version other{7, 8, 9, 10};
+        copy(reinterpret_cast<void*>(state), &other, sizeof other);
+        anyshmem::module_init(module);
+      },
+      "anyshmem::module_init: the module was built with anyshmem 7.8.9 .ABI 10., but this library "
+      "is ");
+}
+#endif
+
 TEST(Misuse, OfANullList) {
   check_refused([](long* x) { rocshmem_long_test_all_vector(x, 4, nullptr, 0, nullptr); },
                 "[a-z_]*vector: a null pointer was given for 32 bytes");

@@ -63,6 +63,43 @@ TEST(Teams, NestedSplitsFollowTheModel) {
   for (; teams.size() > 1; teams.pop_back()) rocshmem_team_destroy(teams.back().handle);
 }
 
+TEST(Teams, AnyMembersInAnyOrderMakeSeveralTeamsAtOnce) {
+  const Words words(2 + pes());
+  const std::vector<Group> groups = host_and_device_groups();
+  Choices choose;
+  for (int turn = 0; turn < 8; ++turn) {
+    std::vector<std::vector<int>> lists(3);  // The last is of those that join no team.
+    for (int pe = 0; pe < pes(); ++pe) {
+      std::vector<int>& list = lists[choose.below(lists.size())];
+      list.insert(list.begin() + choose.between(0, int(list.size())), pe);
+    }
+    Team team{ROCSHMEM_TEAM_WORLD, lists[0]};
+    if (team.rank() < 0) team.members = lists[1];
+    ASSERT_EQ(detail::host::make_team({"make_team"}, ROCSHMEM_TEAM_WORLD, team.members.data(),
+                                      team.members.size(), &team.handle),
+              0);
+    EXPECT_EQ(team.handle == ROCSHMEM_TEAM_INVALID, team.rank() < 0);
+    check_team(team, Team::world(), groups[turn % groups.size()], words);
+    rocshmem_team_destroy(team.handle);
+  }
+}
+
+TEST(Teams, ABadListOfMembersIsRefusedOnEveryPe) {
+  const auto refusal = [](const std::vector<int>& ranks) {
+    rocshmem_team_t team = ROCSHMEM_TEAM_WORLD;
+    EXPECT_EQ(detail::host::make_team({"make_team"}, team, ranks.data(), ranks.size(), &team), 1);
+    EXPECT_EQ(team, ROCSHMEM_TEAM_INVALID);
+    const std::string line = anyshmem::last_error();
+    anyshmem::clear_error();
+    return line.substr(line.find("make_team: ") + 11);
+  };
+  EXPECT_EQ(refusal({0, 0}), "member 0 is listed twice");
+  EXPECT_EQ(refusal({-1}), "member -1 is out of range 0 to " + std::to_string(pes() - 1));
+  if (pes() == 1) return;
+  EXPECT_EQ(refusal({me(), next()}), "this PE's team includes PE " + std::to_string(next()) +
+                                         ", which asks for other members");
+}
+
 // Where groups overlap, each PE joins the first set whose members it all maps.
 TEST(Teams, SharedHoldsPesThatAllMapEachOther) {
   std::vector<Team> sets;

@@ -25,14 +25,25 @@ ANYSHMEM_INLINE std::size_t bytes_of(std::size_t count, std::size_t each) {
 enum class Completion : bool { kAtQuiet, kBlocking };
 
 struct Signal {
-  enum Op : int { kSet, kAdd };
+  enum Op : int { kSet = 0, kAdd = 1 };
   std::uint64_t* address;
   std::uint64_t value;
   int op;
 };
 
-enum class Quorum { kAll, kAny, kSome };
-enum class WaitMode { kTest, kWait };
+/// Blocks that lie at regular distances.
+struct Strided {
+  void* dest;
+  const void* source;
+  std::ptrdiff_t dest_stride;  ///< In elements, as is `block`.
+  std::ptrdiff_t source_stride;
+  std::size_t block;
+  std::size_t n_blocks;
+  std::size_t each;  ///< The bytes of an element.
+};
+
+enum class Quorum { kAll = 0, kAny = 1, kSome = 2 };
+enum class WaitMode { kTest = 0, kWait = 1 };
 
 inline constexpr std::size_t kNoIndex = ~std::size_t{0};
 

@@ -6,26 +6,28 @@
 namespace anyshmem::detail {
 
 enum class Collective : std::uint8_t {
-  kSync,
-  kBarrier,
-  kBroadcast,
-  kAlltoall,
-  kAlltoalls,
-  kAlltoallv,
-  kFcollect,
-  kCollect,
-  kReduce,
-  kReduceScatter,
-  kInclusiveScan,
-  kExclusiveScan,
-  kMalloc,
-  kRealloc,
-  kFree,
-  kSplit,
-  kFinalize,
+  kSync = 0,
+  kBarrier = 1,
+  kBroadcast = 2,
+  kAlltoall = 3,
+  kAlltoalls = 4,
+  kAlltoallv = 5,
+  kFcollect = 6,
+  kCollect = 7,
+  kReduce = 8,
+  kReduceScatter = 9,
+  kInclusiveScan = 10,
+  kExclusiveScan = 11,
+  kMalloc = 12,
+  kRealloc = 13,
+  kFree = 14,
+  kSplit = 15,
+  kFinalize = 16,
+  kSplit2d = 17,
+  kMakeTeam = 18,
 };
 
-/// It opens every message.
+/// What the members must agree on. It is the header of every message of a round.
 struct Signature {
   Collective kind;
   std::uint32_t detail = 0;  ///< 24 bits: a root, or an operation and an element size.
@@ -37,7 +39,15 @@ struct Signature {
   }
 };
 
-enum class Reduction : std::uint8_t { kSum, kMax, kMin, kProd, kAnd, kOr, kXor };
+enum class Reduction : std::uint8_t {
+  kSum = 0,
+  kMax = 1,
+  kMin = 2,
+  kProd = 3,
+  kAnd = 4,
+  kOr = 5,
+  kXor = 6
+};
 
 // Stand-ins for the vendors' 16-bit floats, whose headers take a second to compile. Exported,
 // since a template's instance is no more visible than its arguments.

@@ -10,7 +10,16 @@
 
 namespace anyshmem::detail {
 
-enum class AtomicOp : std::uint8_t { kFetch, kSet, kSwap, kAdd, kAnd, kOr, kXor, kCompareSwap };
+enum class AtomicOp : std::uint8_t {
+  kFetch = 0,
+  kSet = 1,
+  kSwap = 2,
+  kAdd = 3,
+  kAnd = 4,
+  kOr = 5,
+  kXor = 6,
+  kCompareSwap = 7
+};
 
 /// An atomic operation on 4 or 8 bytes, which it treats as an unsigned integer.
 struct Atomic {
@@ -27,14 +36,14 @@ inline constexpr std::uint64_t kHostWindow = std::uint64_t{1} << 47;
 inline constexpr unsigned kInlineBytes = 16;
 
 enum class Opcode : std::uint8_t {
-  kWrite,   ///< Stores the first `bytes` bytes of `a` and `b`.
-  kRead,    ///< Replies with `bytes` bytes.
-  kPut,     ///< Copies `b` bytes from the local address `a`. Replies once the source is free.
-  kGet,     ///< Copies `b` bytes to the local address `a`. Replies once they are there.
-  kAtomic,  ///< `op` on `bytes` bytes, with operand `a` and expected value `b`. Replies the old
-            ///< value.
-  kFence,   ///< At each PE, earlier writes, puts and atomics take effect before later ones.
-  kQuiet,   ///< Replies once every earlier command is complete, here and at its target.
+  kWrite = 0,   ///< Stores the first `bytes` bytes of `a` and `b`.
+  kRead = 1,    ///< Replies with `bytes` bytes.
+  kPut = 2,     ///< Copies `b` bytes from the local address `a`. Replies once the source is free.
+  kGet = 3,     ///< Copies `b` bytes to the local address `a`. Replies once they are there.
+  kAtomic = 4,  ///< `op` on `bytes` bytes, with operand `a` and expected value `b`. Replies the old
+                ///< value.
+  kFence = 5,   ///< At each PE, earlier writes, puts and atomics take effect before later ones.
+  kQuiet = 6,   ///< Replies once every earlier command is complete, here and at its target.
 };
 
 struct Command {

@@ -37,7 +37,7 @@ ANYSHMEM_EXPORT void sync_wave();
 /// A wave barrier that hands every caller the value that `lane` passed.
 ANYSHMEM_EXPORT std::uint64_t wave_broadcast(std::uint64_t value, unsigned lane);
 
-enum class Scope { kWave, kGroup };
+enum class Scope { kWave = 0, kGroup = 1 };
 
 /// A barrier that checks a collective call. Returns false if the fingerprints differ, or if some
 /// thread of the scope has ended or waits at another barrier. It releases the callers either way.

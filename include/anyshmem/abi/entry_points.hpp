@@ -20,6 +20,8 @@ void get(Library, Call call, void* dest, const void* source, std::size_t bytes, 
          Completion completion);
 void put_signal(Library, Call call, void* dest, const void* source, std::size_t bytes,
                 Signal signal, int pe, Completion completion);
+void put_strided(Library, Call call, Strided blocks, int pe);
+void get_strided(Library, Call call, Strided blocks, int pe);
 template <class Word>
 ANYSHMEM_EXPORT void put_word(Library, Call call, Word* dest, Word word, int pe);
 template <class Word>
@@ -43,6 +45,9 @@ void synchronize(Library, Call call, TeamHandle handle, Collective kind);
 void copy_collective(Library, Call call, TeamHandle handle, CopyCollective args);
 void alltoallv(Library, Call call, TeamHandle handle, VectorArgs dest, VectorArgs source,
                std::size_t element);
+int collect(Library, Call call, TeamHandle handle, void* dest, const void* source,
+            std::size_t count, std::size_t each);
+int alltoall_strided(Library, Call call, TeamHandle handle, Strided blocks);
 template <class T>
 ANYSHMEM_EXPORT int reduce(Library, Call call, TeamHandle handle, Reduce<T> reduce);
 
@@ -80,6 +85,11 @@ void* allocate(Call call, std::size_t count, std::size_t each, std::size_t align
 void release(Call call, void* pointer);
 
 int split_team(Call call, TeamHandle parent, int start, int stride, int size, TeamHandle* team);
+/// Lays the parent out in rows of `width` PEs, and gives the caller's row and its column.
+int split_2d(Call call, TeamHandle parent, int width, TeamHandle* row, TeamHandle* column);
+/// Collective over the parent, and makes any number of disjoint teams. A member passes the parent's
+/// ranks of its team, in their new order. A PE that is not among its `ranks` gets no team.
+int make_team(Call call, TeamHandle parent, const int* ranks, std::size_t count, TeamHandle* team);
 void destroy_team(Call call, TeamHandle team);
 /// The team of an active set and its pSync, made when its members first use it.
 TeamHandle active_set(Call call, int start, int log_stride, int size, const void* sync);

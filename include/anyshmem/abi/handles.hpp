@@ -9,7 +9,7 @@ namespace anyshmem::detail {
 /// no memory of its own, so there is no pool to run out of.
 enum class Context : std::uint64_t { kInvalid = 0, kDefault = 1 };
 
-/// Apart from these four, the address of the team's record under a generation count.
+/// Any other handle is the address of the team's record, with a serial number in the high bits.
 enum class TeamHandle : std::uint64_t { kInvalid = 0, kWorld = 1, kShared = 2, kMachine = 3 };
 
 inline constexpr std::uint64_t kRecordBits = 0x0000'ffff'ffff'ff00;
@@ -19,7 +19,7 @@ inline constexpr unsigned kSerialShift = 48;
 inline constexpr std::uint64_t kWorldNumbering = 1;
 
 /// What a captured call needs, and no longer exists when its graph is replayed.
-enum class Revoked : std::uint32_t { kNothing, kJob, kTeam, kMemory };
+enum class Revoked : std::uint32_t { kNothing = 0, kJob = 1, kTeam = 2, kMemory = 3 };
 
 /// The public call being served.
 struct Call {

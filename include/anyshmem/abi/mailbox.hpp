@@ -37,8 +37,8 @@ struct Mailbox {
 
   alignas(128) std::uint64_t posted;     ///< The batch's number, with its length in the high half.
   alignas(128) std::uint32_t done;       ///< The number of the last batch served.
-  alignas(128) std::uint32_t heartbeat;  ///< Changes while a waiting thread looks here.
-  /// How many of the library's kernels have looked here, for each stream that launches them.
+  alignas(128) std::uint32_t heartbeat;  ///< Changes while a waiting thread polls the mailbox.
+  /// Counts the service kernels that have started, for each stream that launches them.
   alignas(128) std::uint32_t started[2];
   alignas(128) MailboxOp entries[kCapacity];
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <anyshmem/abi/annotations.hpp>
+#include <anyshmem/abi/version.hpp>
 
 namespace anyshmem::detail {
 
@@ -14,8 +15,9 @@ class ANYSHMEM_EXPORT Module {
     int error;
   };
 
-  /// `find` is compiled in the unit, since only its GPU runtime knows its symbols.
-  explicit Module(Symbols (*find)());
+  /// `find` is compiled in the unit, since only its GPU runtime knows its symbols. It is null for a
+  /// unit without GPU code. Every release keeps this signature, so that it can refuse the others.
+  Module(Version headers, Symbols (*find)());
   Module(const Module&) = delete;
   Module& operator=(const Module&) = delete;
   ~Module();

@@ -1,4 +1,4 @@
-// How code that cannot print says what is wrong. The host turns these into sentences.
+// Kernels cannot print, so they report errors and stalls as numbers. The host makes the sentences.
 #pragma once
 
 #include <anyshmem/abi/site.hpp>
@@ -6,32 +6,33 @@
 
 namespace anyshmem::detail {
 
-/// The comments name a ErrorRecord's a, b, c and d.
+/// Each comment says what an ErrorRecord's a, b, c and d hold. The waits come first.
 enum class Cause : std::uint32_t {
-  kWaitStalled,        ///< address; wanted; seen; comparison, width and kind of number, a byte each
-  kPollStalled,        ///< the same, and in the high half of d 1 + the PE of an atomic
-  kCollectiveStalled,  ///< team record; epoch
-  kProxyStalled,       ///< PE, or -1 for all; verb
-  kActiveSetStalled,   ///< the PE waited for
-  kLockStalled,        ///< address; the PE ahead in the queue, or -1 while handing over
-  kMailboxStalled,
-  kNotInitialized,
-  kBadPe,          ///< PE; team size
-  kBadRoot,        ///< root; team size
-  kBadAddress,     ///< address; bytes
-  kNullPointer,    ///< bytes
-  kMisaligned,     ///< address; width
-  kOverlap,        ///< dest; source
-  kBadComparison,  ///< comparison
-  kBadSignalOp,    ///< operation
-  kBadTeam,        ///< handle
-  kBadContext,     ///< handle
-  kLockNotHeld,    ///< address
-  kDivergent,      ///< 1 for a wave, 0 for a work-group
-  kSecondCaller,
-  kMismatch,     ///< our header, with theirs in the high half; our size; theirs; their PE
-  kUnequalPair,  ///< their PE; the bytes that they send; the bytes that we expect
-  kStaleGraph,   ///< what is Revoked
+  kWaitStalled = 0,  ///< address; wanted; seen; comparison, width and kind of number, a byte each
+  kPollStalled = 1,  ///< the same, and in the high half of d 1 + the PE of an atomic
+  kCollectiveStalled = 2,  ///< team record; epoch
+  kProxyStalled = 3,       ///< PE, or -1 for all; opcode
+  kActiveSetStalled = 4,   ///< the PE waited for
+  kLockStalled = 5,        ///< address; the PE ahead in the queue, or -1 while handing over
+  kMailboxStalled = 6,
+  kNotInitialized = 7,
+  kBadPe = 8,           ///< PE; team size
+  kBadRoot = 9,         ///< root; team size
+  kBadAddress = 10,     ///< address; bytes
+  kNullPointer = 11,    ///< bytes
+  kMisaligned = 12,     ///< address; width
+  kOverlap = 13,        ///< dest; source
+  kBadComparison = 14,  ///< comparison
+  kBadSignalOp = 15,    ///< operation
+  kBadTeam = 16,        ///< handle
+  kBadContext = 17,     ///< handle
+  kLockNotHeld = 18,    ///< address
+  kDivergent = 19,      ///< 1 for a wave, 0 for a work-group
+  kSecondCaller = 20,
+  kMismatch = 21,     ///< our header, with theirs in the high half; our size; theirs; their PE
+  kUnequalPair = 22,  ///< their PE; the bytes that they send; the bytes that we expect
+  kStaleGraph = 23,   ///< what is Revoked
+  kBadStride = 24,    ///< stride; the elements of a block
 };
 
 struct ErrorRecord {
@@ -42,18 +43,25 @@ struct ErrorRecord {
   std::uint64_t d = 0;
 };
 
-enum Comparison : int { kEqual, kNotEqual, kGreater, kGreaterEqual, kLess, kLessEqual };
+enum Comparison : int {
+  kEqual = 0,
+  kNotEqual = 1,
+  kGreater = 2,
+  kGreaterEqual = 3,
+  kLess = 4,
+  kLessEqual = 5
+};
 
 /// In place of a Comparison, where the program makes its own.
 inline constexpr unsigned kAnyChange = 0xff;
 
-enum class Number : std::uint8_t { kUnsigned, kSigned, kFloat };
+enum class Number : std::uint8_t { kUnsigned = 0, kSigned = 1, kFloat = 2 };
 
-/// Why a slow wait speaks: it has stalled, it answers a roll call, or it has timed out, which
-/// is a fault like any other.
-enum class ReportKind : std::uint32_t { kNone, kStall, kAnswer, kFault };
+/// Why a slow wait reports: it has stalled, the host has asked every wait to report (a roll call),
+/// or it has timed out, which is a fault like any other.
+enum class ReportKind : std::uint32_t { kNone = 0, kStall = 1, kAnswer = 2, kFault = 3 };
 
-/// A ErrorRecord, with where it arose.
+/// An ErrorRecord, with the call and the work-group in which it arose.
 struct Report {
   static constexpr unsigned kNameBytes = 64;
   static constexpr unsigned kMaxAbsent = 16;
@@ -73,7 +81,8 @@ struct Report {
   std::uint64_t ticket;    ///< Written last.
 };
 
-/// The host's view of kernels in trouble, in pinned memory.
+/// What kernels and the host's monitor tell each other about stalls and faults. It is in pinned
+/// memory.
 struct HostStatus {
   static constexpr unsigned kStalls = 16;
 
@@ -103,8 +112,8 @@ struct SlowWait {
   const Job* job;
   const char* call;
   ErrorRecord problem;
-  std::uint64_t since;  ///< 0 at first.
-  std::uint8_t said;    ///< The two bits above, and the last roll call that it answered.
+  std::uint64_t since;    ///< 0 at first.
+  std::uint8_t reported;  ///< The two bits above, and the last roll call that it answered.
 };
 
 /// A thread that works for longer than this between its polls is not waiting.
@@ -118,8 +127,8 @@ struct SampledLoop {
   SlowWait wait;
 };
 
-/// What waiting threads share, in the GPU's memory, so that only one at a time looks across the
-/// bus.
+/// The waiting threads of a GPU share this in its own memory, so that only one of them at a time
+/// polls the host's.
 struct DeviceWaitState {
   static constexpr unsigned kLoops = 8;
 

@@ -6,8 +6,8 @@
 
 namespace anyshmem::detail {
 
-/// Stands in for a call's name. It lies on the caller's stack, so that nothing that passes a name
-/// on needs room for more.
+/// A Site takes the place of a call's name, and adds the caller's file and line. It lies on the
+/// caller's stack, so the functions that pass a name on need no further arguments.
 struct Site {
   static constexpr char kMark = 1;  ///< No name begins with it.
 
@@ -27,10 +27,10 @@ ANYSHMEM_INLINE const char* plain_name(const char* name) {
   return site != nullptr ? site->name : name;
 }
 
-/// Keeps a surplus argument from passing for a file's name.
+/// This parameter comes before the file's name, so that an argument too many fails to compile.
 struct NoArgument {};
 
-/// While it lives, no call becomes a jump, which would take the caller off the stack.
+/// While it lives, the compiler makes no tail call, which would hide the caller from a backtrace.
 struct KeptFrame {
   KeptFrame() = default;
   KeptFrame(const KeptFrame&) = delete;

@@ -3,6 +3,7 @@
 
 #include <anyshmem/abi/command.hpp>
 #include <anyshmem/abi/team.hpp>
+#include <anyshmem/abi/version.hpp>
 
 namespace anyshmem::detail {
 
@@ -12,7 +13,8 @@ struct HostStatus;
 struct DeviceWaitState;
 struct TraceLog;
 
-/// Fixed from init to finalize. Kernels and the host each have a copy in their own memory.
+/// The facts of a job, fixed from init to finalize. Kernels and the host each have a copy in their
+/// own memory.
 struct Job {
   int my_pe;
   int n_pes;
@@ -45,9 +47,11 @@ struct Job {
 
 inline constexpr unsigned kNearPes = 64;
 
-/// The hottest fields of the Job, which a GPU reads from constant memory. All zero is valid: a
+/// The hottest fields of the Job, which a GPU reads from constant memory. The default is valid: a
 /// module that nobody filled in finds the Job through its context, and uses the widest fences.
 struct State {
+  /// First in every release. A module shows the version of its headers here.
+  Version version = kVersion;
   const Job* job;
   Team* world;
   int my_pe;

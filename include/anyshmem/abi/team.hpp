@@ -7,7 +7,8 @@
 
 namespace anyshmem::detail {
 
-/// A peer's window lies at some distance from ours. This one says that it is not mapped here.
+/// A peer offset, added to an address in our window, gives the same place in a peer's. This value
+/// says that the peer is not mapped.
 inline constexpr std::int64_t kUnmapped = 1;
 
 /// A place in some PE, ready for either path.

@@ -8,20 +8,20 @@ namespace anyshmem::detail {
 
 /// Those up to kAtomic are traffic between two PEs. kProxy is no call, and is never counted.
 enum class Activity : std::uint8_t {
-  kPut,
-  kPutSignal,
-  kGet,
-  kAtomic,
-  kFence,
-  kQuiet,
-  kWait,
-  kTest,
-  kBarrier,
-  kCollective,
-  kReduction,
-  kHeap,
-  kTeam,
-  kProxy,
+  kPut = 0,
+  kPutSignal = 1,
+  kGet = 2,
+  kAtomic = 3,
+  kFence = 4,
+  kQuiet = 5,
+  kWait = 6,
+  kTest = 7,
+  kBarrier = 8,
+  kCollective = 9,
+  kReduction = 10,
+  kHeap = 11,
+  kTeam = 12,
+  kProxy = 13,
 };
 
 inline constexpr int kNoPeer = -1;

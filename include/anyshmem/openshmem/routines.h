@@ -35,8 +35,8 @@
       ptrdiff_t sst, size_t bsize, size_t nblocks, int pe), \
       function(call, {dest, source, dst, sst, bsize, nblocks, each}, pe))
 #define ANYSHMEM_C_ARRAYS(R, T, n, s, each) ANYSHMEM_C_CONTIGUOUS(R, T, n, s, each) \
-  ANYSHMEM_C_STRIDED(R, T, n, each, _iput##s, _ibput##s, put_strided) \
-  ANYSHMEM_C_STRIDED(R, T, n, each, _iget##s, _ibget##s, get_strided)
+  ANYSHMEM_C_STRIDED(R, T, n, each, _iput##s, _ibput##s, put_blocks) \
+  ANYSHMEM_C_STRIDED(R, T, n, each, _iget##s, _ibget##s, get_blocks)
 #define ANYSHMEM_C_ACCESSES(R, T, n) ANYSHMEM_C_ARRAYS(R, T, n, , sizeof(T)) \
   ANYSHMEM_C_TWINS(R, void, n, _p, (T* dest, T value, int pe), put_one(call, dest, value, pe)) \
   ANYSHMEM_C_TWINS(R, T, n, _g, (const T* source, int pe), get_one(call, source, pe))
@@ -127,10 +127,11 @@
       copy_elements(call, members, {Collective::kAlltoall, dest, source, nelems}, each)) \
   R(result, shmem, n, _collect##s, (ANYSHMEM_C_LIST before T* dest, const T* source, \
       size_t nelems ANYSHMEM_C_LIST after), \
-      collect_elements(call, members, dest, source, nelems, each)) \
+      collect(Library{}, call, members, in_heap(dest), in_heap(source), nelems, each)) \
   R(result, shmem, n, _alltoalls##s, (ANYSHMEM_C_LIST before T* dest, const T* source, \
       ptrdiff_t dst, ptrdiff_t sst, size_t nelems ANYSHMEM_C_LIST after), \
-      alltoall_strided(call, members, {dest, source, dst, sst, 1, nelems, each}))
+      alltoall_strided(Library{}, call, members, \
+          {in_heap(dest), in_heap(source), dst, sst, 1, nelems, each}))
 #define ANYSHMEM_C_MOVING_IN_TEAM(R, T, n, s, each) \
   ANYSHMEM_C_MOVING(R, T, n, s, each, int, (shmem_team_t team,), (), unwrap(team), false)
 #define ANYSHMEM_C_MOVING_IN_SET(R, s) ANYSHMEM_C_MOVING(R, void, , s, s / 8, void, (), \

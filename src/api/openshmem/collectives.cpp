@@ -53,38 +53,6 @@ int copy_elements(Call call, TeamHandle team, CopyCollective elements, std::size
   return result_of([&] { copy_collective(Library{}, call, team, elements); });
 }
 
-int collect_elements(Call call, TeamHandle handle, void* dest, const void* source,
-                     std::size_t count, std::size_t each) {
-  dest = in_heap(dest);
-  source = in_heap(source);
-  const auto body = [&] {
-    Team* team = require_team(kGroup, call, handle);
-    const std::size_t ours = bytes_of(count, each);
-    check_heap(call, source, ours);
-    const TraceScope traced(kGroup, call, Activity::kCollective, ours);
-    CollectiveGuard rounds(kGroup, call, *team, {Collective::kCollect, 0, each});
-    // Each names its own source: one that gives nothing may pass a null pointer.
-    const std::uintptr_t window = address_of(state().job->window);
-    const Payload share{{ours, address_of(source) - window}};
-    const Payload* shares = exchange_payloads(rounds, [&](unsigned /*peer*/) { return share; });
-    std::size_t total = 0;
-    for (int rank = 0; rank < team->size; ++rank) total += shares[rank].words[0];
-    check_heap(call, dest, total);  // Before any copy: every member gives up here, or none.
-    for (int rank = 0; rank < team->size && (team->size > 1 || dest != source); ++rank) {
-      const auto [bytes, offset] = shares[rank].words;
-      check_apart(call, dest, total, pointer_to(window + offset), bytes);
-    }
-    auto* to = static_cast<std::byte*>(dest);
-    for (int rank = 0; rank < team->rank; ++rank) to += shares[rank].words[0];
-    push_all(kGroup, call, *team, {}, team->size, [&](unsigned step) {
-      return Piece{peer_at(*team, step), to, static_cast<const std::byte*>(source), ours};
-    });
-    complete_phase(rounds);
-    return 0;
-  };
-  return in_job(call, body, 1);
-}
-
 /// As in a large reduction, each member works on one slice for everyone.
 int scan(Call call, TeamHandle handle, const Scan& scan) {
   const auto body = [&] {

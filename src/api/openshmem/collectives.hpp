@@ -13,10 +13,6 @@ int sync_team(Call call, TeamHandle team);
 /// `elements.bytes` is a count of elements that take `each` bytes.
 int copy_elements(Call call, TeamHandle team, CopyCollective elements, std::size_t each);
 
-/// Concatenates contributions whose lengths differ.
-int collect_elements(Call call, TeamHandle handle, void* dest, const void* source,
-                     std::size_t count, std::size_t each);
-
 /// The library has one reduction for all the integers of one width and sign.
 template <class T>
 using Reduced = std::conditional_t<

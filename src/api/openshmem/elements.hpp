@@ -30,6 +30,16 @@ template <std::size_t kEach, Completion kCompletion>
              {in_heap(signal), value, op}, pe, kCompletion);
 }
 
+[[gnu::noinline]] inline void put_blocks(Call call, Strided blocks, int pe) {
+  blocks.dest = in_heap(blocks.dest);
+  put_strided(Library{}, call, blocks, pe);
+}
+
+[[gnu::noinline]] inline void get_blocks(Call call, Strided blocks, int pe) {
+  blocks.source = in_heap(blocks.source);
+  get_strided(Library{}, call, blocks, pe);
+}
+
 template <class T>
 [[gnu::noinline]] void put_one(Call call, T* dest, T value, int pe) {
   put_value(call, in_heap(dest), value, pe);

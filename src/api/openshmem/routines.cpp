@@ -5,7 +5,6 @@
 #include "api/openshmem/elements.hpp"
 #include "api/openshmem/lifecycle.hpp"
 #include "api/openshmem/lock.hpp"
-#include "api/openshmem/strided.hpp"
 #include "api/openshmem/teams.hpp"
 #include "api/services.hpp"
 

@@ -1,7 +1,7 @@
 // Makes the executable's global and static variables symmetric.
 //
 // One heap allocation mirrors the executable's image. Its writable pages are mapped in both places,
-// and its constants are copied. The waist sees only the mirror's addresses. A job of several
+// and its constants are copied. The core sees only the mirror's addresses. A job of several
 // executables has no mirror.
 #pragma once
 

@@ -1,7 +1,5 @@
 #include "api/openshmem/teams.hpp"
 
-#include <utility>
-
 #include "api/openshmem/extension.hpp"
 #include "api/openshmem/group.hpp"
 
@@ -18,21 +16,14 @@ const char* fault_of(const TeamRequest& request) {
   return request.config->num_contexts < 0 ? "num_contexts is negative" : nullptr;
 }
 
-/// Leaves the result alone in a PE that is not a member.
-int split(Call call, TeamHandle parent, int start, int stride, int size,
-          const TeamRequest& request) {
-  TeamHandle team = TeamHandle::kInvalid;
-  const int result = host::split_team(call, parent, start, stride, size, &team);
-  if (team == TeamHandle::kInvalid) return result;
+void hand_over(Call call, TeamHandle team, const TeamRequest& request) {
   *request.team = wrap(team);
-  if (request.mask != 0) {
-    in_job(call, [&] {
-      Extension& extension = Extension::get();
-      const std::scoped_lock lock(extension.teams_mutex);
-      extension.contexts_asked_for[team] = request.config->num_contexts;
-    });
-  }
-  return result;
+  if (team == TeamHandle::kInvalid || request.mask == 0) return;
+  in_job(call, [&] {
+    Extension& extension = Extension::get();
+    const std::scoped_lock lock(extension.teams_mutex);
+    extension.contexts_asked_for[team] = request.config->num_contexts;
+  });
 }
 
 }  // namespace
@@ -40,7 +31,10 @@ int split(Call call, TeamHandle parent, int start, int stride, int size,
 int split_strided(Call call, TeamHandle parent, int start, int stride, int size,
                   const TeamRequest& request) {
   if (const char* fault = fault_of(request)) return host::refuse(call, fault);
-  return split(call, parent, start, stride, size, request);
+  TeamHandle team = TeamHandle::kInvalid;
+  const int result = host::split_team(call, parent, start, stride, size, &team);
+  hand_over(call, team, request);
+  return result;
 }
 
 int split_2d(Call call, TeamHandle parent, int width, const TeamRequest& row,
@@ -48,24 +42,10 @@ int split_2d(Call call, TeamHandle parent, int width, const TeamRequest& row,
   for (const char* fault : {fault_of(row), fault_of(column)}) {
     if (fault != nullptr) return host::refuse(call, fault);
   }
-  const int size = rank_in_team(Library{}, call, parent).size;
-  if (size < 0) return 1;
-  if (width < 1) {
-    return host::refuse(call, concat("xrange is ", width, ", but must be at least 1").c_str());
-  }
-  width = std::min(width, size);
-  // Every member of the parent gets the same result from a split, so all stop at the same one.
-  int result = 0;
-  for (int first = 0; first < size && result == 0; first += width) {
-    result = split(call, parent, first, 1, std::min(width, size - first), row);
-  }
-  for (int first = 0; first < width && result == 0; ++first) {
-    result = split(call, parent, first, width, (size - first + width - 1) / width, column);
-  }
-  if (result != 0) {
-    destroy_team(call, unwrap(std::exchange(*row.team, SHMEM_TEAM_INVALID)));
-    destroy_team(call, unwrap(std::exchange(*column.team, SHMEM_TEAM_INVALID)));
-  }
+  TeamHandle teams[2]{};
+  const int result = host::split_2d(call, parent, width, &teams[0], &teams[1]);
+  hand_over(call, teams[0], row);
+  hand_over(call, teams[1], column);
   return result;
 }
 

@@ -1,5 +1,6 @@
 // The platform of both kinds of GPU.
 #include "backend/platform.hpp"
+#include "util/version.hpp"
 
 #include <optional>
 
@@ -117,7 +118,10 @@ class GpuPlatform final : public Platform {
     check_hip(
         hipModuleGetGlobal(&address, &bytes, static_cast<hipModule_t>(module), "anyshmem_state"),
         "the module was not built with <rocshmem/rocshmem.hpp>");
-    if (bytes != sizeof state) throw Error("the module was built with another version of anyshmem");
+    Version headers{};
+    stream_.copy(&headers, address, sizeof headers);
+    stream_.synchronize();
+    require_version(headers, "the module");
     upload(address, state);
   }
 

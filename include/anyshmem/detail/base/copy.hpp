@@ -1,4 +1,4 @@
-// Copying between two mapped addresses, by a group. No synchronization: the waist adds that.
+// A group copies between two mapped addresses. The callers in ops/ add the synchronization.
 #pragma once
 
 #include <anyshmem/detail/base/group.hpp>
@@ -48,9 +48,9 @@ ANYSHMEM_INLINE void copy_short(G group, std::byte* to, const std::byte* from, u
 template <class G>
 inline constexpr unsigned kRow = std::is_base_of_v<Thread, G> ? 1 : 32;
 
-/// Deals `count` items out to the group, kInFlight to a thread at a time. Calls `work(first,
+/// Divides `count` items among the group, kInFlight to a thread at a time. It calls `work(first,
 /// left)`, whose items are `first + k * kRow<G>` for each k < kInFlight with `k * kRow<G> < left`.
-/// Rows of a fixed length turn those into immediate offsets, which need no registers.
+/// Since kRow is a constant, those are immediate offsets, which need no registers.
 template <unsigned kInFlight, class G, class Work>
 ANYSHMEM_INLINE void for_each_tile(G group, std::size_t count, Work work) {
   constexpr unsigned kTile = kRow<G> * kInFlight;

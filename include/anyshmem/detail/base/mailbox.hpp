@@ -8,7 +8,7 @@
 
 namespace anyshmem::detail {
 
-/// Whoever wins this serves the batch.
+/// Returns true to exactly one caller, which then serves the batch.
 ANYSHMEM_INLINE bool claim(DeviceWaitState& wait_state, std::uint32_t batch) {
   return device::atomic(AtomicOp::kCompareSwap, &wait_state.batches_claimed, batch, batch - 1) ==
          batch - 1;
@@ -55,13 +55,14 @@ ANYSHMEM_INLINE void run_copies(G group, const Mailbox& mailbox, unsigned count)
   }
 }
 
-/// Runs a row of one errand per thread at a time. Rows are fetched in pairs, so that a put and its
-/// signal take one trip across the bus. Returns whether this thread has fetched a value.
+/// Runs the batch in rows of one operation for each thread. Rows are fetched in pairs, so that a
+/// put and its signal take one trip across the bus. Returns whether this thread has fetched a
+/// value.
 template <class G>
 ANYSHMEM_INLINE bool run_entries(G group, Mailbox& mailbox, unsigned count, bool one_gpu) {
   std::uint32_t phase = 0;
   bool fetched = false;
-  // Ranks run backwards, so that rank 0 has the row's last errand and can tell its phase.
+  // Ranks run backwards, so that rank 0 has the row's last operation and knows its phase.
   const unsigned place = group.size() - 1 - group.rank();
   MailboxOp entry{};
   MailboxOp next{};

@@ -2,8 +2,8 @@
 // That is why programs need no relocatable device code and no device link step.
 #pragma once
 
+#include <anyshmem/abi/layout.hpp>
 #include <anyshmem/abi/module.hpp>
-#include <anyshmem/abi/state.hpp>
 
 #if defined(__CUDACC__) || defined(__HIP__)
 #include <hip/hip_runtime.h>
@@ -12,10 +12,10 @@
 #if defined(__HIP__)
 // clang mangles a static name even with C linkage. It exports the variable because the host code
 // below names it, but not if it is marked as used, and AMD's loader finds only what is exported.
-static __constant__ anyshmem::detail::State anyshmem_state asm("anyshmem_state");
+static __constant__ anyshmem::detail::State anyshmem_state asm("anyshmem_state"){};
 #else
 extern "C" {
-static __constant__ __attribute__((used)) anyshmem::detail::State anyshmem_state;
+static __constant__ __attribute__((used)) anyshmem::detail::State anyshmem_state{};
 }
 #endif
 
@@ -25,7 +25,7 @@ namespace anyshmem::detail {
 #if defined(__HIP__)
 
 static void enrol_this_module() {
-  static const Module module([] {
+  static const Module module(kVersion, [] {
     Module::Symbols symbols{};
     symbols.error = hipGetSymbolAddress(&symbols.state, HIP_SYMBOL(anyshmem_state));
     return symbols;
@@ -56,7 +56,7 @@ static Module::Symbols find_symbols() {
   return symbols;
 }
 
-static const Module this_module(find_symbols);
+static const Module this_module(kVersion, find_symbols);
 
 #endif
 

@@ -16,18 +16,20 @@ ANYSHMEM_BOTH inline std::uint64_t waited_ns(SlowWait& wait) {
 ANYSHMEM_BOTH inline ReportKind due_report(SlowWait& wait, std::uint64_t waited, unsigned roll) {
   const bool is_overdue = waited > wait.job->timeout_ns;
   if (is_overdue && wait.problem.cause != Cause::kPollStalled &&
-      (wait.said & SlowWait::kHasTimedOut) == 0) {
-    wait.said |= SlowWait::kHasTimedOut | SlowWait::kHasReported;
+      (wait.reported & SlowWait::kHasTimedOut) == 0) {
+    wait.reported |= SlowWait::kHasTimedOut | SlowWait::kHasReported;
     return ReportKind::kFault;
   }
-  if (roll != 0 && roll != (wait.said & kLastRoll) && waited > kLongWaitNs) {
-    wait.said = std::uint8_t((wait.said & SlowWait::kHasTimedOut) | SlowWait::kHasReported | roll);
+  if (roll != 0 && roll != (wait.reported & kLastRoll) && waited > kLongWaitNs) {
+    wait.reported =
+        std::uint8_t((wait.reported & SlowWait::kHasTimedOut) | SlowWait::kHasReported | roll);
     return ReportKind::kAnswer;
   }
-  if ((waited <= wait.job->report_ns && !is_overdue) || (wait.said & SlowWait::kHasReported) != 0) {
+  if ((waited <= wait.job->report_ns && !is_overdue) ||
+      (wait.reported & SlowWait::kHasReported) != 0) {
     return ReportKind::kNone;
   }
-  wait.said |= SlowWait::kHasReported;
+  wait.reported |= SlowWait::kHasReported;
   return ReportKind::kStall;
 }
 

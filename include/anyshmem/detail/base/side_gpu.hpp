@@ -1,5 +1,5 @@
-// The runtime as a GPU's kernels reach it. Threads whose waits have become slow take turns to look
-// across the bus: for work in the mailbox, for a roll call, and for the order to stop.
+// How a GPU's kernels reach the library. Threads whose waits have become slow poll the host's
+// memory, one at a time: for work in the mailbox, for a roll call, and for the order to stop.
 #pragma once
 
 #include <anyshmem/abi/trace.hpp>
@@ -21,15 +21,15 @@ inline constexpr bool kWatched = true;
 /// Tries of a wait before it counts as slow: some 5 us.
 inline constexpr unsigned kEagerTries = 16;
 
-/// A look across the bus hides the awaited value for over a microsecond. Where no proxy depends on
-/// it, it is put off until that is a small part of the wait.
-inline constexpr std::uint64_t kUnattendedNs = 100'000;
+/// A thread that polls the host misses its own value for over a microsecond. Unless a proxy depends
+/// on the polls, they start only when that is a small part of the wait.
+inline constexpr std::uint64_t kPollHostAfterNs = 100'000;
 
 /// How long a long batch is left to the library's kernel: some 50 us.
 inline constexpr unsigned kKernelStartTries = 200;
 
-/// Returns false if another thread is looking. Nobody waits for the lock, and it is given up before
-/// returning, so lanes that run in step cannot block each other.
+/// Returns false if another thread is polling. No thread waits for the lock, and it is released
+/// before the return, so lanes that run in step cannot block each other.
 ANYSHMEM_OUTLINE bool poll_host(const Job* job) {
   DeviceWaitState& wait_state = *job->wait_state;
   if (device::load_relaxed(&wait_state.lock) != 0 ||
@@ -73,7 +73,8 @@ ANYSHMEM_INLINE bool check_abort(const Job& job) {
   return stopped_at != 0;
 }
 
-/// Hands a stall or a fault to the host. Of a crowd of either, only the first few get through.
+/// Reports a stall or a fault to the host. When many threads report, only the first fault and the
+/// first few stalls are kept.
 ANYSHMEM_OUTLINE void post(const SlowWait* wait, ReportKind kind) {
   const Job* job = wait->job;
   const bool is_fault = kind == ReportKind::kFault;
@@ -100,9 +101,9 @@ ANYSHMEM_OUTLINE bool idle(SlowWait* wait) {
   device::save_own_registers(&idle);
   if (wait->job == nullptr) return true;  // A module without State can wait, but not tell anyone.
   const std::uint64_t waited = waited_ns(*wait);
-  if (waited > kUnattendedNs) {
-    // One that times out stays until the host stops it, so that it can end no other PE's wait
-    // before that has been reported.
+  if (waited > kPollHostAfterNs) {
+    // A thread that has timed out goes on waiting until the host stops it. Otherwise it could end
+    // another PE's wait before that has been reported.
     const ReportKind kind =
         due_report(*wait, waited, device::load_relaxed(&wait->job->wait_state->roll));
     if (kind != ReportKind::kNone) {
@@ -111,15 +112,16 @@ ANYSHMEM_OUTLINE bool idle(SlowWait* wait) {
     }
   }
   const bool stop = check_abort(*wait->job);
-  if (stop || wait->job->has_proxy || waited > kUnattendedNs) {
-    // The others leave the memory system to those who work, for a small share of their wait.
+  if (stop || wait->job->has_proxy || waited > kPollHostAfterNs) {
+    // Threads that do not poll the host sleep for a small share of their wait, which leaves the
+    // memory's bandwidth to those that work.
     const auto nap_ns = unsigned(smaller<std::uint64_t>(waited / 64, 20'000));
     if (!poll_host(wait->job)) device::nap(nap_ns);
   }
   return !stop;
 }
 
-/// One poll in about this many is looked at.
+/// About one poll in this many is sampled.
 inline constexpr unsigned kPollsPerSample = 64;
 
 /// A loop of which no sample has come for this long has ended.

@@ -6,9 +6,10 @@
 
 namespace anyshmem::detail {
 
-/// One member's route through a round that spans nodes. Each node's first member collects its node,
-/// the leaders double up, and each hands the result down. A leader beyond the largest power of two
-/// counts as a child of another.
+/// One step of a member's route through a round that spans nodes. Each node's first member, its
+/// leader, gathers the node's values. The leaders combine theirs by recursive doubling, and each
+/// sends the result to its node. A leader beyond the largest power of two counts as another's
+/// child.
 struct Hop {
   enum Action { kSend, kReplace, kAppend, kPrepend, kDone };
   Action action;

@@ -7,7 +7,7 @@
 namespace anyshmem::detail {
 
 /// Arrays that loads and stores can reach: one symmetric array in the members of this node, or,
-/// with no table of distances, arrays at a regular stride.
+/// with no table of peer offsets, arrays at a regular stride.
 struct Arrays {
   const std::int64_t* peer_offsets;
   std::uintptr_t address;

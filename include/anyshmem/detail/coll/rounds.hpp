@@ -110,7 +110,7 @@ class Rounds {
   const int rank;
   const bool one_node;
 
-  /// Across nodes, where no greeting shows a stalled member who has arrived.
+  /// Tells stall reports that this member has arrived. Within one node its headers do that.
   ANYSHMEM_INLINE void mark_entered() {
     if (group.rank() == 0) device::store_relaxed(&team.entered, epoch_);
   }
@@ -206,7 +206,7 @@ class Rounds {
     }
   }
 
-  /// Within one node every member greets every other, in the slot of its rank.
+  /// Within one node every member sends its header to every other, in the slot of its rank.
   template <bool kRelease>
   ANYSHMEM_INLINE void send_headers() const {
     if (group.rank() >= size) return;

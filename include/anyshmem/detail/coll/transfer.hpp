@@ -85,7 +85,8 @@ template <class G, class PieceAt>
 ANYSHMEM_INLINE void push_all(G group, Call call, const Team& team, Participant participant,
                               int count, PieceAt piece_at) {
   const Participant copier = copier_of(group, participant);
-  // The first copier makes one round before that, in which it hands the proxy its pieces whole.
+  // Across nodes, the first copier begins with an extra pass (k < 0), in which it gives the proxy
+  // the pieces for unmapped members, undivided.
   ANYSHMEM_NO_UNROLL
   for (int k = copier.index == 0 && team.n_nodes > 1 ? -count : 0; k < count; ++k) {
     const unsigned step = (copier.index + count + k) % count;

@@ -1,4 +1,4 @@
-// Atomics, and the watch on the loops that programs make of them.
+// Atomics. A program may wait by looping on them, so they take part in stall reports.
 #pragma once
 
 #include <anyshmem/detail/path/choice.hpp>
@@ -17,7 +17,8 @@ ANYSHMEM_INLINE bool changed_nothing(const Atomic& operation, std::uint64_t old)
   }
 }
 
-/// Follows every atomic. Unchecked kernels watch only those of which waits are usually made.
+/// Samples an atomic as a possible poll. Unchecked kernels sample only the operations that programs
+/// usually wait with.
 ANYSHMEM_INLINE void progress_after_atomic(Call call, const void* symmetric, int pe,
                                            const Atomic& operation, std::uint64_t old) {
   const AtomicOp op = operation.op;

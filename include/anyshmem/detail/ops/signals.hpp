@@ -11,7 +11,7 @@ ANYSHMEM_INLINE PeerAddress locate_signal(G group, Call call, const Signal& sign
   const bool valid = require(call, signal.op == Signal::kSet || signal.op == Signal::kAdd,
                              {Cause::kBadSignalOp, std::uint64_t(std::int64_t{signal.op})}) &&
                      check_word(call, signal.address, 8);
-  return valid ? locate(group, call, signal.address, 8, pe) : PeerAddress{0, kUnmapped, -1};
+  return valid ? locate(group, call, signal.address, 8, pe) : PeerAddress::none();
 }
 
 template <class G>

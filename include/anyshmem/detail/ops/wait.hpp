@@ -101,7 +101,8 @@ ANYSHMEM_INLINE std::size_t await(G group, Call call, WaitMode mode, Quorum quor
   const auto wanted = [&](std::size_t i) {
     return condition.values != nullptr ? condition.values[i] : condition.value;
   };
-  // kAny starts anywhere, so that no index can hide another for ever. kAll never looks back.
+  // kAny starts at a random index, so that none is starved. kAll goes on from the first variable
+  // that did not hold, and does not read the earlier ones again.
   std::size_t start = quorum == Quorum::kAny && count > 1
                           ? std::size_t(device::cycles() * 0x9e3779b97f4a7c15 >> 32) % count
                           : 0;

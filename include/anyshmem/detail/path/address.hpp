@@ -26,6 +26,10 @@ struct PeerAddress {
   std::int64_t peer_offset;
   int pe;  ///< In the world; -1 if a check failed.
 
+  ANYSHMEM_BOTH static PeerAddress none() { return {0, kUnmapped, -1}; }
+  ANYSHMEM_BOTH PeerAddress operator+(std::size_t bytes) const {
+    return {address + bytes, peer_offset, pe};
+  }
   [[nodiscard]] ANYSHMEM_BOTH bool valid() const { return !kChecked || pe >= 0; }
   [[nodiscard]] ANYSHMEM_BOTH bool is_direct() const { return peer_offset != kUnmapped; }
   template <class T = std::byte>
@@ -41,7 +45,7 @@ template <class G>
 ANYSHMEM_INLINE PeerAddress locate(G group, Call call, const void* symmetric, std::size_t bytes,
                                    int pe) {
   pe = world_pe(group, call, pe);
-  if (kChecked && (pe < 0 || !check_heap(call, symmetric, bytes))) return {0, kUnmapped, -1};
+  if (kChecked && (pe < 0 || !check_heap(call, symmetric, bytes))) return PeerAddress::none();
   const std::int64_t peer_offset =
       unsigned(pe) < state().n_near ? state().peer_offsets[pe] : job_of(call)->peer_offsets[pe];
   return {address_of(symmetric), peer_offset, pe};

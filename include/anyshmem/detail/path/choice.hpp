@@ -94,6 +94,12 @@ ANYSHMEM_OUTLINE void drain(G group, Call call) {
   group.sync();
 }
 
+/// Completes the group's moves to and from one PE, and synchronizes the group.
+template <class G>
+ANYSHMEM_INLINE void complete_moves(G group, Call call, PeerAddress at) {
+  at.is_direct() ? group.sync() : drain(group, call);
+}
+
 /// An address that loads and stores can use, even under chaos mode, or null.
 ANYSHMEM_INLINE void* mapped_address(Call call, PeerAddress at) {
   if (!at.is_direct()) at.peer_offset = job_of(call)->mapped[at.pe];

@@ -37,7 +37,8 @@ ANYSHMEM_OUTLINE void carry_out(Request* request) {
       std::uint64_t* known_head = &job().tail->known_head;
       request->head = device::load_relaxed(known_head);
       if (ticket == request->head + kRingSlots) {
-        // Only the first in the queue looks across the bus, where a crowd would be served in turn.
+        // Only the first producer in the queue reads the host's memory, since the bus serves the
+        // loads of one line one after another.
         request->head = device::load_relaxed(&ring.head);
         device::store_relaxed(known_head, request->head);
       }

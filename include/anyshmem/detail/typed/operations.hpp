@@ -1,7 +1,8 @@
 // Every operation that the typed layer forwards to.
 #pragma once
 
-#include <anyshmem/detail/coll/alltoallv.hpp>
+#include <anyshmem/detail/coll/alltoalls.hpp>
+#include <anyshmem/detail/coll/collect.hpp>
 #include <anyshmem/detail/coll/reduce.hpp>
 #include <anyshmem/detail/ops/atomics.hpp>
 #include <anyshmem/detail/ops/context.hpp>

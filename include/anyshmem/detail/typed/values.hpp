@@ -1,9 +1,54 @@
-// Puts, gets and atomics of one typed value, for both interfaces.
+// Turns typed arguments into the bytes and words that the operations take.
 #pragma once
 
 #include <anyshmem/detail/typed/operations.hpp>
 
+// Only named here, so that a program which does not use them is spared their headers.
+struct __half;  // NOLINT(bugprone-reserved-identifier)
+#if defined(__CUDACC__) || defined(ANYSHMEM_DEVICE_CUDA)
+#define ANYSHMEM_BFLOAT16 __nv_bfloat16
+#else
+#define ANYSHMEM_BFLOAT16 __hip_bfloat16
+#endif
+struct ANYSHMEM_BFLOAT16;  // NOLINT(bugprone-reserved-identifier)
+
 namespace anyshmem::detail {
+
+/// What the library computes with in place of T.
+template <class T>
+struct ElementOf {
+  using Type = T;
+};
+template <>
+struct ElementOf<__half> {
+  using Type = Half;
+};
+template <>
+struct ElementOf<ANYSHMEM_BFLOAT16> {
+  using Type = Bfloat16;
+};
+template <>
+struct ElementOf<long long> {
+  using Type = long;
+};
+template <class T>
+using Element = typename ElementOf<T>::Type;
+
+/// Keeps a value argument out of template deduction, so that it converts to the pointer's type.
+template <class T>
+using Value = std::enable_if_t<true, T>;
+
+template <class T>
+ANYSHMEM_INLINE std::size_t bytes_in(std::size_t count) {
+  return bytes_of(count, sizeof(std::conditional_t<std::is_void_v<T>, char, Element<T>>));
+}
+
+template <class T>
+ANYSHMEM_INLINE Reduce<Element<T>> reduction(Collective kind, Reduction op, T* dest,
+                                             const T* source, std::size_t count) {
+  return {kind, op, reinterpret_cast<Element<T>*>(dest),
+          reinterpret_cast<const Element<T>*>(source), count};
+}
 
 template <class T>
 ANYSHMEM_INLINE void put_value(Call call, T* dest, T value, int pe) {

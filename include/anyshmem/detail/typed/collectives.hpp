@@ -1,0 +1,53 @@
+// The families of collectives. Each function is one line that forwards to coll/.
+#pragma once
+
+#include <anyshmem/detail/typed/define.hpp>
+
+// clang-format off
+// The row's type is the group here, so that a template is instantiated only when it is used.
+#define ANYSHMEM_SYNC(N, side, G, D, F, L, all_name, team_name, kind) \
+  F##_NULLARY(D, L, N, G, side void, all_name, \
+      detail::synchronize(T{}, call, detail::TeamHandle::kWorld, detail::Collective::kind)) \
+  F(D, L, N, G, , side void, team_name, (D##_TEAM team), \
+      detail::synchronize(T{}, call, D##_TEAM_OF(team), detail::Collective::kind))
+#define ANYSHMEM_SYNCS(...) ANYSHMEM_SCOPES(ANYSHMEM_SYNC, __VA_ARGS__, _sync_all, _sync, kSync) \
+  ANYSHMEM_SCOPES(ANYSHMEM_SYNC, __VA_ARGS__, _barrier_all, _barrier, kBarrier)
+
+// `s` is what follows the verb in an untyped name, such as `mem`.
+#define ANYSHMEM_COPY(N, side, G, D, F, L, type, n, name, kind, root_parameter, root) \
+  F(D, L, N, type, n, side void, name, (D##_TEAM team, type* dest, const type* source, \
+      D##_COUNT nelems ANYSHMEM_LIST root_parameter), \
+      detail::copy_collective(G{}, call, D##_TEAM_OF(team), \
+          {detail::Collective::kind, dest, source, detail::bytes_in<T>(nelems), root}))
+#define ANYSHMEM_COPIES(N, side, G, D, F, L, type, n, s) \
+  ANYSHMEM_COPY(N, side, G, D, F, L, type, n, _broadcast##s, kBroadcast, (, int pe_root), pe_root) \
+  ANYSHMEM_COPY(N, side, G, D, F, L, type, n, _alltoall##s, kAlltoall, (), 0) \
+  ANYSHMEM_COPY(N, side, G, D, F, L, type, n, _fcollect##s, kFcollect, (), 0)
+
+#define ANYSHMEM_COLLECT(N, side, G, D, F, L, type, n) \
+  F(D, L, N, type, n, side int, _collect, \
+      (D##_TEAM team, type* dest, const type* source, D##_COUNT nelems), \
+      detail::collect(G{}, call, D##_TEAM_OF(team), dest, source, nelems, detail::bytes_in<T>(1)))
+
+#define ANYSHMEM_ALLTOALLV(N, side, G, D, F, L, type, n) \
+  F(D, L, N, type, n, side void, _alltoallv, (D##_TEAM team, type* dest, \
+      const std::size_t* dest_nelems, const std::size_t* dest_offsets, const type* source, \
+      const std::size_t* source_nelems, const std::size_t* source_offsets), \
+      detail::alltoallv(G{}, call, D##_TEAM_OF(team), {dest, dest_nelems, dest_offsets}, \
+          {source, source_nelems, source_offsets}, detail::bytes_in<T>(1)))
+
+// In a reduction, `n` includes the operator.
+#define ANYSHMEM_REDUCTION_OF(kind, op) \
+  detail::reduction<T>(detail::Collective::kind, detail::Reduction::op, dest, source, nreduce)
+#define ANYSHMEM_REDUCTION(N, side, G, D, F, L, type, n, op, name, kind) \
+  F(D, L, N, type, n, side int, name, \
+      (D##_TEAM team, type* dest, const type* source, D##_COUNT nreduce), \
+      detail::reduce(G{}, call, D##_TEAM_OF(team), ANYSHMEM_REDUCTION_OF(kind, op)))
+
+/// These apply X(D, F, L, type, n, operator) to each operator of their kind.
+#define ANYSHMEM_ARITHMETIC(X, D, F, L, type, n) \
+  X(D, F, L, type, n##_sum, kSum) X(D, F, L, type, n##_prod, kProd) \
+  X(D, F, L, type, n##_min, kMin) X(D, F, L, type, n##_max, kMax)
+#define ANYSHMEM_BITWISE(X, D, F, L, type, n) \
+  X(D, F, L, type, n##_and, kAnd) X(D, F, L, type, n##_or, kOr) X(D, F, L, type, n##_xor, kXor)
+// clang-format on
