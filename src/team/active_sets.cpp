@@ -1,7 +1,5 @@
 #include "team/active_sets.hpp"
 
-#include "api/entry.hpp"
-
 namespace anyshmem::detail {
 namespace {
 
@@ -16,23 +14,6 @@ void await_member(Call call, int pe, Arrived arrived) {
 }
 
 }  // namespace
-
-TeamHandle host::active_set(Call call, int start, int log_stride, int size, const void* sync) {
-  return in_job(call, [&] {
-    const Topology& topology = runtime().topology();
-    const bool sane = start >= 0 && size >= 1 && log_stride >= 0 && log_stride < 31;
-    const int stride = sane && size > 1 ? 1 << log_stride : 1;
-    const bool fits = sane && start + std::int64_t{stride} * (size - 1) < topology.n_pes;
-    const int along = fits ? topology.my_pe - start : -1;
-    if (along < 0 || along % stride != 0 || along / stride >= size) {
-      throw Error("the active set with start ", start, ", log stride ", log_stride, " and size ",
-                  size, fits ? " does not include this PE" : " does not fit in the job");
-    }
-    const std::uint64_t offset = address_of(sync) - address_of(runtime().heap().base());
-    return runtime().active_sets().team_of(
-        call, start, stride, size, offset < topology.heap_limit ? offset : ActiveSets::kNoSync);
-  });
-}
 
 TeamHandle ActiveSets::team_of(Call call, int start, int stride, int size, std::uint64_t sync) {
   const Key key{std::uint64_t(start) << 42 | std::uint64_t(stride) << 21 | size, sync};
