@@ -73,6 +73,7 @@ foreach(part ${parts})
 endforeach()
 include(cmake/libraries.cmake)
 include(cmake/install.cmake)
+include(cmake/third-party.cmake)
 
 if(BUILD_TESTING)
   include(cmake/suites.cmake)
