@@ -74,24 +74,23 @@ double time_origin(Workspace& space, const Work& work) {
 
 template <bool kBusy>
 Trial time_host_fetch_add(Workspace& space, std::size_t bytes) {
-  struct Tally {
+  struct Adds {
     std::uint64_t added = 0;
     bool in_order = true;
   };
-  const auto tally = std::make_shared<Tally>();
+  const auto adds = std::make_shared<Adds>();
   const auto run = [=, &space](int iterations) {
-    tally->added = iterations;
+    adds->added = iterations;
     return time_origin<kBusy>(space, [&] {
-      for (std::uint64_t i = 0; i < tally->added; ++i) {
+      for (std::uint64_t i = 0; i < adds->added; ++i) {
         if (rocshmem_uint64_atomic_fetch_add(&space.words()->signal, std::uint64_t{1}, 1) != i) {
-          tally->in_order = false;
+          adds->in_order = false;
         }
       }
     });
   };
   return {{}, bytes, run, [=, &space] {
-            return tally->in_order &&
-                   space.read_words().signal == (space.pe == 1 ? tally->added : 0);
+            return adds->in_order && space.read_words().signal == (space.pe == 1 ? adds->added : 0);
           }};
 }
 

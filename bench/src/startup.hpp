@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "../../examples/common/resources.hpp"
-#include "meeting.hpp"
+#include "rendezvous.hpp"
 #include "report.hpp"
 
 namespace bench {
@@ -26,15 +26,15 @@ class Startup {
       library_.emplace();
       return;
     }
-    line_up("contexts");
+    barrier("contexts");
     const double device_before = used_on_device();
     const double host_before = resident_on_host();
-    line_up("init");
+    barrier("init");
     double seconds = seconds_of([&] { library_.emplace(); });
 
     rocshmem::rocshmem_barrier_all();
     const double pes = rocshmem::rocshmem_n_pes();
-    if (has_gpu && meeting::available()) {
+    if (has_gpu && rendezvous::available()) {
       add("memory_device", "MiB", (used_on_device() - device_before) / pes / kMiB);
       add("memory_context", "MiB", device_before / pes / kMiB);
     }
@@ -56,9 +56,9 @@ class Startup {
     rows_.push_back({name, 0, unit, {value}});
   }
 
-  static void line_up(const char* name) {
-    if (!meeting::available()) return;
-    meeting::line_up(name, rocshmem::rocshmem_my_pe(), rocshmem::rocshmem_n_pes());
+  static void barrier(const char* name) {
+    if (!rendezvous::available()) return;
+    rendezvous::barrier(name, rocshmem::rocshmem_my_pe(), rocshmem::rocshmem_n_pes());
   }
 
   template <class Work>

@@ -20,7 +20,7 @@ inline void check(hipError_t result, const char* call) {
   if (result != hipSuccess) fail(std::string(call) + ": " + hipGetErrorString(result));
 }
 
-/// Deals the node's GPUs out to the PEs. Call it before `Library` is made.
+/// Assigns the node's GPUs to the PEs. Call it before `Library` is made.
 inline void choose_device() {
   int devices = 0;
   HIP_CHECK(hipGetDeviceCount(&devices));

@@ -1,4 +1,5 @@
-// The host side of the Jacobi solve: deals the plate out, launches the kernel, gathers the result.
+// The host side of the Jacobi solve: distributes the plate, launches the kernel, gathers the
+// result.
 #pragma once
 
 #include <algorithm>

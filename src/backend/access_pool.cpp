@@ -1,11 +1,12 @@
 #include "backend/access_pool.hpp"
+
 #include <anyshmem/detail/base/copy.hpp>
 #include <cstring>
 
 namespace anyshmem::detail {
 
 AccessPool::AccessPool(Platform& platform, bool host_heap) : platform_(platform) {
-  idle_.push_back(platform_.make_access());  // While no kernel can be in the way.
+  idle_.push_back(platform_.make_access());  // Now, no running kernel can block this.
   current = this;
   beside_gpu = platform.facts().is_gpu;
   heap_is_host = host_heap || !beside_gpu;

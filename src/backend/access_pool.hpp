@@ -10,11 +10,9 @@ namespace anyshmem::detail {
 class AccessPool {
  public:
   AccessPool(Platform& platform, bool host_heap);
-  AccessPool(const AccessPool&) = delete;
-  AccessPool& operator=(const AccessPool&) = delete;
   ~AccessPool();
 
-  // The one that exists, with the facts that every call asks for.
+  // There is one pool at a time. These are static because every host call reads them.
   static inline AccessPool* current = nullptr;
   static inline bool beside_gpu = false;
   static inline bool heap_is_host = true;
@@ -25,7 +23,7 @@ class AccessPool {
   void zero(std::byte* at, std::size_t bytes);
 
  private:
-  /// A thread borrows a port for one call, so that none waits for another's.
+  /// Each call borrows a DeviceAccess of its own, so that threads never wait for each other.
   template <class Use>
   void with_access(Use use);
 

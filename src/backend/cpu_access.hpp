@@ -6,7 +6,7 @@
 
 namespace anyshmem::detail {
 
-/// The port to memory that only CPUs touch.
+/// Accesses memory that only CPUs touch, with plain loads and stores.
 class CpuAccess final : public DeviceAccess {
  public:
   [[nodiscard]] bool is_host() const override { return true; }
@@ -18,7 +18,7 @@ class CpuAccess final : public DeviceAccess {
       copy_alone(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
       return;
     }
-    // One side may be a packed message, and the other a word that somebody watches.
+    // One side may be a packed message, and the other a word that a thread polls.
     std::uint64_t words[2];
     move_words(words, from, bytes, address_of(from));
     move_words(to, words, bytes, address_of(to));

@@ -38,7 +38,7 @@ class DeviceAccess {
   /// Completes all operations. It costs some microseconds on a GPU, so batch before it.
   virtual void flush() = 0;
 
-  /// Makes a page-aligned staging buffer fast to copy to and from, while the port lives.
+  /// Makes a page-aligned staging buffer fast to copy to and from, while this object lives.
   virtual void pin(void* buffer, std::size_t bytes) = 0;
 };
 

@@ -6,12 +6,16 @@
 
 namespace anyshmem::detail {
 
+/// Clears a failed call's error, which the program would otherwise find with hipGetLastError.
+inline bool succeeded(hipError_t result) {
+  if (result != hipSuccess) static_cast<void>(hipGetLastError());
+  return result == hipSuccess;
+}
+
 /// Throws what was tried and what the device's runtime says.
 template <class... Parts>
 void check_hip(hipError_t result, const Parts&... tried) {
-  if (result == hipSuccess) return;
-  static_cast<void>(hipGetLastError());  // Ours to report, so nobody should find it later.
-  throw Error(tried..., ": ", hipGetErrorString(result));
+  if (!succeeded(result)) throw Error(tried..., ": ", hipGetErrorString(result));
 }
 
 }  // namespace anyshmem::detail

@@ -1,9 +1,5 @@
 #include "backend/host_window.hpp"
 
-#include <unistd.h>
-
-#include <cstring>
-
 #include "backend/memory_limits.hpp"
 
 namespace anyshmem::detail {

@@ -2,18 +2,18 @@
 #pragma once
 
 #include <hip/hip_runtime.h>
-#include "backend/service_kernels.hpp"
 
 #include <algorithm>
 #include <anyshmem/detail/base/side.hpp>
 
 #include "backend/hip_check.hpp"
+#include "backend/service_kernels.hpp"
 
 #if !defined(__CUDACC__) && !defined(__HIP__)
 #include "diag/call_site.hpp"
 #endif
 
-// A quarter of a multiprocessor's registers, so that these fit beside the program's kernels.
+// These kernels use at most a quarter of a multiprocessor's registers, to fit beside the program's.
 #define ANYSHMEM_KERNEL __global__ __launch_bounds__(kThreads, 4) void
 
 namespace anyshmem::detail::kernels {
@@ -60,7 +60,7 @@ hipError_t launch_kernel(void (*kernel)(Parameters...), Shape shape, void** argu
 __device__ inline void await_predecessor() {}
 
 #if !defined(__HIP__)
-/// Lets a report of the kernel's say where the program queued it.
+/// Records the launch's stack, so that the kernel's reports can name the program's line.
 template <class... Parameters>
 __global__ void launched_from(CallSite::Frames frames, void (*kernel)(Parameters...),
                               Parameters... arguments) {
@@ -76,7 +76,7 @@ hipError_t launch_kernel(void (*kernel)(Parameters...), Shape shape, void** argu
   return hipLaunchKernel(reinterpret_cast<const void*>(kernel), shape.groups, shape.threads,
                          arguments, 0, stream);
 #else
-  // Fibers would only take turns, so there is one. Chaos mode has two waves, to find their races.
+  // More fibers would add no speed, so one thread runs. Chaos mode runs two waves, to find races.
   const unsigned threads = std::min(shape.threads, state().chaos ? 64U : 1U);
   CallSite::Frames frames = CallSite::Frames::here();
   std::array<void*, 2 + sizeof...(Parameters)> all{&frames, static_cast<void*>(&kernel)};

@@ -84,25 +84,26 @@ MemoryLimits find_memory_limits(const DeviceFacts& facts, const Settings& settin
                 limits_behind(ENOMEM));
   }
 
-  MemoryLimits room;
-  room.teams =
-      std::clamp(std::bit_floor(std::min(file, addresses) / 16), kWindowGranule, room.teams);
-  room.narrow({settings.heap_size.value_or(kNoLimit), Bound::kSetting});
-  room.narrow({round_down(addresses - 2 * room.teams, kWindowGranule), Bound::kAddresses});
+  MemoryLimits limits;
+  limits.teams =
+      std::clamp(std::bit_floor(std::min(file, addresses) / 16), kWindowGranule, limits.teams);
+  limits.narrow({settings.heap_size.value_or(kNoLimit), Bound::kSetting});
+  limits.narrow({round_down(addresses - 2 * limits.teams, kWindowGranule), Bound::kAddresses});
   if (!host_heap) {
-    room.narrow({facts.heap_capacity, Bound::kDevice});
-    return room;
+    limits.narrow({facts.heap_capacity, Bound::kDevice});
+    return limits;
   }
-  room.narrow({round_down(file - room.teams, kWindowGranule), Bound::kFileSize});
+  limits.narrow({round_down(file - limits.teams, kWindowGranule), Bound::kFileSize});
   // Host memory is promised lazily and running out kills the process, so each PE gets its share.
   const auto limit = cgroup_memory_limit();
   if (limit) {
     // The group also pays for the processes themselves, and for their page tables.
     const std::uint64_t share = less_or_zero((*limit - *limit / 16) / pes, footprint().own_memory);
-    room.narrow({std::max(round_down(share, kWindowGranule), kWindowGranule), Bound::kCgroup});
+    limits.narrow({std::max(round_down(share, kWindowGranule), kWindowGranule), Bound::kCgroup});
   }
-  room.narrow({std::min(machine_memory_bytes(), limit.value_or(kNoLimit)) / pes, Bound::kMachine});
-  return room;
+  limits.narrow(
+      {std::min(machine_memory_bytes(), limit.value_or(kNoLimit)) / pes, Bound::kMachine});
+  return limits;
 }
 
 std::uint64_t window_alignment(std::uint64_t bytes) {

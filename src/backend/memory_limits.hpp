@@ -12,18 +12,18 @@ struct MemoryLimits {
   Bound bound = Bound::kDevice;                  ///< What keeps the heap from being larger.
   std::uint64_t teams = std::uint64_t{1} << 30;  ///< For the team records of each side.
 
-  /// Keeps what both allow.
+  /// Lowers each limit to the other's, where that is smaller.
   void narrow(const MemoryLimits& other);
-  /// As in "a limit set by ...".
+  /// Returns the words that complete "a limit set by ...".
   [[nodiscard]] const char* name_bound() const;
 };
 
-/// For one of the `pes` PEs of a machine. Throws if a limit leaves no room for a job.
+/// Finds the limits of one of a machine's `pes` PEs. Throws if a limit leaves no room for a job.
 MemoryLimits find_memory_limits(const DeviceFacts& facts, const Settings& settings,
                                 std::uint64_t pes);
 
-/// Where a PE's own window of this size starts: at a multiple of the result, which is as large as
-/// a block may ask for unless addresses are short. Finding such a place takes that many more.
+/// Returns the alignment of a PE's own window: the largest that a block may ask for, unless the
+/// address space is short. Aligning the window reserves that many more addresses.
 std::uint64_t window_alignment(std::uint64_t bytes);
 
 }  // namespace anyshmem::detail

@@ -19,7 +19,7 @@ ANYSHMEM_KERNEL serve_kernel(Mailbox* mailbox, DeviceWaitState* wait_state, unsi
 }
 
 ANYSHMEM_KERNEL clock_kernel(ClockProbe* probe) {
-  const std::uint64_t deadline = device::now_ns() + ClockProbe::kPatienceNs;
+  const std::uint64_t deadline = device::now_ns() + ClockProbe::kTimeoutNs;
   std::uint64_t answered = 0;
   ANYSHMEM_NO_UNROLL
   for (std::uint64_t& answer : probe->answers) {

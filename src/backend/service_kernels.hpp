@@ -15,7 +15,7 @@ inline constexpr unsigned kThreads = 256;
 
 /// In pinned memory. Each time that `asked` rises, the kernel answers with its clock's reading.
 struct ClockProbe {
-  static constexpr std::uint64_t kPatienceNs = 20'000'000'000;
+  static constexpr std::uint64_t kTimeoutNs = 20'000'000'000;
   std::uint64_t asked;
   alignas(128) std::uint64_t answers[32];
 };

@@ -18,7 +18,7 @@
 namespace anyshmem::detail {
 namespace {
 
-/// The variables of a launcher. A name is empty where it has none.
+/// The environment variables of a launcher. A name is empty if the launcher has no such variable.
 struct Signature {
   Launcher kind;
   std::string_view marker;
@@ -28,9 +28,9 @@ struct Signature {
   std::string_view local_size;
 };
 
-// Innermost first. Slurm may set PMI_RANK as well, so MPICH's own launcher is known by another
-// variable, and a bare PMI comes later. A batch script has SLURM_PROCID but is no step. PALS is
-// the mpiexec of HPE Cray machines.
+// Where launchers nest, the inner one comes first. Slurm may set PMI_RANK as well, so MPICH's own
+// launcher is known by another variable, and a bare PMI comes later. A batch script has
+// SLURM_PROCID but is no step. PALS is the mpiexec of HPE Cray machines.
 constexpr std::array<Signature, 9> kSignatures{{
     {Launcher::kAnyshmemRun, "ANYSHMEM_JOB", "ANYSHMEM_PE", "ANYSHMEM_N_PES", "", ""},
     {Launcher::kTorchrun, "TORCHELASTIC_RUN_ID", "RANK", "WORLD_SIZE", "LOCAL_RANK",
@@ -164,7 +164,7 @@ bool is_inherited(const Environment& environment, Launcher kind) {
 
 constexpr const char* kTaken = "ANYSHMEM_TAKEN";  ///< Entries of the form "<place>@<pid>;".
 
-/// Equal in a process and its children, unless another launch lies between them.
+/// A digest of the launcher's variables, which children inherit unless they are launched anew.
 std::string place_of(const Environment& environment, const Signature& signature) {
   std::vector<std::string_view> names{signature.marker, signature.rank, signature.size};
   if (signature.kind == Launcher::kTorchrun) names.emplace_back("TORCHELASTIC_ERROR_FILE");

@@ -28,8 +28,8 @@ struct Launch {
   Launcher kind = Launcher::kAlone;
   int rank = 0;
   int size = 1;
-  int local_rank = 0;  ///< Among the job's processes on this machine; `rank` where not told.
-  int local_size = 1;  ///< How many those are; `size` where not told.
+  int local_rank = 0;  ///< The rank on this machine, or `rank` if the launcher gives none.
+  int local_size = 1;  ///< The processes on this machine, or `size` if the launcher gives none.
   /// Under anyshmem-run, the job id as text. Under srun, if the step lies on one machine, a name
   /// that no other running step has.
   std::string job{};
@@ -53,7 +53,7 @@ Launch detect_launch(const Environment& environment = process_environment());
 void take_place();
 
 /// Tells MPICH's mpirun that this process is about to end on purpose, as MPI_Finalize would.
-/// Without that, whether it reports the process's status or a crash is a race.
+/// Otherwise a race decides whether mpirun reports the exit status or a crash.
 void take_leave_of_pmi();
 
 std::string_view launcher_name(Launcher kind);

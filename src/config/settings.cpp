@@ -16,7 +16,7 @@
 namespace anyshmem::detail {
 namespace {
 
-/// Ours, but not settings: the launcher passes them to its PEs, and a PE the last to its children.
+/// These have our prefix but are not settings: the launcher and the PEs set them for children.
 constexpr std::array<std::string_view, 5> kLauncherVariables{
     "ANYSHMEM_PE", "ANYSHMEM_N_PES", "ANYSHMEM_MPS_SHARE", "ANYSHMEM_JOB", "ANYSHMEM_TAKEN"};
 
@@ -43,12 +43,6 @@ std::string_view nearest_name(std::string_view name, const std::vector<std::stri
   });
 }
 
-std::string joined(const std::vector<std::string_view>& names, std::string_view separator) {
-  std::string text;
-  for (const std::string_view name : names) text += concat(text.empty() ? "" : separator, name);
-  return text;
-}
-
 }  // namespace
 
 Environment process_environment() {
@@ -65,7 +59,7 @@ Environment process_environment() {
 Settings read_settings(const Environment& environment) {
   Settings settings;
   for (const Setting& setting : settings_table()) {
-    // Backwards, so that every spelling is checked and the first has the last word.
+    // The loop runs backwards so that every spelling is checked and the first one wins.
     for (std::size_t i = setting.names.size(); i-- > 0;) {
       const auto variable = environment.find(setting.names[i]);
       if (variable == environment.end()) continue;
@@ -102,8 +96,10 @@ std::vector<std::string> unknown_setting_warnings(const Environment& environment
 std::string describe_settings(const Environment& environment) {
   std::ostringstream text;
   for (const Setting& setting : settings_table()) {
-    text << joined(setting.names, ", ") << "\n    " << setting.meaning
-         << "\n    Values: " << setting.reader.allowed
+    for (const std::string_view name : setting.names) {
+      text << (name == setting.names.front() ? "" : ", ") << name;
+    }
+    text << "\n    " << setting.meaning << "\n    Values: " << setting.reader.allowed
          << ". Default: " << (setting.default_value.empty() ? "unset" : setting.default_value)
          << ".\n";
     for (const std::string_view name : setting.names) {
@@ -111,17 +107,6 @@ std::string describe_settings(const Environment& environment) {
         text << "    Now: " << name << '=' << printable(variable->second) << '\n';
       }
     }
-  }
-  return text.str();
-}
-
-std::string settings_markdown() {
-  std::ostringstream text;
-  text << "| Variable | Values | Default | Meaning |\n|---|---|---|---|\n";
-  for (const Setting& setting : settings_table()) {
-    text << "| `" << joined(setting.names, "`, `") << "` | " << setting.reader.allowed << " | "
-         << (setting.default_value.empty() ? "unset" : setting.default_value) << " | "
-         << setting.meaning << " |\n";
   }
   return text.str();
 }

@@ -5,7 +5,6 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace anyshmem::detail {
@@ -68,9 +67,6 @@ std::vector<std::string> unknown_setting_warnings(
 /// Every setting with its values, default, meaning and present value, for anyshmem-info and
 /// SHMEM_INFO. Bad values are shown as they are.
 std::string describe_settings(const Environment& environment = process_environment());
-
-/// The table in docs/settings.md.
-std::string settings_markdown();
 
 /// A size for messages, as "512 MiB" or "1.5 GiB".
 std::string format_bytes(std::uint64_t bytes);

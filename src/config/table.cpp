@@ -64,7 +64,7 @@ Reader size(T Settings::*field, std::uint64_t least, std::uint64_t most) {
           }};
 }
 
-// To OpenSHMEM the size is a least one, which may be 0. A heap without a cap meets that.
+// OpenSHMEM defines the size as a minimum, which may be 0. A heap without a cap satisfies that.
 Reader cap(std::optional<std::uint64_t> Settings::*field, std::uint64_t most) {
   const Reader bytes = size(field, 1, most);
   return {bytes.allowed + ", or 0 for none", [=](std::string_view text, Settings& settings) {
@@ -77,7 +77,7 @@ enum class Never : std::uint8_t { kAllowed, kRefused };
 
 template <class T>
 Reader duration(T Settings::*field, Never never) {
-  // Far beyond any job, yet no clock overflows when it is counted in nanoseconds.
+  // This is longer than any job, yet still fits in 64 bits as nanoseconds.
   constexpr double kLongest = 1e9;
   return {concat("a time such as 30, 0.5s, 200ms or 2min",
                  never == Never::kAllowed ? ", or 0 for never" : ", above 0"),

@@ -12,7 +12,7 @@ namespace anyshmem::detail {
 /// The values that a setting takes, and where they go.
 struct Reader {
   std::string allowed;
-  /// False if the text, trimmed, is no such value.
+  /// Stores the trimmed text's value, or returns false if the value is not allowed.
   std::function<bool(std::string_view text, Settings& settings)> read;
   bool reads_empty = false;  ///< Otherwise an empty value counts as unset.
 };
@@ -20,7 +20,7 @@ struct Reader {
 struct Setting {
   std::vector<std::string_view> names;  ///< Where several are set, the first wins.
   Reader reader;
-  std::string_view default_value;  ///< Empty where no value means the same as leaving it unset.
+  std::string_view default_value;  ///< Empty if no value is equivalent to leaving it unset.
   std::string_view meaning;
 };
 

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <anyshmem/abi/cpu_kernel.hpp>
 #include <anyshmem/detail/arch/word.hpp>
-#include <array>
 #include <csignal>
 #include <cstdio>
 #include <fstream>
@@ -18,13 +17,14 @@
 #include <string_view>
 
 #include "util/error.hpp"
+#include "util/per_thread.hpp"
 
 namespace anyshmem::detail {
 namespace {
 
 constinit thread_local CallSite::Frames last_launch{};
 
-/// The program, whose name is empty, or a shared library. Nothing has the null name.
+/// The program, whose name is empty, or a shared library. A null name means that none was found.
 struct Object {
   const char* name = nullptr;
   std::uintptr_t base = 0;
@@ -32,7 +32,7 @@ struct Object {
   bool operator==(const Object&) const = default;
 };
 
-/// Not by dladdr, which waits for a dlopen in another thread, and that may be what is stuck.
+/// This avoids dladdr, which would block behind another thread that is stuck in dlopen.
 Object object_at(const void* address) {
   struct Search {
     std::uintptr_t address;
@@ -66,8 +66,8 @@ std::string shell_word(std::string_view text) {
   return word + "'";
 }
 
-/// Asks for the lines of the frames in the object that called the library. Empty if that is only
-/// the start of one of our own threads.
+/// Builds the command that resolves the frames in the object that called the library. It is empty
+/// if the stack is that of one of the library's own threads.
 std::string addr2line_command(const CallSite::Frames& stack) {
   const std::span frames(stack.addresses.data(), stack.count);
   const Object ours = object_at(&interpreter_site);
@@ -112,9 +112,9 @@ std::string resolve(const std::string& command) {
     std::mutex mutex;
     std::map<std::string, std::string> places;
   };
-  static auto* const known = new Known;  // The library's threads may outlive static destructors.
-  const std::scoped_lock lock(known->mutex);
-  const auto [entry, is_new] = known->places.try_emplace(command);
+  auto& [mutex, places] = per_process<Known>();
+  const std::scoped_lock lock(mutex);
+  const auto [entry, is_new] = places.try_emplace(command);
   if (is_new) entry->second = first_line_of_program(command);
   return entry->second;
 }

@@ -16,15 +16,15 @@ class CallSite {
   /// The calling thread's return addresses, which take microseconds to note.
   struct Frames {
     static Frames here();
-    /// Unoptimized, the library's headers take up to half of these.
+    /// Without optimization, the library's inline functions use up to half of these.
     std::array<void*, 48> addresses;
     int count;
   };
 
   static CallSite here();
 
-  /// For the start of each of the library's own kernels on the cpu device, whose stacks hold
-  /// nothing of the program.
+  /// On the cpu device, records where one of the library's own kernels was launched, since that
+  /// kernel's stack holds no frame of the program.
   static void note_launch(const Frames& frames);
 
   CallSite() = default;
@@ -32,7 +32,7 @@ class CallSite {
   explicit CallSite(const Report& report);
 
   /// The end of a message: " [ring.cpp:12]". Empty unless the program has line tables, which
-  /// addr2line reads. Any thread may ask.
+  /// addr2line reads. Any thread may call this.
   [[nodiscard]] std::string suffix() const;
 
  private:

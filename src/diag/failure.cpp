@@ -22,7 +22,7 @@ using std::chrono_literals::operator""ms;
 
 constexpr std::chrono::nanoseconds kKernelsLeave{kLeaveWithinNs};
 constexpr auto kKernelsEnd = 1000ms;
-/// An idle device says so well within this, even on a crowded machine.
+/// Synchronizing an idle device takes far less than this, even on an overloaded machine.
 constexpr auto kIdleDeviceAnswers = 500ms;
 constexpr auto kOutputEnds = 500ms;
 constexpr auto kSalvageEnds = 3000ms;
@@ -35,16 +35,12 @@ struct Record {
   std::atomic<Clock::time_point> when{};
   std::string cause;
   int status = kOwnFailure;
-  bool is_exiting = false;  ///< By request.
+  bool is_exiting = false;  ///< A global exit or a signal is ending the process.
   AbortHooks abort_hooks;
   FailureQuery query;
 };
 
-/// Never destroyed: the library's threads may outlive static destructors.
-Record& record() {
-  static auto* const record = new Record;
-  return *record;
-}
+Record& record() { return per_process<Record>(); }
 
 std::string& thread_error() {
   struct LastError {
@@ -71,7 +67,7 @@ void print(const std::string& text) {
   [[maybe_unused]] const auto written = ::write(STDERR_FILENO, line.data(), line.size());
 }
 
-/// For a step on the way out that has no time limit of its own. Returns whether it has ended.
+/// Runs a shutdown step that could block for ever, and returns whether it ended within `limit`.
 bool run_at_most(std::chrono::milliseconds limit, std::function<void()> step) {
   const auto task = std::make_shared<std::packaged_task<void()>>(std::move(step));
   const std::future<void> done = task->get_future();
@@ -79,20 +75,47 @@ bool run_at_most(std::chrono::milliseconds limit, std::function<void()> step) {
     LibraryThread("anyshmem-end", [task] { (*task)(); }).detach();
     return done.wait_for(limit) == std::future_status::ready;
   } catch (const Error&) {
-    return false;  // With no thread to be had, ending without the step is better than not ending.
+    return false;  // If no thread can start, the process must still end, so the step is skipped.
   }
 }
 
+/// Copies the hooks, so that they can run without the lock.
+AbortHooks current_hooks() {
+  const std::scoped_lock lock(record().mutex);
+  return record().abort_hooks;
+}
+
 void salvage() {
-  std::unique_lock lock(record().mutex);
-  std::function<void()> save = record().abort_hooks.salvage;
-  lock.unlock();
-  if (save) run_at_most(kSalvageEnds, std::move(save));
+  if (auto save = current_hooks().salvage) run_at_most(kSalvageEnds, std::move(save));
 }
 
 [[noreturn]] void end_process(int status) {
   wind_down();
   ::_exit(status);
+}
+
+void fail(const std::string& cause, int status, int lost_pe, bool is_own_call) {
+  std::unique_lock lock(record().mutex);
+  if (has_failed()) {
+    lock.unlock();
+    return defer_to_failure();
+  }
+  say(cause);
+  record().cause = line_of(cause);
+  record().status = status;
+  state::has_failed = true;
+  if (is_own_call) stop_debugger();
+  try {
+    if (record().query) record().query(cause, lost_pe);
+  } catch (const std::exception& error) {
+    say(concat("cannot ask the other PEs where they wait: ", error.what()));
+  }
+  record().when = Clock::now();
+  state::has_stopped = true;
+  if (record().abort_hooks.stop) record().abort_hooks.stop(cause);
+  const bool calls_return = record().calls_return;
+  lock.unlock();
+  if (!calls_return) end_process(status);
 }
 
 }  // namespace
@@ -111,11 +134,11 @@ void set_refusals_silent(bool silent) { record().refusals_silent = silent; }
 void set_calls_return(bool calls_return) {
   std::unique_lock lock(record().mutex);
   if (record().is_exiting) return;
-  // Whoever noticed such a failure left it for a call to return, and now none will.
-  const bool falls_between = has_failed() && record().calls_return && !calls_return;
+  // An earlier failure was left for a call to return. No call will now, so the process ends here.
+  const bool is_unhandled = has_failed() && record().calls_return && !calls_return;
   record().calls_return = calls_return;
   lock.unlock();
-  if (falls_between) end_process(record().status);
+  if (is_unhandled) end_process(record().status);
 }
 
 void set_abort_hooks(AbortHooks abort_hooks) {
@@ -133,36 +156,9 @@ bool is_overdue() { return has_stopped() && Clock::now() > record().when.load() 
 void say(const std::string& text) { print(line_of(text)); }
 void say_for_job(const std::string& text) { print("anyshmem: " + text); }
 
-namespace {
-
-void fail(const std::string& cause, int status, int gone, bool is_own_call) {
-  std::unique_lock lock(record().mutex);
-  if (has_failed()) {
-    lock.unlock();
-    defer_to_failure();
-    return;
-  }
-  say(cause);
-  record().cause = line_of(cause);
-  record().status = status;
-  state::has_failed = true;
-  if (is_own_call) stop_debugger();
-  try {
-    if (record().query) record().query(cause, gone);
-  } catch (const std::exception& error) {
-    say(concat("cannot ask the other PEs where they wait: ", error.what()));
-  }
-  record().when = Clock::now();
-  state::has_stopped = true;
-  if (record().abort_hooks.stop) record().abort_hooks.stop(cause);
-  const bool calls_return = record().calls_return;
-  lock.unlock();
-  if (!calls_return) end_process(status);
+void fail_job(const std::string& cause, int status, int lost_pe) {
+  fail(cause, status, lost_pe, false);
 }
-
-}  // namespace
-
-void fail_job(const std::string& cause, int status, int gone) { fail(cause, status, gone, false); }
 
 void begin_exit() {
   std::unique_lock lock(record().mutex);
@@ -210,12 +206,7 @@ std::uint64_t calls_refused() { return thread_refusals; }
 void rethrow() { throw JobError("the job has failed"); }
 
 void wind_down() {
-  std::function<void()> await;
-  {
-    const std::scoped_lock lock(record().mutex);
-    await = record().abort_hooks.await_kernels;
-  }
-  if (await) run_at_most(kKernelsEnd, std::move(await));
+  if (auto await = current_hooks().await_kernels) run_at_most(kKernelsEnd, std::move(await));
   run_at_most(kOutputEnds, flush_c_streams);
   salvage();
 }

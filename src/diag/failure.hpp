@@ -14,7 +14,7 @@ namespace anyshmem::detail {
 
 namespace failure {
 
-/// How the job is brought to rest. Each may be empty.
+/// The steps that stop a job after a failure. Each may be empty.
 struct AbortHooks {
   std::function<void(const std::string& cause)> stop;  ///< Tells peers and kernels. Never blocks.
   std::function<void()> await_kernels;
@@ -24,14 +24,14 @@ struct AbortHooks {
 /// Forgets the last job's failure.
 void reset();
 void set_pe(int pe);
-/// Turning it off after a failure ends the process, as the failure would have.
+/// Sets whether failed calls return. Turning that off after a failure ends the process.
 void set_calls_return(bool calls_return);
-/// For a caller that passes every error on itself. A failure of the job is still printed.
+/// Stops printing refused calls, for a binding that raises them. A job's failure is still printed.
 void set_refusals_silent(bool silent);
 void set_abort_hooks(AbortHooks abort_hooks);
 
-/// Runs between a failure's first line and the brakes, while every wait of the job still stands.
-using FailureQuery = std::function<void(const std::string& cause, int gone)>;
+/// Asks the PEs where they wait. It runs before the abort hooks, so every wait is still in place.
+using FailureQuery = std::function<void(const std::string& cause, int lost_pe)>;
 void set_failure_query(FailureQuery query);
 
 namespace state {
@@ -39,7 +39,7 @@ inline std::atomic<bool> has_failed{false};
 inline std::atomic<bool> has_stopped{false};
 }  // namespace state
 inline bool has_failed() { return state::has_failed.load(std::memory_order_acquire); }
-/// Whether the inquest is over too, so that waits give up and calls do nothing.
+/// Whether the failure query has ended too. From then on, waits return and calls do nothing.
 inline bool has_stopped() { return state::has_stopped.load(std::memory_order_acquire); }
 /// Whether the job failed so long ago that a kernel which still waits will never leave by itself.
 bool is_overdue();
@@ -49,12 +49,12 @@ void say(const std::string& text);
 /// The same without the PE.
 void say_for_job(const std::string& text);
 
-/// Says why and stops the job. Unless calls return, it then ends the process. The first cause wins.
-/// `gone` is the PE whose end is the cause, if there is one.
-void fail_job(const std::string& cause, int status = kOwnFailure, int gone = -1);
+/// Prints the cause and stops the job. Unless calls return, it then ends the process. The first
+/// cause wins. `lost_pe` is the PE whose death is the cause, or -1.
+void fail_job(const std::string& cause, int status = kOwnFailure, int lost_pe = -1);
 
-/// The process is about to end by request, so nothing that happens from now on is worth a word.
-/// Stops the job, and returns to the first caller only.
+/// Stops the job for a global exit or a signal, and suppresses the reports of later failures. It
+/// does not return if a failure is already ending the process.
 void begin_exit();
 
 /// The program has called exit() in a running job. If it has failed and left kernels running, this
@@ -65,16 +65,16 @@ void note_exit(int status, std::function<void()> await_kernels);
 /// Deals with what a call threw: fails the job, or if calls return and it can go on, only the call.
 void fail_call(const char* call, const std::exception& error);
 
-/// For a call that has a result to say it in: the job goes on either way.
+/// Reports an error of a call that can return it as a status. The job always goes on.
 void refuse_call(const char* call, const std::string& cause);
 
 /// How many of this thread's calls have been refused.
 std::uint64_t calls_refused();
 
-/// Leaves a call of a job that has failed. The cause has been told already.
+/// Throws to leave a call of a job that has failed. The cause has been printed already.
 [[noreturn]] void rethrow();
 
-/// Gives the kernels of a stopped job a moment to end, and the program's output one to be written.
+/// Waits for a stopped job's kernels, flushes output and saves the trace, each with a time limit.
 void wind_down();
 
 /// Keeps a thread from ending the process in another way while a failure is ending it.

@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
+#include <anyshmem/abi/cpu_kernel.hpp>
 #include <cstdlib>
 #include <iostream>
 #include <thread>
 
-#include <anyshmem/abi/cpu_kernel.hpp>
 #include "diag/failure.hpp"
 #include "util/interrupt.hpp"
 #include "util/output.hpp"
@@ -22,7 +22,7 @@ struct GlobalExit {
   int status;
   std::function<void()> last_step;
 };
-/// Never freed, since it is used after the static destructors.
+/// This is never freed, since it is used after the static destructors.
 std::atomic<const GlobalExit*> requested_exit{nullptr};
 std::atomic<bool> wants_main_thread{false};
 std::atomic<bool> is_exit_taken{false};
@@ -42,7 +42,7 @@ bool may_run_handlers() { return interrupt_check == nullptr && !cpu::in_kernel()
   ::_exit(requested_exit.load()->status);
 }
 
-/// What exit() does once the handlers have run. Nobody is left to hear of a failure.
+/// Flushes as exit() does after the handlers. Errors are ignored, since the process is ending.
 void flush_streams() {
   for (std::ostream* stream : {&std::cout, &std::clog}) {
     if (stream->rdbuf() != nullptr) stream->rdbuf()->pubsync();

@@ -13,7 +13,7 @@ namespace {
 
 std::atomic<int> caught{0};
 
-// Set before the handlers are installed.
+// These are set before the handlers are installed, which therefore read them without a lock.
 pid_t monitored = 0;
 std::span<const std::byte> heap;
 std::array<char, 256> explanation;

@@ -10,8 +10,8 @@
 namespace anyshmem::detail {
 
 /// While it lives, SIGINT and SIGTERM wait for the monitor, unless the program handles them: a
-/// process that dies with kernels running can take down the others under its MPS server. And a
-/// segmentation fault in `gpu_heap` is explained before it takes its course.
+/// process that dies with kernels running can take down the others under its MPS server. A
+/// segmentation fault in `gpu_heap` prints an explanation before its usual action.
 class SignalHandlers {
  public:
   SignalHandlers(int pe, std::span<const std::byte> gpu_heap);

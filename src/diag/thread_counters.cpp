@@ -4,26 +4,24 @@
 #include <deque>
 #include <mutex>
 
+#include "util/per_thread.hpp"
+
 namespace anyshmem::detail {
 namespace trace {
 namespace {
 
-struct AllCounters {
+struct Registry {
   std::mutex mutex;
-  std::deque<ThreadCounters> all;
+  std::deque<ThreadCounters> threads;
   int n_pes = 0;
 };
 
-/// Never destroyed: threads may outlive static destructors.
-AllCounters& all_counters() {
-  static auto* const all_counters = new AllCounters;
-  return *all_counters;
-}
+Registry& registry() { return per_process<Registry>(); }
 
-/// Apart from thread_counters, whose every use would otherwise check for a destructor.
+/// This is separate from thread_counters, since each use of a TLS object with a destructor is slow.
 struct CountersLease {
   ~CountersLease() {
-    const std::scoped_lock lock(all_counters().mutex);
+    const std::scoped_lock lock(registry().mutex);
     thread_counters->in_use = false;
     thread_counters = nullptr;
   }
@@ -32,12 +30,13 @@ struct CountersLease {
 }  // namespace
 
 ThreadCounters& lease_counters() {
-  auto& [mutex, all, n_pes] = all_counters();
+  auto& [mutex, threads, n_pes] = registry();
   const std::scoped_lock lock(mutex);
-  const auto spare = std::ranges::find(all, false, &ThreadCounters::in_use);
-  thread_counters = spare != all.end()
-                        ? &*spare
-                        : &all.emplace_back(ThreadCounters{Counts(n_pes), unsigned(all.size())});
+  const auto spare = std::ranges::find(threads, false, &ThreadCounters::in_use);
+  thread_counters =
+      spare != threads.end()
+          ? &*spare
+          : &threads.emplace_back(ThreadCounters{Counts(n_pes), unsigned(threads.size())});
   thread_counters->in_use = true;
   thread_local const CountersLease lease;
   return *thread_counters;
@@ -54,18 +53,18 @@ TraceEvent* begin_event(TraceLog& log, const char* name, Activity activity, int 
 }
 
 void restart_counters(int n_pes) {
-  const std::scoped_lock lock(all_counters().mutex);
-  all_counters().n_pes = n_pes;
-  for (ThreadCounters& counters : all_counters().all) counters.counts = Counts(n_pes);
+  const std::scoped_lock lock(registry().mutex);
+  registry().n_pes = n_pes;
+  for (ThreadCounters& thread : registry().threads) thread.counts = Counts(n_pes);
 }
 
 Counts sum_counters() {
-  const std::scoped_lock lock(all_counters().mutex);
-  Counts sum(all_counters().n_pes);
-  for (const ThreadCounters& counters : all_counters().all) {
+  const std::scoped_lock lock(registry().mutex);
+  Counts sum(registry().n_pes);
+  for (const ThreadCounters& thread : registry().threads) {
     for (std::size_t i = 0; i < sum.host.size(); ++i) {
-      sum.host[i] += device::load_relaxed(&counters.counts.host[i]);
-      sum.device[i] += device::load_relaxed(&counters.counts.device[i]);
+      sum.host[i] += device::load_relaxed(&thread.counts.host[i]);
+      sum.device[i] += device::load_relaxed(&thread.counts.device[i]);
     }
   }
   return sum;

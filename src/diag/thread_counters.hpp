@@ -5,7 +5,7 @@
 
 namespace anyshmem::detail::trace {
 
-/// Written by one thread at a time. When that ends, the next new thread carries on with it.
+/// One thread at a time writes these. When it ends, the next new thread takes them over.
 struct alignas(64) ThreadCounters {
   Counts counts;
   unsigned number;
@@ -23,23 +23,23 @@ inline ThreadCounters& own_counters() {
 TraceEvent* begin_event(TraceLog& log, const char* name, Activity activity, int pe,
                         std::uint64_t bytes, bool in_kernel);
 
-/// The body of begin_trace(). As a call of its own it took a quarter of a host's small put.
+/// The body of begin_trace(). It is inline because a call would take a quarter of a small host put.
 inline TraceEvent* note_call(const Job* job, const char* name, Activity activity, int pe,
                              std::uint64_t bytes, bool in_kernel) {
-  ThreadCounters& counters = own_counters();
-  if (counters.uncounted != 0) return nullptr;
-  count_call((in_kernel ? counters.counts.device : counters.counts.host).data(), activity, pe,
-             bytes, [](std::uint64_t* counter, std::uint64_t more) {
+  ThreadCounters& thread = own_counters();
+  if (thread.uncounted != 0) return nullptr;
+  count_call((in_kernel ? thread.counts.device : thread.counts.host).data(), activity, pe, bytes,
+             [](std::uint64_t* counter, std::uint64_t more) {
                device::store_relaxed(counter, *counter + more);
              });
   if (job->log->events == nullptr) return nullptr;
   return begin_event(*job->log, name, activity, pe, bytes, in_kernel);
 }
 
-/// Zeroes them for a new job. No thread may be in a call.
+/// Zeroes all counters for a new job. No thread may be in a call.
 void restart_counters(int n_pes);
 
-/// Adds up those of all threads, including the ones that have ended.
+/// Adds up the counters of all threads, including the ones that have ended.
 Counts sum_counters();
 
 }  // namespace anyshmem::detail::trace

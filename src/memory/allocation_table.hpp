@@ -10,14 +10,14 @@ namespace anyshmem::detail {
 /// as an empty extent, so that a free moves no other entry. Not thread-safe.
 class AllocationTable {
  public:
-  /// After too many blocks to list, they are listed again from this many down. The gap keeps a
-  /// program that hovers at the capacity from rewriting the table at every call.
+  /// After an overflow, the table lists blocks again once there are at most this many. The gap
+  /// keeps a program that hovers at the capacity from rewriting the table at every call.
   static constexpr std::uint64_t kListedAgain = Allocations::kCapacity / 16 * 15;
 
   /// `origin` is the address of the allocator's offset 0.
   AllocationTable(Allocations& table, const Allocator& allocator, std::uintptr_t origin);
 
-  /// Each follows the change in the allocator.
+  /// Call each of these after the same change has been made in the allocator.
   void add(std::uint64_t offset, std::uint64_t bytes);
   void remove(std::uint64_t offset);
 

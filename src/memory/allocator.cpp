@@ -93,7 +93,7 @@ Allocator::Blocks::const_iterator Allocator::live_block(std::uint64_t offset) co
   throw Error("heap offset ", offset, " is not allocated; was it freed already?");
 }
 
-// Before end() lies the room above the top, which is never in the index.
+// The hole before end() is the free space above the top, which is never in the index.
 Allocator::Hole Allocator::hole_before(Blocks::const_iterator block) const {
   std::uint64_t start = 0;
   if (block != blocks_.begin()) {
@@ -125,7 +125,7 @@ std::optional<std::uint64_t> Allocator::place(std::uint64_t extent, std::uint64_
     if (roomy != holes_.end()) return fit(*roomy);
   }
   if (const auto offset = fit(hole_before(blocks_.end()))) return offset;
-  // The one linear step, taken only where the alternative is to fail.
+  // This linear search runs only when the allocation would otherwise fail.
   for (; tight != holes_.end(); ++tight) {
     if (const auto offset = fit(*tight)) return offset;
   }

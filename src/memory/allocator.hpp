@@ -8,7 +8,7 @@
 
 namespace anyshmem::detail {
 
-/// Deals out offsets in [0, limit). The same calls give the same offsets, which is what makes the
+/// Allocates offsets in [0, limit). The same calls give the same offsets, which is what makes the
 /// heap symmetric. It never touches the heap itself, which may be a GPU's. Not thread-safe.
 ///
 /// It takes the smallest hole that fits, and raises the top only when it finds none.
@@ -24,8 +24,8 @@ class Allocator {
   /// Alignments hold for an offset plus `origin`, which is a multiple of the granule.
   explicit Allocator(std::uint64_t limit, std::uint64_t granule = 16, std::uint64_t origin = 0);
 
-  /// Empty only if there is no such place. Throws on zero bytes, or an alignment that is not a
-  /// power of two.
+  /// Returns nothing only if no free range fits. Throws on zero bytes, or an alignment that is not
+  /// a power of two.
   std::optional<std::uint64_t> allocate(std::uint64_t bytes, std::uint64_t alignment);
 
   /// These three throw unless a live block starts at `offset`.

@@ -19,7 +19,7 @@ std::uint64_t Arena::allocate(std::uint64_t bytes) {
                 format_bytes(allocator_.limit()), " set aside for them");
   }
   while (committed_ < allocator_.top()) {
-    // A network's window takes only so many chunks. Doubling reaches 1 GiB in 10 of them.
+    // A transport can register only so many chunks. Doubling reaches 1 GiB in 10 of them.
     const std::uint64_t size = committed_;
     const std::uint64_t ample = window_.is_sparse() ? std::min(size, allocator_.limit() - size) : 0;
     const Chunk chunk{size, std::max(ample, kWindowGranule)};

@@ -10,11 +10,11 @@
 
 namespace anyshmem::detail {
 
-/// Told of each chunk that a window gains, before any peer may use it.
+/// This is called for each chunk that a window gains, before any peer may use that chunk.
 using OnCommit = std::function<void(Chunk)>;
 
 /// The start of a window, where team records live. It is not symmetric: each PE allocates alone,
-/// and tells those who need to know. Thread-safe.
+/// and sends the offset to the team's other members. Thread-safe.
 class Arena {
  public:
   Arena(Window& window, std::uint64_t limit, OnCommit on_commit);

@@ -14,7 +14,7 @@ std::uint64_t overlap(std::uint64_t begin, std::uint64_t end, Chunk range) {
   return std::min(end, range.end()) - std::max(begin, range.offset);
 }
 
-/// Collective. Empty if `step` has succeeded in every PE.
+/// Runs `step` collectively, and returns the cause if it has failed in any PE.
 template <class Step>
 std::optional<std::string> failure_of(Step step, const Agree& agree) {
   std::optional<std::string> failure;
@@ -99,11 +99,11 @@ void Backing::score_loop(std::uint64_t bytes) {
   try {
     thread_ = LibraryThread("anyshmem-heap", [this] { return_when_due(); });
   } catch (const Error&) {
-    loop_score_ = 0;  // With no thread to be had, memory goes back at once.
+    loop_score_ = 0;  // If no thread can start, freed memory is returned at once.
   }
 }
 
-/// Returns whether this PE still has the memory of all that it takes.
+/// Reuses the held chunks under `block`. Returns false if this PE has already returned any of them.
 bool Backing::take_back(Chunk block) {
   const std::scoped_lock lock(mutex_);
   bool is_intact = true;
@@ -154,7 +154,7 @@ std::optional<std::string> Backing::extend(Chunk block, const Agree& agree) {
   if (!window_.is_sparse()) {
     failure = commit(chunks, agree);
   } else if (const std::uint64_t end = end_; chunks.back().end() > end) {
-    // A network's window takes only so many chunks. Growing by half reaches 1 TiB in 30 of them.
+    // A transport can register only so many chunks. Growing by half reaches 1 TiB in 30 of them.
     const std::uint64_t ample = std::max(chunks.back().end(), end + end / 2);
     failure = commit({{end, std::min(round_up(ample, kGrowthBytes), limit_) - end}}, agree);
   }

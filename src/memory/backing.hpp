@@ -28,8 +28,6 @@ class Backing {
 
   /// `neighbours` are the other PEs that are mapped. With `keeps`, no memory is returned.
   Backing(Window& window, Chunk range, std::vector<int> neighbours, OnCommit on_commit, bool keeps);
-  Backing(const Backing&) = delete;
-  Backing& operator=(const Backing&) = delete;
   ~Backing();
 
   /// Collective, and ends in a barrier, before which it calls `fill`. If any PE has no memory for
@@ -37,7 +35,7 @@ class Backing {
   std::optional<std::string> provide(Chunk block, const Agree& agree,
                                      const std::function<void()>& fill);
 
-  /// This PE's vote on the next vacate(). PEs differ, since it depends on time.
+  /// Whether this PE has seen a malloc-free loop. That depends on timing, so PEs may disagree.
   [[nodiscard]] bool sees_loop() const { return loop_score_ >= kLoopScore; }
   /// A block of `bytes` has been freed, and is now part of `hole`. Returns whether memory was
   /// returned, which it never is if `all_see_loop`.
@@ -52,12 +50,12 @@ class Backing {
   using Clock = std::chrono::steady_clock;
   struct Piece {
     std::uint64_t end;
-    /// While it is held, when it is to be returned. Empty once this PE has done so.
+    /// The time at which a held piece is to be returned. It is empty once this PE has done so.
     std::optional<Clock::time_point> due{};
   };
   using Pieces = std::map<std::uint64_t, Piece>;
 
-  /// Needing memory again just after its return scores 1, and half of this for an equal size.
+  /// An allocation soon after a free scores 1, or half of this threshold if the sizes are equal.
   static constexpr unsigned kLoopScore = 8;
 
   /// The first piece that ends after `offset`.
@@ -88,7 +86,7 @@ class Backing {
   std::optional<Clock::time_point> vacated_at_;
   std::uint64_t vacated_bytes_ = 0;
 
-  std::mutex mutex_;  ///< For what follows. The thread changes only the times in `held_`.
+  std::mutex mutex_;  ///< Guards what follows. The thread changes only the times in `held_`.
   Pieces held_;
   bool thread_is_idle_ = false;
   bool closing_ = false;

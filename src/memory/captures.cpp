@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backend/host_thread.hpp"
+#include "backend/access_pool.hpp"
 
 namespace anyshmem::detail {
 

@@ -1,17 +1,17 @@
 #pragma once
 
+#include <anyshmem/abi/handles.hpp>
 #include <array>
 #include <map>
 #include <mutex>
 #include <span>
 
-#include <anyshmem/abi/handles.hpp>
 #include "memory/arena.hpp"
 
 namespace anyshmem::detail {
 
-/// The teams and blocks that captured calls use. Nobody tells the library when a graph is replayed
-/// or destroyed, so each such call gets a word that its kernels read first. Thread-safe.
+/// Tracks the teams and blocks that calls in captured graphs use. The library never learns of a
+/// replay, so each call gets a word that its kernels check first for revocation. Thread-safe.
 class Captures {
  public:
   /// The address of a team's record and those of arrays, in any order, and null for the rest.
@@ -19,10 +19,10 @@ class Captures {
 
   explicit Captures(Arena& arena) : arena_(arena) {}
 
-  /// The word for a call. Calls that use the same addresses share one.
+  /// Returns a call's revocation word. Calls that use the same addresses share one.
   const Revoked* word_for(const Used& used);
 
-  /// Makes the replay of every call fail that uses an address in the range.
+  /// Makes every captured call that uses an address in the range fail when it is replayed.
   void revoke(const void* begin, std::size_t bytes, Revoked gone);
 
  private:

@@ -12,12 +12,12 @@
 namespace anyshmem::detail {
 
 struct HeapPolicy {
-  std::string limit_set_by{};  ///< For messages.
+  std::string limit_set_by{};  ///< Names the limit in error messages.
   bool keeps_memory = false;   ///< Whether even large free ranges stay with the heap.
 };
 
 /// The symmetric heap: the part of a window after its arena. Every PE makes the same calls, and so
-/// gets the same offsets. One thread changes it at a time; any may ask about it.
+/// gets the same offsets. One thread changes it at a time; any may query it.
 class Heap {
  public:
   static constexpr std::uint64_t kAlignment = 256;
@@ -64,11 +64,11 @@ class Heap {
   std::string limit_set_by_;
   Backing backing_;
 
-  mutable std::recursive_mutex mutex_;  ///< For what follows. Never held across a barrier.
+  mutable std::recursive_mutex mutex_;  ///< Guards what follows. Never held across a barrier.
   Allocator allocator_;
   AllocationTable table_;
   std::uint64_t allocations_made_ = 0;
-  /// By offset, counting from 1; the executable's is 0.
+  /// Each block's number in messages, by offset. They count from 1, and the executable's is 0.
   std::map<std::uint64_t, std::uint64_t> numbers_;
   std::deque<Freed> recently_freed_;
 };

@@ -25,8 +25,8 @@ std::string number(std::uint64_t bits, std::uint64_t type) {
   }
 }
 
-/// The waiter has looked at the members of its node; the proxy can ask the others.
-Awaited absentees(const JobView& job, const Report& report) {
+/// The waiting thread has checked the members of its node. The proxy reads the others' records.
+Awaited missing_members(const JobView& job, const Report& report) {
   const std::size_t listed = std::min(report.n_absent, Report::kMaxAbsent);
   std::vector<int> pes(report.absent, report.absent + listed);
   std::size_t more = report.n_absent - listed;
@@ -74,7 +74,7 @@ Awaited awaited(const JobView& job, const Report& report) {
     case Cause::kWaitStalled: return {awaited_value(job, problem)};
     case Cause::kPollStalled:
       return {awaited_value(job, problem) + ", and the program polls it in a loop of its own"};
-    case Cause::kCollectiveStalled: return absentees(job, report);
+    case Cause::kCollectiveStalled: return missing_members(job, report);
     case Cause::kActiveSetStalled:
       return {
           concat("for PE ", first, ", which has not arrived with the same active set and pSync"),
@@ -91,7 +91,7 @@ Awaited awaited(const JobView& job, const Report& report) {
   }
 }
 
-/// The classic hang: the work-groups that would end the wait cannot start until it has ended.
+/// Warns if the grid is not all resident, since a wait for a later work-group then never ends.
 std::string residency(const JobView& job, const Report& report) {
   const int multiprocessors = job.multiprocessors;
   // A kernel that communicates has about 64 registers a thread.
@@ -149,7 +149,7 @@ std::string bad_address(const JobView& job, const ErrorRecord& problem) {
                 ": that is ", where, where.ends_with(")") ? ", so they run past its end" : "");
 }
 
-/// The caller's interface, as its constants begin.
+/// The prefix of the constants in the caller's interface.
 const char* interface_of(const Report& report) {
   return std::string_view(report.call).starts_with("shmem") ? "SHMEM" : "ROCSHMEM";
 }
@@ -240,7 +240,7 @@ Awaited explain_wait(const JobView& job, const Report& report) {
 }
 
 std::string explain_stall(const JobView& job, const Report& report, const Awaited& awaited) {
-  // A wait that has just stalled gives the setting, whatever the delay in hearing it.
+  // A wait that has just stalled prints the setting, so that the monitor's delay does not show.
   const double setting = job.settings->stall_report_s;
   const double waited = std::round(double(report.waited_ns) / 1e7) / 100;
   const bool has_just_stalled = setting > 0 && waited >= setting && waited < setting + 0.5;

@@ -9,7 +9,7 @@
 
 namespace anyshmem::detail {
 
-/// The words by which the message of a timeout is known.
+/// The monitor recognizes a timeout's message by these words.
 inline constexpr const char* kTimedOut = "timed out after ";
 
 inline bool is_wait(Cause cause) { return cause < Cause::kNotInitialized; }
@@ -31,7 +31,7 @@ struct JobView {
 /// What a wait waits for.
 struct Awaited {
   std::string text;        ///< It starts with "for", and ends with any hints.
-  std::vector<int> pes{};  ///< Those that must act to end it, if they are known.
+  std::vector<int> pes{};  ///< The PEs that must act to end the wait, if they are known.
 };
 Awaited explain_wait(const JobView& job, const Report& report);
 
@@ -41,10 +41,10 @@ std::string explain_fault(const JobView& job, const Report& report);
 /// What a slow wait is still waiting for.
 std::string explain_stall(const JobView& job, const Report& report, const Awaited& awaited);
 
-/// For a handle that names no live team, and is not the invalid one.
+/// Explains a handle that names no live team, and is not the invalid one.
 std::string explain_stale_team(TeamHandle team);
 
-/// Whether the PEs can no longer agree on where they are after it.
+/// Whether this cause leaves the PEs out of step, so that the job cannot go on.
 bool ends_job(Cause cause);
 
 }  // namespace anyshmem::detail

@@ -8,23 +8,22 @@
 
 #include "diag/failure.hpp"
 #include "diag/signals.hpp"
-#include "monitor/explain.hpp"
 
 namespace anyshmem::detail {
 namespace {
 
 using std::chrono_literals::operator""ms;
 
-/// Neither a GPU nor another PE can wake the thread.
-constexpr auto kLookAtGpuEvery = 20ms;
-constexpr auto kLookEvery = 50ms;
+/// The monitor polls, since neither a GPU nor another PE can wake it.
+constexpr auto kGpuPollInterval = 20ms;
+constexpr auto kPollInterval = 50ms;
 /// Threads that began to wait together mostly stall within this of each other.
 constexpr auto kGatherFor = 100ms;
-/// mpirun takes the first status for the job's, and that should be the one of the PE at fault.
-constexpr auto kCulpritEnds = 100ms;
+/// mpirun reports the first exit status, so the other PEs wait this long for the failed one to end.
+constexpr auto kFailedPeExits = 100ms;
 
 /// A wait that stalled and did not answer has ended, unless it is a loop that sleeps for long.
-bool goes_on(const Report& report) {
+bool is_still_waiting(const Report& report) {
   return report.kind != ReportKind::kStall || report.problem.cause == Cause::kPollStalled;
 }
 
@@ -33,7 +32,7 @@ bool is_timeout_of(const std::string& cause, const Report& report) {
          cause.find(kTimedOut) != std::string::npos;
 }
 
-/// Prints a line for each wait, but for the one that `cause` has told of.
+/// Prints a line for each wait, except the one whose timeout `cause` already describes.
 RollCall::Answer print_waits(const JobView& job, const WaitCollector::Waits& waits,
                              const std::string& cause = "") {
   RollCall::Answer answer{{true}, "", ""};
@@ -48,7 +47,7 @@ RollCall::Answer print_waits(const JobView& job, const WaitCollector::Waits& wai
     }
     const bool is_overtaken = cause.empty() && failure::has_failed();
     if (!is_overtaken && !is_timeout_of(cause, report)) failure::say(line + site);
-    if (!goes_on(report)) continue;
+    if (!is_still_waiting(report)) continue;
 
     PeStatus& status = answer.status;
     const std::string text = concat("in ", report.call, site, " ", awaited.text);
@@ -63,8 +62,8 @@ RollCall::Answer print_waits(const JobView& job, const WaitCollector::Waits& wai
   return answer;
 }
 
-void say_if_free(const WaitCollector::Waits& waits) {
-  if (std::ranges::none_of(waits.listed, goes_on, &WaitCollector::Wait::report)) {
+void say_if_not_waiting(const WaitCollector::Waits& waits) {
+  if (std::ranges::none_of(waits.listed, is_still_waiting, &WaitCollector::Wait::report)) {
     failure::say("is in no wait of the library");
   }
 }
@@ -81,15 +80,16 @@ void Monitor::join(JobView job, Bootstrap& bootstrap, Space& host_space) {
   if (bootstrap.size() == 1) return;
   auto roll_call = std::make_unique<RollCall>(bootstrap, host_space, job_.proxy, [this] {
     return closing_ || failure::has_failed() || has_fault() || caught_signal() != 0 ||
-           roll_call_->is_summoned(RollCall::kFailure);
+           roll_call_->is_requested(RollCall::kFailure);
   });
   {
     const std::scoped_lock lock(mutex_);
     roll_call_ = std::move(roll_call);
   }
-  failure::set_failure_query([this, pe_process = ::getpid()](const std::string& cause, int gone) {
-    if (::getpid() == pe_process) query_peers(cause, gone);
-  });
+  failure::set_failure_query(
+      [this, pe_process = ::getpid()](const std::string& cause, int lost_pe) {
+        if (::getpid() == pe_process) query_peers(cause, lost_pe);
+      });
 }
 
 void Monitor::close() {
@@ -119,60 +119,60 @@ void Monitor::stop_kernels() {
 
 void Monitor::summarize() { print_waits(job_, collector_.take_stalls()); }
 
-void Monitor::report_stalls(RollCall* roll_call, bool is_summoned) {
+void Monitor::report_stalls(RollCall* roll_call, bool is_requested) {
   std::optional<WaitCollector::Waits> waits;
-  if (!is_summoned) {
+  if (!is_requested) {
     waits = collector_.call_roll();
     if (roll_call == nullptr ||
-        std::ranges::none_of(waits->listed, goes_on, &WaitCollector::Wait::report)) {
+        std::ranges::none_of(waits->listed, is_still_waiting, &WaitCollector::Wait::report)) {
       print_waits(job_, *waits);
       return;
     }
   }
-  roll_call->attend(RollCall::kStall, [&] {
+  roll_call->take_part(RollCall::kStall, [&] {
     if (!waits) waits = collector_.call_roll();
     RollCall::Answer answer = print_waits(job_, *waits);
-    if (!failure::has_failed()) say_if_free(*waits);
+    if (!failure::has_failed()) say_if_not_waiting(*waits);
     return answer;
   });
 }
 
 void Monitor::relay_failure(const RollCall& roll_call) {
-  const RollCall::Alarm alarm = roll_call.hear_alarm();
+  const RollCall::FailureNotice notice = roll_call.read_failure();
   {
     const std::scoped_lock lock(mutex_);
-    relayed_ = alarm.cause;
+    relayed_ = notice.cause;
   }
-  failure::fail_job(alarm.cause, kPeerFailure, alarm.gone);
+  failure::fail_job(notice.cause, kPeerFailure, notice.lost_pe);
 }
 
-void Monitor::query_peers(const std::string& cause, int gone) {
+void Monitor::query_peers(const std::string& cause, int lost_pe) {
   std::unique_lock lock(mutex_);
-  const bool is_own = gone < 0 && cause != relayed_;
+  const bool is_own = lost_pe < 0 && cause != relayed_;
   lock.unlock();
-  roll_call_->sound_alarm(
-      {is_own ? concat("PE ", roll_call_->my_pe(), " has failed: ", cause) : cause, gone});
-  roll_call_->attend(RollCall::kFailure, [&] {
+  roll_call_->publish_failure(
+      {is_own ? concat("PE ", roll_call_->my_pe(), " has failed: ", cause) : cause, lost_pe});
+  roll_call_->take_part(RollCall::kFailure, [&] {
     const WaitCollector::Waits waits = collector_.call_roll();
     RollCall::Answer answer = print_waits(job_, waits, cause);
     answer.status.has_failed = is_own && std::ranges::none_of(waits.listed, [&](const auto& wait) {
                                  return is_timeout_of(cause, wait.report);
                                });
-    if (!is_own) say_if_free(waits);
+    if (!is_own) say_if_not_waiting(waits);
     return answer;
   });
-  if (!is_own && gone < 0) std::this_thread::sleep_for(kCulpritEnds);
+  if (!is_own && lost_pe < 0) std::this_thread::sleep_for(kFailedPeExits);
 }
 
-bool Monitor::rest(std::chrono::milliseconds time) {
+bool Monitor::sleep_unless_closing(std::chrono::milliseconds time) {
   std::unique_lock lock(mutex_);
   return !changed_.wait_for(lock, time, [&] { return closing_.load(); });
 }
 
 void Monitor::run() {
-  while (rest(host_status_ != nullptr ? kLookAtGpuEvery : kLookEvery)) {
+  while (sleep_unless_closing(host_status_ != nullptr ? kGpuPollInterval : kPollInterval)) {
     const bool has_stalls = collector_.has_stalls();
-    if (has_stalls && !rest(kGatherFor)) return;
+    if (has_stalls && !sleep_unless_closing(kGatherFor)) return;
     check_kernels();
     if (const int signal = caught_signal()) {
       failure::begin_exit();
@@ -183,9 +183,9 @@ void Monitor::run() {
     std::unique_lock lock(mutex_);
     RollCall* const roll_call = roll_call_.get();
     lock.unlock();
-    if (roll_call != nullptr && roll_call->is_summoned(RollCall::kFailure)) {
+    if (roll_call != nullptr && roll_call->is_requested(RollCall::kFailure)) {
       relay_failure(*roll_call);
-    } else if (roll_call != nullptr && roll_call->is_summoned(RollCall::kStall)) {
+    } else if (roll_call != nullptr && roll_call->is_requested(RollCall::kStall)) {
       report_stalls(roll_call, true);
     } else if (has_stalls && collector_.has_new_stalls()) {
       report_stalls(roll_call, false);

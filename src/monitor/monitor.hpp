@@ -3,22 +3,20 @@
 #include <condition_variable>
 #include <memory>
 #include <mutex>
-#include "monitor/explain.hpp"
 
+#include "monitor/explain.hpp"
 #include "monitor/roll_call.hpp"
 #include "monitor/wait_collector.hpp"
 #include "util/thread.hpp"
 
 namespace anyshmem::detail {
 
-/// The thread that speaks for those who are stuck. It takes this PE's part in roll calls, passes on
-/// the faults of a GPU's kernels, and ends those kernels when the job or the process must end.
+/// The thread that reports stalled waits. It also answers roll calls for this PE, reports the
+/// faults of GPU kernels, and stops those kernels when the job or the process must end.
 class Monitor {
  public:
   /// `host_status` is null on the cpu device. A wait counts as stalled after `stall_time`.
   Monitor(HostStatus* host_status, std::chrono::duration<double> stall_time);
-  Monitor(const Monitor&) = delete;
-  Monitor& operator=(const Monitor&) = delete;
   ~Monitor() { close(); }
 
   /// Collective, and a barrier. No wait may report before it.
@@ -30,7 +28,7 @@ class Monitor {
   [[nodiscard]] const JobView& job() const { return job_; }
   WaitCollector& collector() { return collector_; }
 
-  /// Whether the job has failed with a PE that is dead or silent. Ask after close().
+  /// Whether the job has failed with a PE that is dead or silent. Call this after close().
   [[nodiscard]] bool has_lost_pe() const {
     return roll_call_ != nullptr && roll_call_->has_lost_pe();
   }
@@ -41,26 +39,26 @@ class Monitor {
   /// Fails the job if a kernel has reported a fault.
   void check_kernels();
 
-  /// Has waiting kernels return, and a little later ends those that wait again. Never blocks.
+  /// Makes the kernels' waits return, and soon ends threads that wait again. Never blocks.
   void stop_kernels();
 
  private:
   void run();
   /// Returns false if the monitor is closing.
-  bool rest(std::chrono::milliseconds time);
+  bool sleep_unless_closing(std::chrono::milliseconds time);
   [[nodiscard]] bool has_fault() const;
-  void report_stalls(RollCall* roll_call, bool is_summoned);
+  void report_stalls(RollCall* roll_call, bool is_requested);
   void relay_failure(const RollCall& roll_call);
-  void query_peers(const std::string& cause, int gone);
+  void query_peers(const std::string& cause, int lost_pe);
 
   HostStatus* host_status_;
   JobView job_;
   WaitCollector collector_;
-  std::mutex mutex_;  ///< For what follows.
+  std::mutex mutex_;  ///< Guards what follows.
   std::condition_variable changed_;
   std::atomic<bool> closing_ = false;
   std::unique_ptr<RollCall> roll_call_;  ///< Set once, in a job of several PEs.
-  std::string relayed_;                  ///< The failure of which a summons has told.
+  std::string relayed_;                  ///< The cause that another PE's request carried.
   LibraryThread thread_;
 };
 

@@ -12,25 +12,25 @@ namespace {
 
 using std::chrono_literals::operator""ms;
 
-/// A PE that is running has heard a summons within this,
-constexpr auto kHears = 1000ms;
-/// and has answered within this, even if it must look up lines in a large program.
-constexpr auto kAnswers = 4000ms;
-/// mpirun passes on each PE's output apart, so the last line lets the others go ahead by this.
-constexpr auto kHeadStart = 50ms;
+/// A running PE notices a request within this time.
+constexpr auto kReceiveLimit = 1000ms;
+/// It answers within this time, even if it must look up lines in a large program.
+constexpr auto kAnswerLimit = 4000ms;
+/// mpirun forwards each PE's output separately, so the last line waits this long for the others.
+constexpr auto kOutputDelay = 50ms;
 constexpr std::size_t kMostWaitsInCycle = 4;
 
 using Text = std::array<char, 1024>;
 
-/// A PE's part in the calls of one kind. It is only a layout: all access goes through StatusPages.
-struct Sheet {
+/// A PE's state for one kind of roll call. This is only a layout: StatusPages does all access.
+struct RollState {
   struct FromOthers {
-    std::uint64_t summons;
-    std::uint64_t closed;
+    std::uint64_t request;
+    std::uint64_t outcome;
   } from_others;
   struct Progress {
-    std::uint64_t heard;     ///< A round,
-    std::uint64_t answered;  ///< and one to which the rest belongs.
+    std::uint64_t received;  ///< The last round that this PE has noticed.
+    std::uint64_t answered;  ///< The round to which the fields below belong.
   } progress;
   struct Numbers {
     std::uint64_t alone_ns;
@@ -43,15 +43,15 @@ struct Sheet {
 };
 
 struct StatusPage {
-  std::array<Sheet, 2> sheets;
+  std::array<RollState, 2> rolls;
   struct Failure {
     Text cause;
-    alignas(16) int gone;
+    alignas(16) int lost_pe;
   } failure;
 };
 
-/// The offset in a StatusPage of a member of a Sheet.
-#define ANYSHMEM_AT(member) (occasion * sizeof(Sheet) + offsetof(Sheet, member))
+/// The offset in a StatusPage of a member of a RollState.
+#define ANYSHMEM_AT(member) (reason * sizeof(RollState) + offsetof(RollState, member))
 
 Text as_text(const std::string& string) {
   Text text{};
@@ -71,55 +71,55 @@ std::string free_pes(const std::vector<int>& pes) {
 }  // namespace
 
 RollCall::RollCall(Bootstrap& bootstrap, Space& host_space, Proxy* proxy,
-                   std::function<bool()> gives_way)
-    : pages_(bootstrap, host_space, proxy, sizeof(StatusPage)), gives_way_(std::move(gives_way)) {}
+                   std::function<bool()> is_cancelled)
+    : pages_(bootstrap, host_space, proxy, sizeof(StatusPage)),
+      is_cancelled_(std::move(is_cancelled)) {}
 
-std::optional<RollCall::Summons> RollCall::pending(Occasion occasion) const {
-  const auto posted = pages_.read<Sheet::FromOthers>(pages_.my_pe(), ANYSHMEM_AT(from_others),
-                                                     StatusPages::Clock::time_point());
-  const auto summons = bit_cast<Summons>(posted->summons);
-  return summons.round > attended_[occasion] ? std::optional(summons) : std::nullopt;
+std::optional<RollCall::Request> RollCall::pending(Reason reason) const {
+  const auto posted = pages_.read<RollState::FromOthers>(pages_.my_pe(), ANYSHMEM_AT(from_others),
+                                                         StatusPages::Clock::time_point());
+  const auto request = bit_cast<Request>(posted->request);
+  return request.round > last_round_[reason] ? std::optional(request) : std::nullopt;
 }
 
-RollCall::Closing RollCall::closing_word() const {
-  const Occasion occasion = kFailure;
-  return Closing(
-      pages_.read<Sheet::FromOthers>(pages_.my_pe(), ANYSHMEM_AT(from_others), from_now(0ms))
-          ->closed);
+RollCall::Outcome RollCall::outcome() const {
+  const Reason reason = kFailure;
+  return Outcome(
+      pages_.read<RollState::FromOthers>(pages_.my_pe(), ANYSHMEM_AT(from_others), from_now(0ms))
+          ->outcome);
 }
 
-RollCall::Alarm RollCall::hear_alarm() const {
-  const int from = int(pending(kFailure).value_or(Summons{}).from);
-  const auto failure =
-      pages_.read<StatusPage::Failure>(from, offsetof(StatusPage, failure), from_now(kHears));
+RollCall::FailureNotice RollCall::read_failure() const {
+  const int from = int(pending(kFailure).value_or(Request{}).from);
+  const auto failure = pages_.read<StatusPage::Failure>(from, offsetof(StatusPage, failure),
+                                                        from_now(kReceiveLimit));
   if (!failure) return {concat("PE ", from, " has told of a failure, and then fallen silent")};
-  return {failure->cause.data(), failure->gone};
+  return {failure->cause.data(), failure->lost_pe};
 }
 
-void RollCall::sound_alarm(const Alarm& alarm) {
-  gone_ = alarm.gone;
+void RollCall::publish_failure(const FailureNotice& notice) {
+  lost_pe_ = notice.lost_pe;
   pages_.write(pages_.my_pe(), offsetof(StatusPage, failure),
-               StatusPage::Failure{as_text(alarm.cause), alarm.gone});
+               StatusPage::Failure{as_text(notice.cause), notice.lost_pe});
 }
 
-/// In the order in which they are asked. The two ends of a job are the least likely to share a
-/// fate.
-std::vector<int> RollCall::chairs() const {
+/// Lists the candidates in order. The first and the last PE are the least likely to fail together.
+std::vector<int> RollCall::coordinators() const {
   const int last = pages_.n_pes() - 1;
-  return {gone_ == 0 ? 1 : 0, gone_ == last ? last - 1 : last, pages_.my_pe()};
+  return {lost_pe_ == 0 ? 1 : 0, lost_pe_ == last ? last - 1 : last, pages_.my_pe()};
 }
 
-bool RollCall::await(Occasion occasion, Seconds limit, const std::function<bool()>& holds) const {
+bool RollCall::await(Reason reason, Seconds limit, const std::function<bool()>& holds) const {
   for (const auto start = StatusPages::Clock::now(); !holds(); std::this_thread::sleep_for(3ms)) {
-    if (StatusPages::Clock::now() - start > limit || (occasion == kStall && gives_way_()))
+    if (StatusPages::Clock::now() - start > limit || (reason == kStall && is_cancelled_()))
       return false;
   }
   return true;
 }
 
-void RollCall::publish(Occasion occasion, const Answer& answer) const {
+void RollCall::publish(Reason reason, const Answer& answer) const {
   const PeStatus& status = answer.status;
-  Sheet::Numbers numbers{status.alone_ns, status.has_failed ? 1U : 0U, 0, {}};
+  RollState::Numbers numbers{status.alone_ns, status.has_failed ? 1U : 0U, 0, {}};
   numbers.n_awaited = std::min(status.awaited.size(), numbers.awaited.size());
   std::copy_n(status.awaited.begin(), numbers.n_awaited, numbers.awaited.begin());
   pages_.write(pages_.my_pe(), ANYSHMEM_AT(numbers), numbers);
@@ -127,89 +127,89 @@ void RollCall::publish(Occasion occasion, const Answer& answer) const {
   pages_.write(pages_.my_pe(), ANYSHMEM_AT(dependent), as_text(answer.dependent));
 }
 
-void RollCall::attend(Occasion occasion, const std::function<Answer()>& speak) {
+void RollCall::take_part(Reason reason, const std::function<Answer()>& report_waits) {
   const int me = pages_.my_pe();
-  const std::vector<int> candidates = chairs();
+  const std::vector<int> candidates = coordinators();
   std::size_t asked = 0;
-  Summons call = pending(occasion).value_or(Summons{attended_[occasion] + 1, 0, 0});
-  const auto summon = [&](int pe, int chair) {
-    pages_.write(pe, ANYSHMEM_AT(from_others.summons),
-                 Summons{call.round, unsigned(chair), unsigned(me)});
+  Request call = pending(reason).value_or(Request{last_round_[reason] + 1, 0, 0});
+  const auto send_request = [&](int pe, int coordinator) {
+    pages_.write(pe, ANYSHMEM_AT(from_others.request),
+                 Request{call.round, unsigned(coordinator), unsigned(me)});
   };
-  const auto ask_next_chair = [&] {
-    const int chair = candidates[std::min(asked++, candidates.size() - 1)];
-    summon(chair, chair);
+  const auto ask_next_coordinator = [&] {
+    const int coordinator = candidates[std::min(asked++, candidates.size() - 1)];
+    send_request(coordinator, coordinator);
   };
   bool has_joined = false;
   const auto join = [&] {
-    const std::optional<Summons> summons = pending(occasion);
-    if (has_joined || !summons) return has_joined;
-    call = *summons;
-    for (int pe = 0; call.chair == me && pe < pages_.n_pes(); ++pe) {
-      if (pe != me && pe != gone_) summon(pe, me);
+    const std::optional<Request> request = pending(reason);
+    if (has_joined || !request) return has_joined;
+    call = *request;
+    for (int pe = 0; call.coordinator == me && pe < pages_.n_pes(); ++pe) {
+      if (pe != me && pe != lost_pe_) send_request(pe, me);
     }
     return has_joined = true;
   };
 
-  pages_.write(me, ANYSHMEM_AT(progress.heard), std::uint64_t{call.round});
-  if (!join()) ask_next_chair();
+  pages_.write(me, ANYSHMEM_AT(progress.received), std::uint64_t{call.round});
+  if (!join()) ask_next_coordinator();
   join();
-  publish(occasion, speak());
-  for (; !await(occasion, kHears, join); ask_next_chair()) {
-    if (occasion == kStall && gives_way_()) return;
+  publish(reason, report_waits());
+  for (; !await(reason, kReceiveLimit, join); ask_next_coordinator()) {
+    if (reason == kStall && is_cancelled_()) return;
   }
-  attended_[occasion] = call.round;
-  pages_.write(me, ANYSHMEM_AT(progress), Sheet::Progress{call.round, call.round});
+  last_round_[reason] = call.round;
+  pages_.write(me, ANYSHMEM_AT(progress), RollState::Progress{call.round, call.round});
 
-  if (call.chair == me) {
-    conclude(occasion, call.round);
-  } else if (occasion == kFailure) {
-    await(occasion, kHears + kAnswers, [&] { return closing_word() != kOpen; });
+  if (call.coordinator == me) {
+    conclude(reason, call.round);
+  } else if (reason == kFailure) {
+    await(reason, kReceiveLimit + kAnswerLimit, [&] { return outcome() != kOpen; });
   }
 }
 
-std::vector<PeStatus> RollCall::gather(Occasion occasion, std::uint64_t round) const {
-  struct Hearing {
+std::vector<PeStatus> RollCall::gather(Reason reason, std::uint64_t round) const {
+  struct Poll {
     int pe;
     StatusPages::Reading reading;
-    bool has_heard = false;
+    bool has_received = false;
   };
-  const auto look_at = [&](int pe) {
-    return pages_.read(pe, ANYSHMEM_AT(progress), sizeof(Sheet::Progress));
+  const auto read_progress = [&](int pe) {
+    return pages_.read(pe, ANYSHMEM_AT(progress), sizeof(RollState::Progress));
   };
-  std::vector<Hearing> open;
+  std::vector<Poll> open;
   for (int pe = 0; pe < pages_.n_pes(); ++pe) {
-    if (pe != gone_) open.push_back({pe, look_at(pe)});
+    if (pe != lost_pe_) open.push_back({pe, read_progress(pe)});
   }
-  std::vector<Hearing> answered;
-  const auto silent_at = from_now(kHears);
-  const auto is_settled = [&](Hearing& hearing) {
-    if (hearing.reading.await(from_now(0ms))) {
-      const auto progress = hearing.reading.as<Sheet::Progress>();
+  std::vector<Poll> answered;
+  const auto silent_at = from_now(kReceiveLimit);
+  const auto is_settled = [&](Poll& poll) {
+    if (poll.reading.await(from_now(0ms))) {
+      const auto progress = poll.reading.as<RollState::Progress>();
       if (progress.answered >= round) {
         answered.push_back(
-            {hearing.pe, pages_.read(hearing.pe, ANYSHMEM_AT(numbers), sizeof(Sheet::Numbers))});
+            {poll.pe, pages_.read(poll.pe, ANYSHMEM_AT(numbers), sizeof(RollState::Numbers))});
         return true;
       }
-      hearing = {hearing.pe, look_at(hearing.pe), progress.heard >= round};
+      poll = {poll.pe, read_progress(poll.pe), progress.received >= round};
     }
-    return !hearing.has_heard && StatusPages::Clock::now() > silent_at;
+    return !poll.has_received && StatusPages::Clock::now() > silent_at;
   };
-  await(occasion, kAnswers, [&] {
-    std::vector<Hearing> still_open;
-    for (Hearing& hearing : open) {
-      if (!is_settled(hearing)) still_open.push_back(std::move(hearing));
+  await(reason, kAnswerLimit, [&] {
+    std::vector<Poll> still_open;
+    for (Poll& poll : open) {
+      if (!is_settled(poll)) still_open.push_back(std::move(poll));
     }
     open = std::move(still_open);
     return open.empty();
   });
 
   std::vector<PeStatus> statuses(pages_.n_pes());
-  const auto deadline = from_now(kHears);
-  for (Hearing& hearing : answered) {
-    if (!hearing.reading.await(deadline)) continue;
-    const auto numbers = hearing.reading.as<Sheet::Numbers>();
-    PeStatus& status = statuses[hearing.pe];
+  const auto deadline = from_now(kReceiveLimit);
+  for (Poll& poll : answered) {
+    if (!poll.reading.await(deadline)) continue;
+    const auto numbers = poll.reading.as<RollState::Numbers>();
+    PeStatus& status = statuses[poll.pe];
     status = {true, numbers.has_failed != 0, numbers.alone_ns};
     std::copy_if(numbers.awaited.begin(),
                  numbers.awaited.begin() + std::min(numbers.n_awaited, Report::kMaxAbsent),
@@ -219,9 +219,9 @@ std::vector<PeStatus> RollCall::gather(Occasion occasion, std::uint64_t round) c
   return statuses;
 }
 
-std::string RollCall::put_in_words(Occasion occasion, const Root& root,
-                                   const std::vector<PeStatus>& statuses) const {
-  const auto deadline = from_now(kHears);
+std::string RollCall::describe_root(Reason reason, const Root& root,
+                                    const std::vector<PeStatus>& statuses) const {
+  const auto deadline = from_now(kReceiveLimit);
   const auto text_of = [&](int pe, std::size_t offset) {
     return std::string(pages_.read<Text>(pe, offset, deadline).value_or(Text{}).data());
   };
@@ -229,7 +229,7 @@ std::string RollCall::put_in_words(Occasion occasion, const Root& root,
     return concat("PE ", pe, " waits ",
                   text_of(pe, alone ? ANYSHMEM_AT(alone) : ANYSHMEM_AT(dependent)));
   };
-  if (gone_ >= 0) return text_of(pages_.my_pe(), offsetof(StatusPage, failure));
+  if (lost_pe_ >= 0) return text_of(pages_.my_pe(), offsetof(StatusPage, failure));
   std::string text;
   switch (root.kind) {
     case Root::kFailure: return text_of(root.pes.front(), offsetof(StatusPage, failure));
@@ -258,24 +258,24 @@ std::string RollCall::put_in_words(Occasion occasion, const Root& root,
   }
 }
 
-void RollCall::conclude(Occasion occasion, std::uint64_t round) const {
-  const std::vector<PeStatus> statuses = gather(occasion, round);
-  const std::string root = put_in_words(occasion, find_root(statuses), statuses);
-  std::this_thread::sleep_for(kHeadStart);
-  if (occasion == kStall && gives_way_()) return;
+void RollCall::conclude(Reason reason, std::uint64_t round) const {
+  const std::vector<PeStatus> statuses = gather(reason, round);
+  const std::string root = describe_root(reason, find_root(statuses), statuses);
+  std::this_thread::sleep_for(kOutputDelay);
+  if (reason == kStall && is_cancelled_()) return;
   if (!root.empty()) failure::say_for_job("likeliest root: " + root);
-  if (occasion == kStall) return;
+  if (reason == kStall) return;
 
-  const Closing closing =
+  const Outcome result =
       std::ranges::all_of(statuses, &PeStatus::has_answered) ? kAllAnswered : kSomeSilent;
   // A write through the proxy has arrived once a later read has come back.
   std::vector<StatusPages::Reading> receipts;
   for (int pe = 0; pe < pages_.n_pes(); ++pe) {
-    if (pe == gone_) continue;
-    pages_.write(pe, ANYSHMEM_AT(from_others.closed), closing);
+    if (pe == lost_pe_) continue;
+    pages_.write(pe, ANYSHMEM_AT(from_others.outcome), result);
     if (statuses[pe].has_answered) receipts.push_back(pages_.read(pe, 0, 16));
   }
-  const auto deadline = from_now(kHears / 4);
+  const auto deadline = from_now(kReceiveLimit / 4);
   for (StatusPages::Reading& receipt : receipts) receipt.await(deadline);
 }
 

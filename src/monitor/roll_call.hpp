@@ -8,71 +8,72 @@
 
 namespace anyshmem::detail {
 
-/// How the PEs of a job that has stalled or failed come to speak together. A PE that notices asks
-/// PE 0 to be the chair, or another if that one is silent. The chair summons every PE, reads their
-/// answers, and names the root.
+/// Collects where every PE waits when a job has stalled or failed. The PE that notices asks PE 0 to
+/// coordinate, or another if PE 0 is silent. The coordinator sends a request to every PE, reads
+/// their answers, and prints the likeliest root cause.
 class RollCall {
  public:
-  /// A job has any number of calls for stalls, and one for its failure. Each kind is for one thread
-  /// at a time.
-  enum Occasion : std::uint8_t { kStall, kFailure };
+  /// A job has any number of roll calls for stalls, and one for its failure. Only one thread at a
+  /// time may use each kind.
+  enum Reason : std::uint8_t { kStall, kFailure };
 
   /// Where a PE waits. Each text is empty, or reads "in <call> for <what>".
   struct Answer {
     PeStatus status;
     std::string alone;      ///< Its oldest wait that names no PE.
-    std::string dependent;  ///< One that names some.
+    std::string dependent;  ///< A wait that names other PEs.
   };
 
-  /// A failure, as the other PEs should put it.
-  struct Alarm {
+  /// A failure, in the words that the other PEs should print.
+  struct FailureNotice {
     std::string cause;
-    int gone = -1;  ///< The PE whose end it is about, if any.
+    int lost_pe = -1;  ///< The PE whose death is the cause, or -1.
   };
 
-  /// Collective, and a barrier. A call for a stall is given up once `gives_way` holds.
-  RollCall(Bootstrap& bootstrap, Space& host_space, Proxy* proxy, std::function<bool()> gives_way);
+  /// Collective, and a barrier. A roll call for a stall is abandoned once `is_cancelled` holds.
+  RollCall(Bootstrap& bootstrap, Space& host_space, Proxy* proxy,
+           std::function<bool()> is_cancelled);
 
   [[nodiscard]] int my_pe() const { return pages_.my_pe(); }
-  [[nodiscard]] bool is_summoned(Occasion occasion) const { return pending(occasion).has_value(); }
-  /// For a PE that is summoned to a failure.
-  [[nodiscard]] Alarm hear_alarm() const;
-  /// Before this PE attends to a failure.
-  void sound_alarm(const Alarm& alarm);
+  [[nodiscard]] bool is_requested(Reason reason) const { return pending(reason).has_value(); }
+  /// Reads the notice of the PE that has requested a roll call for a failure.
+  [[nodiscard]] FailureNotice read_failure() const;
+  /// Call this before take_part() for a failure, so that other PEs can read the notice.
+  void publish_failure(const FailureNotice& notice);
 
-  /// Joins the call that is open, or else opens one. `speak` prints this PE's lines. For a failure,
-  /// it returns only when the last line is out, since the first PE to end may take the rest along.
-  void attend(Occasion occasion, const std::function<Answer()>& speak);
+  /// Joins the open roll call, or opens one. `report_waits` prints this PE's lines. For a failure
+  /// it returns only after the last line, since a launcher kills all PEs when the first one exits.
+  void take_part(Reason reason, const std::function<Answer()>& report_waits);
 
-  /// Whether some PE has not answered the call for the job's failure.
+  /// Whether some PE has not answered the roll call for the job's failure.
   [[nodiscard]] bool has_lost_pe() const {
-    return attended_[kFailure] != 0 && closing_word() != kAllAnswered;
+    return last_round_[kFailure] != 0 && outcome() != kAllAnswered;
   }
 
  private:
-  /// How a chair closes the call for a failure.
-  enum Closing : std::uint64_t { kOpen, kAllAnswered, kSomeSilent };
+  /// What the coordinator tells every PE at the end of a failure's roll call.
+  enum Outcome : std::uint64_t { kOpen, kAllAnswered, kSomeSilent };
 
-  struct Summons {
-    std::uint64_t round : 24;  ///< From 1.
-    std::uint64_t chair : 20;
+  struct Request {
+    std::uint64_t round : 24;  ///< Counts from 1.
+    std::uint64_t coordinator : 20;
     std::uint64_t from : 20;
   };
 
-  [[nodiscard]] std::optional<Summons> pending(Occasion occasion) const;
-  [[nodiscard]] Closing closing_word() const;
-  [[nodiscard]] std::vector<int> chairs() const;
-  bool await(Occasion occasion, Seconds limit, const std::function<bool()>& holds) const;
-  void publish(Occasion occasion, const Answer& answer) const;
-  [[nodiscard]] std::vector<PeStatus> gather(Occasion occasion, std::uint64_t round) const;
-  [[nodiscard]] std::string put_in_words(Occasion occasion, const Root& root,
-                                         const std::vector<PeStatus>& statuses) const;
-  void conclude(Occasion occasion, std::uint64_t round) const;
+  [[nodiscard]] std::optional<Request> pending(Reason reason) const;
+  [[nodiscard]] Outcome outcome() const;
+  [[nodiscard]] std::vector<int> coordinators() const;
+  bool await(Reason reason, Seconds limit, const std::function<bool()>& holds) const;
+  void publish(Reason reason, const Answer& answer) const;
+  [[nodiscard]] std::vector<PeStatus> gather(Reason reason, std::uint64_t round) const;
+  [[nodiscard]] std::string describe_root(Reason reason, const Root& root,
+                                          const std::vector<PeStatus>& statuses) const;
+  void conclude(Reason reason, std::uint64_t round) const;
 
   StatusPages pages_;
-  std::function<bool()> gives_way_;
-  std::array<std::atomic<std::uint64_t>, 2> attended_{};  ///< The last round of each kind.
-  std::atomic<int> gone_{-1};
+  std::function<bool()> is_cancelled_;
+  std::array<std::atomic<std::uint64_t>, 2> last_round_{};  ///< The last that this PE answered.
+  std::atomic<int> lost_pe_{-1};
 };
 
 }  // namespace anyshmem::detail

@@ -6,8 +6,8 @@
 namespace anyshmem::detail {
 namespace {
 
-/// Takes away the PEs whose waits all lead out of the graph. From any that is left, a walk among
-/// the others must come round.
+/// Removes the PEs whose waits all lead to PEs that wait for nobody. Each remaining PE waits for
+/// another remaining one, so a walk among them must reach a cycle.
 std::vector<int> find_cycle(std::span<const PeStatus> statuses,
                             const std::vector<std::vector<int>>& waiters) {
   std::vector<std::size_t> open(statuses.size());

@@ -1,4 +1,4 @@
-// From where each PE waits to the likeliest cause of it all.
+// Finds the likeliest cause of a stall or failure from what each PE waits for.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@ namespace anyshmem::detail {
 /// What a roll call has learnt of one PE.
 struct PeStatus {
   bool has_answered = false;
-  bool has_failed = false;     ///< By its own doing, and not by a timeout.
+  bool has_failed = false;     ///< It had an error of its own, other than a timeout.
   std::uint64_t alone_ns = 0;  ///< The age of its oldest wait that names no PE, or 0.
   std::vector<int> awaited{};  ///< The PEs that its other waits name.
 };
@@ -28,8 +28,8 @@ struct Root {
 
   Kind kind = kNone;
   std::vector<int> pes{};  ///< Rising, except in a cycle, which starts at its lowest.
-  /// For kAbsence and kWait, the PE whose wait tells the most. One that names no PE comes first,
-  /// and of those one that is waited for, and then the oldest.
+  /// For kAbsence and kWait, the PE whose wait is printed. A wait that names no PE is preferred,
+  /// then one whose PE others wait for, then the oldest.
   int waiter = -1;
   std::vector<int> free{};  ///< For kWait: the PEs that do not wait, and so may yet end it.
 };

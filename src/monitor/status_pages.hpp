@@ -23,7 +23,7 @@ class StatusPages {
   /// A read that may be under way.
   class Reading {
    public:
-    /// Whether it is complete by then.
+    /// Returns whether the read has completed by the deadline.
     bool await(Clock::time_point deadline);
     template <class T>
     [[nodiscard]] T as() const {
@@ -38,7 +38,7 @@ class StatusPages {
     std::vector<std::future<std::array<std::uint64_t, 2>>> pairs_;
   };
 
-  /// Collective, and a barrier. The boards start as zeros. `proxy` is null if the job has none.
+  /// Collective, and a barrier. The pages start as zeros. `proxy` is null if the job has none.
   StatusPages(Bootstrap& bootstrap, Space& host_space, Proxy* proxy, std::size_t bytes);
 
   [[nodiscard]] int my_pe() const { return my_pe_; }

@@ -10,11 +10,11 @@ namespace {
 
 using std::chrono_literals::operator""ms;
 
-/// Even a wait that has just begun answers within this,
+/// Even a wait that has just begun answers a roll call within this time.
 constexpr auto kAnswersCome = 30ms;
-/// on a GPU that processes take turns on within this,
+/// A wait on a GPU that is time-sliced between processes answers within this time.
 constexpr auto kGpuAnswers = 120ms;
-/// and one that sleeps, or lacks a core, within this.
+/// A wait that sleeps, or lacks a core, answers within this time.
 constexpr std::chrono::nanoseconds kLateAnswersCome = 300ms;
 /// Threads that began to wait together stall within this of each other, even on a crowded machine.
 constexpr std::chrono::duration<double> kStraggling = 2000ms;
@@ -43,7 +43,7 @@ unsigned WaitCollector::roll_for_long_wait(std::uint64_t now_ns) {
   return roll_.load(std::memory_order_relaxed);
 }
 
-/// Null if the report has only been counted, or dropped.
+/// Returns the list that should take the report, or null if it is only counted or is dropped.
 WaitCollector::Waits* WaitCollector::list_for(const Report& report) {
   // An answer that comes too late must not pass for one to the next roll call.
   if (report.kind == ReportKind::kAnswer && roll_ == 0) return nullptr;
@@ -61,16 +61,16 @@ WaitCollector::Waits* WaitCollector::list_for(const Report& report) {
 
 void WaitCollector::add(const Report& report) {
   if (const std::scoped_lock lock(mutex_); list_for(report) == nullptr) return;
-  // With no lock held, since an interpreter may need its own for this.
+  // No lock is held here, since an interpreter may need its own lock to name the call site.
   const bool on_gpu = host_status_ != nullptr && report.groups != 0;
   CallSite site = on_gpu ? CallSite(report) : CallSite::here();
   const std::scoped_lock lock(mutex_);
   if (Waits* waits = list_for(report)) waits->listed.push_back({report, std::move(site)});
 }
 
-void WaitCollector::hear_kernels() {
+void WaitCollector::read_gpu_reports() {
   if (host_status_ == nullptr) return;
-  const std::scoped_lock one_at_a_time(hearing_);
+  const std::scoped_lock one_at_a_time(reading_);
   const std::uint32_t end = device::load_acquire(&host_status_->stalls);
   for (std::uint32_t ticket = device::load_relaxed(&host_status_->stalls_read); ticket != end;
        ++ticket) {
@@ -85,22 +85,25 @@ void WaitCollector::hear_kernels() {
   device::store_relaxed(&host_status_->stalls_read, end);
 }
 
+bool WaitCollector::has_unread_gpu_reports() const {
+  return host_status_ != nullptr && device::load_acquire(&host_status_->stalls) !=
+                                        device::load_relaxed(&host_status_->stalls_read);
+}
+
 bool WaitCollector::has_stalls() {
-  if (roll_ != 0) return false;  // What comes now is for the one who calls the roll.
+  if (roll_ != 0) return false;  // Reports that arrive now belong to the open roll call.
   const std::scoped_lock lock(mutex_);
-  return !stalls_.listed.empty() ||
-         (host_status_ != nullptr && device::load_acquire(&host_status_->stalls) !=
-                                         device::load_relaxed(&host_status_->stalls_read));
+  return !stalls_.listed.empty() || has_unread_gpu_reports();
 }
 
 bool WaitCollector::has_new_stalls() {
-  hear_kernels();
+  read_gpu_reports();
   const std::scoped_lock lock(mutex_);
   return !stalls_.listed.empty();
 }
 
 WaitCollector::Waits WaitCollector::take_stalls() {
-  hear_kernels();
+  read_gpu_reports();
   const std::scoped_lock lock(mutex_);
   return std::exchange(stalls_, {});
 }
@@ -112,22 +115,20 @@ void WaitCollector::open_roll(unsigned roll) {
 
 bool WaitCollector::has_answers() {
   const std::scoped_lock lock(mutex_);
-  return !answers_.listed.empty() ||
-         (host_status_ != nullptr && device::load_acquire(&host_status_->stalls) !=
-                                         device::load_relaxed(&host_status_->stalls_read));
+  return !answers_.listed.empty() || has_unread_gpu_reports();
 }
 
 WaitCollector::Waits WaitCollector::call_roll() {
   const std::scoped_lock one_at_a_time(calling_);
-  hear_kernels();
+  read_gpu_reports();
   const bool expects_answers = device::now_ns() < long_wait_seen_ns_ + kLateAnswersCome.count();
-  const Clock::time_point last_call = Clock::now() + (expects_answers           ? kLateAnswersCome
-                                                      : host_status_ != nullptr ? kGpuAnswers
-                                                                                : 0ms);
+  const Clock::time_point deadline = Clock::now() + (expects_answers           ? kLateAnswersCome
+                                                     : host_status_ != nullptr ? kGpuAnswers
+                                                                               : 0ms);
   open_roll(last_roll_ = last_roll_ % kLastRoll + 1);
-  while (!has_answers() && Clock::now() < last_call) std::this_thread::sleep_for(2ms);
+  while (!has_answers() && Clock::now() < deadline) std::this_thread::sleep_for(2ms);
   std::this_thread::sleep_for(host_status_ != nullptr ? 2 * kAnswersCome : kAnswersCome);
-  hear_kernels();
+  read_gpu_reports();
   open_roll(0);
 
   const std::scoped_lock lock(mutex_);

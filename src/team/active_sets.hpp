@@ -8,8 +8,8 @@ namespace anyshmem::detail {
 /// collectives of several threads tell each other apart. Each is made at its first use, has only a
 /// host side, and lasts until finalize. Thread-safe.
 ///
-/// The members have no team on which to trade the offsets of their records. So each lists its own,
-/// starting at the world's record, and looks through the lists of the others.
+/// The members have no team on which to exchange the offsets of their records. So each lists its
+/// own, starting at the world's record, and looks through the lists of the others.
 class ActiveSets {
  public:
   static constexpr std::uint64_t kNoSync = ~std::uint64_t{0};
@@ -17,8 +17,8 @@ class ActiveSets {
   ActiveSets(const Topology& topology, Space& host_space, Teams& teams)
       : topology_(topology), space_(host_space), teams_(teams) {}
 
-  /// At first, collective over the set alone, which must fit in the job and include this PE. `sync`
-  /// is the offset of its pSync in the heap.
+  /// The first call for a set is collective over it. The set must fit in the job and include this
+  /// PE. `sync` is the offset of its pSync in the heap.
   TeamHandle team_of(Call call, int start, int stride, int size, std::uint64_t sync);
 
  private:

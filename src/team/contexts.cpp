@@ -8,7 +8,7 @@
 namespace anyshmem::detail {
 namespace {
 
-/// Half of the serial numbers, so that a free one is never far.
+/// This is half of the serial numbers, so the search for a free one stays short.
 constexpr std::size_t kMaxContexts = std::size_t{1} << 22;
 
 template <class Handle>

@@ -6,7 +6,7 @@
 
 namespace anyshmem::detail {
 
-/// The cores that this process may run on. With more than a cpu_set_t holds, all of those.
+/// The cores that this process may run on. If they exceed a cpu_set_t, every bit is set.
 inline cpu_set_t allowed_cores() {
   cpu_set_t cores;
   if (::sched_getaffinity(0, sizeof cores, &cores) != 0) {

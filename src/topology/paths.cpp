@@ -60,7 +60,7 @@ bool MachinePaths::maps(int from, int to) const {
 
 Path MachinePaths::path(int from, int to) const {
   if (!maps(from, to)) return Path::kProxy;
-  // The owner's GPU is the one that performs atomics for those who cannot.
+  // The owner's GPU performs the proxied atomics, so its own PEs can always use direct ones.
   const bool on_owners_gpu = findings_[from][to] <= Finding::kSameGpu;
   return on_owners_gpu || all_links_have_atomics_[to] ? Path::kDirect : Path::kAtomicsByOwner;
 }

@@ -13,7 +13,7 @@ enum class Path : std::uint8_t {
   kDirect,
 };
 
-/// What one PE has found out about its way to another of its machine.
+/// The result of probing the link from one PE to another on its machine.
 enum class Finding : std::uint8_t {
   kSelf,
   kSameGpu,
@@ -42,7 +42,7 @@ class MachinePaths {
   [[nodiscard]] Path path(int from, int to) const;
   [[nodiscard]] std::string reason(int from, int to) const;
 
-  /// Cuts the PEs into sets whose members all map each other. Gives each the lowest PE of its set.
+  /// Splits the PEs into sets that all map each other, and gives each PE the lowest of its set.
   [[nodiscard]] std::vector<int> nodes() const;
   /// The PEs to which a chain of mappings leads, `pe` included.
   [[nodiscard]] std::vector<int> connected_to(int pe) const;

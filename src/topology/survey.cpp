@@ -18,7 +18,7 @@ void check_groups(const Settings& settings, int most_pes) {
   }
 }
 
-/// One PE's questions about the others of its machine, which count from 0 here.
+/// Probes the links from one PE to the others on its machine, which count from 0 here.
 class LinkProber {
  public:
   LinkProber(int my_pe, Node& node, Platform& platform, const Settings& settings,
@@ -28,20 +28,18 @@ class LinkProber {
         platform_(platform),
         settings_(settings),
         gpus_(gpus) {
-    // A peer comes to the same answer, so each finds the other's window.
+    // The condition is symmetric, so any peer whose window we try has made one too.
     for (int peer = 0; peer < int(pes_.size()) && trial_ == nullptr; ++peer) {
       if (!needs_trial() || forbidden(peer) || shares_gpu(peer)) continue;
       trial_ = platform.make_window(node, kTrialWindowKey, kTrialChunk.bytes, true);
       trial_->commit(kTrialChunk);
     }
   }
-  LinkProber(const LinkProber&) = delete;
-  LinkProber& operator=(const LinkProber&) = delete;
   ~LinkProber() {
     if (trial_ != nullptr) trial_->withdraw(kTrialChunk);
   }
 
-  Finding ask(int peer) {
+  Finding probe(int peer) {
     if (peer == me_) return Finding::kSelf;
     if (const auto why = forbidden(peer)) return *why;
     const auto unless_off = [&](Finding found) {
@@ -112,13 +110,13 @@ std::vector<Machine> survey_machines(Bootstrap& bootstrap, Node& node, Platform&
     pes_of[node.machine_of(pe)].push_back(pe);
     widest = std::max(widest, pes_of[node.machine_of(pe)].size());
   }
-  // A job that some of a launch's processes form among themselves inherits the list of them all.
+  // A job formed by a subset of the launched processes inherits an ANYSHMEM_P2P that names all.
   check_groups(settings, std::max(int(widest), launch.local_size));
 
-  // Its window lasts until every peer has answered.
+  // The trial window must outlive the allgather, since peers may still be mapping it.
   LinkProber prober(bootstrap.rank(), node, platform, settings, gpus);
   std::vector<Finding> ours(widest);
-  for (int peer = 0; peer < int(node.local_pes().size()); ++peer) ours[peer] = prober.ask(peer);
+  for (int peer = 0; peer < int(node.local_pes().size()); ++peer) ours[peer] = prober.probe(peer);
   std::vector<Finding> all(widest * bootstrap.size());
   bootstrap.allgather(ours.data(), all.data(), widest * sizeof(Finding));
 

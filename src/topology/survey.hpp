@@ -13,8 +13,8 @@ struct Machine {
   MachinePaths paths;
 };
 
-/// Collective. Each PE asks the settings, its GPU and a trial mapping about the others of its
-/// machine, and all learn the answers. `gpus` has every PE's. `launch` tells how many PEs a list of
+/// Collective. Each PE probes its links within its machine, from the settings, its GPU and a trial
+/// mapping, and all PEs get all results. `gpus` is indexed by PE. `launch` limits which PEs
 /// ANYSHMEM_P2P may name.
 std::vector<Machine> survey_machines(Bootstrap& bootstrap, Node& node, Platform& platform,
                                      const Settings& settings, const Launch& launch,

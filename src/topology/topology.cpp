@@ -12,7 +12,7 @@ namespace {
 struct PeerInfo {
   DeviceIdentity gpu;
   cpu_set_t cores;
-  MemoryLimits room;
+  MemoryLimits limits;
   std::uint64_t team_capacity;
   std::uint64_t p2p_digest;
   int pes_per_node;
@@ -80,20 +80,20 @@ Topology::Topology(Bootstrap& bootstrap, Node& node, const Settings& settings, c
                       settings.keeps_freed_memory};
   const std::vector<PeerInfo> peers = bootstrap.allgather(ours);
 
-  MemoryLimits room;
+  MemoryLimits limits;
   std::vector<DeviceIdentity> gpus;
   std::map<std::pair<int, DeviceIdentity>, int> first_on_gpu;
   for (int pe = 0; pe < n_pes; ++pe) {
     require_equal(ours, peers[pe], pe);
-    room.narrow(peers[pe].room);
+    limits.narrow(peers[pe].limits);
     gpus.push_back(peers[pe].gpu);
     const auto gpu = first_on_gpu.try_emplace({node.machine_of(pe), peers[pe].gpu}, pe).first;
     gpu_of.push_back(settings.host_heap && facts.is_gpu ? pe : gpu->second);
   }
-  heap_limit = room.heap;
-  heap_limit_set_by = room.name_bound();
-  device_team_bytes = std::min(room.teams, facts.team_capacity);
-  host_team_bytes = room.teams;
+  heap_limit = limits.heap;
+  heap_limit_set_by = limits.name_bound();
+  device_team_bytes = std::min(limits.teams, facts.team_capacity);
+  host_team_bytes = limits.teams;
 
   machines = survey_machines(bootstrap, node, platform, settings, launch, gpus);
   uses_proxies = machines.size() > 1;

@@ -17,17 +17,17 @@ struct Topology {
   int n_pes;
   std::vector<Machine> machines;
   std::vector<Path> paths;       ///< From this PE to each.
-  std::vector<int> node_of;      ///< A node's PEs all map each other. It is known by its lowest.
-  std::vector<int> gpu_of;       ///< So is the memory of one GPU. A heap in host memory is alone.
+  std::vector<int> node_of;      ///< The lowest PE of each PE's node, whose PEs all map each other.
+  std::vector<int> gpu_of;       ///< The lowest PE on each PE's GPU, or itself for a host heap.
   std::vector<int> node_pes;     ///< This PE's node.
   std::vector<int> machine_pes;  ///< This PE's machine.
   std::vector<int> neighbours;   ///< The other PEs that this one maps, in its node or not.
   bool one_gpu = true;
-  bool uses_proxies = false;  ///< Whether any pair of the job does.
+  bool uses_proxies = false;  ///< Whether any pair of PEs needs the proxy.
   bool crowded = false;       ///< This PE's threads, the proxy's included, lack a core each.
   std::uint64_t heap_limit = 0;
   const char* heap_limit_set_by = "";
-  /// The room for team records, in the device's window and in the host's.
+  /// The bytes set aside for team records, in the device's window and in the host's.
   std::uint64_t device_team_bytes = 0;
   std::uint64_t host_team_bytes = 0;
   /// Whether freed memory stays with the heap.

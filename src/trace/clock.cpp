@@ -1,15 +1,14 @@
 #include "trace/clock.hpp"
 
-#include <algorithm>
+#include <anyshmem/detail/arch/arch.hpp>
 #include <cmath>
 
-#include <anyshmem/detail/arch/arch.hpp>
 #include "backend/service_kernels.hpp"
 
 namespace anyshmem::detail::trace {
 namespace {
 
-constexpr int kMeetings = 16;
+constexpr int kBarriers = 16;
 /// The coarsest that a GPU's clock is known to be.
 constexpr std::int64_t kGpuTickNs = 1024;
 constexpr std::int64_t kForever = std::int64_t{1} << 62;
@@ -35,24 +34,24 @@ std::optional<Offset> Offset::common(const Offset& other) const {
 }
 
 std::int64_t Drift::convert(std::int64_t reading) const {
-  // Over a short time, the errors of the two measurements would pass for a steep drift.
+  // If one offset fits both measurements it is used, since their errors could look like drift.
   if (const auto steady = first.common(last)) return reading + steady->likely();
   const double share = double(reading - first.at) / double(std::max(last.at - first.at, 1L));
   return reading + first.likely() + std::llround(share * double(last.likely() - first.likely()));
 }
 
-// No PE leaves a barrier before the last has come, so their stays have an instant in common.
+// No PE leaves a barrier before the last has come, so all PEs' brackets share an instant.
 Offset measure_host_clock(Bootstrap& bootstrap, const Node& node) {
-  std::array<Bracket, kMeetings> stays{};
-  for (Bracket& stay : stays) {
-    stay.before = read_clock();
+  std::array<Bracket, kBarriers> brackets{};
+  for (Bracket& bracket : brackets) {
+    bracket.before = read_clock();
     bootstrap.barrier();
-    stay.after = read_clock();
+    bracket.after = read_clock();
   }
-  const auto all = bootstrap.allgather(stays);
+  const auto all = bootstrap.allgather(brackets);
   const auto offset_of = [&](int pe) {
-    Offset offset{stays.back().after, -kForever, kForever};
-    for (int i = 0; i < kMeetings; ++i) narrow(offset, all[pe].at(i), all[0].at(i));
+    Offset offset{brackets.back().after, -kForever, kForever};
+    for (int i = 0; i < kBarriers; ++i) narrow(offset, all[pe].at(i), all[0].at(i));
     return offset;
   };
   // A clock that cannot be told from PE 0's, or from a neighbour's, is taken to be the same one.
@@ -70,7 +69,7 @@ Offset measure_gpu_clock(Platform& platform) {
   kernels::answer_clock(probe.get(), nullptr);
 
   Offset offset{0, -kForever, kForever};
-  const std::int64_t deadline = read_clock() + std::int64_t{kernels::ClockProbe::kPatienceNs};
+  const std::int64_t deadline = read_clock() + std::int64_t{kernels::ClockProbe::kTimeoutNs};
   for (const std::uint64_t& answer : probe->answers) {
     const std::int64_t before = read_clock();
     device::store_relaxed(&probe->asked, probe->asked + 1);

@@ -31,10 +31,10 @@ struct Drift {
   [[nodiscard]] std::int64_t error() const { return std::max(first.error(), last.error()); }
 };
 
-/// Collective. From this PE's clock to PE 0's.
+/// Collective. Measures the offset from this PE's clock to PE 0's.
 Offset measure_host_clock(Bootstrap& bootstrap, const Node& node);
 
-/// From the GPU's clock to this PE's. It waits for the kernels that are running.
+/// Measures the offset from the GPU's clock to this PE's. It waits for running kernels.
 Offset measure_gpu_clock(Platform& platform);
 
 }  // namespace anyshmem::detail::trace

@@ -18,7 +18,8 @@ struct Microseconds {
   std::int64_t ns;
 };
 
-/// Several times as quick as a stream, which counts with a million events.
+/// Appends JSON text. A trace can hold millions of events, and a stream or a JSON library that
+/// builds a tree would take several times as long.
 class Text {
  public:
   template <class... Parts>
@@ -55,7 +56,7 @@ class Text {
   std::string text_;
 };
 
-/// Who did something. The order is that of the tracks.
+/// The thread, proxy or work-group behind an event. Tracks are sorted by role, then by number.
 struct Actor {
   enum Role { kHostThread, kProxy, kWorkGroup };
 
@@ -79,7 +80,7 @@ struct Actor {
 /// threads and the proxy's transfers do. So an actor gets as many tracks as it needs.
 class Tracks {
  public:
-  /// The first that is free, counting from 0. Slices must come in the order of their beginnings.
+  /// Returns the first free track, counting from 0. Slices must come in the order that they begin.
   unsigned place(std::int64_t begin, std::int64_t end) {
     for (; !busy_.empty() && busy_.begin()->first <= begin; busy_.erase(busy_.begin())) {
       free_.insert(busy_.begin()->second);
@@ -144,7 +145,7 @@ class PeTraceWriter {
   }
 
  private:
-  /// Track 0 is the PE's own. Viewers keep the number 0, and want no thread's number used twice.
+  /// Track 0 is the PE's own. Viewers reserve id 0, and need thread ids unique across PEs.
   Text& open(std::string_view phase, std::string_view name, std::uint64_t track) {
     const int pid = pe_trace_.pe + 1;
     return text_.add(R"(,{"ph":")", phase, R"(","name":)", Quoted{name}, R"(,"pid":)", pid,
@@ -170,9 +171,7 @@ class PeTraceWriter {
                R"(,"dur":)", Microseconds{end - begin}, R"(,"args":{"bytes":)", event->bytes);
       if (event->pe != kNoPeer) text_.add(R"(,"peer":)", event->pe);
       if (event->in_kernel) text_.add(R"(,"thread":)", event->thread);
-      text_.add(ended ? "}}\n"
-                      : R"(,"unfinished":true}})"
-                        "\n");
+      text_.add(ended ? "" : R"(,"unfinished":true)", "}}\n");
     }
   }
 
@@ -193,9 +192,6 @@ std::string json_head(int n_pes) {
 
 std::string json_lines(const PeTrace& pe_trace) { return PeTraceWriter(pe_trace).write(); }
 
-std::string json_tail() {
-  return R"(],"displayTimeUnit":"ns"})"
-         "\n";
-}
+std::string json_tail() { return "],\"displayTimeUnit\":\"ns\"}\n"; }
 
 }  // namespace anyshmem::detail::trace

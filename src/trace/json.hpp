@@ -17,7 +17,7 @@ struct PeTrace {
   std::int64_t clock_error_ns;
 };
 
-/// A file is the head, any whole lines of chapters in any order, and the tail.
+/// A file is the head, the whole lines of all PEs in any order, and the tail.
 std::string json_head(int n_pes);
 std::string json_lines(const PeTrace& pe_trace);
 std::string json_tail();

@@ -12,8 +12,6 @@ class OutputFile {
  public:
   /// Creates a draft beside `path`.
   explicit OutputFile(const std::filesystem::path& path);
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
   void write(std::string_view text);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "backend/host_thread.hpp"
+#include "backend/access_pool.hpp"
 #include "diag/thread_counters.hpp"
 
 namespace anyshmem::detail::trace {

@@ -25,7 +25,7 @@ class Recorder {
   /// An address that only kernels can follow; null on the cpu device.
   [[nodiscard]] TraceLog* gpu_log() const;
 
-  /// Since init or the last reset.
+  /// Returns the counts since init or the last reset.
   Counts counts();
   void reset_counts();
 

@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t kRoundBytes = 8 << 20;
 constexpr std::size_t kLeastPieceBytes = 4096;  // More than any line.
 
-/// The program may change its folder, and a link should stay one.
+/// This runs at init, since the program may call chdir, and a rename would replace a symlink.
 std::filesystem::path resolve(const std::string& file) {
   std::error_code ignored;  // Opening the file will say what is wrong with it.
   const auto path = std::filesystem::weakly_canonical(std::filesystem::absolute(file), ignored);
@@ -47,21 +47,21 @@ Timeline::Timeline(const std::string& file, Bootstrap& bootstrap, const Node& no
       platform_(platform),
       recorder_(recorder),
       path_(resolve(file)) {
-  struct Opening {
+  struct Start {
     std::int64_t now_ns;
-    std::array<char, 1024> refusal;
+    std::array<char, 1024> error;
   };
-  Opening ours{};
+  Start ours{};
   try {
     if (bootstrap_.rank() == 0) const OutputFile trial(path_);
   } catch (const Error& error) {
-    std::string_view(error.what()).copy(ours.refusal.data(), ours.refusal.size() - 1);
+    std::string_view(error.what()).copy(ours.error.data(), ours.error.size() - 1);
   }
   ours.now_ns = std::int64_t(device::now_ns());
-  const Opening opening = bootstrap_.allgather(ours).front();
-  // Every PE gives the cause, since the first to exit may be the only one that is heard.
-  if (opening.refusal.front() != 0) throw Error(opening.refusal.data());
-  origin_ns_ = opening.now_ns;
+  const Start start = bootstrap_.allgather(ours).front();
+  // Every PE gives the cause, since a launcher may show only the first that exits.
+  if (start.error.front() != 0) throw Error(start.error.data());
+  origin_ns_ = start.now_ns;
   gpu_clock_.first = gpu_clock_.last = measure_gpu_clock(platform_);
   host_clock_.first = host_clock_.last = measure_host_clock(bootstrap_, node_);
 }

@@ -21,7 +21,7 @@ class Timeline {
   /// does not fail the job, whose work is done.
   void finish(Call call);
 
-  /// For a job that will not get that far: writes what this PE has to a file of its own. Does
+  /// If the job ends before finalize, this writes what this PE has to a file of its own. Does
   /// nothing the second time, and never throws.
   void salvage();
 

@@ -5,7 +5,6 @@
 #include <sstream>
 #include <stdexcept>
 #include <string>
-#include <system_error>
 
 #include "util/limits.hpp"
 
@@ -42,7 +41,7 @@ class PeerLost : public Error {
   using Error::Error;
 };
 
-/// An Error after which the PEs no longer agree on where they are, so the job cannot go on.
+/// An Error that leaves the PEs out of step, so the job cannot go on.
 class JobError : public Error {
  public:
   using Error::Error;

@@ -44,7 +44,7 @@ std::uint64_t take_fingerprint() {
     mix(hash(id));
     return fingerprint;
   }
-  // The file and not the memory, in which a debugger sets its breakpoints. A file that may be run
+  // This hashes the file, since a debugger's breakpoints change the memory. A file that may be run
   // but not read is known by its segments alone.
   std::ifstream file("/proc/self/exe", std::ios::binary);
   for (std::string block(1 << 18, 0); file;) {

@@ -7,10 +7,10 @@
 
 namespace anyshmem::detail {
 
-/// Where the loader has put it.
+/// Returns the executable's load address and program headers.
 dl_phdr_info find_executable();
 
-/// Equal in processes that run one build, or copies of it.
+/// Returns a hash that is equal in processes that run one build, or copies of it.
 std::uint64_t executable_fingerprint();
 
 }  // namespace anyshmem::detail

@@ -7,9 +7,8 @@
 
 namespace anyshmem::detail {
 
-/// Flushes every stream of C as exit() does, and leaves them open. Nobody is left to hear of a
-/// failure. It can block behind a thread that reads a stream other than stdin, so stdout goes
-/// first.
+/// Flushes every stream of C as exit() does, and leaves them open. Errors are ignored. It can block
+/// behind a thread that reads a stream other than stdin, so stdout goes first.
 inline void flush_c_streams() {
   // A thread that reads stdin holds its lock. fflush(nullptr) waits for that, and since glibc 2.38
   // so do fcloseall() and exit().

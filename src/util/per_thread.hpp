@@ -19,4 +19,11 @@ T& per_thread() {
   return *value;
 }
 
+/// The process's one T. It is never destroyed, since threads and calls outlive static destructors.
+template <class T>
+T& per_process() {
+  static T* const value = new T;
+  return *value;
+}
+
 }  // namespace anyshmem::detail

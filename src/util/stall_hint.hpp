@@ -7,6 +7,8 @@
 #include <string>
 #include <utility>
 
+#include "util/per_thread.hpp"
+
 namespace anyshmem::detail {
 
 /// While it lives, any thread that reports a stall or a timeout asks it for a sentence, with no
@@ -43,11 +45,7 @@ class StallHint {
     std::list<Ask> all;
   };
 
-  /// Never destroyed: the library's threads may outlive static destructors.
-  static Hints& hints() {
-    static auto* const hints = new Hints;
-    return *hints;
-  }
+  static Hints& hints() { return per_process<Hints>(); }
 
   std::list<Ask>::iterator entry_;
 };

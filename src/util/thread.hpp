@@ -83,7 +83,7 @@ class ThreadAttributes {
     return stack != MAP_FAILED && ::munmap(stack, bytes) == 0;
   }
 
-  /// For the threads that others start. It leaves a default alone that has room enough.
+  /// Applies this stack size to threads that other code starts, unless the default is large enough.
   void make_default() const {
     if (default_stack_ >= thread_local_bytes() + kLeastStack / 8) return;
     check(::pthread_setattr_default_np(&attributes_));
@@ -107,8 +107,7 @@ class ThreadAttributes {
 class LibraryThread {
  public:
   LibraryThread() = default;
-  /// `name` is a literal of at most 15 characters. Throws an Error that names the limits in the
-  /// way.
+  /// `name` is a literal of at most 15 characters. A failure names the ulimits behind it.
   LibraryThread(const char* name, std::function<void()> body) {
     auto start = std::make_unique<Start>(Start{name, std::move(body)});
     const ThreadAttributes attributes;
@@ -140,7 +139,7 @@ class LibraryThread {
   void detach() {
     if (const auto thread = std::exchange(thread_, {})) ::pthread_detach(*thread);
   }
-  /// For the child of a fork, which has the object but not the thread.
+  /// The child of a fork calls this, since it has the object but not the thread.
   void forget() { thread_.reset(); }
 
  private:
@@ -160,17 +159,14 @@ class LibraryThread {
 };
 
 /// While it lives, the threads that MPI or a GPU's runtime starts from the calling thread are like
-/// the library's own. Such a call can last long, so a stand-in takes the caller's signals
-/// meanwhile.
+/// the library's own. The caller's signals are blocked meanwhile, so a helper thread takes them.
 class ForeignThreadSetup {
  public:
   ForeignThreadSetup()
-      : stand_in_("anyshmem-signal", [this, ended = ended_.get_future().share()] {
+      : signal_thread_("anyshmem-signal", [this, ended = ended_.get_future().share()] {
           ::pthread_sigmask(SIG_SETMASK, &blocked_.before(), nullptr);
           ended.wait();
         }) {}
-  ForeignThreadSetup(const ForeignThreadSetup&) = delete;
-  ForeignThreadSetup& operator=(const ForeignThreadSetup&) = delete;
   ~ForeignThreadSetup() { ended_.set_value(); }
 
  private:
@@ -181,7 +177,7 @@ class ForeignThreadSetup {
   StacksFit stacks_fit_;
   SignalsBlocked blocked_;
   std::promise<void> ended_;
-  LibraryThread stand_in_;
+  LibraryThread signal_thread_;
 };
 
 }  // namespace anyshmem::detail

@@ -17,6 +17,14 @@ using namespace anyshmem::test::amd;
 
 namespace {
 
+/// Empty if the GPU with this number on its machine is hidden from this process.
+std::optional<int> gpu_ordinal(int number) {
+  for (int ordinal = 0; ordinal < gpu_count(); ++ordinal) {
+    if (gpu_number(ordinal) == number) return ordinal;
+  }
+  return std::nullopt;
+}
+
 /// The deleter of an allocation, or of a view of one.
 struct Shared {
   std::shared_ptr<Descriptor> file;

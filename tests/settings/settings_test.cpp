@@ -225,6 +225,19 @@ TEST(Settings, ComeFromTheProcessByDefault) {
   ASSERT_EQ(::unsetenv("ANYSHMEM_TRACE"), 0);
 }
 
+std::string settings_markdown() {
+  std::string text = "| Variable | Values | Default | Meaning |\n|---|---|---|---|\n";
+  for (const Setting& setting : settings_table()) {
+    for (const std::string_view name : setting.names) {
+      text += concat(name == setting.names.front() ? "| `" : ", `", name, '`');
+    }
+    text += concat(" | ", setting.reader.allowed, " | ",
+                   setting.default_value.empty() ? "unset" : setting.default_value, " | ",
+                   setting.meaning, " |\n");
+  }
+  return text;
+}
+
 TEST(Settings, TheManualHoldsTheTable) {
   std::ostringstream page;
   page << std::ifstream(SETTINGS_PAGE).rdbuf();

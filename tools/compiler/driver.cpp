@@ -12,8 +12,8 @@ namespace fs = std::filesystem;
 using Goal = Arguments::Goal;
 using Kind = Argument::Kind;
 
-/// Returns the flags that the unit needs. Compilers keep these warnings from the expansions of
-/// macros, which they can no longer tell from other code.
+/// Returns the flags that the unit needs. Compilers suppress these warnings inside macros, but
+/// cannot recognize macros in preprocessed code.
 Words rewrite_file(const fs::path& path) {
   std::ostringstream stream;
   stream << std::ifstream(path).rdbuf();

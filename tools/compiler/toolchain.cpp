@@ -51,8 +51,8 @@ Words in_nvcc_dialect(const Words& flags) {
   return result;
 }
 
-/// Empty stands for the GPU that is present. With none, as on a login node, a program is built for
-/// the GPUs that the library was built for.
+/// An empty result stands for the GPU that is present. Without one, as on a login node, a program
+/// is built for the GPUs that the library was built for.
 Words chosen_gpus(Device device, const Words& asked) {
   if (!asked.empty() || hardware_present(device)) return asked;
   return split(device == Device::kCuda ? build::kCudaArchitectures : build::kHipArchitectures);

@@ -91,14 +91,13 @@ void show_transports(const detail::Settings& settings) {
 }
 
 void check_limits(Words& problems) {
-  rlimit limit = {};
-  if (::getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
-    problems.push_back(concat("ulimit -v allows ", detail::format_bytes(limit.rlim_cur),
+  if (const auto bytes = detail::soft_limit(RLIMIT_AS)) {
+    problems.push_back(concat("ulimit -v allows ", detail::format_bytes(*bytes),
                               " of addresses, and a PE reserves addresses for every heap"));
   }
-  if (::getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < 1024) {
-    problems.push_back(concat("ulimit -n allows only ", limit.rlim_cur,
-                              " open files, and a PE keeps some for each peer"));
+  if (const auto files = detail::soft_limit(RLIMIT_NOFILE); files && *files < 1024) {
+    problems.push_back(
+        concat("ulimit -n allows only ", *files, " open files, and a PE keeps some for each peer"));
   }
 }
 

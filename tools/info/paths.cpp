@@ -17,7 +17,7 @@ int join_job(Device device) {
   return reinterpret_cast<int (*)()>(print)();
 }
 
-/// Enough to show every GPU, and every PE that a setting speaks of.
+/// Enough to show every GPU, and every PE that a setting names.
 int usual_pes(Device device) {
   const detail::Settings settings = detail::read_settings();
   int pes = std::max(2, device == Device::kCpu ? 0 : int(list_gpus(device).found.size()));

@@ -48,8 +48,7 @@ struct Ended {
 /// A child that has ended, if there is one.
 std::optional<Ended> reap();
 
-/// The process groups of which a signal has stopped a member. One that a debugger holds is not
-/// that.
+/// The process groups with a member that a signal, and not a debugger, has stopped.
 std::set<pid_t> stopped_groups();
 
 /// Makes this process the parent of any descendant that loses its own, so that none can be missed.

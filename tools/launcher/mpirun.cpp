@@ -73,9 +73,9 @@ int run_rank(const Words& words) {
   }
 }
 
-void read_rank_notes(const std::filesystem::path& folder, Verdict& verdict) {
+void read_rank_notes(const std::filesystem::path& folder, JobOutcome& outcome) {
   std::ifstream notes(folder / "ended");
-  for (int pe = 0, wait_status = 0; notes >> pe >> wait_status;) verdict.pe_ended(pe, wait_status);
+  for (int pe = 0, wait_status = 0; notes >> pe >> wait_status;) outcome.pe_ended(pe, wait_status);
 }
 
 }  // namespace anyshmem::tools

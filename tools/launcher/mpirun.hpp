@@ -1,11 +1,11 @@
 // Jobs that go through mpirun. Each rank runs this launcher again as the parent of one PE, so that
-// GPUs are dealt out and a failure is named in the same way with every MPI.
+// GPUs are assigned and a failure is named in the same way with every MPI.
 #pragma once
 
 #include <filesystem>
 
+#include "launcher/outcome.hpp"
 #include "launcher/plan.hpp"
-#include "launcher/verdict.hpp"
 
 namespace anyshmem::tools {
 
@@ -18,7 +18,7 @@ inline constexpr const char* kAsRank = "--as-mpi-rank";
 /// The main of a rank.
 int run_rank(const Words& words);
 
-/// Tells the verdict what the ranks noted, in the order that it happened.
-void read_rank_notes(const std::filesystem::path& folder, Verdict& verdict);
+/// Passes to `outcome` what the ranks noted, in the order that it happened.
+void read_rank_notes(const std::filesystem::path& folder, JobOutcome& outcome);
 
 }  // namespace anyshmem::tools

@@ -25,7 +25,7 @@ struct Plan {
   Words command;
   /// Whether the other PEs go on when one fails.
   bool survivors_go_on = false;
-  /// PE p gets GPU p modulo this. 0: there is no GPU to deal out.
+  /// PE p gets GPU p modulo this. 0: there is no GPU to assign.
   int gpus = 0;
   /// The percentage of its GPU that a PE gets under MPS. 0: no MPS.
   int mps_share = 0;

@@ -9,7 +9,7 @@
 #include "bootstrap/job_id.hpp"
 #include "launcher/mpirun.hpp"
 #include "launcher/mps.hpp"
-#include "launcher/verdict.hpp"
+#include "launcher/outcome.hpp"
 
 namespace anyshmem::tools {
 namespace {
@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 
 /// After a failure the other PEs get this long to say what they saw, and to end by themselves.
 constexpr auto kTimeToNotice = 1500ms;
-/// Where survivors go on: the last PEs are given up when two looks this far apart find them
+/// If PEs outlive a failure, the last ones are killed once two checks this far apart find them all
 /// stopped.
 constexpr auto kTimeToResume = 2s;
 /// For an MPS server that was told to quit.
@@ -39,14 +39,14 @@ class Supervisor {
     }
 
     while (!running_.empty()) answer(signals_.wait(deadline_));
-    verdict_.close();
+    outcome_.close();
 
     // What the PEs started and left behind goes first, since MPS waits for its clients.
     const bool had_mps = mps_.has_value();
     if (had_mps) signal_session(SIGTERM);
     mps_.reset();
     end_children(signals_, had_mps ? kMpsShutdown : 0s, plan_.grace());
-    return verdict_.status() != 0 ? verdict_.status() : mpirun_status_;
+    return outcome_.status() != 0 ? outcome_.status() : mpirun_status_;
   }
 
  private:
@@ -87,7 +87,7 @@ class Supervisor {
       case SIGUSR1:
       case SIGUSR2: return signal_all(signal);
       default:
-        verdict_.interrupted(signal);
+        outcome_.interrupted(signal);
         if (phase_ < Phase::kAsked) escalate();
     }
   }
@@ -97,11 +97,11 @@ class Supervisor {
       const auto entry = running_.extract(ended->pid);
       if (entry.empty()) continue;
       if (entry.mapped() == kMpirun) {
-        read_rank_notes(folder_, verdict_);
+        read_rank_notes(folder_, outcome_);
         mpirun_status_ = shell_status(ended->wait_status);
         continue;
       }
-      verdict_.pe_ended(entry.mapped(), ended->wait_status);
+      outcome_.pe_ended(entry.mapped(), ended->wait_status);
       if (phase_ != Phase::kRunning) continue;
       if (plan_.survivors_go_on) {
         enter(Phase::kRunning, kTimeToResume);
@@ -117,7 +117,7 @@ class Supervisor {
     const auto is_stopped = [&](const auto& entry) { return stopped.contains(entry.first); };
     const bool are_all_stopped = !is_suspended_ && std::ranges::all_of(running_, is_stopped);
     if (std::exchange(were_all_stopped_, are_all_stopped) && are_all_stopped) {
-      verdict_.pe_left_stopped(running_.begin()->second);
+      outcome_.pe_left_stopped(running_.begin()->second);
       escalate();
     } else {
       enter(Phase::kRunning, kTimeToResume);
@@ -127,7 +127,7 @@ class Supervisor {
   /// Takes the next, harsher step towards ending the PEs.
   void escalate() {
     if (phase_ < Phase::kAsked) {
-      verdict_.close();
+      outcome_.close();
       signal_all(SIGTERM);
       signal_all(SIGCONT);
       enter(Phase::kAsked, plan_.grace());
@@ -159,7 +159,7 @@ class Supervisor {
   const std::filesystem::path& folder_;
   std::optional<MpsServer> mps_;
   std::map<pid_t, int> running_;
-  Verdict verdict_;
+  JobOutcome outcome_;
   int mpirun_status_ = 0;
   bool is_suspended_ = false;  ///< By Ctrl-Z.
   bool were_all_stopped_ = false;
@@ -170,7 +170,7 @@ class Supervisor {
 }  // namespace
 
 int supervise(const Plan& plan, const Signals& signals, const std::filesystem::path& folder) {
-  // In a session of its own, the job hears of Ctrl-C only from us, and still reads the terminal.
+  // In a session of its own, the job gets Ctrl-C only from us, and still reads the terminal.
   check_system(::setsid(), "starting a session");
   adopt_orphans();
   return Supervisor(plan, signals, folder).run();

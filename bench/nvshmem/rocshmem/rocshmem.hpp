@@ -14,7 +14,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "../../src/meeting.hpp"
+#include "../../src/rendezvous.hpp"
 
 #define ROCSHMEM_ON_NVSHMEM 1
 
@@ -56,9 +56,9 @@ inline void rocshmem_init() {
   char* id_bytes = reinterpret_cast<char*>(&id);
   if (rocshmem_my_pe() == 0) {
     if (nvshmemx_get_uniqueid(&id) != 0) example::fail("NVSHMEM could not make a unique id");
-    bench::meeting::publish("id", std::string(id_bytes, sizeof(id)));
+    bench::rendezvous::publish("id", std::string(id_bytes, sizeof(id)));
   } else {
-    bench::meeting::await("id").copy(id_bytes, sizeof(id));
+    bench::rendezvous::await("id").copy(id_bytes, sizeof(id));
   }
   nvshmemx_init_attr_t attributes = NVSHMEMX_INIT_ATTR_INITIALIZER;
   if (nvshmemx_set_attr_uniqueid_args(rocshmem_my_pe(), rocshmem_n_pes(), &id, &attributes) != 0 ||

@@ -14,7 +14,7 @@ namespace anyshmem::detail::vendor {
 namespace {
 
 /// CUDA reads these at a program's first call, which often comes before init. The user's own values
-/// stay, and so do CUDA's under Python, whose frameworks bring gigabytes of kernels.
+/// stay. Under Python nothing is set, since frameworks bring gigabytes of kernels.
 [[gnu::constructor]] void set_defaults() {
   if (::dlsym(RTLD_DEFAULT, "Py_IsInitialized") != nullptr) return;
   ::setenv("CUDA_MODULE_LOADING", "EAGER", 0);
@@ -32,10 +32,8 @@ void reserve_stacks(std::size_t bytes) {
   std::size_t present = 0;
   check_hip(cudaDeviceGetLimit(&present, cudaLimitStackSize), "cannot read the stack size");
   if (bytes <= present) return;
-  int device = 0;
   cudaDeviceProp gpu{};
-  check_hip(cudaGetDevice(&device), "cannot tell the GPU in use");
-  check_hip(cudaGetDeviceProperties(&gpu, device), "cannot read the GPU's properties");
+  check_hip(cudaGetDeviceProperties(&gpu, current_device()), "cannot read the GPU's properties");
   if (bytes * gpu.multiProcessorCount * gpu.maxThreadsPerMultiProcessor > gpu.totalGlobalMem / 16) {
     return;
   }

@@ -8,7 +8,7 @@
 namespace anyshmem::detail::vendor {
 
 /// The primary context keeps its handle when it starts again, but no id is used twice.
-static std::function<bool()> watch_for_reset(CUcontext primary) {
+static std::function<bool()> make_reset_check(CUcontext primary) {
   unsigned long long first = 0;
   check_hip(ANYSHMEM_DRIVER(cuCtxGetId, 12000, primary, &first), "cuCtxGetId");
   return [primary, first] {
@@ -24,9 +24,9 @@ Context::Context(int device, Kind kind) : device_(device), kind_(kind) {
   CUcontext context = nullptr;
   check_hip(ANYSHMEM_DRIVER(cuDevicePrimaryCtxRetain, 7000, &context, device),
             "cannot use the GPU's context");
-  was_reset_ = watch_for_reset(context);
+  was_reset_ = make_reset_check(context);
   if (kind == kPrivate) {
-    // The shared Context keeps it from now on.
+    // The shared Context keeps the primary context alive, so this reference can go.
     check_hip(ANYSHMEM_DRIVER(cuDevicePrimaryCtxRelease, 11000, device),
               "cannot release a context");
     check_hip(ANYSHMEM_DRIVER(cuCtxCreate, 3020, &context, 0U, device),
@@ -36,18 +36,20 @@ Context::Context(int device, Kind kind) : device_(device), kind_(kind) {
   handle_ = context;
 }
 
-// A destructor has nobody to tell, and these calls fail only if the context is already lost.
+// The results are ignored, since these calls fail only if the context is already lost.
 Context::~Context() {
   static_cast<void>(kind_ == kShared
                         ? ANYSHMEM_DRIVER(cuDevicePrimaryCtxRelease, 11000, device_)
                         : ANYSHMEM_DRIVER(cuCtxDestroy, 4000, static_cast<CUcontext>(handle_)));
 }
 
-bool Context::is_current() const {
+static CUcontext current_context() {
   CUcontext context = nullptr;
   check_hip(ANYSHMEM_DRIVER(cuCtxGetCurrent, 4000, &context), "cuCtxGetCurrent");
-  return context == handle_;
+  return context;
 }
+
+bool Context::is_current() const { return current_context() == handle_; }
 
 // If the push fails, so does the call that the scope was opened for, and that one reports it.
 Context::Scope::Scope(const Context& context) {
@@ -76,11 +78,7 @@ Obstacles obstacles(int device) {
           .contexts_take_turns = !has_attribute(cudaDevAttrMpsEnabled, device)};
 }
 
-bool has_chosen_device(bool /*assigned*/) {
-  CUcontext context = nullptr;
-  check_hip(ANYSHMEM_DRIVER(cuCtxGetCurrent, 4000, &context), "cuCtxGetCurrent");
-  return context != nullptr;
-}
+bool has_chosen_device(bool /*assigned*/) { return current_context() != nullptr; }
 
 void add_facts(DeviceFacts& facts, const Settings& /*settings*/, std::uint64_t memory_bytes) {
   facts.heap_capacity = memory_bytes;
@@ -119,22 +117,12 @@ Memory memory_of(const void* pointer, int device) {
   return ordinal == device ? Memory::kOwnGpu : Memory::kOtherGpu;
 }
 
-hipStream_t make_stream(int /*device*/) {
-  int least = 0;
-  int greatest = 0;
-  check_hip(hipDeviceGetStreamPriorityRange(&least, &greatest), "cannot read stream priorities");
-  hipStream_t stream = nullptr;
-  check_hip(hipStreamCreateWithPriority(&stream, hipStreamNonBlocking, greatest),
-            "cannot make a stream");
-  return stream;
-}
-
 hipError_t copy(void* to, const void* from, std::size_t bytes, hipStream_t stream) {
   return hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, stream);
 }
 
 /// Measured on Hopper with driver 580. A long copy within the GPU takes a kernel too, but waiting
-/// for a turn costs it less than a detour through the host.
+/// for a time slice costs it less than staging through the host.
 bool copies_by_kernel(Memory to, Memory from, std::size_t bytes) {
   return to == Memory::kOwnGpu && bytes <= (from == Memory::kPinned ? (32U << 10) - 1 : 64U << 10);
 }

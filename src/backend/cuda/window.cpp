@@ -69,11 +69,11 @@ class CudaWindow final : public Window {
   }
 
   void follow(int pe, Chunk chunk) override {
-    const IpcHandle parcel = node_.fetch(pe, key_ + chunk.offset);
+    const IpcHandle offered = node_.fetch(pe, key_ + chunk.offset);
     const Context::Scope scope(context_);
     Handle handle{};
     check_hip(ANYSHMEM_DRIVER(cuMemImportFromShareableHandle, 10020, &handle,
-                              pointer_to<void>(parcel.fd.get()), kByDescriptor),
+                              pointer_to<void>(offered.fd.get()), kByDescriptor),
               "cannot open the GPU memory of PE ", pe);
     const std::unique_ptr<Handle, ReleaseHandle> held(&handle);
     map(pe, chunk, handle);

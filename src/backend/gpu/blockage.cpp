@@ -5,8 +5,8 @@ namespace {
 
 using std::chrono_literals::operator""ms;
 
-/// Without MPS the work of a few contexts takes turns of milliseconds.
-constexpr auto kPatience = 200ms;
+/// Without MPS, contexts get time slices of milliseconds, so even a free stream can be this slow.
+constexpr auto kProbeLimit = 200ms;
 /// The lines of one report share a probe.
 constexpr auto kFindingLasts = 1000ms;
 
@@ -19,7 +19,7 @@ void BlockageHint::probe() {
   bool is_free = hipEventCreateWithFlags(&event, hipEventDisableTiming) != hipSuccess;
   is_free = is_free || hipEventRecord(event, stream_.get()) != hipSuccess;
   finding_ = Finding::kQueueBlocked;
-  for (const auto until = Clock::now() + kPatience; !is_free && Clock::now() < until;) {
+  for (const auto until = Clock::now() + kProbeLimit; !is_free && Clock::now() < until;) {
     std::this_thread::sleep_for(1ms);
     is_free = hipEventQuery(event) != hipErrorNotReady;
   }
@@ -35,12 +35,12 @@ std::string BlockageHint::ask() {
       finding_ = Finding::kCallBlocks;
       thread_->request();
       probed_at_ = Clock::now();
-      while (!thread_->is_idle() && Clock::now() < probed_at_ + kPatience) {
+      while (!thread_->is_idle() && Clock::now() < probed_at_ + kProbeLimit) {
         std::this_thread::sleep_for(1ms);
       }
     }
   } catch (const Error&) {
-    return {};  // The report is worth more than its hint.
+    return {};  // A failed probe must not cost the stall its report.
   }
   switch (finding_) {
     case Finding::kCallBlocks:

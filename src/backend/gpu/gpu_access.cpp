@@ -36,7 +36,7 @@ MailboxOp& GpuAccess::queue(std::byte* address, bool starts_phase) {
     last_atomic_ = nullptr;
   }
   fenced_ = false;
-  // Filled in place: a proxy queues tens of millions a second.
+  // The entry is filled in place, since a proxy queues tens of millions a second.
   MailboxOp& entry = entries_.emplace_back();
   entry.address = address;
   entry.phase = phase;
@@ -44,14 +44,14 @@ MailboxOp& GpuAccess::queue(std::byte* address, bool starts_phase) {
 }
 
 void GpuAccess::write(std::byte* to, const void* from, std::size_t bytes) {
-  if (is_plain(to)) return by_hand_.write(to, from, bytes);
+  if (is_host_only(to)) return host_access_.write(to, from, bytes);
   MailboxOp& entry = queue(to, false);
   entry.bytes = std::uint8_t(bytes);
   bytes == 8 ? std::memcpy(entry.data, from, 8) : std::memcpy(entry.data, from, bytes);
 }
 
 void GpuAccess::atomic(std::byte* address, const Atomic& atomic, std::uint64_t* old) {
-  if (is_plain(address)) return by_hand_.atomic(address, atomic, old);
+  if (is_host_only(address)) return host_access_.atomic(address, atomic, old);
   MailboxOp& entry = queue(address, last_atomic_ != nullptr && conflict(*last_atomic_, atomic));
   entry = {address,
            entry.phase,
@@ -65,8 +65,8 @@ void GpuAccess::atomic(std::byte* address, const Atomic& atomic, std::uint64_t* 
 }
 
 void GpuAccess::copy(void* to, const void* from, std::size_t bytes) {
-  if (is_plain(to) || is_plain(from)) return by_hand_.copy(to, from, bytes);
-  // flush() takes copies first, so a copy must not be queued behind errands that were fenced off.
+  if (is_host_only(to) || is_host_only(from)) return host_access_.copy(to, from, bytes);
+  // flush() takes copies first, so a copy must not be queued behind fenced mailbox operations.
   if (fenced_ || copies_fenced_ || (!entries_.empty() && entries_.back().phase != 0)) flush();
   if (route_ != CopyRoute::kNone &&
       copy_by_mailbox(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes)) {
@@ -90,7 +90,7 @@ bool GpuAccess::copy_by_mailbox(std::byte* to, const std::byte* from, std::size_
       source != Memory::kPageable) {
     queue_copy(to, from, bytes);
   } else if (source != Memory::kOwnGpu) {
-    dest == Memory::kOwnGpu ? write_pieces(to, from, bytes) : by_hand_.copy(to, from, bytes);
+    dest == Memory::kOwnGpu ? write_pieces(to, from, bytes) : host_access_.copy(to, from, bytes);
   } else if (dest != Memory::kOwnGpu) {
     read_pieces(to, from, bytes);
   } else {
@@ -106,7 +106,7 @@ bool GpuAccess::copy_by_mailbox(std::byte* to, const std::byte* from, std::size_
   return true;
 }
 
-/// Only CUDA takes this way, where kernels find all pinned memory at the host's address.
+/// Only CUDA uses this route, where kernels find all pinned memory at the host's address.
 void GpuAccess::queue_copy(std::byte* to, const std::byte* from, std::size_t bytes) {
   for (std::size_t at = 0; at < bytes; at += kPartBytes) {
     if (copies_.size() == Mailbox::kCapacity) flush();
@@ -122,7 +122,7 @@ void GpuAccess::write_pieces(std::byte* to, const std::byte* from, std::size_t b
   }
 }
 
-/// It fetches the aligned words that hold the bytes.
+/// The mailbox can only fetch aligned words, so this fetches those that hold the bytes.
 void GpuAccess::read_pieces(std::byte* to, const std::byte* from, std::size_t bytes) {
   constexpr std::uint8_t kWord = sizeof(std::uint64_t);
   for (std::size_t at = 0; at < bytes; at += results_.back().bytes) {
@@ -142,7 +142,7 @@ bool GpuAccess::store_by_stream(std::span<const MailboxOp> stores) {
 }
 
 void GpuAccess::flush() {
-  // Taken out first, so that a failure leaves the port empty.
+  // The queues are emptied even if this throws, so that no operation runs twice.
   const std::vector<Result> results = std::exchange(results_, {});
   const std::unique_ptr<std::vector<MailboxOp>, void (*)(std::vector<MailboxOp>*)> entries(
       &entries_, [](std::vector<MailboxOp>* queued) { queued->clear(); });
@@ -152,17 +152,17 @@ void GpuAccess::flush() {
 
   const bool few_stores = !entries->empty() && entries->size() <= kStoresByStream &&
                           std::ranges::all_of(*entries, is_store);
-  const bool watched = few_stores && mailbox_client_.is_watched();
-  const bool by_stream = few_stores && !watched && store_by_stream(*entries);
+  const bool polled = few_stores && mailbox_client_.is_polled();
+  const bool by_stream = few_stores && !polled && store_by_stream(*entries);
   if (std::exchange(copying_, false) || by_stream) stream_.synchronize();
   if (by_stream || entries->empty()) return;
 
-  mailbox_client_.deliver(*entries, watched);
+  mailbox_client_.deliver(*entries, polled);
   auto entry = entries->begin();
   for (const Result& result : results) {
     entry = std::find_if(entry, entries->end(), std::mem_fn(&MailboxOp::fetches));
-    by_hand_.copy(result.to, reinterpret_cast<std::byte*>((entry++)->data) + result.skip,
-                  result.bytes);
+    host_access_.copy(result.to, reinterpret_cast<std::byte*>((entry++)->data) + result.skip,
+                      result.bytes);
   }
 }
 

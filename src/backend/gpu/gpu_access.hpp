@@ -14,11 +14,11 @@ class GpuAccess final : public DeviceAccess {
   enum class CopyRoute : std::uint8_t { kNone, kKernelCopies, kAllCopies };
 
   GpuAccess(Platform& platform, Stream stream, MailboxClient& mailbox_client, CopyRoute route,
-            std::span<std::byte> plain)
+            std::span<std::byte> host_only)
       : platform_(platform),
         mailbox_client_(mailbox_client),
         route_(route),
-        plain_(plain),
+        host_only_(host_only),
         stream_(std::move(stream)) {
     entries_.reserve(Mailbox::kCapacity);  // Keeps last_atomic_ valid.
   }
@@ -38,15 +38,15 @@ class GpuAccess final : public DeviceAccess {
   }
 
  private:
-  /// Where some bytes of an errand's old value go.
+  /// Where some bytes of a mailbox operation's old value go.
   struct Result {
     void* to;
     std::uint8_t skip;
     std::uint8_t bytes;
   };
 
-  [[nodiscard]] bool is_plain(const void* address) const {
-    return address_of(address) - address_of(plain_.data()) < plain_.size();
+  [[nodiscard]] bool is_host_only(const void* address) const {
+    return address_of(address) - address_of(host_only_.data()) < host_only_.size();
   }
   MailboxOp& queue(std::byte* address, bool starts_phase);
   /// Returns false, having done nothing, if the copy is one for the runtime.
@@ -60,15 +60,15 @@ class GpuAccess final : public DeviceAccess {
   Platform& platform_;
   MailboxClient& mailbox_client_;
   CopyRoute route_;
-  std::span<std::byte> plain_;
-  CpuAccess by_hand_;
+  std::span<std::byte> host_only_;
+  CpuAccess host_access_;
   std::vector<Pin> pins_;
   Stream stream_;
   bool copying_ = false;
-  std::vector<MailboxOp> copies_;  ///< Like those on the stream, they come before the errands.
+  std::vector<MailboxOp> copies_;  ///< Like those on the stream, they come before `entries_`.
   std::vector<MailboxOp> entries_;
-  std::vector<Result> results_;  ///< For each errand that fetches.
-  bool fenced_ = false;          ///< The next errand starts a phase.
+  std::vector<Result> results_;  ///< One for each entry that fetches.
+  bool fenced_ = false;          ///< The next entry starts a phase.
   bool copies_fenced_ = false;
   const MailboxOp* last_atomic_ = nullptr;  ///< Of the current phase.
 };

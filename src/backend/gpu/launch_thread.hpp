@@ -10,27 +10,25 @@
 
 namespace anyshmem::detail {
 
-/// Makes a launch that may block for as long as a kernel runs, so that whoever asks for it need
-/// not. One thread at a time may ask.
+/// Launches a kernel from a thread of its own, since a launch can block for as long as another
+/// kernel runs. Only one thread at a time may make requests.
 class LaunchThread {
  public:
   explicit LaunchThread(std::function<void()> launch)
       : launch_(std::move(launch)), thread_("anyshmem-launch", [this] { run(); }) {}
-  LaunchThread(const LaunchThread&) = delete;
-  LaunchThread& operator=(const LaunchThread&) = delete;
   ~LaunchThread() {
     order_.store(Order::kEnd);
     order_.notify_one();
   }
 
-  /// Whether the last launch has returned. Throws what that threw.
+  /// Whether the last launch has returned. Rethrows its exception.
   [[nodiscard]] bool is_idle() const {
     if (order_.load() != Order::kNone) return false;
     if (failure_) std::rethrow_exception(failure_);
     return true;
   }
 
-  /// Only while it is idle.
+  /// Call this only while is_idle() holds.
   void request() {
     order_.store(Order::kLaunch);
     order_.notify_one();
@@ -61,7 +59,7 @@ class LaunchThread {
   std::function<void()> launch_;
   std::exception_ptr failure_;
   std::atomic<Order> order_{Order::kNone};
-  LibraryThread thread_;  ///< Last, so that it is joined first.
+  LibraryThread thread_;  ///< This comes last, so that it is joined first.
 };
 
 }  // namespace anyshmem::detail

@@ -9,14 +9,14 @@
 namespace anyshmem::detail {
 namespace {
 
-/// A waiting thread looks every 3 us or so.
+/// A waiting GPU thread polls the mailbox about every 3 us.
 constexpr std::uint64_t kHeartbeatNs = 8'000;
-/// Time for a waiting thread to serve a short batch, after which it has probably left.
+/// A waiting thread that has not served a short batch within this has probably left its wait.
 constexpr std::uint64_t kWaiterServesNs = 30'000;
-/// A kernel that has just served a batch, and has looked again since, is in an exchange.
+/// A kernel that served a batch this recently, and has polled since, is taken to be still polling.
 constexpr std::uint64_t kWaiterStaysNs = 100'000;
-/// After this a launch counts as blocked. What comes next is slow: a lone waiting thread, or a
-/// kernel of the second context, which waits milliseconds for a turn and takes it from the program.
+/// After this a launch counts as blocked. Both fallbacks are slow: a single waiting thread, or a
+/// kernel of the second context, which waits milliseconds to take a time slice from the program.
 constexpr std::uint64_t kRescueNs = 500'000;
 constexpr std::uint64_t kHealthCheckNs = 100'000'000;
 
@@ -60,7 +60,7 @@ bool MailboxClient::heartbeat_moved() {
   return heartbeat_.exchange(beat) != beat;
 }
 
-bool MailboxClient::is_watched() {
+bool MailboxClient::is_polled() {
   if (!heartbeat_moved()) return false;
   if (device::now_ns() < waiter_served_at_ + kWaiterStaysNs) return true;
   const std::uint32_t beat = heartbeat_;
@@ -70,9 +70,9 @@ bool MailboxClient::is_watched() {
   return false;
 }
 
-void MailboxClient::deliver(std::span<MailboxOp> entries, bool watched) {
+void MailboxClient::deliver(std::span<MailboxOp> entries, bool polled) {
   const std::scoped_lock lock(mutex_);
-  exchange(entries, 0, entries.size() <= Mailbox::kShortBatch && (watched || heartbeat_moved()));
+  exchange(entries, 0, entries.size() <= Mailbox::kShortBatch && (polled || heartbeat_moved()));
   for (std::size_t i = 0; i < entries.size(); ++i) {
     if (entries[i].fetches) entries[i].data[0] = mailbox_.entries[i].data[0];
   }
@@ -88,7 +88,7 @@ void MailboxClient::exchange(std::span<const MailboxOp> entries, std::uint64_t k
   std::ranges::copy(entries, mailbox_.entries);
   const std::uint32_t batch = ++batches_;
   const std::uint64_t posted = kind | std::uint64_t{entries.size()} << 32 | batch;
-  // A waiting thread would lose patience before the launching thread has woken.
+  // A large batch is reserved, or a waiting thread would take it before the launch thread wakes.
   bool reserved = usual_.may_block() && (kind != 0 || entries.size() > Mailbox::kShortBatch);
   device::store_relaxed(&mailbox_.posted, posted | (reserved ? Mailbox::kReserved : 0));
 

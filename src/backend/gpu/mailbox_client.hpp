@@ -22,12 +22,12 @@ class MailboxClient {
 
   MailboxClient(Contexts contexts, Mailbox& mailbox, DeviceWaitState* wait_state);
 
-  /// Whether a waiting thread of some kernel is looking at the mailbox right now.
-  bool is_watched();
+  /// Whether a waiting thread of some kernel is polling the mailbox right now.
+  bool is_polled();
 
-  /// Returns when the GPU has run the errands, with the old values in those that fetch.
-  /// `watched` says that is_watched() has just returned true.
-  void deliver(std::span<MailboxOp> entries, bool watched);
+  /// Returns when the GPU has run the operations, with the old values in those that fetch.
+  /// `polled` says that is_polled() has just returned true.
+  void deliver(std::span<MailboxOp> entries, bool polled);
   /// The same for a batch that MailboxOp::copy() has made.
   void deliver_copies(std::span<const MailboxOp> copies);
 

@@ -8,18 +8,13 @@
 
 namespace anyshmem::detail {
 
-/// The result's pointer is where kernels find the pages. Unpinning them fails only if the context
-/// is already lost.
+/// The result points to where kernels find the pages.
 inline Pin register_pages(const vendor::Context& context, void* pages, std::size_t bytes) {
   context.require_no_reset();
   const vendor::Context::Scope scope(context);
   check_hip(hipHostRegister(pages, bytes, hipHostRegisterPortable | hipHostRegisterMapped),
             "cannot pin ", format_bytes(bytes), " of host memory");
-  Pin pin(pages, [&context](void* pinned) {
-    if (context.was_reset()) return;
-    const vendor::Context::Scope inner(context);
-    static_cast<void>(hipHostUnregister(pinned));
-  });
+  Pin pin = context.own(pages, [](void* pinned) { return hipHostUnregister(pinned); });
   void* seen_by_gpu = nullptr;
   check_hip(hipHostGetDevicePointer(&seen_by_gpu, pages, 0), "cannot map pinned memory");
   return {std::move(pin), seen_by_gpu};
@@ -35,8 +30,8 @@ inline Pin pin_pages(const vendor::Context& context, void* pages, std::size_t by
   return pin;
 }
 
-/// The pages are the library's own, since a device reset would take the runtime's from under the
-/// threads that watch them. They are shared, so that a fork copies none from under the GPU.
+/// The library maps the pages itself, since a device reset frees the runtime's while threads poll
+/// them. They are MAP_SHARED, so that copy-on-write after a fork cannot move them from the GPU.
 inline std::shared_ptr<void> allocate_pinned_pages(const vendor::Context& context,
                                                    std::size_t bytes) {
   struct Pages {
@@ -56,11 +51,7 @@ inline std::shared_ptr<void> allocate_pinned_pages(const vendor::Context& contex
                           hipHostMallocPortable | hipHostMallocMapped | hipHostMallocCoherent),
             "cannot allocate ", format_bytes(bytes), " of pinned host memory");
   std::memset(memory, 0, bytes);
-  return {memory, [&context](void* pinned) {
-            if (context.was_reset()) return;
-            const vendor::Context::Scope inner(context);
-            static_cast<void>(hipHostFree(pinned));
-          }};
+  return context.own(memory, [](void* pinned) { return hipHostFree(pinned); });
 }
 
 }  // namespace anyshmem::detail

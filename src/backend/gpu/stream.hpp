@@ -10,11 +10,15 @@ class Stream {
  public:
   explicit Stream(const vendor::Context& context) : context_(context) {
     const vendor::Context::Scope scope(context_);
-    stream_.reset(vendor::make_stream(context_.device()), [&context](hipStream_t stream) {
-      if (context.was_reset()) return;
-      const vendor::Context::Scope inner(context);
-      static_cast<void>(hipStreamDestroy(stream));  // Fails only if the context is already lost.
-    });
+    int least = 0;
+    int greatest = 0;
+    check_hip(hipDeviceGetStreamPriorityRange(&least, &greatest), "cannot read stream priorities");
+    // A HIP stream with a CU mask would have a hardware queue to itself. But it is blocking, so it
+    // would wait for a kernel on the null stream, which may be waiting for it.
+    hipStream_t stream = nullptr;
+    check_hip(hipStreamCreateWithPriority(&stream, hipStreamNonBlocking, greatest),
+              "cannot make a stream");
+    stream_ = context.own(stream, [](hipStream_t owned) { return hipStreamDestroy(owned); });
   }
 
   [[nodiscard]] hipStream_t get() const {

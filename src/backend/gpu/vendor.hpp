@@ -8,6 +8,12 @@
 
 namespace anyshmem::detail::vendor {
 
+inline int current_device() {
+  int device = 0;
+  check_hip(hipGetDevice(&device), "cannot tell the GPU in use");
+  return device;
+}
+
 /// Where GPU calls go: the program's own context, or one that the library keeps to itself.
 class Context {
  public:
@@ -21,7 +27,7 @@ class Context {
 
   [[nodiscard]] int device() const { return device_; }
   [[nodiscard]] bool is_current() const;
-  /// Whether the program has reset the GPU since, which leaves handles that no call may be given.
+  /// Whether the program has reset the GPU since, which invalidates all of its handles.
   [[nodiscard]] bool was_reset() const { return was_reset_ && was_reset_(); }
   void require_no_reset() const {
     if (was_reset()) throw Error("the program has reset the GPU; finalize, and call init again");
@@ -40,6 +46,17 @@ class Context {
     [[maybe_unused]] int previous_device_ = 0;
     [[maybe_unused]] bool is_pushed_ = false;
   };
+
+  /// Owns a resource of this context, and releases it unless a reset has done so. `release` fails
+  /// only if the context is lost, so its result is ignored.
+  template <class T, class Release>
+  std::shared_ptr<T> own(T* resource, Release release) const {
+    return {resource, [this, release](T* owned) {
+              if (was_reset()) return;
+              const Scope scope(*this);
+              static_cast<void>(release(owned));
+            }};
+  }
 
  private:
   int device_;
@@ -64,7 +81,7 @@ struct Obstacles {
 Obstacles obstacles(int device);
 
 /// Whether the calling thread's GPU counts as the program's own choice. `assigned` says that our
-/// launcher or ANYSHMEM_GPU has one in mind for this PE.
+/// launcher or ANYSHMEM_GPU has assigned one to this PE.
 bool has_chosen_device(bool assigned);
 
 /// Fills in the capacities, and completes the identity.
@@ -73,16 +90,13 @@ void add_facts(DeviceFacts& facts, const Settings& settings, std::uint64_t memor
 std::unique_ptr<Window> make_window(const Context& context, Node& node, std::uint64_t key,
                                     std::uint64_t bytes, bool shared);
 
-/// From `device` to a heap in the memory of `peer`, and to a heap in host memory.
+/// These describe the link from `device` to a heap on `peer`, and to a heap in host memory.
 GpuLink link_to_gpu(int device, int peer);
 GpuLink link_to_host(int device);
 
 /// What kind of memory a pointer leads to, as `device` sees it.
 enum class Memory : std::uint8_t { kPageable, kPinned, kOwnGpu, kOtherGpu };
 Memory memory_of(const void* pointer, int device);
-
-/// In the current context, a stream that waits for none of the program's and goes ahead of them.
-hipStream_t make_stream(int device);
 
 /// Queues a copy between any kinds of memory, on a copy engine if it can choose.
 hipError_t copy(void* to, const void* from, std::size_t bytes, hipStream_t stream);

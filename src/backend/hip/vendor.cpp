@@ -23,22 +23,9 @@ constexpr hipMemcpyKind kByCopyEngine = hipMemcpyDeviceToDeviceNoCU;
 constexpr hipMemcpyKind kByCopyEngine = hipMemcpyDefault;
 #endif
 
-/// For a question that HIP may refuse. The program shares this runtime, and must not find the
-/// refusal.
-bool answers(hipError_t result) {
-  if (result != hipSuccess) static_cast<void>(hipGetLastError());
-  return result == hipSuccess;
-}
-
-int current_device() {
-  int device = 0;
-  check_hip(hipGetDevice(&device), "cannot tell the GPU in use");
-  return device;
-}
-
 bool has_attribute(int device, hipDeviceAttribute_t attribute) {
   int value = 0;
-  return answers(hipDeviceGetAttribute(&value, attribute, device)) && value != 0;
+  return succeeded(hipDeviceGetAttribute(&value, attribute, device)) && value != 0;
 }
 
 /// Whether a thread is on GPU 0 because it has asked for it, if HIP can tell: hipSetValidDevices
@@ -48,7 +35,7 @@ std::optional<bool> has_set_device_0() {
   int count = 0;
   check_hip(hipGetDeviceCount(&count), "cannot count the GPUs");
   int other = 1;
-  if (count <= other || !answers(hipSetValidDevices(&other, 1))) return std::nullopt;
+  if (count <= other || !succeeded(hipSetValidDevices(&other, 1))) return std::nullopt;
   if (current_device() == 0) return true;
   int first = 0;
   check_hip(hipSetValidDevices(&first, 1), "cannot return to GPU 0");
@@ -58,13 +45,13 @@ std::optional<bool> has_set_device_0() {
 #endif
 }
 
-/// Whether the program has memory or work on the GPU. No call that is not deprecated tells.
+/// Whether the program has memory or work on the GPU. Only a deprecated call can tell.
 bool is_in_use(int device) {
   unsigned flags = 0;
   int active = 0;
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-  return answers(hipDevicePrimaryCtxGetState(device, &flags, &active)) && active != 0;
+  return succeeded(hipDevicePrimaryCtxGetState(device, &flags, &active)) && active != 0;
 #pragma GCC diagnostic pop
 }
 
@@ -116,13 +103,13 @@ GpuLink link_to_gpu(int device, int peer) {
   std::uint32_t type = 0;
   std::uint32_t hops = 0;
   int native = 0;
-  const bool known =
-      answers(hipExtGetLinkTypeAndHopCount(device, peer, &type, &hops)) &&
-      answers(hipDeviceGetP2PAttribute(&native, hipDevP2PAttrNativeAtomicSupported, device, peer));
+  const bool known = succeeded(hipExtGetLinkTypeAndHopCount(device, peer, &type, &hops)) &&
+                     succeeded(hipDeviceGetP2PAttribute(&native, hipDevP2PAttrNativeAtomicSupported,
+                                                        device, peer));
   return known && type == kXgmi && native != 0 ? GpuLink::kAtomics : GpuLink::kStores;
 }
 
-/// The host performs PCIe's atomics, and device/hip.hpp makes all others from those.
+/// The host performs PCIe's atomics, and arch/hip.hpp makes all others from those.
 GpuLink link_to_host(int device) {
   return has_attribute(device, hipDeviceAttributeHostNativeAtomicSupported) ? GpuLink::kAtomics
                                                                             : GpuLink::kStores;
@@ -132,7 +119,7 @@ GpuLink link_to_host(int device) {
 /// not use the pointer.
 Memory memory_of(const void* pointer, int device) {
   hipPointerAttribute_t attributes{};
-  if (!answers(hipPointerGetAttributes(&attributes, pointer)) || pointer == nullptr ||
+  if (!succeeded(hipPointerGetAttributes(&attributes, pointer)) || pointer == nullptr ||
       attributes.devicePointer != pointer) {
     return Memory::kPageable;
   }
@@ -142,18 +129,6 @@ Memory memory_of(const void* pointer, int device) {
   if (attributes.memoryType != hipMemoryTypeDevice) return Memory::kPinned;
 #endif
   return attributes.device == device ? Memory::kOwnGpu : Memory::kOtherGpu;
-}
-
-/// A stream with a CU mask would have a hardware queue to itself. But HIP makes those blocking, so
-/// it would wait for a kernel on the null stream, which may be waiting for it.
-hipStream_t make_stream(int /*device*/) {
-  int least = 0;
-  int greatest = 0;
-  check_hip(hipDeviceGetStreamPriorityRange(&least, &greatest), "cannot read stream priorities");
-  hipStream_t stream = nullptr;
-  check_hip(hipStreamCreateWithPriority(&stream, hipStreamNonBlocking, greatest),
-            "cannot make a stream");
-  return stream;
 }
 
 hipError_t copy(void* to, const void* from, std::size_t bytes, hipStream_t stream) {

@@ -40,42 +40,37 @@ void* allocate_uncached(int device, std::uint64_t bytes) {
   return memory;
 }
 
-/// One allocation, since HIP shares only whole ones.
+/// The window is one allocation, since HIP shares only whole ones.
 class HipWindow final : public Window {
  public:
   HipWindow(const Context& context, Node& node, std::uint64_t key, std::uint64_t bytes, bool shared)
       : context_(context), node_(node), key_(key) {
     const Context::Scope scope(context_);
-    memory_.reset(allocate_uncached(context_.device(), bytes), [&context](void* memory) {
-      const Context::Scope inner(context);
-      static_cast<void>(hipFree(memory));  // Fails only if the GPU is already lost.
-    });
+    memory_ = context.own(allocate_uncached(context.device(), bytes),
+                          [](void* memory) { return hipFree(memory); });
     if (shared) offer();
   }
 
   [[nodiscard]] std::byte* base() const override { return static_cast<std::byte*>(memory_.get()); }
 
   std::byte* attach(int pe) override {
-    const IpcHandle parcel = node_.fetch(pe, key_);
+    const IpcHandle offered = node_.fetch(pe, key_);
     hipIpcMemHandle_t handle{};
-    if (parcel.bytes.empty()) throw Error("HIP has refused to share the GPU memory of PE ", pe);
-    if (parcel.bytes.size() != sizeof handle) {
+    if (offered.bytes.empty()) throw Error("HIP has refused to share the GPU memory of PE ", pe);
+    if (offered.bytes.size() != sizeof handle) {
       throw Error("PE ", pe, " uses another version of HIP");
     }
-    std::memcpy(&handle, parcel.bytes.data(), sizeof handle);
+    std::memcpy(&handle, offered.bytes.data(), sizeof handle);
     const Context::Scope scope(context_);
     void* view = nullptr;
     check_hip(hipIpcOpenMemHandle(&view, handle, hipIpcMemLazyEnablePeerAccess),
               "cannot open the GPU memory of PE ", pe);
     const std::scoped_lock lock(mutex_);
-    views_.emplace_back(view, [&context = context_](void* opened) {
-      const Context::Scope inner(context);
-      static_cast<void>(hipIpcCloseMemHandle(opened));
-    });
+    views_.push_back(context_.own(view, [](void* opened) { return hipIpcCloseMemHandle(opened); }));
     return static_cast<std::byte*>(view);
   }
 
-  // All of it is there from the start.
+  // The whole window is allocated and mapped from the start, so these do nothing.
   void commit(Chunk /*chunk*/) override {}
   void follow(int /*pe*/, Chunk /*chunk*/) override {}
   void discard(Chunk /*chunk*/) override {}
@@ -85,8 +80,7 @@ class HipWindow final : public Window {
   /// cannot map each other can still use the proxy.
   void offer() {
     hipIpcMemHandle_t handle{};
-    const bool exported = hipIpcGetMemHandle(&handle, memory_.get()) == hipSuccess;
-    if (!exported) static_cast<void>(hipGetLastError());
+    const bool exported = succeeded(hipIpcGetMemHandle(&handle, memory_.get()));
     node_.offer(key_, -1, std::as_bytes(std::span(&handle, exported ? 1 : 0)));
   }
 

@@ -3,16 +3,16 @@
 // A GPU's launch converts each argument to its parameter on the host. C++ does not tell which
 // function a call would choose, so the types of the parameters are unknown here. An argument that
 // must be converted is therefore replaced by a stand-in, which learns the type by being converted
-// to it. That happens first in a rehearsal of the call on the host, which ends before the kernel.
+// to it. That happens first in a dry run of the call on the host, which ends before the kernel.
 #pragma once
 
 #include "closure.hpp"
 
 namespace anyshmem::detail::cpu {
 
-/// Runs the closure up to its call of end_rehearsal(). Deletes it if a conversion throws.
-ANYSHMEM_EXPORT void rehearse(Closure* closure);
-[[noreturn]] ANYSHMEM_EXPORT void end_rehearsal();
+/// Runs the closure up to its call of end_dry_run(). Deletes it if a conversion throws.
+ANYSHMEM_EXPORT void dry_run(Closure* closure);
+[[noreturn]] ANYSHMEM_EXPORT void end_dry_run();
 
 /// Keeps a copy of an argument.
 template <class T>
@@ -61,7 +61,7 @@ class Converted {
     if (value_ == nullptr) {
       value_ = new Value([this]() -> Value { return static_cast<Argument>(*argument_); }());
       destroy_ = [](void* value) { delete static_cast<Value*>(value); };
-      if (--*unconverted_ == 0) end_rehearsal();
+      if (--*unconverted_ == 0) end_dry_run();
     }
     return *static_cast<const Value*>(value_);
   }
@@ -194,7 +194,7 @@ Closure* enclose_by_name(const Call& call, std::index_sequence<I...> /*positions
   Closure* closure =
       new ClosureByName<Call, Kept<I, typename Choice::template Keeper<I, Arguments>>...>(
           call, unconverted, std::forward<Arguments>(arguments)...);
-  if (unconverted != 0) rehearse(closure);
+  if (unconverted != 0) dry_run(closure);
   return closure;
 }
 

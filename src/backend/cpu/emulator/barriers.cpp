@@ -1,5 +1,5 @@
-// Where the threads of a work-group wait for each other. A thread files what it brings, marks
-// itself as waiting and gives way; whoever completes the barrier hands out the results.
+// The barriers of a work-group. A thread stores its operands, marks itself as waiting and switches
+// to another fiber. The thread that completes the barrier writes everyone's results.
 #include <algorithm>
 #include <bit>
 #include <climits>
@@ -166,7 +166,7 @@ void WorkGroup::release_agreement() {
   agreeing_.clear();
 }
 
-/// Every thread waits. A checked call has its own, better report, so its callers go on.
+/// This runs when every thread waits. Threads in a checked call resume, since it reports the cause.
 void WorkGroup::break_deadlock() {
   if (!agreeing_.empty()) return release_agreement();
   const Wave& wave = *std::ranges::find_if(waves_, [](const Wave& w) { return w.exchanging != 0; });

@@ -18,7 +18,7 @@ int wave_size_at_load() noexcept {
 }
 
 Configuration read_configuration() {
-  // The other settings are for init to judge.
+  // The other settings are checked by init.
   Environment environment = process_environment();
   std::erase_if(environment, [](const auto& variable) {
     return variable.first != "ANYSHMEM_WAVE_SIZE" && !variable.first.starts_with("ANYSHMEM_CPU_");
@@ -35,7 +35,7 @@ Configuration read_configuration() {
 }  // namespace
 
 unsigned Configuration::multiprocessors() const {
-  // Few, so that grids sized by this count stay cheap, and each holds several groups like a GPU's.
+  // A small count keeps grids that are sized by it cheap, and gives each several work-groups.
   unsigned count = 4;
   while (resident_groups % count != 0) --count;
   return count;

@@ -1,10 +1,8 @@
 #include "fiber.hpp"
 
-#include <sys/mman.h>
-
 #include <atomic>
 
-#include "util/error.hpp"
+#include "util/rounding.hpp"
 
 // Weak, so that the library follows a sanitized program without being built for it.
 //
@@ -36,7 +34,7 @@ std::atomic<int> split_mappings = 0;
 
 }  // namespace
 
-Stack::Stack(std::size_t bytes) : size_((bytes + kGrainBytes - 1) / kGrainBytes * kGrainBytes) {
+Stack::Stack(std::size_t bytes) : size_(round_up(bytes, kGrainBytes)) {
   void* mapping = ::mmap(nullptr, kGuardBytes + size_, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   check_system(mapping == MAP_FAILED ? -1 : 0, "mapping a stack of ", size_,

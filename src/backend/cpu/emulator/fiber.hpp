@@ -13,8 +13,6 @@ namespace anyshmem::detail::cpu {
 class Stack {
  public:
   explicit Stack(std::size_t bytes);
-  Stack(const Stack&) = delete;
-  Stack& operator=(const Stack&) = delete;
   ~Stack();
 
   [[nodiscard]] std::byte* bottom() const { return mapping_.get() + kGuardBytes; }

@@ -13,7 +13,7 @@ namespace {
 int launched_on_machine() {
   try {
     return detect_launch().local_size;
-  } catch (const Error&) {  // It is for init to report.
+  } catch (const Error&) {  // Init reports bad launcher variables.
     return 1;
   }
 }
@@ -40,13 +40,6 @@ int gpu_number(int ordinal) {
   require_gpu(ordinal);
   const std::vector<int>& visible = configuration().visible_gpus;
   return visible.empty() ? ordinal : visible[ordinal];
-}
-
-std::optional<int> gpu_ordinal(int number) {
-  for (int ordinal = 0; ordinal < gpu_count(); ++ordinal) {
-    if (gpu_number(ordinal) == number) return ordinal;
-  }
-  return std::nullopt;
 }
 
 std::optional<int>& chosen_gpu() {

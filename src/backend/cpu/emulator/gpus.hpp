@@ -14,8 +14,6 @@ void provide_gpus(int count);
 /// Refuses an ordinal that this process does not have.
 void require_gpu(int ordinal);
 int gpu_number(int ordinal);
-/// None if the GPU is hidden from this process.
-std::optional<int> gpu_ordinal(int number);
 
 /// What the calling thread last passed to hipSetDevice.
 std::optional<int>& chosen_gpu();

@@ -37,7 +37,7 @@ hipError_t hip_call(Body body) noexcept {
     return hipSuccess;
   } catch (const Refusal& refusal) {
     return last_error() = refusal.code;
-  } catch (const std::exception&) {  // No memory, or no thread, was to be had.
+  } catch (const std::exception&) {  // Allocating memory or starting a thread has failed.
     return last_error() = hipErrorOutOfMemory;
   }
 }

@@ -8,6 +8,7 @@
 #include "immortal.hpp"
 #include "streams.hpp"
 #include "util/error.hpp"
+#include "util/per_thread.hpp"
 
 namespace anyshmem::detail::cpu {
 namespace {
@@ -18,7 +19,7 @@ struct BadLaunch {
   std::string cause;
 };
 
-struct EndOfRehearsal {};
+struct EndOfDryRun {};
 
 class Binders {
  public:
@@ -41,12 +42,7 @@ class Binders {
   std::map<const void*, Binder> binders_;
 };
 
-Binders& binders() {
-  static auto* const instance = new Binders;  // Static destructors may launch kernels.
-  return *instance;
-}
-
-/// Few programs ask how a launch went, so a refusal is printed too. A loop gets one line.
+/// Few programs check a launch's status, so each distinct refusal is also printed, once.
 class Refusals {
  public:
   void tell(const std::string& line) {
@@ -116,7 +112,8 @@ hipError_t launch_untyped(const void* kernel, void** arguments, const Geometry& 
                           hipStream_t stream, bool cooperative) {
   return launch_call({}, [&] {
     if (kernel == nullptr) throw BadLaunch{hipErrorInvalidDeviceFunction, "its kernel is null"};
-    const std::shared_ptr<const Closure> closure(binders().of(kernel)(kernel, arguments));
+    const std::shared_ptr<const Closure> closure(
+        per_process<Binders>().of(kernel)(kernel, arguments));
     if (closure == nullptr) throw BadLaunch{hipErrorInvalidValue, "its list of arguments is null"};
     enqueue(closure, geometry, stream, cooperative);
   });
@@ -126,12 +123,14 @@ hipError_t launch_untyped(const void* kernel, void** arguments, const Geometry& 
 
 Closure::~Closure() = default;
 
-void register_kernel(const void* kernel, Binder binder) { binders().add(kernel, binder); }
+void register_kernel(const void* kernel, Binder binder) {
+  per_process<Binders>().add(kernel, binder);
+}
 
-void rehearse(Closure* closure) {
+void dry_run(Closure* closure) {
   try {
     closure->run();
-  } catch (const EndOfRehearsal&) {
+  } catch (const EndOfDryRun&) {
     return;
   } catch (...) {
     delete closure;
@@ -140,7 +139,7 @@ void rehearse(Closure* closure) {
   fail("a kernel ran on the host, since its launch never converted an argument");
 }
 
-void end_rehearsal() { throw EndOfRehearsal{}; }
+void end_dry_run() { throw EndOfDryRun{}; }
 
 hipError_t launch(Closure* closure, const Geometry& geometry, hipStream_t stream, LaunchSite site) {
   std::unique_ptr<const Closure> owned(closure);

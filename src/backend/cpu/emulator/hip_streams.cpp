@@ -19,8 +19,8 @@ hipError_t locked_call(Body body) {
   return hip_call([&] { with_streams(body); });
 }
 
-/// Not being ready is an answer, so it does not become the last error. The caller is likely to ask
-/// again at once, and the work needs a core to get done.
+/// hipErrorNotReady is not a failure, so it does not become the last error. The caller is likely to
+/// ask again at once, and the work needs a core to get done.
 template <class Question>
 hipError_t query(Question is_ready) {
   bool ready = true;

@@ -6,6 +6,7 @@
 
 #include "gpus.hpp"
 #include "hip_call.hpp"
+#include "util/per_thread.hpp"
 
 namespace anyshmem::detail::cpu {
 
@@ -55,9 +56,6 @@ class Regions {
   std::map<const void*, Region> regions_;
 };
 
-inline Regions& regions() {
-  static auto* const instance = new Regions;  // Static destructors may free memory.
-  return *instance;
-}
+inline Regions& regions() { return per_process<Regions>(); }
 
 }  // namespace anyshmem::detail::cpu

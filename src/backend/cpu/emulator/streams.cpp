@@ -10,7 +10,7 @@ namespace {
 
 bool reached(const Points& points) { return std::ranges::all_of(points, &Queue::Point::reached); }
 
-/// A call that a capture cannot hold also spoils it.
+/// A call that cannot be captured fails, and also invalidates the capture.
 void refuse_if_captured(const Stream& stream, hipError_t code) {
   if (!stream.captured.active()) return;
   stream.captured.capture->invalidated = true;
@@ -45,10 +45,10 @@ Stream& Streams::stream(hipStream_t handle) {
 }
 
 void Streams::destroy(hipStream_t handle) {
-  const Stream& doomed = streams_[handle];
-  if (doomed.captured.active() && doomed.captured.branch == 0)
-    doomed.captured.capture->ended = true;
-  orphans_.push_back({doomed.queue.end(), doomed.blocking()});
+  const Stream& destroyed = streams_[handle];
+  if (destroyed.captured.active() && destroyed.captured.branch == 0)
+    destroyed.captured.capture->ended = true;
+  orphans_.push_back({destroyed.queue.end(), destroyed.blocking()});
   std::erase_if(orphans_, [](const Orphan& orphan) { return orphan.end.reached(); });
   streams_.destroy(handle);
 }

@@ -124,7 +124,7 @@ bool is_idle(hipStream_t stream);
 void synchronize(hipStream_t stream);
 void synchronize_device();
 
-/// For work that the calling thread does in the stream's stead: waits until its turn has come.
+/// Waits for all that new work on the stream would wait for, so the caller can do that work itself.
 void drain(hipStream_t stream);
 bool is_drained(hipStream_t stream);
 

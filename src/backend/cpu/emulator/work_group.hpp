@@ -29,8 +29,6 @@ class WorkGroup {
   }
 
   WorkGroup();
-  WorkGroup(const WorkGroup&) = delete;
-  WorkGroup& operator=(const WorkGroup&) = delete;
   ~WorkGroup();
 
   void join(Grid& grid);
@@ -64,7 +62,7 @@ class WorkGroup {
     Fiber* fiber;
     uint3 index;
     unsigned polls_in_wait;
-    // What it brought to the barrier where it waits, and what it takes away.
+    // These are the operands and the results of the barrier at which the thread waits.
     Lanes lanes;
     std::uint64_t value;
     unsigned source;

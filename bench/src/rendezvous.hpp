@@ -11,7 +11,7 @@
 
 #include "../../examples/common/options.hpp"
 
-namespace bench::meeting {
+namespace bench::rendezvous {
 
 /// Names a folder that is empty when the job starts.
 constexpr char kFolderVariable[] = "BENCH_MEETING_FOLDER";
@@ -48,10 +48,10 @@ inline std::string await(const std::string& name) {
   example::fail("no PE wrote " + path + " within a minute");
 }
 
-/// A barrier. Each name serves once.
-inline void line_up(const std::string& name, int pe, int pes) {
+/// Waits for all PEs. Each name can be used only once.
+inline void barrier(const std::string& name, int pe, int pes) {
   publish(name + std::to_string(pe), "");
   for (int other = 0; other < pes; ++other) await(name + std::to_string(other));
 }
 
-}  // namespace bench::meeting
+}  // namespace bench::rendezvous

@@ -11,7 +11,7 @@
 namespace anyshmem::tools {
 
 /// Works out, from the order in which PEs end, which one is to blame, and says so once.
-class Verdict {
+class JobOutcome {
  public:
   void pe_ended(int pe, int wait_status) {
     if (wait_status == 0) return;
@@ -26,7 +26,7 @@ class Verdict {
     decide(128 + signal, concat("stopping the job on ", describe_signal(signal)));
   }
 
-  /// Said even after another verdict, which is then only a survivor's.
+  /// This is printed even after another PE's failure, which the stopped PE may have caused.
   void pe_left_stopped(int pe) {
     say(concat("PE ", pe, " is stopped, and no PE runs any more; ending it"));
     if (status_ == 0) status_ = 128 + SIGSTOP;
