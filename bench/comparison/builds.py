@@ -89,7 +89,7 @@ class Nvshmem:
         digest = hashlib.sha256(" ".join(self.nvcc()).encode())
         digest.update((self.home / "include/non_abi/nvshmem_version.h").read_bytes())
         compat = ("include/compat/common", "include/compat/cuda", "include/compat/hip")
-        for folder in ("bench/src", "bench/nvshmem", "examples", *compat):
+        for folder in ("bench/src", "bench/nvshmem", "examples", "third_party/stb", *compat):
             for path in sorted((ROOT / folder).rglob("*")):
                 if path.suffix in (".cpp", ".hpp", ".h"):
                     digest.update(path.read_bytes())
