@@ -12,8 +12,10 @@ function(anyshmem_add_layer name)
   target_link_libraries(anyshmem_${name} PRIVATE anyshmem_internal)
   # Most files are short, and alone each would spend longer on its headers than on itself.
   set_target_properties(anyshmem_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  # -O3 would take far longer to build.
-  target_compile_options(anyshmem_${name} PRIVATE $<$<CONFIG:Release>:-O2>)
+  # -O3 would take far longer to build, so only the layers that handle each command keep it.
+  if(NOT name MATCHES "^(transport|proxy|openshmem)$")
+    target_compile_options(anyshmem_${name} PRIVATE $<$<CONFIG:Release>:-O2>)
+  endif()
   foreach(device ${ANYSHMEM_DEVICES})
     target_link_libraries(anyshmem_${device} PRIVATE anyshmem_${name})
   endforeach()

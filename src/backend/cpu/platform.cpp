@@ -37,7 +37,7 @@ class CpuPlatform final : public Platform {
     return GpuLink::kHidden;
   }
 
-  void start(bool /*proxied*/, Mailbox* /*mailbox*/, DeviceWaitState* /*vigil*/) override {}
+  void start(bool /*proxied*/, Mailbox* /*mailbox*/, DeviceWaitState* /*wait_state*/) override {}
   std::unique_ptr<DeviceAccess> make_access() override { return std::make_unique<CpuAccess>(); }
   std::unique_ptr<DeviceAccess> make_proxy_access(std::span<std::byte> /*plain*/) override {
     return make_access();

@@ -121,9 +121,7 @@ ANYSHMEM_INLINE void synchronize(G group, Call call, TeamHandle handle, Collecti
   Team* team = enter_team(group, call, handle);
   if (team == nullptr) return;
   const TraceScope traced(group, call, Activity::kBarrier);
-  if (kind == Collective::kBarrier && may_be_pending(call)) {
-    drain(group, call);
-  }
+  if (kind == Collective::kBarrier) drain_if_proxied(group, call);
   CollectiveGuard<G> rounds(group, call, *team, {kind});
   if (rounds.one_node) {
     sync_in_node(rounds);

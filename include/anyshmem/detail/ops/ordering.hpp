@@ -10,7 +10,7 @@ template <class G>
 ANYSHMEM_INLINE void fence(G group, Call call) {
   if (!check_context(group, call)) return;
   const TraceScope traced(group, call, Activity::kFence);
-  order(call, Opcode::kFence, [&] { return may_be_pending(call); });
+  order(call, Opcode::kFence);
 }
 
 /// Completes every operation that happens before the call. All contexts share the ring, so it
@@ -19,7 +19,7 @@ template <class G>
 ANYSHMEM_INLINE void quiet(G group, Call call) {
   if (!check_context(group, call)) return;
   const TraceScope traced(group, call, Activity::kQuiet);
-  order(call, Opcode::kQuiet, [&] { return may_be_pending(call); });
+  order(call, Opcode::kQuiet);
 }
 
 /// A fence or quiet for some PEs. The ring is spared if all of them are mapped.
@@ -35,7 +35,7 @@ ANYSHMEM_INLINE void order_pes(G group, Call call, Opcode opcode, const int* pes
   }
   const TraceScope traced(group, call,
                           opcode == Opcode::kQuiet ? Activity::kQuiet : Activity::kFence);
-  order(call, opcode, [&] { return !all_direct; });
+  order(call, opcode, all_direct);
 }
 
 }  // namespace anyshmem::detail

@@ -74,16 +74,16 @@ ANYSHMEM_INLINE void raise_signal(G /*group*/, Call call, PeerAddress at, const 
   }
 }
 
-/// Whether calls of this job can leave work with the proxy when they return.
-ANYSHMEM_INLINE bool may_be_pending(Call call) {
-  return !state().all_direct && !job_of(call)->all_direct;
+/// A kFence or a kQuiet for PEs that are all mapped, or of which some are not.
+ANYSHMEM_INLINE void order(Call call, Opcode opcode, bool all_mapped) {
+  opcode == Opcode::kQuiet ? device::fence_all(state().one_gpu) : device::fence(state().one_gpu);
+  if (!all_mapped) proxied_order(call, opcode);
 }
 
-/// A kFence or a kQuiet. The proxy takes part if `pending` says that it may hold earlier work.
-template <class Pending>
-ANYSHMEM_INLINE void order(Call call, Opcode opcode, Pending pending) {
-  opcode == Opcode::kQuiet ? device::fence_all(state().one_gpu) : device::fence(state().one_gpu);
-  if (pending()) proxied_order(call, opcode);
+/// The same for every PE.
+ANYSHMEM_INLINE void order(Call call, Opcode opcode) {
+  order(call, opcode, true);
+  if (!state().all_direct && !job_of(call)->all_direct) proxied_order(call, opcode);
 }
 
 /// Completes what the group has handed to the proxy.
@@ -92,6 +92,12 @@ ANYSHMEM_OUTLINE void drain(G group, Call call) {
   group.sync();
   if (group.rank() == 0) proxied_order(call, Opcode::kQuiet);
   group.sync();
+}
+
+/// The same, unless no call of this job leaves work with the proxy.
+template <class G>
+ANYSHMEM_INLINE void drain_if_proxied(G group, Call call) {
+  if (!state().all_direct && !job_of(call)->all_direct) drain(group, call);
 }
 
 /// Completes the group's moves to and from one PE, and synchronizes the group.

@@ -46,7 +46,7 @@ ANYSHMEM_OUTLINE void send_word(const char* name, const Team* team, int rank, un
 }
 
 /// Reads 16 bytes of a member's record, after a round has acquired them.
-ANYSHMEM_INLINE Payload read_payload(Call call, Target from) {
+ANYSHMEM_INLINE Payload read_payload(const Call& call, Target from) {
   return from.direct != nullptr ? load_plain<Payload>(from.direct)
                                 : proxied_read(call, from, sizeof(Payload));
 }
