@@ -1,17 +1,15 @@
-// The rocSHMEM 3.2 interface. This file has the calls that set a job up; docs/reference.md lists
-// all.
+// rocSHMEM's interface. This file has the calls that set a job up; docs/reference.md describes all.
 #pragma once
 
+#include <rocshmem/kernels.hpp>
 #include <rocshmem/names.hpp>
+#include <rocshmem/teams.hpp>
 
 #if defined(HAVE_EXTERNAL_MPI)
 #include <mpi.h>
 #endif
 
 // clang-format off
-#define ANYSHMEM_CALL(head, name, parameters, ...) \
-  head rocshmem_##name parameters { ANYSHMEM_BODY(__func__, ROCSHMEM_CTX_DEFAULT, __VA_ARGS__) }
-
 namespace anyshmem::rocshmem_names {
 
 ANYSHMEM_CALL(inline void, init, (), void(detail::host::init(call, {})))
@@ -54,53 +52,55 @@ inline int rocshmem_init_attr(unsigned flags, const rocshmem_init_attr_t* attr) 
 }
 
 ANYSHMEM_CALL(inline void*, malloc, (std::size_t size), detail::host::allocate(call, size, 1, 1, false))
+#if defined(ANYSHMEM_AS_ROCSHMEM)
+inline namespace as_rocshmem {
+// Unlike malloc, these two are barriers even when they allocate nothing.
+ANYSHMEM_CALL(inline void*, calloc, (std::size_t count, std::size_t size),
+    count == 0 || size == 0 ? (rocshmem_barrier_all(), nullptr) : detail::host::allocate(call, count, size, 1, true))
+ANYSHMEM_CALL(inline void*, align, (std::size_t alignment, std::size_t size),
+    alignment < 8 || (alignment & (alignment - 1)) != 0
+        ? (detail::host::refuse(call, "the alignment must be a power of two, and at least 8"), rocshmem_barrier_all(), nullptr)
+        : size == 0 ? (rocshmem_barrier_all(), nullptr) : detail::host::allocate(call, size, 1, alignment, false))
+}  // namespace as_rocshmem
+#else
 ANYSHMEM_CALL(inline void*, calloc, (std::size_t count, std::size_t size),
     detail::host::allocate(call, count, size, 1, true))
 ANYSHMEM_CALL(inline void*, align, (std::size_t alignment, std::size_t size),
     detail::host::allocate(call, size, 1, alignment, false))
+#endif
 ANYSHMEM_CALL(inline void, free, (void* ptr), detail::host::release(call, ptr))
-
-ANYSHMEM_CALL(ANYSHMEM_INLINE int, my_pe, (), detail::rank_in_context(detail::Caller{}, call).rank)
-ANYSHMEM_CALL(ANYSHMEM_INLINE int, n_pes, (), detail::rank_in_context(detail::Caller{}, call).size)
-ANYSHMEM_INLINE int rocshmem_ctx_my_pe(rocshmem_ctx_t ctx) {
-  return detail::rank_in_context(detail::Caller{}, {__func__, ctx}).rank;
-}
-ANYSHMEM_INLINE int rocshmem_ctx_n_pes(rocshmem_ctx_t ctx) {
-  return detail::rank_in_context(detail::Caller{}, {__func__, ctx}).size;
-}
-
-ANYSHMEM_CALL(inline int, team_split_strided, (rocshmem_team_t parent, int start, int stride, int size,
-    const rocshmem_team_config_t* /*config*/, long /*config_mask*/, rocshmem_team_t* team),
-    detail::host::split_team(call, parent, start, stride, size, team))
-ANYSHMEM_CALL(inline void, team_destroy, (rocshmem_team_t team), detail::host::destroy_team(call, team))
-ANYSHMEM_CALL(ANYSHMEM_INLINE int, team_my_pe, (rocshmem_team_t team),
-    detail::rank_in_team(detail::Caller{}, call, team).rank)
-ANYSHMEM_CALL(ANYSHMEM_INLINE int, team_n_pes, (rocshmem_team_t team),
-    detail::rank_in_team(detail::Caller{}, call, team).size)
-ANYSHMEM_CALL(ANYSHMEM_INLINE int, team_translate_pe, (rocshmem_team_t from, int pe, rocshmem_team_t to),
-    detail::translate_pe(detail::Caller{}, call, from, pe, to))
-
-ANYSHMEM_CALL(inline int, ctx_create, (std::int64_t /*options*/, rocshmem_ctx_t* ctx),
-    detail::host::create_context(call, ROCSHMEM_TEAM_WORLD, ctx))
-ANYSHMEM_CALL(inline int, team_create_ctx, (rocshmem_team_t team, long /*options*/, rocshmem_ctx_t* ctx),
-    detail::host::create_context(call, team, ctx))
-inline void rocshmem_ctx_destroy(rocshmem_ctx_t ctx) {
-  ANYSHMEM_BODY(__func__, ctx, detail::host::destroy_context(call))
-}
-ANYSHMEM_CALL(inline void*, get_device_ctx, (), detail::host::device_context(call))
-
-ANYSHMEM_CALL(ANYSHMEM_DEVICE_INLINE int, wg_ctx_create, (std::int64_t /*options*/, rocshmem_ctx_t* ctx),
-    detail::create_context(detail::Workgroup{}, call, ROCSHMEM_TEAM_WORLD, ctx))
-ANYSHMEM_CALL(ANYSHMEM_DEVICE_INLINE int, wg_team_create_ctx, (rocshmem_team_t team, long /*options*/, rocshmem_ctx_t* ctx),
-    detail::create_context(detail::Workgroup{}, call, team, ctx))
-ANYSHMEM_CALL(ANYSHMEM_DEVICE_INLINE void, wg_ctx_destroy, (rocshmem_ctx_t* ctx),
-    detail::destroy_context(detail::Workgroup{}, call.name, ctx))
 
 // A work-group needs no set-up here, so these only synchronize it.
 ANYSHMEM_CALL(ANYSHMEM_DEVICE_INLINE void, wg_init, (), void(detail::enter(detail::Workgroup{}, call)))
 ANYSHMEM_CALL(ANYSHMEM_DEVICE_INLINE void, wg_finalize, (), void(detail::enter(detail::Workgroup{}, call)))
 ANYSHMEM_CALL(ANYSHMEM_DEVICE_INLINE void, wg_init_thread, (int /*requested*/, int* provided),
     (rocshmem_query_thread(provided), void(detail::enter(detail::Workgroup{}, call))))
+
+// Copies need no staging in shared memory here.
+ANYSHMEM_INLINE std::size_t rocshmem_query_lds_stage_bytes() { return 0; }
+ANYSHMEM_INLINE std::size_t rocshmem_query_tdm_lds_bytes() { return 0; }
+ANYSHMEM_CALL(ANYSHMEM_DEVICE_INLINE void, set_lds_stage, (void* /*lds*/, std::size_t /*lds_bytes*/),
+    void(detail::enter(detail::Workgroup{}, call)))
+ANYSHMEM_DEVICE_INLINE void rocshmem_set_tdm_lds(void* lds, std::size_t lds_bytes) { rocshmem_set_lds_stage(lds, lds_bytes); }
+
+inline void rocshmem_info_get_version(int* major, int* minor) {
+  if (major != nullptr) *major = ROCSHMEM_MAJOR_VERSION;
+  if (minor != nullptr) *minor = ROCSHMEM_MINOR_VERSION;
+}
+inline void rocshmem_vendor_get_version_info(int* major, int* minor, int* patch) {
+  if (major != nullptr) *major = ROCSHMEM_VENDOR_MAJOR_VERSION;
+  if (minor != nullptr) *minor = ROCSHMEM_VENDOR_MINOR_VERSION;
+  if (patch != nullptr) *patch = ROCSHMEM_VENDOR_PATCH_VERSION;
+}
+inline void rocshmem_info_get_name(char* name) {
+  if (name != nullptr) __builtin_memcpy(name, ROCSHMEM_VENDOR_STRING, sizeof ROCSHMEM_VENDOR_STRING);
+}
+
+/// IPC if this PE maps every other, and otherwise RO.
+ANYSHMEM_INLINE BackendType rocshmem_query_backend_type() {
+  return detail::state().all_direct ? BackendType::IPC_BACKEND : BackendType::RO_BACKEND;
+}
+ANYSHMEM_INLINE BackendType get_backend_type() { return rocshmem_query_backend_type(); }
 
 ANYSHMEM_CALL(inline void, dump_stats, (), detail::host::dump_stats(call))
 ANYSHMEM_CALL(inline void, reset_stats, (), detail::host::reset_stats(call))

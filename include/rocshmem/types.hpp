@@ -3,33 +3,28 @@
 
 #include <hip/hip_runtime.h>
 
+#include <rocshmem/version.h>
 #include <anyshmem/abi/entry_points.hpp>
 #include <anyshmem/anyshmem.hpp>
 #include <array>
 
+// Some of rocSHMEM's declarations cannot hold together with those of anyshmem 0.1.
+#if defined(ANYSHMEM_AS_ROCSHMEM)
+#include <rocshmem/as_rocshmem.hpp>
+#else
+#include <rocshmem/as_anyshmem.hpp>
+#endif
+
 // NOLINTBEGIN(readability-identifier-naming): the interface sets these names.
 namespace anyshmem::rocshmem_names {
 
-/// The version of the interface, not of anyshmem.
-constexpr char VERSION[] = "3.2.1";
-
-using rocshmem_ctx_t = detail::Context;
-constexpr rocshmem_ctx_t ROCSHMEM_CTX_DEFAULT = rocshmem_ctx_t::kDefault;
-constexpr rocshmem_ctx_t ROCSHMEM_CTX_INVALID = rocshmem_ctx_t::kInvalid;
-
-using rocshmem_team_t = detail::TeamHandle;
-constexpr rocshmem_team_t ROCSHMEM_TEAM_WORLD = rocshmem_team_t::kWorld;
-constexpr rocshmem_team_t ROCSHMEM_TEAM_SHARED = rocshmem_team_t::kShared;
-/// Not rocSHMEM's: the PEs of this machine, however they reach each other.
-constexpr rocshmem_team_t ROCSHMEM_TEAM_NODE = rocshmem_team_t::kMachine;
-constexpr rocshmem_team_t ROCSHMEM_TEAM_INVALID = rocshmem_team_t::kInvalid;
+constexpr char VERSION[] = ROCSHMEM_VERSION;
 
 struct rocshmem_team_config_t {
   int num_contexts;
 };
 enum rocshmem_team_configs { ROCSHMEM_TEAM_DEFAULT_CONFIGS, ROCSHMEM_TEAM_NUM_CONTEXTS };
 
-constexpr std::size_t ROCSHMEM_UNIQUE_ID_BYTES = detail::host::kUniqueIdBytes;
 using rocshmem_uniqueid_t = std::array<std::uint8_t, ROCSHMEM_UNIQUE_ID_BYTES>;
 
 struct rocshmem_init_attr_t {
@@ -77,7 +72,8 @@ constexpr int ROCSHMEM_CTX_ZERO = 0, ROCSHMEM_CTX_NOSTORE = 1, ROCSHMEM_CTX_SERI
 constexpr std::size_t ROCSHMEM_REDUCE_MIN_WRKDATA_SIZE = 1024, ROCSHMEM_BARRIER_SYNC_SIZE = 256,
                       ROCSHMEM_REDUCE_SYNC_SIZE = 256, ROCSHMEM_BCAST_SYNC_SIZE = 256,
                       ROCSHMEM_ALLTOALL_SYNC_SIZE = 257, ROCSHMEM_FCOLLECT_SYNC_SIZE = 257;
-constexpr long ROCSHMEM_SYNC_VALUE = 0;
+
+enum class BackendType { GDA_BACKEND, RO_BACKEND, IPC_BACKEND };
 
 }  // namespace anyshmem::rocshmem_names
 // NOLINTEND(readability-identifier-naming)

@@ -24,6 +24,15 @@ bool agree_in_world(Call call, Signature signature, bool ours) {
   return agree(call, *runtime().teams().world(kHostSide), signature, ours);
 }
 
+std::size_t largest_in_world(Call call, std::size_t bytes) {
+  const Reduce<std::uint64_t> largest{Collective::kReduce, Reduction::kMax, &bytes, &bytes, 1};
+  CollectiveGuard rounds(HostThread{}, call, *runtime().teams().world(kHostSide),
+                         {Collective::kMalloc});
+  rounds.one_node ? reduce_small_in_node(rounds, largest)
+                  : reduce_across_nodes(rounds, &bytes, 1, largest.op);
+  return bytes;
+}
+
 /// Null if some PE has no room.
 std::byte* allocate_block(Call call, Signature signature, std::size_t alignment,
                           const std::function<void(std::byte*)>& fill) {
@@ -54,6 +63,7 @@ void* host::allocate(Call call, std::size_t count, std::size_t each, std::size_t
   return in_job(call, [&]() -> void* {
     std::size_t bytes = 0;
     if (__builtin_mul_overflow(count, each, &bytes)) bytes = kAbsurdSize;
+    if (!state().job->strict) bytes = largest_in_world(call, bytes);
     if (bytes == 0) return nullptr;
     if (!std::has_single_bit(alignment) || alignment > kMaxAlignment) {
       failure::refuse_call(call.name, concat("the alignment, ", alignment,

@@ -9,8 +9,9 @@ void synchronize(Library /*caller*/, Call call, TeamHandle handle, Collective ki
   as_caller(call, [&](auto group) { synchronize(group, call, handle, kind); });
 }
 
-void copy_collective(Library /*caller*/, Call call, TeamHandle handle, CopyCollective args) {
-  as_caller(call, [&](auto group) { detail::copy_collective(group, call, handle, args); });
+int copy_collective(Library /*caller*/, Call call, TeamHandle handle, CopyCollective args) {
+  return as_caller(
+      call, [&](auto group) { return detail::copy_collective(group, call, handle, args); }, 1);
 }
 
 void alltoallv(Library /*caller*/, Call call, TeamHandle handle, VectorArgs dest, VectorArgs source,

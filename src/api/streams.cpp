@@ -232,6 +232,16 @@ void host::barrier_on_stream(Call call, TeamHandle team, void* stream) {
   });
 }
 
+void host::sync_on_stream(Call call, TeamHandle team, void* stream) {
+  on_stream(call, [&] {
+    const Team& record = *require_team(HostThread{}, call, team);
+    const TraceScope traced(HostThread{}, call, Activity::kBarrier);
+    queue_collective(team, record, nullptr, nullptr, stream, [&](const StreamCall& queue) {
+      kernels::sync_across_nodes(device_record(record), {Collective::kSync}, false, queue);
+    });
+  });
+}
+
 void host::copy_collective_on_stream(Call call, TeamHandle handle, CopyCollective args,
                                      void* stream) {
   on_stream(call, [&] {

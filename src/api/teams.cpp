@@ -65,6 +65,15 @@ int split_parent(Call call, TeamHandle parent, TeamHandle* team, Split split) {
   });
 }
 
+int split_by_triplet(Call call, TeamHandle parent, int start, int stride, int size,
+                     TeamHandle* team, Signature signature) {
+  return split_parent(call, parent, team, [&](Team& record) {
+    const std::vector<int> ranks = strided_ranks(start, stride, size, record.size);
+    *team = runtime().teams().split(call, record, ranks, signature);
+    return ranks.empty() ? refuse_triplet(call, start, stride, size, record.size) : 0;
+  });
+}
+
 /// Empty if the ranks are distinct members of the parent.
 std::string fault_in(const int* ranks, std::size_t count, int parent_size) {
   if (ranks == nullptr && count != 0) return "the list of members is null";
@@ -93,13 +102,14 @@ bool GroupAccess<HostThread>::is_known(Context context) {
 
 int host::split_team(Call call, TeamHandle parent, int start, int stride, int size,
                      TeamHandle* team) {
-  return split_parent(call, parent, team, [&](Team& record) {
-    const std::vector<int> ranks = strided_ranks(start, stride, size, record.size);
-    const Signature signature{Collective::kSplit, unsigned(size) & 0xff'ffff,
-                              std::uint64_t{unsigned(stride)} << 32 | unsigned(start)};
-    *team = runtime().teams().split(call, record, ranks, signature);
-    return ranks.empty() ? refuse_triplet(call, start, stride, size, record.size) : 0;
-  });
+  const Signature signature{Collective::kSplit, unsigned(size) & 0xff'ffff,
+                            std::uint64_t{unsigned(stride)} << 32 | unsigned(start)};
+  return split_by_triplet(call, parent, start, stride, size, team, signature);
+}
+
+int host::split_per_pe(Call call, TeamHandle parent, int start, int stride, int size,
+                       TeamHandle* team) {
+  return split_by_triplet(call, parent, start, stride, size, team, {Collective::kMakeTeam});
 }
 
 int host::make_team(Call call, TeamHandle parent, const int* ranks, std::size_t count,
@@ -171,6 +181,10 @@ int host::create_context(Call call, TeamHandle team, Context* context) {
     *context = runtime().contexts().create(*record, team == TeamHandle::kWorld);
     return 0;
   });
+}
+
+Context host::world_context(Call call) {
+  return in_job(call, [] { return make_context(runtime().teams().world(kDeviceSide), true, 0); });
 }
 
 void host::destroy_context(Call call) {

@@ -30,6 +30,7 @@ struct Settings {
   double stall_report_s = 60;  ///< 0: never.
   double timeout_s = 0;        ///< 0: never.
   double init_timeout_s = 120;
+  bool strict = true;
   bool return_on_error = false;
   std::optional<std::uint64_t> chaos_seed;
   std::string trace_file;  ///< Empty: no trace.

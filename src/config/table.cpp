@@ -224,6 +224,9 @@ std::vector<Setting> settings_table() {
     {{"ANYSHMEM_INIT_TIMEOUT"},
      duration(&S::init_timeout_s, Never::kRefused), "120",
      "How long init waits for the other PEs before it names the missing ones and fails."},
+    {{"ANYSHMEM_STRICT"}, unless_off(&S::strict), "auto",
+     "With off, calls pass that rocSHMEM lets pass: overruns within the heap, arrays that overlap, "
+     "unequal sizes in malloc, and small reductions of arrays that are not symmetric."},
     {{"ANYSHMEM_ON_ERROR"},
      choice(&S::return_on_error, {{"exit", false}, {"return", true}}), "exit",
      "With return, a failed call returns and anyshmem::last_error() gives the cause."},

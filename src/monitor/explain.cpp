@@ -136,7 +136,7 @@ std::string collective(const JobView& job, std::uint32_t header, std::uint64_t s
       return concat("team split from ", std::int32_t(size), " by ", std::int32_t(size >> 32),
                     " of size ", detail);
     case Collective::kSplit2d: return concat("team split into rows of ", std::int32_t(size));
-    case Collective::kMakeTeam: return "team creation from a list";
+    case Collective::kMakeTeam: return "team split";
     case Collective::kFinalize: return "finalize";
   }
   return "an unknown collective";
@@ -218,6 +218,15 @@ std::string cause_of(const JobView& job, const Report& report) {
   }
 }
 
+bool is_strict_check(const ErrorRecord& problem) {
+  const auto malloc = std::uint64_t(Collective::kMalloc);
+  const bool only_sizes_differ =
+      problem.a >> 32 == std::uint32_t(problem.a) && (problem.a & 0x7f) == malloc;
+  return problem.cause == Cause::kOverlap ||
+         (problem.cause == Cause::kBadAddress && problem.c != 0) ||
+         (problem.cause == Cause::kMismatch && only_sizes_differ);
+}
+
 std::string position(const Report& report) {
   return report.groups == 0 ? "" : concat("work-group ", report.group, ": ");
 }
@@ -225,7 +234,8 @@ std::string position(const Report& report) {
 }  // namespace
 
 std::string explain_fault(const JobView& job, const Report& report) {
-  return position(report) + cause_of(job, report);
+  return position(report) + cause_of(job, report) +
+         (is_strict_check(report.problem) ? "; ANYSHMEM_STRICT=off lets that pass" : "");
 }
 
 std::string explain_stale_team(TeamHandle team) {

@@ -24,6 +24,7 @@ struct PeerInfo {
   bool chaos;
   bool traces;
   bool keeps_memory;
+  bool strict;
 };
 
 void require_equal(const PeerInfo& ours, const PeerInfo& theirs, int pe) {
@@ -41,6 +42,7 @@ void require_equal(const PeerInfo& ours, const PeerInfo& theirs, int pe) {
   require(ours.chaos == theirs.chaos, "ANYSHMEM_CHAOS");
   require(ours.traces == theirs.traces, "whether ANYSHMEM_TRACE is set");
   require(ours.keeps_memory == theirs.keeps_memory, "ANYSHMEM_FREED_MEMORY");
+  require(ours.strict == theirs.strict, "ANYSHMEM_STRICT");
 }
 
 std::uint64_t digest_of_groups(const Settings& settings) {
@@ -77,7 +79,8 @@ Topology::Topology(Bootstrap& bootstrap, Node& node, const Settings& settings, c
                       settings.peer_atomics,
                       settings.chaos_seed.has_value(),
                       !settings.trace_file.empty(),
-                      settings.keeps_freed_memory};
+                      settings.keeps_freed_memory,
+                      settings.strict};
   const std::vector<PeerInfo> peers = bootstrap.allgather(ours);
 
   MemoryLimits limits;

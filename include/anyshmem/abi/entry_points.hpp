@@ -42,7 +42,7 @@ ANYSHMEM_EXPORT std::size_t await(Library, Call call, WaitMode mode, Quorum quor
 std::uint64_t signal_fetch(Library, Call call, const std::uint64_t* signal);
 
 void synchronize(Library, Call call, TeamHandle handle, Collective kind);
-void copy_collective(Library, Call call, TeamHandle handle, CopyCollective args);
+int copy_collective(Library, Call call, TeamHandle handle, CopyCollective args);
 void alltoallv(Library, Call call, TeamHandle handle, VectorArgs dest, VectorArgs source,
                std::size_t element);
 int collect(Library, Call call, TeamHandle handle, void* dest, const void* source,
@@ -85,6 +85,8 @@ void* allocate(Call call, std::size_t count, std::size_t each, std::size_t align
 void release(Call call, void* pointer);
 
 int split_team(Call call, TeamHandle parent, int start, int stride, int size, TeamHandle* team);
+/// The same, but PEs may pass different triplets, each that of its own team.
+int split_per_pe(Call call, TeamHandle parent, int start, int stride, int size, TeamHandle* team);
 /// Lays the parent out in rows of `width` PEs, and gives the caller's row and its column.
 int split_2d(Call call, TeamHandle parent, int width, TeamHandle* row, TeamHandle* column);
 /// Collective over the parent, and makes any number of disjoint teams. A member passes the parent's
@@ -96,6 +98,8 @@ TeamHandle active_set(Call call, int start, int log_stride, int size, const void
 
 int create_context(Call call, TeamHandle team, Context* context);
 void destroy_context(Call call);
+/// A context from which a module with no State can work, and where kernels can read it.
+Context world_context(Call call);
 void* device_context(Call call);
 
 void dump_stats(Call call);
@@ -113,6 +117,7 @@ void atomic_on_stream(Call call, const void* symmetric, const Atomic& operation,
                       int pe, void* stream);
 void quiet_on_stream(Call call, void* stream);
 void barrier_on_stream(Call call, TeamHandle team, void* stream);
+void sync_on_stream(Call call, TeamHandle team, void* stream);
 void copy_collective_on_stream(Call call, TeamHandle handle, CopyCollective args, void* stream);
 template <class T>
 ANYSHMEM_EXPORT int reduce_on_stream(Call call, TeamHandle handle, Reduce<T> reduce, void* stream);

@@ -18,7 +18,7 @@ enum class Cause : std::uint32_t {
   kNotInitialized = 7,
   kBadPe = 8,           ///< PE; team size
   kBadRoot = 9,         ///< root; team size
-  kBadAddress = 10,     ///< address; bytes
+  kBadAddress = 10,     ///< address; bytes; whether only a strict job refuses it
   kNullPointer = 11,    ///< bytes
   kMisaligned = 12,     ///< address; width
   kOverlap = 13,        ///< dest; source

@@ -25,6 +25,7 @@ struct Job {
   /// Set for the host beside a GPU, whose kernels have a ring of their own: a call lasts until the
   /// proxy has read it, so that a kernel launched afterwards cannot overtake it.
   bool hands_over;
+  bool strict;  ///< Whether to make the checks that rocSHMEM does not.
   std::byte* window;
   const std::int64_t* peer_offsets;  ///< To each PE, as puts and gets should go.
   const std::int64_t* mapped;        ///< The same, but never diverted by chaos mode.

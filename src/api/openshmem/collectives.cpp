@@ -50,7 +50,7 @@ int copy_elements(Call call, TeamHandle team, CopyCollective elements, std::size
   elements.dest = in_heap(elements.dest);
   elements.source = in_heap(elements.source);
   elements.bytes = bytes_of(elements.bytes, each);
-  return result_of([&] { copy_collective(Library{}, call, team, elements); });
+  return copy_collective(Library{}, call, team, elements);
 }
 
 /// As in a large reduction, each member works on one slice for everyone.

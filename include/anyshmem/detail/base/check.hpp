@@ -42,11 +42,23 @@ ANYSHMEM_INLINE bool is_allocated(const Allocations& table, std::uint64_t begin,
   }
 }
 
-/// Symmetric memory, of a job that is running.
-ANYSHMEM_INLINE bool check_heap(Call call, const void* pointer, std::uint64_t bytes) {
+ANYSHMEM_INLINE bool is_in_heap(const Allocations& table, std::uint64_t begin,
+                                std::uint64_t bytes) {
+  return begin >= table.heap.begin && begin < table.heap.end && bytes <= table.heap.end - begin;
+}
+
+/// Symmetric memory, of a job that is running. If only this PE touches the bytes, they
+/// `may_be_local` in a job that is not strict.
+ANYSHMEM_INLINE bool check_heap(Call call, const void* pointer, std::uint64_t bytes,
+                                bool may_be_local = false) {
   if (!kChecked || bytes == 0) return true;
-  return require(call, is_allocated(*job_of(call)->allocations, address_of(pointer), bytes),
-                 {Cause::kBadAddress, address_of(pointer), bytes});
+  const Job& job = *job_of(call);
+  const std::uint64_t begin = address_of(pointer);
+  if (__builtin_expect(is_allocated(*job.allocations, begin, bytes), 1)) return true;
+  const bool is_tolerable =
+      is_in_heap(*job.allocations, begin, bytes) || (may_be_local && pointer != nullptr);
+  return require(call, is_tolerable && !job.strict,
+                 {Cause::kBadAddress, begin, bytes, is_tolerable});
 }
 
 ANYSHMEM_INLINE bool check_word(Call call, const void* pointer, unsigned width) {
@@ -61,8 +73,7 @@ ANYSHMEM_INLINE bool check_not_null(Call call, const void* pointer, std::uint64_
 /// The local side of a transfer may be any memory, but where it starts in the heap it must fit.
 ANYSHMEM_INLINE bool check_buffer(Call call, const void* pointer, std::uint64_t bytes) {
   if (!kChecked || bytes == 0) return true;
-  const Allocations& table = *job_of(call)->allocations;
-  const bool in_heap = address_of(pointer) - table.heap.begin < table.heap.end - table.heap.begin;
+  const bool in_heap = is_in_heap(*job_of(call)->allocations, address_of(pointer), 1);
   return in_heap ? check_heap(call, pointer, bytes) : check_not_null(call, pointer, bytes);
 }
 
@@ -71,10 +82,10 @@ ANYSHMEM_INLINE bool check_apart(Call call, const void* dest, std::uint64_t dest
                                  const void* source, std::uint64_t source_bytes) {
   const std::uintptr_t to = address_of(dest);
   const std::uintptr_t from = address_of(source);
-  return require(
-      call,
-      dest_bytes == 0 || source_bytes == 0 || to + dest_bytes <= from || from + source_bytes <= to,
-      {Cause::kOverlap, to, from});
+  return require(call,
+                 dest_bytes == 0 || source_bytes == 0 || to + dest_bytes <= from ||
+                     from + source_bytes <= to || !kChecked || !job_of(call)->strict,
+                 {Cause::kOverlap, to, from});
 }
 
 template <class G>

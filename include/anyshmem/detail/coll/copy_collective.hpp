@@ -178,11 +178,12 @@ ANYSHMEM_INLINE void with_reachable(const Rounds<G>& rounds, void* dest, std::si
   if (!GroupAccess<G>::reaches_heap()) copy_here(rounds, dest, result, dest_bytes);
 }
 
+/// Returns 0, or 1 if a check failed.
 template <class G>
-ANYSHMEM_BULKY void copy_collective(G group, Call call, TeamHandle handle, CopyCollective args) {
+ANYSHMEM_BULKY int copy_collective(G group, Call call, TeamHandle handle, CopyCollective args) {
   Team* team = enter_team(group, call, handle, address_of(args.dest), address_of(args.source),
                           args.bytes, args.root);
-  if (team == nullptr || !check_copy_collective(call, *team, args)) return;
+  if (team == nullptr || !check_copy_collective(call, *team, args)) return 1;
   const TraceScope traced(group, call, Activity::kCollective, args.source_bytes(team->size),
                           args.is_broadcast() ? team->members()[args.root].record.pe : kNoPeer);
   CollectiveGuard<G> rounds(group, call, *team, args.signature());
@@ -197,6 +198,7 @@ ANYSHMEM_BULKY void copy_collective(G group, Call call, TeamHandle handle, CopyC
   } else {
     copy_in_phases(rounds, args);
   }
+  return 0;
 }
 
 }  // namespace anyshmem::detail

@@ -112,9 +112,10 @@ ANYSHMEM_OUTLINE void reduce_in_phases(Rounds<G> rounds, Reduce<T> reduce) {
 
 template <class T>
 ANYSHMEM_INLINE bool check_reduce(Call call, const Team& team, const Reduce<T>& reduce) {
+  const bool stays_local = kChecked && is_small(team, reduce) && !reduce.scatters();
   return check_word(call, reduce.source, alignof(T)) && check_word(call, reduce.dest, alignof(T)) &&
-         check_heap(call, reduce.source, reduce.source_bytes(team.size)) &&
-         check_heap(call, reduce.dest, reduce.bytes()) &&
+         check_heap(call, reduce.source, reduce.source_bytes(team.size), stays_local) &&
+         check_heap(call, reduce.dest, reduce.bytes(), stays_local) &&
          (reduce.is_in_place(team.size) ||
           check_apart(call, reduce.dest, reduce.bytes(), reduce.source,
                       reduce.source_bytes(team.size)));

@@ -3,26 +3,36 @@
 
 #include <anyshmem/detail/typed/define.hpp>
 
+namespace anyshmem::detail {
+
+/// A split gives the invalid team to non-members, whose host threads may pass it on.
+template <class G>
+ANYSHMEM_INLINE void synchronize_members(G group, Call call, TeamHandle team, Collective kind) {
+  if (!std::is_same_v<G, Library> || team != TeamHandle::kInvalid)
+    synchronize(group, call, team, kind);
+}
+
+}  // namespace anyshmem::detail
+
 // clang-format off
 // The row's type is the group here, so that a template is instantiated only when it is used.
-#define ANYSHMEM_SYNC(N, side, G, D, F, L, all_name, team_name, kind) \
-  F##_NULLARY(D, L, N, G, side void, all_name, \
-      detail::synchronize(T{}, call, detail::TeamHandle::kWorld, detail::Collective::kind)) \
-  F(D, L, N, G, , side void, team_name, (D##_TEAM team), \
-      detail::synchronize(T{}, call, D##_TEAM_OF(team), detail::Collective::kind))
-#define ANYSHMEM_SYNCS(...) ANYSHMEM_SCOPES(ANYSHMEM_SYNC, __VA_ARGS__, _sync_all, _sync, kSync) \
-  ANYSHMEM_SCOPES(ANYSHMEM_SYNC, __VA_ARGS__, _barrier_all, _barrier, kBarrier)
+#define ANYSHMEM_WORLD_SYNC(N, side, G, D, F, L, name, kind) \
+  F##_NULLARY(D, L, N, G, side void, name, \
+      detail::synchronize(T{}, call, detail::TeamHandle::kWorld, detail::Collective::kind))
+#define ANYSHMEM_TEAM_SYNC(N, side, G, D, F, L, name, kind) \
+  F(D, L, N, G, , side void, name, (D##_TEAM team), \
+      detail::synchronize_members(T{}, call, D##_TEAM_OF(team), detail::Collective::kind))
 
 // `s` is what follows the verb in an untyped name, such as `mem`.
-#define ANYSHMEM_COPY(N, side, G, D, F, L, type, n, name, kind, root_parameter, root) \
-  F(D, L, N, type, n, side void, name, (D##_TEAM team, type* dest, const type* source, \
+#define ANYSHMEM_COPY(N, side, G, D, F, L, type, n, result, name, kind, root_parameter, root) \
+  F(D, L, N, type, n, side result, name, (D##_TEAM team, type* dest, const type* source, \
       D##_COUNT nelems ANYSHMEM_LIST root_parameter), \
-      detail::copy_collective(G{}, call, D##_TEAM_OF(team), \
-          {detail::Collective::kind, dest, source, detail::bytes_in<T>(nelems), root}))
-#define ANYSHMEM_COPIES(N, side, G, D, F, L, type, n, s) \
-  ANYSHMEM_COPY(N, side, G, D, F, L, type, n, _broadcast##s, kBroadcast, (, int pe_root), pe_root) \
-  ANYSHMEM_COPY(N, side, G, D, F, L, type, n, _alltoall##s, kAlltoall, (), 0) \
-  ANYSHMEM_COPY(N, side, G, D, F, L, type, n, _fcollect##s, kFcollect, (), 0)
+      static_cast<result>(detail::copy_collective(G{}, call, D##_TEAM_OF(team), \
+          {detail::Collective::kind, dest, source, detail::bytes_in<T>(nelems), root})))
+#define ANYSHMEM_COPIES(N, side, G, D, F, L, type, n, s, result) \
+  ANYSHMEM_COPY(N, side, G, D, F, L, type, n, result, _broadcast##s, kBroadcast, (, int pe_root), pe_root) \
+  ANYSHMEM_COPY(N, side, G, D, F, L, type, n, result, _alltoall##s, kAlltoall, (), 0) \
+  ANYSHMEM_COPY(N, side, G, D, F, L, type, n, result, _fcollect##s, kFcollect, (), 0)
 
 #define ANYSHMEM_COLLECT(N, side, G, D, F, L, type, n) \
   F(D, L, N, type, n, side int, _collect, \

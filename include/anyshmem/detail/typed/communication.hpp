@@ -82,6 +82,13 @@
       _signal_wait_until, (const std::uint64_t* sig_addr, int cmp, std::uint64_t value), \
       detail::wait_until(detail::Caller{}, call, sig_addr, D##_CMP_OF(cmp), T(value)))
 
+#define ANYSHMEM_SIGNAL_UPDATE(D, F, L, name, op) \
+  F(D, L, D##_THREAD, std::uint64_t, , ANYSHMEM_INLINE void, name, \
+      (std::uint64_t* sig_addr, std::uint64_t signal, int pe), \
+      detail::atomic_on<T, detail::AtomicOp::op, void>(call, sig_addr, pe, signal))
+#define ANYSHMEM_SIGNAL_UPDATES(...) ANYSHMEM_SIGNAL_UPDATE(__VA_ARGS__, _signal_set, kSet) \
+  ANYSHMEM_SIGNAL_UPDATE(__VA_ARGS__, _signal_add, kAdd)
+
 #define ANYSHMEM_ORDERING(D, F, L) \
   F##_NULLARY(D, L, D##_THREAD, void, ANYSHMEM_INLINE void, _fence, detail::fence(detail::Caller{}, call)) \
   F##_NULLARY(D, L, D##_THREAD, void, ANYSHMEM_INLINE void, _quiet, detail::quiet(detail::Caller{}, call))

@@ -19,6 +19,17 @@ inline void put_signal_on_stream(Call call, void* dest, const void* source, std:
   put_on_stream(call, dest, source, bytes, &signal, pe, stream);
 }
 
+inline void signal_on_stream(Call call, AtomicOp op, std::uint64_t* signal, std::uint64_t value,
+                             int pe, void* stream) {
+  atomic_on_stream(call, signal, {op, 8, false, value, 0}, nullptr, pe, stream);
+}
+
+/// As synchronize_members().
+inline void members_on_stream(Call call, TeamHandle team, Collective kind, void* stream) {
+  if (team == TeamHandle::kInvalid) return;
+  (kind == Collective::kBarrier ? barrier_on_stream : sync_on_stream)(call, team, stream);
+}
+
 }  // namespace anyshmem::detail::host
 
 // clang-format off
@@ -35,6 +46,10 @@ inline void put_signal_on_stream(Call call, void* dest, const void* source, std:
       std::size_t size, ANYSHMEM_LIST root_parameter), \
       copy_collective, D##_TEAM_OF(team), {detail::Collective::kind, dest, source, size, root})
 
+#define ANYSHMEM_SIGNAL_ON_STREAM(D, L, name, op) \
+  ANYSHMEM_BYTES_ON_STREAM(D, L, name, (std::uint64_t* sig_addr, std::uint64_t signal, int pe,), \
+      signal, detail::AtomicOp::op, sig_addr, signal, pe)
+
 #define ANYSHMEM_STREAM_CALLS(D, L) \
   ANYSHMEM_BYTES_ON_STREAM(D, L, _putmem, (void* dest, const void* source, std::size_t size, int pe,), \
       put, dest, source, size, nullptr, pe) \
@@ -47,6 +62,14 @@ inline void put_signal_on_stream(Call call, void* dest, const void* source, std:
       (const std::uint64_t* sig_addr, int cmp, std::uint64_t value,), \
       wait, sig_addr, D##_CMP_OF(cmp), value) \
   ANYSHMEM_BYTES_ON_STREAM(D, L, _barrier_all, (), barrier, detail::TeamHandle::kWorld) \
+  ANYSHMEM_BYTES_ON_STREAM(D, L, _sync_all, (), sync, detail::TeamHandle::kWorld) \
+  ANYSHMEM_BYTES_ON_STREAM(D, L, _barrier, (D##_TEAM team,), \
+      members, D##_TEAM_OF(team), detail::Collective::kBarrier) \
+  ANYSHMEM_BYTES_ON_STREAM(D, L, _team_sync, (D##_TEAM team,), \
+      members, D##_TEAM_OF(team), detail::Collective::kSync) \
+  ANYSHMEM_SIGNAL_ON_STREAM(D, L, _signal_set, kSet) ANYSHMEM_SIGNAL_ON_STREAM(D, L, _signal_add, kAdd) \
+  ANYSHMEM_PLAIN(D, L##_ON_HOST, D##_STREAM, void, , static inline void, _quiet, (hipStream_t stream), \
+      detail::host::quiet_on_stream(call, ANYSHMEM_STREAM)) \
   ANYSHMEM_COPY_ON_STREAM(D, L, _alltoallmem, kAlltoall, (), 0) \
   ANYSHMEM_COPY_ON_STREAM(D, L, _fcollectmem, kFcollect, (), 0) \
   ANYSHMEM_COPY_ON_STREAM(D, L, _broadcastmem, kBroadcast, (int pe_root,), pe_root)
