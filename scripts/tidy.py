@@ -23,7 +23,7 @@ INCLUDES = [f"-I{ROOT / name}" for name in ("include", "include/compat", "src")]
 NEEDS_TORCH = ROOT / "examples/python/torch_extension/operator.cpp"
 
 DIAGNOSTICS = ["-DANYSHMEM_CHECK", "-DANYSHMEM_TRACE"]
-HIP_EXTRAS = [f"-includehip/hip_{name}.h" for name in ("bf16", "cooperative_groups", "fp16")]
+HIP_EXTRAS = [f"-includehip/hip_{name}.h" for name in ("bfloat16", "cooperative_groups", "fp8")]
 # The source, device, architecture and flags. Between them they take the headers' branches.
 DEVICE_PASSES: tuple[tuple[str, str, str, list[str]], ...] = (
     ("tests/isa/probes.hip", "cuda", "sm_90", DIAGNOSTICS + HIP_EXTRAS),

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "detail/amd_builtins.hpp"
 #include "detail/atomics.hpp"
 #include "detail/launch.hpp"
 #include "detail/math.hpp"

@@ -123,3 +123,4 @@ hipError_t hipMemcpyFromSymbolAsync(void* dest, Symbol&& symbol, std::size_t byt
 }  // namespace anyshmem_cpu
 
 #include "../common/directed_copies.h"
+#include "../common/launch_config.h"

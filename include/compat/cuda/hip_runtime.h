@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "arithmetic.h"
 #include "hip_runtime_api.h"
 
 #define HIP_SYMBOL(symbol) symbol
@@ -13,6 +14,10 @@
 #define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
 
 #ifdef __CUDACC__
+
+#include "abort.h"
+#include "amd_builtins.h"
+#include "atomics.h"
 
 #ifdef __CUDA_ARCH__
 #define __HIP_DEVICE_COMPILE__ 1
@@ -77,5 +82,10 @@ __device__ inline int anyshmem_all(int vote) { return __all_sync(__activemask(),
 #define __ballot anyshmem_ballot
 #define __any anyshmem_any
 #define __all anyshmem_all
+
+template <class T>
+__device__ inline unsigned long long __match_any(T value) {
+  return __match_any_sync(__activemask(), value);
+}
 
 #endif  // __CUDACC__

@@ -36,6 +36,11 @@
 #define hipErrorNotSupported cudaErrorNotSupported
 #define hipErrorStreamCaptureUnsupported cudaErrorStreamCaptureUnsupported
 #define hipErrorStreamCaptureInvalidated cudaErrorStreamCaptureInvalidated
+#define hipErrorStreamCaptureMerge cudaErrorStreamCaptureMerge
+#define hipErrorStreamCaptureUnmatched cudaErrorStreamCaptureUnmatched
+#define hipErrorStreamCaptureUnjoined cudaErrorStreamCaptureUnjoined
+#define hipErrorStreamCaptureIsolation cudaErrorStreamCaptureIsolation
+#define hipErrorCapturedEvent cudaErrorCapturedEvent
 #define hipErrorStreamCaptureImplicit cudaErrorStreamCaptureImplicit
 #define hipErrorIllegalState cudaErrorIllegalState
 #define hipErrorUnknown cudaErrorUnknown
@@ -65,6 +70,7 @@
 #define hipDeviceGetByPCIBusId cudaDeviceGetByPCIBusId
 #define hipDeviceGetLimit cudaDeviceGetLimit
 #define hipDeviceSetLimit cudaDeviceSetLimit
+#define hipLimit_t cudaLimit
 #define hipLimitStackSize cudaLimitStackSize
 #define hipLimitPrintfFifoSize cudaLimitPrintfFifoSize
 #define hipLimitMallocHeapSize cudaLimitMallocHeapSize
@@ -99,6 +105,7 @@
 #define hipDeviceAttributeCanMapHostMemory cudaDevAttrCanMapHostMemory
 #define hipDeviceAttributeHostNativeAtomicSupported cudaDevAttrHostNativeAtomicSupported
 #define hipDeviceAttributeIntegrated cudaDevAttrIntegrated
+#define hipDeviceAttributeUnifiedAddressing cudaDevAttrUnifiedAddressing
 #define hipDeviceAttributePciBusId cudaDevAttrPciBusId
 #define hipDeviceAttributePciDeviceId cudaDevAttrPciDeviceId
 
@@ -110,7 +117,10 @@
 #define hipFree cudaFree
 #define hipFreeAsync cudaFreeAsync
 #define hipFreeHost cudaFreeHost
-#define hipHostAlloc cudaHostAlloc
+#define hipMallocHost cudaMallocHost
+#define hipHostAllocDefault cudaHostAllocDefault
+#define hipHostAllocPortable cudaHostAllocPortable
+#define hipHostAllocMapped cudaHostAllocMapped
 #define hipHostRegister cudaHostRegister
 #define hipHostUnregister cudaHostUnregister
 #define hipHostGetDevicePointer cudaHostGetDevicePointer
@@ -119,10 +129,10 @@
 #define hipHostRegisterMapped cudaHostRegisterMapped
 #define hipMemAttachGlobal cudaMemAttachGlobal
 #define hipMemAttachHost cudaMemAttachHost
+#define hipCpuDeviceId cudaCpuDeviceId
 #define hipMemGetInfo cudaMemGetInfo
 #define hipGetSymbolAddress cudaGetSymbolAddress
 #define hipGetSymbolSize cudaGetSymbolSize
-#define hipPointerGetAttributes cudaPointerGetAttributes
 #define hipMemoryTypeUnregistered cudaMemoryTypeUnregistered
 #define hipMemoryTypeHost cudaMemoryTypeHost
 #define hipMemoryTypeDevice cudaMemoryTypeDevice
@@ -132,7 +142,6 @@
 #define hipIpcOpenMemHandle cudaIpcOpenMemHandle
 #define hipIpcCloseMemHandle cudaIpcCloseMemHandle
 #define hipIpcMemLazyEnablePeerAccess cudaIpcMemLazyEnablePeerAccess
-#define hipPointerAttribute_t cudaPointerAttributes
 #define hipMemoryType cudaMemoryType
 #define hipHostFree cudaFreeHost
 #define hipHostMallocDefault cudaHostAllocDefault
@@ -219,6 +228,8 @@
 #define hipFuncAttributes cudaFuncAttributes
 #define hipFuncGetAttributes cudaFuncGetAttributes
 #define hipFuncSetAttribute cudaFuncSetAttribute
+#define hipFuncAttribute cudaFuncAttribute
+#define hipFuncAttributePreferredSharedMemoryCarveout cudaFuncAttributePreferredSharedMemoryCarveout
 #define hipFuncAttributeMaxDynamicSharedMemorySize cudaFuncAttributeMaxDynamicSharedMemorySize
 #define hipOccupancyMaxActiveBlocksPerMultiprocessor cudaOccupancyMaxActiveBlocksPerMultiprocessor
 #define hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags \

@@ -95,22 +95,3 @@ ANYSHMEM_ATOMICS(_system)
 ANYSHMEM_ATOMIC(unsafeAtomicAdd, old + value)
 #undef ANYSHMEM_ATOMICS
 #undef ANYSHMEM_ATOMIC
-
-// Clang's scoped builtins, which programs for AMD GPUs use to poll. Every scope is the system's.
-#ifndef __HIP_MEMORY_SCOPE_SYSTEM
-#define __HIP_MEMORY_SCOPE_SINGLETHREAD 1
-#define __HIP_MEMORY_SCOPE_WAVEFRONT 2
-#define __HIP_MEMORY_SCOPE_WORKGROUP 3
-#define __HIP_MEMORY_SCOPE_AGENT 4
-#define __HIP_MEMORY_SCOPE_SYSTEM 5
-#endif
-#define __hip_atomic_load(address, order, scope) \
-  (::anyshmem::detail::cpu::poll(), __atomic_load_n(address, order))
-#define __hip_atomic_store(address, value, order, scope) __atomic_store_n(address, value, order)
-#define __hip_atomic_exchange(address, value, order, scope) atomicExch(address, value)
-#define __hip_atomic_fetch_add(address, value, order, scope) atomicAdd(address, value)
-#define __hip_atomic_fetch_and(address, value, order, scope) atomicAnd(address, value)
-#define __hip_atomic_fetch_or(address, value, order, scope) atomicOr(address, value)
-#define __hip_atomic_fetch_xor(address, value, order, scope) atomicXor(address, value)
-#define __hip_atomic_fetch_min(address, value, order, scope) atomicMin(address, value)
-#define __hip_atomic_fetch_max(address, value, order, scope) atomicMax(address, value)

@@ -16,8 +16,8 @@ inline float narrow(double value) {
   return bit_cast<float>(std::fabs(rounded) > std::fabs(value) ? bits - 1 : bits + 1);
 }
 
-/// `Format` gives `encode(float)` and `decode(bits)`.
-template <class Format>
+/// `Format` gives `encode(float)` and `decode(bits)`, and `Raw` holds the bits alone.
+template <class Format, class Raw>
 struct Float16 {
   using IsFloat16 = void;
 
@@ -25,7 +25,9 @@ struct Float16 {
   Float16(float value) : __x(Format::encode(value)) {}
   template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>
   Float16(T value) : Float16(narrow(static_cast<double>(value))) {}
+  Float16(const Raw& raw) : __x(raw.x) {}
   operator float() const { return Format::decode(__x); }
+  operator Raw() const { return {__x}; }
 
   std::uint16_t __x;
 };
@@ -100,6 +102,10 @@ ANYSHMEM_FLOAT16_FUNCTION(bool, __hisnan(T a), std::isnan(float{a}))
 #undef ANYSHMEM_FLOAT16_FUNCTION
 
 template <class T>
+anyshmem::detail::cpu::IfFloat16Pair<T> __h2div(T a, T b) {
+  return a / b;
+}
+template <class T>
 anyshmem::detail::cpu::IfFloat16Pair<T> __hfma2(T a, T b, T c) {
   return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)};
 }
@@ -112,15 +118,24 @@ float __high2float(T pair) {
   return pair.y;
 }
 
-/// Declares the type `T`, its pair, and the conversions that have `name` in theirs.
+/// Declares the type `T`, its pair, their raw forms, and the conversions that have `name` in
+/// theirs.
 #define ANYSHMEM_FLOAT16(T, name, Format)                                                          \
-  struct T : anyshmem::detail::cpu::Float16<Format> {                                              \
+  struct T##_raw {                                                                                 \
+    unsigned short x;                                                                              \
+  };                                                                                               \
+  struct alignas(4) T##2_raw {                                                                     \
+    unsigned short x, y;                                                                           \
+  };                                                                                               \
+  struct T : anyshmem::detail::cpu::Float16<Format, T##_raw> {                                     \
     using Float16::Float16;                                                                        \
   };                                                                                               \
   struct alignas(4) T##2 {                                                                         \
     using IsFloat16Pair = void;                                                                    \
     T##2() = default;                                                                              \
     T##2(T low, T high) : x(low), y(high) {}                                                       \
+    T##2(const T##2_raw & raw) : x(T##_raw{raw.x}), y(T##_raw{raw.y}) {}                           \
+    operator T##2_raw() const { return {x.__x, y.__x}; }                                           \
     T x, y;                                                                                        \
   };                                                                                               \
   inline T __float2##name(float x) { return x; }                                                   \

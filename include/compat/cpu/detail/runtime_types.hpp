@@ -146,6 +146,7 @@ enum hipDeviceAttribute_t {
   hipDeviceAttributeWarpSize,
   hipDeviceAttributeFineGrainSupport,
   hipDeviceAttributeHostNativeAtomicSupported,
+  hipDeviceAttributeHdpMemFlushCntl,
 };
 
 struct hipDeviceProp_t {

@@ -88,7 +88,6 @@ inline long long wall_clock64() { return anyshmem::detail::cpu::nanoseconds(); }
 inline long long clock64() { return anyshmem::detail::cpu::nanoseconds(); }
 
 inline void __nanosleep(unsigned /*nanoseconds*/) { anyshmem::detail::cpu::poll(); }
-inline void __builtin_amdgcn_s_sleep(int /*cycles*/) { anyshmem::detail::cpu::poll(); }
 [[noreturn]] inline void __trap() { anyshmem::detail::cpu::trap("called __trap"); }
 
 template <class T>

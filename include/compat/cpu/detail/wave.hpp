@@ -165,7 +165,6 @@ unsigned long long __match_any_sync(Mask mask, T value) {
 
 inline unsigned long long __activemask(int line = __builtin_LINE()) { return __ballot(1, line); }
 inline unsigned __lane_id() { return anyshmem::detail::cpu::lane(); }
-inline void __builtin_amdgcn_wave_barrier(int line = __builtin_LINE()) { __activemask(line); }
 inline void __syncwarp() { anyshmem::detail::cpu::sync_wave(); }
 template <class Mask>
 void __syncwarp(Mask mask) {

@@ -2,6 +2,7 @@
 #include <strings.h>
 
 #include <algorithm>
+#include <cstring>
 #include <iomanip>
 #include <string_view>
 
@@ -82,6 +83,7 @@ int attribute_of(const hipDeviceProp_t& p, hipDeviceAttribute_t attribute) {
     case hipDeviceAttributeCooperativeLaunch: return p.cooperativeLaunch;
     case hipDeviceAttributeFineGrainSupport:
     case hipDeviceAttributeHostNativeAtomicSupported: return 1;
+    case hipDeviceAttributeHdpMemFlushCntl: return 0;
     case hipDeviceAttributeIntegrated: return p.integrated;
     case hipDeviceAttributeL2CacheSize: return p.l2CacheSize;
     case hipDeviceAttributeManagedMemory: return p.managedMemory;
@@ -154,7 +156,11 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
 }
 
 hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device) {
-  return hip_call([&] { out(value) = attribute_of(describe(device), attribute); });
+  return hip_call([&] {
+    out(value) = attribute_of(describe(device), attribute);
+    // This one is the address of a register, which only AMD's GPUs have.
+    if (attribute == hipDeviceAttributeHdpMemFlushCntl) std::memset(value, 0, sizeof(void*));
+  });
 }
 
 hipError_t hipDeviceGetName(char* name, int capacity, hipDevice_t device) {

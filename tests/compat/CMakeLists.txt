@@ -1,0 +1,32 @@
+# The HIP of include/compat. The hip device has AMD's own.
+foreach(device cpu cuda)
+  if(NOT device IN_LIST ANYSHMEM_DEVICES)
+    continue()
+  endif()
+  anyshmem_add_program(compat_names ${device} names.hip)
+  # CUDA 13 deprecates the vectors of 32 bytes.
+  target_compile_definitions(compat_names-${device} PRIVATE __NV_NO_VECTOR_DEPRECATION_DIAG)
+
+  foreach(name values small_floats)
+    anyshmem_add_program(compat_${name} ${device} ${name}.hip)
+    add_test(NAME compat.${name}.${device} COMMAND compat_${name}-${device})
+  endforeach()
+  add_test(NAME compat.abort.${device}
+           COMMAND sh -c "ulimit -c 0; \"$0\" abort; test $? = 134"
+                   $<TARGET_FILE:compat_values-${device}>)
+  set(tests compat.values.${device} compat.small_floats.${device} compat.abort.${device})
+  set_tests_properties(${tests} PROPERTIES TIMEOUT 60)
+  if(device STREQUAL "cuda")
+    set_tests_properties(${tests} PROPERTIES LABELS gpu)
+  endif()
+endforeach()
+
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+add_test(NAME compat.names
+         COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/check_names.py
+                 ${CMAKE_CXX_COMPILER} ${PROJECT_SOURCE_DIR}/include
+                 ${CMAKE_CURRENT_SOURCE_DIR}/names.hip)
+add_test(NAME compat.checker
+         COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/checker_test.py
+                 ${CMAKE_CXX_COMPILER})
+set_tests_properties(compat.names compat.checker PROPERTIES TIMEOUT 60)
