@@ -134,7 +134,8 @@ void check_encoding(const Model& model, __hip_saturation_t saturation) {
 template <class One, class Two, class Four>
 struct Decoding {
   int code;
-  double reals[7];
+  double wide;
+  float reals[6];
   int whole;
   signed char small;
   unsigned long natural;
@@ -154,13 +155,13 @@ struct Decoding {
     const float2 pair = two;
     const __half2 halves = two;
     const float4 quad = four;
-    reals[0] = one;
+    wide = one;
     reals[1] = real;
     reals[2] = __half2float(narrow);
     reals[3] = __bfloat162float(brain);
     reals[4] = pair.y;
     reals[5] = __half2float(halves.y);
-    reals[6] = quad.z;
+    reals[0] = quad.z;
     whole = one;
     small = one;
     natural = one;
@@ -187,6 +188,7 @@ void check_format(const Model& model) {
   on_both_sides(cases, [&](const auto& c) {
     const double value = model.value(c.code);
     for (const double real : c.reals) EXPECT(same(real, value));
+    EXPECT(same(c.wide, std::clamp(value, -model.largest, model.largest)));
     const double whole = std::isnan(value) ? 0 : std::trunc(value);
     EXPECT(c.whole == std::clamp<double>(whole, INT32_MIN, INT32_MAX));
     EXPECT(c.small == std::clamp<double>(whole, -128, 127));

@@ -91,7 +91,11 @@ struct Fp8 : Fp8Traits<kFormat> {
   __host__ __device__ Fp8(Integer value) : Fp8(static_cast<float>(value)) {}
 
   __host__ __device__ operator float() const { return Fp8::decode(__x); }
-  __host__ __device__ operator double() const { return Fp8::template decode<double>(__x); }
+  /// In HIP this one conversion turns an infinity into the largest number, whose code precedes it.
+  __host__ __device__ operator double() const {
+    const bool infinite = kFormat == __HIP_E5M2 && (__x & 0x7f) == 0x7c;
+    return Fp8::template decode<double>(infinite ? __x - 1 : __x);
+  }
   __host__ __device__ operator __half() const { return __hip_cvt_fp8_to_halfraw(__x, kFormat); }
   __host__ __device__ operator __hip_bfloat16() const { return __float2bfloat16(Fp8::decode(__x)); }
   __host__ __device__ operator bool() const { return Fp8::decode(__x) != 0; }

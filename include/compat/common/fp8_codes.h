@@ -1,5 +1,6 @@
 // Converts between the four 8-bit floating-point formats and float or double. The results are those
-// of HIP's own conversions in software.
+// of HIP's own conversions in software, except below 2^-69. There HIP shifts by more than a word's
+// width, and can give any code instead of zero.
 #pragma once
 
 #include <cstdint>
