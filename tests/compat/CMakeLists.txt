@@ -27,6 +27,6 @@ add_test(NAME compat.names
                  ${CMAKE_CXX_COMPILER} ${PROJECT_SOURCE_DIR}/include
                  ${CMAKE_CURRENT_SOURCE_DIR}/names.hip)
 add_test(NAME compat.checker
-         COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/checker_test.py
+         COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/check_names_test.py
                  ${CMAKE_CXX_COMPILER})
 set_tests_properties(compat.names compat.checker PROPERTIES TIMEOUT 60)

@@ -64,9 +64,9 @@ def declared(tokens: Iterator[str], public: bool = True) -> Iterator[str]:
             public, head = head == ["public"], []
             continue
         name = head[-1] if head else ""
-        if public and not in_value and token in AFTER_A_NAME and name.isidentifier():
-            if name not in KEYWORDS and "::" not in head[-2:] and "operator" not in head:
-                yield name
+        is_new = name.isidentifier() and name not in KEYWORDS and "::" not in head[-2:]
+        if is_new and public and not in_value and token in AFTER_A_NAME and "operator" not in head:
+            yield name
         if token == "}":
             return
         if token == "{" and SCOPES & set(head) and "=" not in head:

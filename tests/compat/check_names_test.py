@@ -1,6 +1,6 @@
 """check_names.py finds each kind of name that a header can offer, and none that it hides.
 
-Usage: checker_test.py <C++ compiler>
+Usage: check_names_test.py <C++ compiler>
 """
 
 import subprocess
@@ -37,8 +37,8 @@ LISTING = """
 #define PASTE(name) name##_too
 int sum = listed() + PASTE(pasted)() + sizeof "new_enum";
 """
-EXPECTED = """macro stamped call enum first last flag other_flag alias struct array field inner outer
-template class method"""
+EXPECTED = """macro stamped call enum first last flag other_flag alias struct array field inner
+outer template class method"""
 
 
 def main(compiler: str) -> None:
