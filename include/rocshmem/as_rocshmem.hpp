@@ -7,6 +7,9 @@
 
 #include <anyshmem/detail/typed/define.hpp>
 
+// Programs count on the runtime header of AMD's HIP for this one.
+#include <algorithm>
+
 #define ROCSHMEM_UNIQUE_ID_BYTES 128
 #define ATTR_NO_INLINE
 
