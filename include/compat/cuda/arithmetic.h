@@ -113,25 +113,27 @@ ANYSHMEM_VECTOR_OPERATOR(-)
 ANYSHMEM_VECTOR_OPERATOR(*)
 ANYSHMEM_VECTOR_OPERATOR(/)
 #undef ANYSHMEM_VECTOR_OPERATOR
+#undef ANYSHMEM_OPERAND
 
 template <class V>
 __host__ __device__ constexpr anyshmem::detail::cuda::IfVector<V> operator-(const V& a) {
   return anyshmem::detail::cuda::zip(a, a, [](auto x, auto /*same*/) { return -x; });
 }
 
+// Both operands are alike, or C++20 could not choose between a comparison and its reverse.
 template <class V>
-__host__ __device__ constexpr bool operator==(const V& a, ANYSHMEM_OPERAND(Other) b) {
+__host__ __device__ constexpr anyshmem::detail::cuda::IfVector<V, bool> operator==(const V& a,
+                                                                                   const V& b) {
   bool equal = true;
-  anyshmem::detail::cuda::zip(a, b.vector,
-                              [&equal](auto x, auto y) { return equal = equal && x == y; });
+  anyshmem::detail::cuda::zip(a, b, [&equal](auto x, auto y) { return equal = equal && x == y; });
   return equal;
 }
 
 template <class V>
-__host__ __device__ constexpr bool operator!=(const V& a, ANYSHMEM_OPERAND(Other) b) {
+__host__ __device__ constexpr anyshmem::detail::cuda::IfVector<V, bool> operator!=(const V& a,
+                                                                                   const V& b) {
   return !(a == b);
 }
-#undef ANYSHMEM_OPERAND
 
 #ifdef __CUDACC__
 // The empty pack lets a program's own template of two parameters win.
