@@ -327,9 +327,11 @@ int anyshmem_exchange(const char* call, anyshmem_team team, int kind, void* dest
                                           {ANYSHMEM_FCOLLECT, Collective::kFcollect},
                                           {ANYSHMEM_ALLTOALL, Collective::kAlltoall}});
     const CopyCollective work{ours, dest, source, bytes, root};
-    if (stream == ANYSHMEM_NO_STREAM)
-      return copy_collective(Library{}, {call}, TeamHandle{team}, work);
-    host::copy_collective_on_stream({call}, TeamHandle{team}, work, pointer_to(stream));
+    if (stream == ANYSHMEM_NO_STREAM) {
+      copy_collective(Library{}, {call}, TeamHandle{team}, work);
+    } else {
+      host::copy_collective_on_stream({call}, TeamHandle{team}, work, pointer_to(stream));
+    }
   });
 }
 
