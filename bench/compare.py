@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures anyshmem beside a peer in one run, and judges the figures against their targets."""
+"""Measures anyshmem beside a rival library in one run, and judges the figures against their targets."""
 
 import argparse
 import json
@@ -38,7 +38,12 @@ def parse_options() -> argparse.Namespace:
         command.set_defaults(run=run)
         add = command.add_argument
         add("--build", type=Path, help="CMake build folder (default: build-bench-<device>)")
-        add("--cache", type=Path, default=ROOT / ".cache/bench", help="folder for peers' programs")
+        add(
+            "--cache",
+            type=Path,
+            default=ROOT / ".cache/bench",
+            help="folder for the rivals' programs",
+        )
         add("--out", type=Path, help="write OUT.md and OUT.json")
         add("--timeout", type=positive, default=20, help="seconds that one row may take (20)")
         return add
@@ -48,7 +53,7 @@ def parse_options() -> argparse.Namespace:
     add("--sweep", action="store_true", help="add sizes from 8 B to 64 MiB, for plot.py")
     add("--only", type=lambda text: text.split(","), default=[], help="cases, and 'compile'")
     add("--nvshmem", type=Path, help="folder with NVSHMEM's include and lib")
-    add("--arch", default="sm_90", help="architecture to build the peer for (default: sm_90)")
+    add("--arch", default="sm_90", help="architecture to build NVSHMEM for (default: sm_90)")
     add("--peer", type=Path, help="use this build of the benchmark on NVSHMEM as it is")
     add("--peer-only", action="store_true", help="only fill the cache; needs no GPU")
     add("--examples", action="store_true", help="also build jacobi and moe on NVSHMEM")

@@ -131,6 +131,8 @@ def function_of(namespaces: list[str], declaration: str) -> Function | None:
         text = text[head.end() :]
         if not all("=" in parameter for parameter in head[1].split(",")):
             template = f"template <{head[1]}> "
+        elif default := re.fullmatch(r"class T = (.*)", head[1]):
+            text = re.sub(r"\bT\b", default[1], text)
     match = FUNCTION.fullmatch(text)
     if "detail" in namespaces or not match or NO_FUNCTION.search(match[1]):
         return None

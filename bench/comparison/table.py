@@ -64,7 +64,7 @@ class Table:
 
     def markdown(self) -> str:
         """Leaves out the columns that are empty."""
-        header = ["", "unit", "ours", "system scope", "peer", "ours / peer", "target", "met"]
+        header = ["", "unit", "ours", "system scope", "rival", "ratio", "target", "met"]
         header += ["floor", "grid", "in L2", "trouble"]
         rows = [cells(line) for line in self.lines]
         used = [i for i in range(len(header)) if any(row[i] for row in rows)]

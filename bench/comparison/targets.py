@@ -156,15 +156,19 @@ LATENCY_CASES = [
 def proxy(on_gpu: bool) -> list[Spec]:
     round_trip, rate = at_most(1.5), None
     if on_gpu:
-        round_trip = Target("≤ peer + 20", lambda f: f.ours <= f.peer + 20 if f.peer else None)
+        round_trip = Target("≤ rival + 20", lambda f: f.ours <= f.peer + 20 if f.peer else None)
         rate = Target("≥ 20 M/s", lambda f: f.ours >= 20)
     return [
         Spec("put-with-signal round trip", "put_signal", 8, round_trip, peer_name="ping_pong"),
         Spec("the first after idle", "put_signal_idle", 8, at_most(2), peer_name="ping_pong_idle"),
         Spec(
-            "scattered puts; peer: batched messages", "p_rate", None, rate, peer_name="batched_puts"
+            "scattered puts; rival: batched messages",
+            "p_rate",
+            None,
+            rate,
+            peer_name="batched_puts",
         ),
-        Spec("scattered puts; peer: MPI_Put", "p_rate", peer_name="window_puts"),
+        Spec("scattered puts; rival: MPI_Put", "p_rate", peer_name="window_puts"),
         Spec("16 MiB put, host", "put_host", 16 * MIB, at_least(0.85), peer_name="send"),
         Spec("16 MiB put, work-group", "put_wg", 16 * MIB, at_least(0.85), peer_name="send"),
     ]

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+SIZED = "int8 int16 int32 int64 uint8 uint16 uint32 uint64 size ptrdiff"
 C_TYPES = {
     "schar": "signed char",
     "longlong": "long long",
@@ -18,7 +19,7 @@ C_TYPES = {
     "half": "__half",
     "bfloat16": "__hip_bfloat16",
     **{f"u{name}": f"unsigned {name}" for name in ("char", "short", "int", "long")},
-    **{name: f"{name}_t" for name in ("int32", "int64", "uint32", "uint64", "size", "ptrdiff")},
+    **{name: f"{name}_t" for name in SIZED.split()},
 }
 RMA = "char schar short int long longlong uchar ushort uint ulong ulonglong float double"
 BITWISE = "uint ulong ulonglong int32 int64 uint32 uint64"
@@ -37,16 +38,23 @@ REDUCTIONS = [
     ("hd", f"ctx_T_%s_reduce{{,_scatter}}{SCOPES}", "int", "team, x, in, i"),
     ("d", "ctx_T_%s_wg_reduce", "int", "team, x, in, i"),
     ("h", "ctx_T_%s_to_all", "void", "x, in, i, i, i, i, x, sync"),
-    ("h", "T_%s_reduce_on_stream", "int", "team, x, in, n, stream"),
+    ("h", "{,ctx_}T_%s_reduce_on_stream", "int", "team, x, in, n, stream"),
 ]
 TABLE = {
-    RMA: [
+    f"{RMA} {SIZED} half bfloat16": [
         ("hd", COPY % "T_{put,get}", "void", "x, in, n, i"),
         ("hd", COPY % "T_put_signal", "void", "x, in, n, signal, word, i, i"),
         ("hd", "{,ctx_}T_p", "void", "x, value, i"),
         ("hd", "{,ctx_}T_g", "T", "in, i"),
-        ("hd", f"ctx_T_broadcast{SCOPES}", "void", "team, x, in, i, i"),
-        ("hd", f"ctx_T_{{alltoall,fcollect}}{SCOPES}", "void", "team, x, in, i"),
+    ],
+    RMA: [
+        ("hd", "ctx_T_broadcast", "void", "team, x, in, i, i"),
+        ("hd", "ctx_T_{alltoall,fcollect}", "void", "team, x, in, i"),
+        ("d", "{,ctx_}T_broadcast_wg", "void", "team, x, in, i, i"),
+        ("d", "{,ctx_}T_{alltoall,fcollect}_wg", "void", "team, x, in, i"),
+        ("d", "{,ctx_}T_broadcast_wave", "WaveResult", "team, x, in, i, i"),
+        ("d", "{,ctx_}T_{alltoall,fcollect}_wave", "WaveResult", "team, x, in, i"),
+        ("d", "T_alltoallv_wg", "void", "team, x, sizes, sizes, x, sizes, sizes"),
         ("hd", f"ctx_T_alltoallv{SCOPES}", "void", "team, x, sizes, sizes, in, sizes, sizes"),
         ("h", "ctx_T_broadcast", "void", "x, in, i, i, i, i, i, sync"),
         ("d", "ctx_T_wg_broadcast", "void", "team, x, in, i, i"),
@@ -87,8 +95,26 @@ TABLE = {
     "char": [  # The calls with no type.
         ("hd", COPY % "{put,get}mem", "void", "x, in, n, i"),
         ("hd", COPY % "putmem_signal", "void", "x, in, n, signal, word, i, i"),
-        ("hd", f"ctx_broadcastmem{SCOPES}", "void", "team, x, in, n, i"),
-        ("hd", f"ctx_{{alltoall,fcollect}}mem{SCOPES}", "void", "team, x, in, n"),
+        ("hd", "ctx_broadcastmem", "void", "team, x, in, i, i"),
+        ("hd", "ctx_{alltoall,fcollect}mem", "void", "team, x, in, i"),
+        ("d", "{,ctx_}broadcastmem_wg", "void", "team, x, in, i, i"),
+        ("d", "{,ctx_}{alltoall,fcollect}mem_wg", "void", "team, x, in, i"),
+        ("d", "{,ctx_}broadcastmem_wave", "WaveResult", "team, x, in, i, i"),
+        ("d", "{,ctx_}{alltoall,fcollect}mem_wave", "WaveResult", "team, x, in, i"),
+        ("hd", f"barrier{SCOPES}", "void", ""),
+        ("hd", f"{{barrier,sync}}{SCOPES}", "void", "team"),
+        ("hd", "team_sync", "void", "team"),
+        ("hd", "{,ctx_}signal_{set,add}", "void", "signal, word, i"),
+        ("hd", "query_{lds_stage,tdm_lds}_bytes", "size_t", ""),
+        ("d", "set_{lds_stage,tdm_lds}", "void", "x, n"),
+        ("h", "query_backend_type", "BackendType", ""),
+        ("h", "info_get_version", "void", "level, level"),
+        ("h", "info_get_name", "void", "x"),
+        ("h", "vendor_get_version_info", "void", "level, level, level"),
+        ("h", "team_split_2d", "int", "team, i, config, i, new_team, config, i, new_team"),
+        ("h", "{quiet,sync_all}_on_stream", "void", "stream"),
+        ("h", "{barrier,team_sync}_on_stream", "void", "team, stream"),
+        ("h", "signal_{set,add}_on_stream", "void", "signal, word, i, stream"),
         ("hd", f"{{barrier,sync}}_all{SCOPES}", "void", ""),
         ("hd", f"ctx_{{barrier,sync}}{SCOPES}", "void", "team"),
         ("hd", "{,ctx_}{fence,quiet}", "void", ""),
@@ -153,7 +179,16 @@ struct Operands {
 
 static_assert(std::is_trivial_v<rocshmem_ctx_t> && std::is_trivially_copyable_v<rocshmem_team_t>);
 static_assert(std::is_same_v<rocshmem_uniqueid_t, std::array<uint8_t, 128>>);
-static_assert(VERSION[0] == '3' && VERSION[2] == '2' && VERSION[4] == '1');
+static_assert(VERSION[0] - '0' == ROCSHMEM_VENDOR_MAJOR_VERSION);
+static_assert(VERSION[2] - '0' == ROCSHMEM_VENDOR_MINOR_VERSION);
+static_assert(VERSION[4] - '0' == ROCSHMEM_VENDOR_PATCH_VERSION);
+static_assert(sizeof ROCSHMEM_VENDOR_STRING <= ROCSHMEM_MAX_NAME_LEN);
+
+#ifdef ANYSHMEM_AS_ROCSHMEM
+using WaveResult = int;
+#else
+using WaveResult = void;
+#endif
 """
 
 # Each row of constants counts up from zero, except where a value is given.

@@ -1,7 +1,7 @@
 # Which tests run on how many PEs, over which paths.
 
 # The suites that only run where they are named.
-set(special "Scale.*:Large.*:Links.*:Misuse.*:Chaos.*:ManyStreams.*")
+set(special "Scale.*:Large.*:Links.*:Misuse.*:Chaos.*:ManyStreams.*:NotStrict.*")
 
 # add_api_test(<device> <name> <PEs> [NO_MPS] [ONLY <filter>] [LABELS <label>...] [SET <setting>...])
 function(add_api_test device name pes)
@@ -42,7 +42,8 @@ function(add_api_matrix device)
   set(nodes_of_3 LABELS mpi SET ANYSHMEM_PES_PER_NODE=3)
   set(basics "Ordering.*:Atomics.*:Copy.Any*:Collectives.AnyMix*:LifeCycle.Init*")
 
-  add_api_test(${device} alone 1 ONLY "-Large.*:Links.*:Chaos.*:ManyStreams.*")
+  add_api_test(${device} alone 1 ONLY "-Large.*:Links.*:Chaos.*:ManyStreams.*:NotStrict.*")
+  add_api_test(${device} not-strict 3 ONLY "NotStrict.*" SET ANYSHMEM_STRICT=off ANYSHMEM_P2P=0-1)
   add_api_test(${device} scale 2 ONLY "Scale.*")
   add_api_test(${device} exposed 1 ONLY "Chaos.*" SET ANYSHMEM_CHAOS=4)
   add_api_test(${device} direct 2)

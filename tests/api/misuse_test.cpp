@@ -68,6 +68,22 @@ TEST(Misuse, OfAModuleOfAnotherVersion) {
 }
 #endif
 
+TEST(Misuse, ThatRocshmemLetsPassNamesTheSwitch) {
+  const std::string hint = "[^\n]*; ANYSHMEM_STRICT=off lets that pass";
+  check_refused([](long* x) { rocshmem_long_p(x + 4, 1, 0); }, "rocshmem_long_p: " + hint);
+  check_refused(
+      [](long* x) {
+        rocshmem_ctx_long_sum_reduce(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, x, x + 1, 2);
+      },
+      hint);
+  check_refused(
+      [](long* x) {
+        const long local = 1;
+        rocshmem_ctx_long_sum_reduce(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, x, &local, 1);
+      },
+      hint);
+}
+
 TEST(Misuse, OfANullList) {
   check_refused([](long* x) { rocshmem_long_test_all_vector(x, 4, nullptr, 0, nullptr); },
                 "[a-z_]*vector: a null pointer was given for 32 bytes");

@@ -84,6 +84,57 @@ TEST(Teams, AnyMembersInAnyOrderMakeSeveralTeamsAtOnce) {
   }
 }
 
+TEST(Teams, EachPeMayPassTheTripletOfItsOwnTeam) {
+  const Words words(2 + pes());
+  for (const int stride : {2, 3, pes()}) {
+    const int start = me() % stride;
+    const Team team = Team::world().split(start, stride, (pes() - start + stride - 1) / stride);
+    check_team(team, Team::world(), host_and_device_groups().back(), words);
+    rocshmem_team_destroy(team.handle);
+    rocshmem_barrier_all();
+  }
+}
+
+TEST(Teams, ASplitIn2dGivesTheRowAndTheColumn) {
+  const Words words(2 + pes());
+  for (const int width : {1, 2, 3, pes() + 1}) {
+    Team row{};
+    Team column{};
+    ASSERT_EQ(rocshmem_team_split_2d(ROCSHMEM_TEAM_WORLD, width, nullptr, 0, &row.handle, nullptr,
+                                     0, &column.handle),
+              0);
+    for (int pe = 0; pe < pes(); ++pe) {
+      if (pe / width == me() / width) row.members.push_back(pe);
+      if (pe % width == me() % width) column.members.push_back(pe);
+    }
+    check_team(row, column, host_and_device_groups().front(), words);
+    rocshmem_barrier_all();
+    check_team(column, row, host_and_device_groups().back(), words);
+    rocshmem_team_destroy(row.handle);
+    rocshmem_team_destroy(column.handle);
+    rocshmem_barrier_all();
+  }
+  rocshmem_team_t row = ROCSHMEM_TEAM_WORLD;
+  rocshmem_team_t column = ROCSHMEM_TEAM_WORLD;
+  EXPECT_NE(rocshmem_team_split_2d(ROCSHMEM_TEAM_WORLD, 0, nullptr, 0, &row, nullptr, 0, &column),
+            0);
+  EXPECT_EQ(row, ROCSHMEM_TEAM_INVALID);
+  EXPECT_EQ(column, ROCSHMEM_TEAM_INVALID);
+  anyshmem::clear_error();
+}
+
+TEST(Teams, TheHostMayPassOnTheInvalidTeamAndDestroyThePredefinedOnes) {
+  const Stream stream;
+  rocshmem_barrier(ROCSHMEM_TEAM_INVALID);
+  rocshmem_team_sync(ROCSHMEM_TEAM_INVALID);
+  rocshmem_barrier_on_stream(ROCSHMEM_TEAM_INVALID, stream.get());
+  rocshmem_team_sync_on_stream(ROCSHMEM_TEAM_INVALID, stream.get());
+  rocshmem_team_destroy(ROCSHMEM_TEAM_WORLD);
+  rocshmem_team_destroy(ROCSHMEM_TEAM_SHARED);
+  stream.synchronize();
+  check_team(Team::world(), Team::world(), host_and_device_groups().front(), Words(2 + pes()));
+}
+
 TEST(Teams, ABadListOfMembersIsRefusedOnEveryPe) {
   const auto refusal = [](const std::vector<int>& ranks) {
     rocshmem_team_t team = ROCSHMEM_TEAM_WORLD;

@@ -53,7 +53,7 @@ inline void mismatch() {
   if (has("large")) broadcast(large, odd ? 500'000 : 400'000, 0);
   if (has("root")) broadcast(words, 4, odd ? 1 : 0);
   if (has("finalize") && !odd) rocshmem_barrier_all();
-  if (has("split")) rocshmem_team_split_strided(team, 0, 1, odd ? 1 : 2, nullptr, 0, &team);
+  if (has("split")) rocshmem_team_split_2d(team, odd ? 1 : 2, nullptr, 0, &team, nullptr, 0, &team);
   if (has("operation") && odd) rocshmem_ctx_long_max_reduce(ctx, team, words, words, 3);
   if (has("operation") && !odd) rocshmem_ctx_long_sum_reduce(ctx, team, words, words, 3);
   if (has("pair")) {

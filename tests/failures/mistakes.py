@@ -13,7 +13,7 @@ MISMATCHES = {
     "large": ("broadcast of 3200000 bytes", "broadcast of 4000000 bytes"),
     "root": ("broadcast .* root 0", "broadcast .* root 1"),
     "finalize": ("barrier", "finalize"),
-    "split": ("team split .* size 2", "team split .* size 1"),
+    "split": ("team split into rows of 2", "team split into rows of 1"),
     "operation": ("sum reduce of 3 elements", "max reduce of 3 elements"),
 }
 

@@ -49,7 +49,7 @@ add_hip_host_test(hidden hip-host-test "HiddenGpus.*"
                   THROUGH sh -c [[ANYSHMEM_CPU_VISIBLE_GPUS=$ANYSHMEM_PE exec "$0" "$@"]])
 
 # The library that one test loads is linked to the cpu device's.
-set(suite "-Scale.*:Large.*:Links.*:Misuse.*:Chaos.*:ManyStreams.*:*Loaded*")
+set(suite "-Scale.*:Large.*:Links.*:Misuse.*:Chaos.*:ManyStreams.*:NotStrict.*:*Loaded*")
 add_hip_host_test(direct hip-host-api-tests ${suite})
 add_hip_host_test(proxied hip-host-api-tests ${suite}:UniqueId.* LABELS mpi SET ROCSHMEM_BACKEND=ro)
 
