@@ -3,6 +3,7 @@
 
 #include <rocshmem/kernels.hpp>
 #include <rocshmem/names.hpp>
+#include <rocshmem/registration.hpp>
 #include <rocshmem/teams.hpp>
 
 #if defined(HAVE_EXTERNAL_MPI)

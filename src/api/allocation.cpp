@@ -1,24 +1,12 @@
 // The collective calls on the heap.
 #include <bit>
 
-#include "api/entry.hpp"
+#include "api/heap_guard.hpp"
 #include "api/services.hpp"
 #include "util/fork.hpp"
 
 namespace anyshmem::detail {
 namespace {
-
-/// A call changes the heap between its rounds, where the team would not notice a second caller.
-class HeapGuard {
- public:
-  explicit HeapGuard(Call call) { require(call, !taken_.exchange(true), {Cause::kSecondCaller}); }
-  HeapGuard(const HeapGuard&) = delete;
-  HeapGuard& operator=(const HeapGuard&) = delete;
-  ~HeapGuard() { taken_.store(false, std::memory_order_release); }
-
- private:
-  static inline std::atomic<bool> taken_{false};
-};
 
 bool agree_in_world(Call call, Signature signature, bool ours) {
   return agree(call, *runtime().teams().world(kHostSide), signature, ours);

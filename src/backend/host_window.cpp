@@ -7,15 +7,6 @@ namespace {
 
 constexpr int kReadWrite = PROT_READ | PROT_WRITE;
 
-Mapping<> reserve_addresses(std::size_t bytes, std::size_t alignment) {
-  std::byte* padded =
-      map_memory(nullptr, bytes + alignment, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS);
-  const std::size_t head = -address_of(padded) % alignment;
-  if (head != 0) Unmap{head}(padded);
-  Unmap{alignment - head}(padded + head + bytes);
-  return {padded + head, Unmap{bytes}};
-}
-
 }  // namespace
 
 HostWindow::HostWindow(Node& node, std::uint64_t key, std::uint64_t bytes, Platform* gpu)
@@ -57,6 +48,18 @@ void HostWindow::discard(Chunk chunk) {
   // Unlike fallocate, this tells an MPI that has registered the pages. If the kernel refuses, as
   // for pages that the program has locked, they merely stay.
   static_cast<void>(::madvise(base_ + chunk.offset, chunk.bytes, MADV_REMOVE));
+}
+
+void HostWindow::map_peer(int pe, Chunk chunk, int fd) {
+  const std::scoped_lock lock(mutex_);
+  map_memory(views_.at(pe).get() + chunk.offset, chunk.bytes, kReadWrite, MAP_SHARED | MAP_FIXED,
+             fd);
+}
+
+void HostWindow::unmap(Chunk range) {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [pe, pages] : views_)
+    keep_only_addresses(pages.get() + range.offset, range.bytes);
 }
 
 Mapping<> HostWindow::map_again(Chunk range) const {

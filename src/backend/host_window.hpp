@@ -19,6 +19,11 @@ class HostWindow final : public Window {
   void commit(Chunk chunk) override { follow(kSelf, chunk); }
   void follow(int pe, Chunk chunk) override;
   void discard(Chunk chunk) override;
+  void map_own(std::uint64_t offset, const ProgramAllocation& allocation) override {
+    map_peer(kSelf, {offset, allocation.bytes}, allocation.file.get());
+  }
+  void map_peer(int pe, Chunk chunk, int fd) override;
+  void unmap(Chunk range) override;
   [[nodiscard]] bool has_seams() const override { return gpu_ != nullptr; }
   [[nodiscard]] bool is_sparse() const override { return gpu_ == nullptr; }
 

@@ -53,6 +53,7 @@ void MemoryLimits::narrow(const MemoryLimits& other) {
     bound = other.bound;
   }
   teams = std::min(teams, other.teams);
+  registered = std::min(registered, other.registered);
 }
 
 const char* MemoryLimits::name_bound() const {
@@ -89,8 +90,15 @@ MemoryLimits find_memory_limits(const DeviceFacts& facts, const Settings& settin
       std::clamp(std::bit_floor(std::min(file, addresses) / 16), kWindowGranule, limits.teams);
   limits.narrow({settings.heap_size.value_or(kNoLimit), Bound::kSetting});
   limits.narrow({round_down(addresses - 2 * limits.teams, kWindowGranule), Bound::kAddresses});
+  // Registered memory takes only addresses. Where those are short, most stay with the program.
+  const auto set_aside = [&](std::uint64_t memory, std::uint64_t window) {
+    const std::uint64_t spare = less_or_zero(window, 2 * limits.teams + limits.heap) / 4;
+    const bool can_map = facts.has_virtual_windows && !(facts.is_gpu && host_heap);
+    limits.registered = can_map ? round_down(std::min(memory, spare), kWindowGranule) : 0;
+  };
   if (!host_heap) {
     limits.narrow({facts.heap_capacity, Bound::kDevice});
+    set_aside(facts.memory_bytes, addresses);
     return limits;
   }
   limits.narrow({round_down(file - limits.teams, kWindowGranule), Bound::kFileSize});
@@ -101,8 +109,9 @@ MemoryLimits find_memory_limits(const DeviceFacts& facts, const Settings& settin
     const std::uint64_t share = less_or_zero((*limit - *limit / 16) / pes, footprint().own_memory);
     limits.narrow({std::max(round_down(share, kWindowGranule), kWindowGranule), Bound::kCgroup});
   }
-  limits.narrow(
-      {std::min(machine_memory_bytes(), limit.value_or(kNoLimit)) / pes, Bound::kMachine});
+  const std::uint64_t memory = std::min(machine_memory_bytes(), limit.value_or(kNoLimit)) / pes;
+  limits.narrow({memory, Bound::kMachine});
+  set_aside(memory, std::min(file, addresses));
   return limits;
 }
 

@@ -11,6 +11,7 @@ struct MemoryLimits {
   std::uint64_t heap = ~std::uint64_t{0};
   Bound bound = Bound::kDevice;                  ///< What keeps the heap from being larger.
   std::uint64_t teams = std::uint64_t{1} << 30;  ///< For the team records of each side.
+  std::uint64_t registered = ~std::uint64_t{0};  ///< Addresses for symmetric registrations.
 
   /// Lowers each limit to the other's, where that is smaller.
   void narrow(const MemoryLimits& other);

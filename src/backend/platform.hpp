@@ -34,7 +34,10 @@ struct DeviceFacts {
   std::uint64_t heap_capacity = 0;  ///< The most that a heap in the GPU's memory can take.
   std::uint64_t team_capacity = std::uint64_t{1} << 30;  ///< Room for team records.
   int multiprocessors = 0;                               ///< This PE's share of them.
-  std::string remark;  ///< What start() had to do without, if anything.
+  /// Whether its windows are reserved addresses, at which the program's memory can be mapped too.
+  bool has_virtual_windows = true;
+  std::uint64_t memory_bytes = 0;  ///< All of a GPU's.
+  std::string remark;              ///< What start() had to do without, if anything.
 };
 
 /// Keeps memory pinned while it lives.
@@ -61,6 +64,9 @@ class Platform {
   /// Whether a host thread can load from it.
   virtual bool is_host_memory(const void* pointer) = 0;
 
+  /// The allocation of hipMemCreate that starts at `address`. Throws unless a window can hold it.
+  virtual ProgramAllocation find_allocation(void* address) = 0;
+
   /// Whether a kernel can load from it.
   virtual bool kernels_reach(const void* pointer) = 0;
   /// From this GPU to the heap of a PE on another one of this machine.
@@ -78,6 +84,9 @@ class Platform {
   /// Copies `state` into a translation unit, or into a module that was loaded at run time.
   virtual void prepare(Module::Symbols (*find)(), const State& state) = 0;
   virtual void prepare(void* module, const State& state) = 0;
+  /// The same, but the copy is only queued, on a hipStream_t that may be capturing. Null is the
+  /// calling thread's stream. One thread at a time may call it, always with the same state.
+  virtual void prepare_on_stream(void* module, const State& state, void* stream) = 0;
 
   /// Makes this PE's device the calling thread's for as long as the result lives.
   virtual std::shared_ptr<void> make_current() = 0;

@@ -25,6 +25,7 @@ struct Settings {
   std::optional<double> proxy_poll_s{};
   bool proxy_context = true;
   bool host_heap = false;
+  bool virtual_heap = false;
   bool keeps_freed_memory = false;
   bool system_scope = false;
   double stall_report_s = 60;  ///< 0: never.

@@ -164,6 +164,11 @@ std::vector<Setting> settings_table() {
     {{"ANYSHMEM_HEAP"},
      choice(&S::host_heap, {{"device", false}, {"host", true}}), "device",
      "Where the heap lies. Choose host if the program dereferences heap pointers on the host."},
+    {{"ROCSHMEM_HEAP_ALLOCATOR_TYPE"},
+     choice(&S::virtual_heap, {{"uncached", false}, {"finegrained", false}, {"coarsegrained", false},
+                               {"vmm_posix", true}, {"vmm_fabric", true}}), "uncached",
+     "On the hip device, either vmm value makes a heap of virtual memory, which grows and allows "
+     "symmetric registration. The others make the fixed heap."},
     {{"ANYSHMEM_FREED_MEMORY"},
      choice(&S::keeps_freed_memory, {{"return", false}, {"keep", true}}), "return",
      "Whether free ranges of 64 MiB or more go back to the system, or stay with the heap."},

@@ -1,2 +1,2 @@
 anyshmem_add_layer(memory allocation_table.cpp allocator.cpp arena.cpp backing.cpp captures.cpp
-                   heap.cpp)
+                   heap.cpp registrations.cpp)

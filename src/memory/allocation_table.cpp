@@ -6,9 +6,9 @@
 namespace anyshmem::detail {
 
 AllocationTable::AllocationTable(Allocations& table, const Allocator& allocator,
-                                 std::uintptr_t origin)
+                                 std::uintptr_t origin, std::uintptr_t end)
     : table_(table), allocator_(allocator), origin_(origin) {
-  table_.heap = {origin_, origin_ + allocator_.limit()};
+  table_.heap = {origin_, std::max(end, origin_ + allocator_.limit())};
 }
 
 /// Each store releases, so a reader that sees one of them also sees the odd version before it.
@@ -16,10 +16,15 @@ template <class Change>
 void AllocationTable::publish(Change change) {
   device::store_relaxed(&table_.version, table_.version + 1);
   const std::uint64_t most = is_exact_ ? Allocations::kCapacity : kListedAgain;
-  const bool was_exact = std::exchange(is_exact_, allocator_.blocks().size() <= most);
+  const bool was_exact =
+      std::exchange(is_exact_, allocator_.blocks().size() + beyond_.size() <= most);
   if (!is_exact_) {
     set(0, {origin_, origin_ + allocator_.top()});
     count_ = 1;
+    if (!beyond_.empty()) {
+      const auto [last, bytes] = *beyond_.rbegin();
+      set(count_++, {origin_ + beyond_.begin()->first, origin_ + last + bytes});
+    }
   } else {
     was_exact ? change() : rewrite();
   }
@@ -36,6 +41,16 @@ void AllocationTable::remove(std::uint64_t offset) {
     set(first_from(origin_ + offset), {origin_ + offset, origin_ + offset});
     while (count_ > 0 && is_empty(count_ - 1)) --count_;
   });
+}
+
+void AllocationTable::add_beyond(std::uint64_t offset, std::uint64_t bytes) {
+  beyond_[offset] = bytes;
+  add(offset, bytes);
+}
+
+void AllocationTable::remove_beyond(std::uint64_t offset) {
+  beyond_.erase(offset);
+  remove(offset);
 }
 
 void AllocationTable::insert(Extent extent) {
@@ -58,8 +73,9 @@ void AllocationTable::insert(Extent extent) {
 
 void AllocationTable::rewrite() {
   count_ = 0;
-  for (const auto& [offset, bytes] : allocator_.blocks()) {
-    set(count_++, {origin_ + offset, origin_ + offset + bytes});
+  for (const auto* ranges : {&allocator_.blocks(), &std::as_const(beyond_)}) {
+    for (const auto& [offset, bytes] : *ranges)
+      set(count_++, {origin_ + offset, origin_ + offset + bytes});
   }
 }
 

@@ -14,12 +14,17 @@ class AllocationTable {
   /// keeps a program that hovers at the capacity from rewriting the table at every call.
   static constexpr std::uint64_t kListedAgain = Allocations::kCapacity / 16 * 15;
 
-  /// `origin` is the address of the allocator's offset 0.
-  AllocationTable(Allocations& table, const Allocator& allocator, std::uintptr_t origin);
+  /// `origin` is the address of the allocator's offset 0. Registrations may lie up to `end`.
+  AllocationTable(Allocations& table, const Allocator& allocator, std::uintptr_t origin,
+                  std::uintptr_t end = 0);
 
   /// Call each of these after the same change has been made in the allocator.
   void add(std::uint64_t offset, std::uint64_t bytes);
   void remove(std::uint64_t offset);
+
+  /// The same for a range beyond the allocator's limit.
+  void add_beyond(std::uint64_t offset, std::uint64_t bytes);
+  void remove_beyond(std::uint64_t offset);
 
  private:
   using Extent = Allocations::Extent;
@@ -37,6 +42,7 @@ class AllocationTable {
   Allocations& table_;
   const Allocator& allocator_;
   std::uintptr_t origin_;
+  std::map<std::uint64_t, std::uint64_t> beyond_;  ///< Offsets and sizes.
   std::uint64_t count_ = 0;
   bool is_exact_ = true;
 };

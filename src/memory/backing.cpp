@@ -9,22 +9,10 @@ namespace {
 constexpr std::uint64_t kGrowthBytes = 4 * kWindowGranule;
 /// A block keeps a held chunk from being returned, so it takes none that is this much larger.
 constexpr std::uint64_t kMostOversize = 8;
+constexpr const char* kNoMemoryElsewhere = "another PE could not allocate";
 
 std::uint64_t overlap(std::uint64_t begin, std::uint64_t end, Chunk range) {
   return std::min(end, range.end()) - std::max(begin, range.offset);
-}
-
-/// Runs `step` collectively, and returns the cause if it has failed in any PE.
-template <class Step>
-std::optional<std::string> failure_of(Step step, const Agree& agree) {
-  std::optional<std::string> failure;
-  try {
-    step();
-  } catch (const Error& error) {
-    failure = error.what();
-  }
-  if (agree(!failure)) return std::nullopt;
-  return failure.value_or("another PE could not allocate");
 }
 
 }  // namespace
@@ -81,7 +69,7 @@ std::optional<std::string> Backing::provide(Chunk block, const Agree& agree,
   }
   if (!failure && is_intact) fill();
   if (agree(!failure && is_intact)) return std::nullopt;
-  if (taken_.empty() && held_.empty()) return failure.value_or("another PE could not allocate");
+  if (taken_.empty() && held_.empty()) return failure.value_or(kNoMemoryElsewhere);
 
   // Some PE has returned a held chunk already, or needs the memory of those that are left.
   for (const std::uint64_t offset : taken_) drop(backed_, backed_.find(offset));
@@ -170,8 +158,9 @@ std::optional<std::string> Backing::commit(const std::vector<Chunk>& chunks, con
   const auto follow = [&](Chunk chunk) {
     for (const int pe : neighbours_) window_.follow(pe, chunk);
   };
-  auto failure = failure_of([&] { each([&](Chunk chunk) { window_.commit(chunk); }); }, agree);
-  if (!failure) failure = failure_of([&] { each(follow); }, agree);
+  auto failure = failure_of([&] { each([&](Chunk chunk) { window_.commit(chunk); }); }, agree,
+                            kNoMemoryElsewhere);
+  if (!failure) failure = failure_of([&] { each(follow); }, agree, kNoMemoryElsewhere);
   if (failure) {
     each([&](Chunk chunk) { window_.discard(chunk); });
     return failure;

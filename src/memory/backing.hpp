@@ -14,6 +14,19 @@ namespace anyshmem::detail {
 /// A barrier that returns whether every PE passed true.
 using Agree = std::function<bool(bool)>;
 
+/// Runs `step` collectively, and returns the cause if it has failed in any PE.
+template <class Step>
+std::optional<std::string> failure_of(Step step, const Agree& agree, const char* elsewhere) {
+  std::optional<std::string> failure;
+  try {
+    step();
+  } catch (const Error& error) {
+    failure = error.what();
+  }
+  if (agree(!failure)) return std::nullopt;
+  return failure.value_or(elsewhere);
+}
+
 /// Puts memory behind the heap's blocks, in chunks, and returns those of large free ranges to the
 /// system. Offsets count from the heap's start. All PEs have the same chunks, and one thread at a
 /// time makes the calls.

@@ -19,7 +19,8 @@ Heap::Heap(Window& window, Chunk range, std::vector<int> neighbours, Allocations
       limit_set_by_(std::move(policy.limit_set_by)),
       backing_(window, range, std::move(neighbours), std::move(on_commit), policy.keeps_memory),
       allocator_(round_up(range.bytes, kAlignment), kAlignment, start_),
-      table_(table, allocator_, address_of(base())) {}
+      table_(table, allocator_, address_of(base()), address_of(window.base()) + policy.window_end) {
+}
 
 std::optional<std::uint64_t> Heap::place(std::uint64_t bytes, std::uint64_t alignment) {
   const std::scoped_lock lock(mutex_);
@@ -110,6 +111,16 @@ void Heap::release(const void* pointer, const Agree& agree) {
   lock.unlock();
   // Memory is free only once no PE maps it.
   if (backing_.vacate(hole, bytes, all_see_loop)) agree(true);
+}
+
+void Heap::list_beyond(const void* start, std::uint64_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  table_.add_beyond(address_of(start) - address_of(base()), bytes);
+}
+
+void Heap::unlist_beyond(const void* start) {
+  const std::scoped_lock lock(mutex_);
+  table_.remove_beyond(address_of(start) - address_of(base()));
 }
 
 std::string Heap::describe(std::uintptr_t address) const {

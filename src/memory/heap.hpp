@@ -12,8 +12,9 @@
 namespace anyshmem::detail {
 
 struct HeapPolicy {
-  std::string limit_set_by{};  ///< Names the limit in error messages.
-  bool keeps_memory = false;   ///< Whether even large free ranges stay with the heap.
+  std::string limit_set_by{};    ///< Names the limit in error messages.
+  bool keeps_memory = false;     ///< Whether even large free ranges stay with the heap.
+  std::uint64_t window_end = 0;  ///< Registrations may lie up to this offset of the window.
 };
 
 /// The symmetric heap: the part of a window after its arena. Every PE makes the same calls, and so
@@ -40,6 +41,10 @@ class Heap {
   /// Says that the latest block mirrors the executable, and so is none of the program's
   /// allocations.
   void give_to_executable(const void* block);
+
+  /// Makes the argument checks accept a registration, which lies beyond the heap, or stop doing so.
+  void list_beyond(const void* start, std::uint64_t bytes);
+  void unlist_beyond(const void* start);
 
   /// Where an address lies, in words: "at offset 128 of allocation 3 (4096 bytes)".
   [[nodiscard]] std::string describe(std::uintptr_t address) const;

@@ -130,6 +130,8 @@ std::string collective(const JobView& job, std::uint32_t header, std::uint64_t s
       return concat("malloc of ", size, " bytes",
                     detail == 0 ? "" : concat(" aligned to 2^", detail));
     case Collective::kRealloc: return concat("realloc to ", size, " bytes");
+    case Collective::kRegister: return "symmetric registration";
+    case Collective::kUnregister: return "symmetric unregistration";
     case Collective::kFree:
       return concat("free of the address ", job.place(address_of(job.heap) + size));
     case Collective::kSplit:

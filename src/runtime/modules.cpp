@@ -81,4 +81,9 @@ void LoadedModules::prepare(void* module) {
   if (module != nullptr) platform_.prepare(module, state_);
 }
 
+void LoadedModules::prepare_on_stream(void* module, void* stream) {
+  const std::scoped_lock lock(registry().mutex);
+  if (module != nullptr) platform_.prepare_on_stream(module, state_, stream);
+}
+
 }  // namespace anyshmem::detail

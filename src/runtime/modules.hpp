@@ -19,6 +19,7 @@ class LoadedModules {
   void prepare(Module::Symbols (*find)()) { platform_.prepare(find, state_); }
   /// Prepares a module that the program has loaded itself, unless it is null.
   void prepare(void* module);
+  void prepare_on_stream(void* module, void* stream);
 
  private:
   Platform& platform_;

@@ -11,6 +11,12 @@ namespace {
 constexpr std::uint64_t kDeviceWindowKey = std::uint64_t{1} << 56;
 constexpr std::uint64_t kHostWindowKey = std::uint64_t{2} << 56;
 
+/// The last part of the device's window, after the team records and the heap.
+Chunk registration_range(const Topology& topology) {
+  return {topology.device_team_bytes + round_up(topology.heap_limit, kWindowGranule),
+          topology.registration_bytes};
+}
+
 /// The launch, with what the bootstrap has shown of this machine's PEs.
 Launch with_local_pes(Launch launch, int pe, const Node& node) {
   const std::vector<int>& pes = node.local_pes();
@@ -40,7 +46,10 @@ Runtime::Runtime(Call call, const Settings& settings, const host::InitOptions& o
                   topology_.host_team_bytes, kHostWindow, topology_, exposer(host_space_)),
       heap_(window(), {topology_.device_team_bytes, topology_.heap_limit}, topology_.neighbours,
             memory_.allocations(), exposer(device_space_),
-            {topology_.heap_limit_set_by, topology_.keeps_memory}),
+            {topology_.heap_limit_set_by, topology_.keeps_memory,
+             registration_range(topology_).end()}),
+      registrations_(device_space_, registration_range(topology_), heap_, *platform_, node_,
+                     kDeviceWindowKey, topology_),
       teams_(topology_, {&device_space_, &host_space_}, {memory_.device(), &memory_.host()}),
       monitor_(memory_.host_status(), Seconds(settings_.stall_report_s)) {
   if (!settings_.trace_file.empty()) {
@@ -108,7 +117,8 @@ void Runtime::confirm(Call call, const host::InitOptions& options) {
 }
 
 std::string Runtime::describe(std::uintptr_t address) const {
-  const std::string known = extension_ != nullptr ? extension_->describe(address) : "";
+  std::string known = registrations_.describe(address);
+  if (known.empty() && extension_ != nullptr) known = extension_->describe(address);
   return known.empty() ? heap_.describe(address) : known;
 }
 
@@ -118,8 +128,7 @@ StallReport Runtime::bootstrap_stall() {
 }
 
 std::unique_ptr<Window> Runtime::make_device_window() {
-  const std::uint64_t bytes =
-      topology_.device_team_bytes + round_up(topology_.heap_limit, kWindowGranule);
+  const std::uint64_t bytes = registration_range(topology_).end();
   if (settings_.host_heap && platform_->facts().is_gpu) {
     return std::make_unique<HostWindow>(node_, kDeviceWindowKey, bytes, platform_.get());
   }
@@ -155,9 +164,11 @@ std::byte* Runtime::locate(int pe, std::uint64_t offset, std::uint64_t bytes) co
     return offset >= chunk.offset && offset - chunk.offset <= chunk.bytes &&
            bytes <= chunk.bytes - (offset - chunk.offset);
   };
-  const bool in_heap = &space == &device_space_ && within(heap_.committed());
+  const bool is_symmetric = &space == &device_space_ &&
+                            (within(heap_.committed()) || (within(registrations_.range()) &&
+                                                           registrations_.holds({offset, bytes})));
   const bool in_arena = pe == topology_.my_pe && within({0, space.arena.committed()});
-  return in_heap || in_arena ? space.target(pe, offset).direct : nullptr;
+  return is_symmetric || in_arena ? space.target(pe, offset).direct : nullptr;
 }
 
 void Runtime::start_proxy() {
@@ -174,6 +185,9 @@ void Runtime::start_proxy() {
   config.access = proxy_access_.get();
   config.locate = std::bind_front(&Runtime::locate, this);
   config.mapped = [this](int pe) { return topology_.paths[pe] == Path::kDirect; };
+  config.is_transient = [range = registrations_.range()](std::uint64_t offset) {
+    return offset - range.offset < range.bytes;
+  };
   config.chaos_seed = settings_.chaos_seed;
   config.shares_core = topology_.crowded;
   config.poll_s = settings_.proxy_poll_s;

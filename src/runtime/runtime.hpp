@@ -5,8 +5,10 @@
 
 #include "backend/host_window.hpp"
 #include "diag/signals.hpp"
+#include "memory/buffers.hpp"
 #include "memory/captures.hpp"
 #include "memory/heap.hpp"
+#include "memory/registrations.hpp"
 #include "monitor/monitor.hpp"
 #include "proxy/proxy.hpp"
 #include "runtime/job_memory.hpp"
@@ -56,6 +58,8 @@ class Runtime {
   /// Where an address lies, in words.
   [[nodiscard]] std::string describe(std::uintptr_t address) const;
   Heap& heap() { return heap_; }
+  Registrations& registrations() { return registrations_; }
+  LocalBuffers& local_buffers() { return local_buffers_; }
   Teams& teams() { return teams_; }
   ActiveSets& active_sets() { return active_sets_; }
   Contexts& contexts() { return contexts_; }
@@ -107,6 +111,8 @@ class Runtime {
   Space device_space_;
   Space host_space_;
   Heap heap_;
+  Registrations registrations_;
+  LocalBuffers local_buffers_;
   Teams teams_;
   ActiveSets active_sets_{topology_, host_space_, teams_};
   Contexts contexts_;

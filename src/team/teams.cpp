@@ -28,8 +28,8 @@ std::uint64_t digest_of(const std::vector<int>& ranks) {
       {reinterpret_cast<const char*>(ranks.data()), ranks.size() * sizeof(int)});
 }
 
-bool agree(Rounds<HostThread>& rounds, bool ours) {
-  std::uint32_t all = ours ? 1 : 0;
+std::uint32_t common_bits(Rounds<HostThread>& rounds, std::uint32_t ours) {
+  std::uint32_t all = ours;
   if (rounds.one_node) {
     // Host threads release and acquire with every word, so this round synchronizes too.
     reduce_small_in_node(
@@ -37,14 +37,24 @@ bool agree(Rounds<HostThread>& rounds, bool ours) {
   } else {
     reduce_across_nodes(rounds, &all, 1, Reduction::kAnd);
   }
-  return all != 0;
+  return all;
 }
+
+bool agree(Rounds<HostThread>& rounds, bool ours) { return common_bits(rounds, ours ? 1 : 0) != 0; }
 
 }  // namespace
 
 bool agree(Call call, Team& team, Signature signature, bool ours) {
   CollectiveGuard rounds(HostThread{}, call, team, signature);
   return agree(rounds, ours);
+}
+
+bool are_equal(Call call, Team& team, Signature signature, std::uint64_t ours) {
+  CollectiveGuard rounds(HostThread{}, call, team, signature);
+  // If values differ, some member has a bit that is not common to all.
+  const std::uint64_t low = common_bits(rounds, std::uint32_t(ours));
+  const std::uint64_t high = common_bits(rounds, std::uint32_t(ours >> 32));
+  return agree(rounds, (high << 32 | low) == ours);
 }
 
 Team* Teams::record_at(Side side, std::uint64_t offset) const {

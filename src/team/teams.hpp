@@ -13,6 +13,8 @@ namespace anyshmem::detail {
 
 /// A barrier of the host that returns whether every member passed true.
 bool agree(Call call, Team& team, Signature signature, bool ours);
+/// The same for whether all passed one value.
+bool are_equal(Call call, Team& team, Signature signature, std::uint64_t ours);
 
 /// This PE's teams, and their records. Thread-safe.
 class Teams {

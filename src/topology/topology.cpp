@@ -25,6 +25,7 @@ struct PeerInfo {
   bool traces;
   bool keeps_memory;
   bool strict;
+  bool has_virtual_windows;
 };
 
 void require_equal(const PeerInfo& ours, const PeerInfo& theirs, int pe) {
@@ -43,6 +44,19 @@ void require_equal(const PeerInfo& ours, const PeerInfo& theirs, int pe) {
   require(ours.traces == theirs.traces, "whether ANYSHMEM_TRACE is set");
   require(ours.keeps_memory == theirs.keeps_memory, "ANYSHMEM_FREED_MEMORY");
   require(ours.strict == theirs.strict, "ANYSHMEM_STRICT");
+  require(ours.has_virtual_windows == theirs.has_virtual_windows, "ROCSHMEM_HEAP_ALLOCATOR_TYPE");
+}
+
+const char* why_no_registration(const DeviceFacts& facts, const Settings& settings) {
+  if (facts.is_gpu && settings.host_heap) {
+    return "symmetric memory lies in host memory (ANYSHMEM_HEAP=host), where a GPU's cannot be "
+           "mapped";
+  }
+  if (!facts.has_virtual_windows) {
+    return "the heap is one allocation, beside which no other memory can be mapped; set "
+           "ROCSHMEM_HEAP_ALLOCATOR_TYPE=vmm_posix";
+  }
+  return "the heap takes all that ulimit -v or ulimit -f allows; lower ROCSHMEM_HEAP_SIZE";
 }
 
 std::uint64_t digest_of_groups(const Settings& settings) {
@@ -80,7 +94,8 @@ Topology::Topology(Bootstrap& bootstrap, Node& node, const Settings& settings, c
                       settings.chaos_seed.has_value(),
                       !settings.trace_file.empty(),
                       settings.keeps_freed_memory,
-                      settings.strict};
+                      settings.strict,
+                      facts.has_virtual_windows};
   const std::vector<PeerInfo> peers = bootstrap.allgather(ours);
 
   MemoryLimits limits;
@@ -97,6 +112,8 @@ Topology::Topology(Bootstrap& bootstrap, Node& node, const Settings& settings, c
   heap_limit_set_by = limits.name_bound();
   device_team_bytes = std::min(limits.teams, facts.team_capacity);
   host_team_bytes = limits.teams;
+  registration_bytes = limits.registered;
+  if (registration_bytes == 0) no_registration = why_no_registration(facts, settings);
 
   machines = survey_machines(bootstrap, node, platform, settings, launch, gpus);
   uses_proxies = machines.size() > 1;

@@ -32,6 +32,8 @@ struct Topology {
   std::uint64_t host_team_bytes = 0;
   /// Whether freed memory stays with the heap.
   bool keeps_memory = false;
+  std::uint64_t registration_bytes = 0;  ///< The part of a window that follows the heap.
+  std::string no_registration;           ///< Why that is 0, if it is.
 
   /// Each machine's paths, with the reasons.
   [[nodiscard]] std::string describe() const;

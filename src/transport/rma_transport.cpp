@@ -47,7 +47,9 @@ bool RmaTransport::submit(const Command& command, Waiter waiter) {
   }
   if (peer.is_fenced && !drain(command.pe)) return false;
   peer.is_fenced = false;
-  if (command.opcode == Opcode::kAtomic) {
+  // Transfers by message complete as atomics do, and are counted with them.
+  if (command.opcode == Opcode::kAtomic ||
+      (config_.is_transient && config_.is_transient(command.offset))) {
     if (!messages_.submit(command, waiter)) return false;
     peer.last_atomic = ++atomics_sent_;
     return true;

@@ -21,6 +21,9 @@ struct TransportConfig {
   std::function<std::byte*(int pe, std::uint64_t offset, std::uint64_t bytes)> locate;
   /// Whether the DeviceAccess can do everything to a PE, atomics included. Asked once for each.
   std::function<bool(int pe)> mapped;
+  /// Optional. Whether a place belongs to a registration, whose memory comes and goes. It is never
+  /// exposed for RMA, so messages reach it.
+  std::function<bool(std::uint64_t offset)> is_transient;
 
   /// Optional. `name` is a literal, and the times are those of std::chrono::steady_clock.
   std::function<void(const char* name, int pe, std::uint64_t bytes, std::uint64_t start_ns,

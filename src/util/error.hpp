@@ -47,6 +47,12 @@ class JobError : public Error {
   using Error::Error;
 };
 
+/// A mistake that the call reports in its result. The job goes on.
+class Refused : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A request that cannot be met. The job goes on.
 class OutOfMemory : public Error {
  public:

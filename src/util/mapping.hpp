@@ -40,6 +40,21 @@ struct Unmap {
 template <class T = std::byte>
 using Mapping = std::unique_ptr<T, Unmap>;
 
+/// Addresses with nothing behind them. `alignment` is a power of two, and at least a page.
+inline Mapping<> reserve_addresses(std::size_t bytes, std::size_t alignment) {
+  std::byte* padded =
+      map_memory(nullptr, bytes + alignment, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS);
+  const std::size_t head = -reinterpret_cast<std::uintptr_t>(padded) % alignment;
+  if (head != 0) Unmap{head}(padded);
+  Unmap{alignment - head}(padded + head + bytes);
+  return {padded + head, Unmap{bytes}};
+}
+
+/// Unmaps the memory of some pages, and leaves their addresses reserved.
+inline void keep_only_addresses(void* pages, std::size_t bytes) {
+  map_memory(pages, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED);
+}
+
 /// Zeroed pages, which take memory only once touched.
 template <class T = std::byte>
 Mapping<T> map_zeroed(std::size_t bytes = sizeof(T)) {

@@ -127,6 +127,20 @@ struct ShrinkingHeap : testing::Test {
   Heap heap{window, {0, 16384 * kMiB}, {1}, *table, [](Chunk /*chunk*/) {}};
 };
 
+TEST_F(ShrinkingHeap, RegistrationsStayListedWhileTheTableOverflowsAndRecovers) {
+  const std::byte* kept = heap.base() + 20000 * kMiB;
+  const std::byte* ended = kept + 8 * kMiB;
+  heap.list_beyond(kept, 2 * kMiB);
+  std::vector<const std::byte*> blocks(Allocations::kCapacity);
+  for (const std::byte*& block : blocks) block = allocate(8);
+  heap.list_beyond(ended, 2 * kMiB);
+  EXPECT_TRUE(lists(kept, 2 * kMiB) && lists(ended, 2 * kMiB) && lists(blocks.back(), 8));
+  heap.unlist_beyond(ended);
+  for (const std::byte* block : blocks) release(block);
+  EXPECT_TRUE(lists(kept, 2 * kMiB));
+  EXPECT_FALSE(lists(kept, 2 * kMiB + 1) || lists(ended, 1) || lists(blocks.back(), 1));
+}
+
 TEST_F(ShrinkingHeap, ALargeBlockGoesBackFromBetweenSmallOnesAndASmallerOneStays) {
   allocate(100);
   const std::byte* smaller = allocate(60 * kMiB);

@@ -401,4 +401,38 @@ void launches(dim3 size, int* data, void** arguments, hipFuncAttribute attribute
       hipLaunchKernelExC(&c, reinterpret_cast<const void*>(threads), arguments));
 }
 
+void virtual_memory(hipMemGenericAllocationHandle_t handle, hipMemAllocationProp p,
+                    hipMemAccessDesc access, void* at, std::size_t bytes,
+                    unsigned long long flags) {
+  all_are<hipDeviceAttribute_t>({hipDeviceAttributeVirtualMemoryManagementSupported});
+  all_are<hipMemAllocationType>({p.type, hipMemAllocationTypeInvalid, hipMemAllocationTypePinned,
+                                 hipMemAllocationTypeUncached});
+  all_are<hipMemAllocationHandleType>({p.requestedHandleType, p.requestedHandleTypes,
+                                       hipMemHandleTypeNone, hipMemHandleTypePosixFileDescriptor});
+  all_are<hipMemLocationType>(
+      {hipMemLocationTypeInvalid, hipMemLocationTypeDevice, hipMemLocationTypeHost});
+  all_are<hipMemAccessFlags>({access.flags, hipMemAccessFlagsProtNone, hipMemAccessFlagsProtRead,
+                              hipMemAccessFlagsProtReadWrite});
+  all_are<hipMemAllocationGranularity_flags>({hipMemAllocationGranularityRecommended});
+  all_are<hipMemLocation>({p.location, access.location});
+  use(p.location.id, p.win32HandleMetaData, p.allocFlags.compressionType,
+      p.allocFlags.gpuDirectRDMACapable, p.allocFlags.usage, p.allocFlags.reserved);
+  use(hipMemGetAllocationGranularity(&bytes, &p, hipMemAllocationGranularityMinimum),
+      hipMemCreate(&handle, bytes, &p, 0), hipMemRelease(handle),
+      hipMemRetainAllocationHandle(&handle, at),
+      hipMemGetAllocationPropertiesFromHandle(&p, handle),
+      hipMemExportToShareableHandle(at, handle, p.requestedHandleTypes, 0),
+      hipMemImportFromShareableHandle(&handle, at, p.requestedHandleTypes));
+  use(hipMemAddressReserve(&at, bytes, 0, nullptr, 0), hipMemAddressFree(at, bytes),
+      hipMemMap(at, bytes, 0, handle, 0), hipMemUnmap(at, bytes),
+      hipMemSetAccess(at, bytes, &access, 1), hipMemGetAccess(&flags, &p.location, at),
+      hipMemGetAddressRange(&at, &bytes, at));
+}
+
+void other_processes(hipIpcMemHandle_t handle, void* at) {
+  use(hipModule_t{}, hipFunction_t{}, handle.reserved[HIP_IPC_HANDLE_SIZE - 1]);
+  use(hipIpcGetMemHandle(&handle, at),
+      hipIpcOpenMemHandle(&at, handle, hipIpcMemLazyEnablePeerAccess), hipIpcCloseMemHandle(at));
+}
+
 int main() {}

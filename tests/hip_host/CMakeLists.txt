@@ -38,7 +38,7 @@ function(add_hip_host_test name program filter)
   add_test(NAME hip-host-${name} COMMAND anyshmem-run -n 2 ${arg_THROUGH} $<TARGET_FILE:${program}>
                                          --gtest_filter=${filter})
   set_tests_properties(hip-host-${name} PROPERTIES LABELS "hip_host;${arg_LABELS}" TIMEOUT 300
-                       ENVIRONMENT "ANYSHMEM_TIMEOUT=20;${arg_SET}")
+                       ENVIRONMENT "ANYSHMEM_TIMEOUT=20;TEST_HIP_HOST=1;${arg_SET}")
 endfunction()
 
 add_hip_host_test(platform hip-host-test "Choice.*:HipHost.*")
@@ -52,6 +52,12 @@ add_hip_host_test(hidden hip-host-test "HiddenGpus.*"
 set(suite "-Scale.*:Large.*:Links.*:Misuse.*:Chaos.*:ManyStreams.*:NotStrict.*:*Loaded*")
 add_hip_host_test(direct hip-host-api-tests ${suite})
 add_hip_host_test(proxied hip-host-api-tests ${suite}:UniqueId.* LABELS mpi SET ROCSHMEM_BACKEND=ro)
+
+# The window of virtual memory, which is also the only one of the cuda device.
+set(mapping "Registration.*:Heap.Blocks*:Heap.GrowsW*:Teams.*")
+set(virtual ROCSHMEM_HEAP_ALLOCATOR_TYPE=vmm_posix)
+add_hip_host_test(virtual hip-host-api-tests ${mapping} SET ${virtual})
+add_hip_host_test(virtual-proxied hip-host-api-tests Registration.* SET ${virtual} ANYSHMEM_P2P=off)
 
 # The ways that the shared code takes only on NVIDIA GPUs.
 set(ports "Atomics.*:Copy.*:Ordering.Fence*:Ordering.Data*:Progress.*-*Flood*:*AnyLength*")

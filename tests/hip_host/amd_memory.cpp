@@ -25,6 +25,14 @@ std::optional<int> gpu_ordinal(int number) {
   return std::nullopt;
 }
 
+/// What an IPC handle holds.
+struct Exported {
+  int process;
+  int file;
+  int gpu;
+  std::size_t bytes;
+};
+
 /// The deleter of an allocation, or of a view of one.
 struct Shared {
   std::shared_ptr<Descriptor> file;
@@ -64,18 +72,23 @@ void* as_gpu_sees(void* pointer) {
 
 }  // namespace
 
-hipError_t hipIpcGetMemHandle(hipIpcMemHandle_t* handle, void* pointer) {
+namespace anyshmem::test::amd {
+
+hipError_t get_ipc_handle(hipIpcMemHandle_t* handle, void* pointer) {
   return hip_call([&] {
     require(machine().exports_handles);
     const Shared& shared = shared_at(pointer);
-    out(handle) = {::getpid(), shared.file->get(), gpu_number(regions().around(pointer).gpu),
-                   shared.bytes};
+    const Exported exported{::getpid(), shared.file->get(),
+                            gpu_number(regions().around(pointer).gpu), shared.bytes};
+    std::memcpy(out(handle).reserved, &exported, sizeof exported);
     ++observed().handles_exported;
   });
 }
 
-hipError_t hipIpcOpenMemHandle(void** pointer, hipIpcMemHandle_t handle, unsigned flags) {
+hipError_t open_ipc_handle(void** pointer, hipIpcMemHandle_t opaque, unsigned flags) {
   return hip_call([&] {
+    Exported handle{};
+    std::memcpy(&handle, opaque.reserved, sizeof handle);
     require(flags == hipIpcMemLazyEnablePeerAccess && handle.process != ::getpid());
     const std::optional<int> owner = gpu_ordinal(handle.gpu);
     require(owner && machine().opens_handles, hipErrorInvalidDevicePointer);
@@ -86,13 +99,11 @@ hipError_t hipIpcOpenMemHandle(void** pointer, hipIpcMemHandle_t handle, unsigne
   });
 }
 
-hipError_t hipIpcCloseMemHandle(void* pointer) {
+hipError_t close_ipc_handle(void* pointer) {
   const hipError_t status =
       hip_call([&] { require(shared_at(pointer).count == &observed().handles_open); });
   return status == hipSuccess ? hipFree(pointer) : status;
 }
-
-namespace anyshmem::test::amd {
 
 unsigned allocation_flags(const void* address) { return shared_at(address).flags; }
 

@@ -5,16 +5,6 @@
 
 #include <cstdint>
 
-using hipModule_t = struct ihipModule_t*;
-
-struct hipIpcMemHandle_t {
-  int process;
-  int file;
-  int gpu;
-  std::size_t bytes;
-};
-inline constexpr unsigned hipIpcMemLazyEnablePeerAccess = 1;
-
 enum hipDeviceP2PAttr { hipDevP2PAttrNativeAtomicSupported };
 
 hipError_t hipSetValidDevices(int* devices, int count);
@@ -22,14 +12,12 @@ hipError_t hipDevicePrimaryCtxGetState(hipDevice_t device, unsigned* flags, int*
 hipError_t hipDeviceGetP2PAttribute(int* value, hipDeviceP2PAttr attribute, int device, int peer);
 hipError_t hipExtGetLinkTypeAndHopCount(int device, int peer, std::uint32_t* type,
                                         std::uint32_t* hops);
-hipError_t hipIpcGetMemHandle(hipIpcMemHandle_t* handle, void* pointer);
-hipError_t hipIpcOpenMemHandle(void** pointer, hipIpcMemHandle_t handle, unsigned flags);
-hipError_t hipIpcCloseMemHandle(void* pointer);
 
-/// The emulator has no modules.
-inline hipError_t hipModuleGetGlobal(hipDeviceptr_t* /*address*/, std::size_t* /*bytes*/,
-                                     hipModule_t /*module*/, const char* /*name*/) {
-  return hipErrorNotFound;
+/// The emulator has no modules, so a test passes the address of a State in place of one.
+inline hipError_t hipModuleGetGlobal(hipDeviceptr_t* address, std::size_t* /*bytes*/,
+                                     hipModule_t module, const char* /*name*/) {
+  *address = module;
+  return hipSuccess;
 }
 
 namespace anyshmem::test::amd {
@@ -46,6 +34,9 @@ hipError_t can_access_peer(int* can_access, int device, int peer);
 hipError_t create_stream(hipStream_t* stream, unsigned flags, int priority);
 hipError_t destroy_stream(hipStream_t stream);
 hipError_t allocate(void** pointer, std::size_t bytes, unsigned flags);
+hipError_t get_ipc_handle(hipIpcMemHandle_t* handle, void* pointer);
+hipError_t open_ipc_handle(void** pointer, hipIpcMemHandle_t opaque, unsigned flags);
+hipError_t close_ipc_handle(void* pointer);
 hipError_t get_device_pointer(void** device_pointer, void* host_pointer, unsigned flags);
 hipError_t get_pointer_attributes(hipPointerAttribute_t* attributes, const void* pointer);
 hipError_t copy(void* to, const void* from, std::size_t bytes, hipMemcpyKind kind,

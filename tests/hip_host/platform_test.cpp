@@ -1,11 +1,14 @@
 // What the hip platform does on each kind of AMD machine. Runs on 2 PEs, each with a GPU of its
 // own.
+#include <anyshmem/anyshmem.hpp>
 #include <array>
+#include <optional>
 #include <thread>
 #include <vector>
 
 #include "amd.hpp"
 #include "emulator/choice.hpp"
+#include "support/stream.hpp"
 
 namespace anyshmem::test {
 namespace {
@@ -124,6 +127,37 @@ TEST_F(UnderMpirun, WhereHipCannotTellOnlyTheSettingOverridesGpu0) {
 TEST_F(HipHost, WhereHipCannotTellOurLauncherOverridesGpu0) {
   machine().is_old_hip = true;
   EXPECT_EQ(gpu_after_init(std::nullopt), rocshmem_my_pe());
+}
+
+TEST_F(HipHost, AModuleIsPreparedInStreamOrderAndNotByAGraphThatOutlivesItsJob) {
+  detail::State state{};
+  const Stream stream;
+  std::optional<Graph> graph;
+  {
+    const Job job;
+    graph.emplace(stream.get(), [&] {
+      EXPECT_EQ(rocshmem_hipmodule_init(reinterpret_cast<hipModule_t>(&state), stream.get()), 0);
+    });
+    EXPECT_EQ(state.n_pes, 0);
+    graph->launch();
+    stream.synchronize();
+    EXPECT_EQ(state.n_pes, 2);
+    EXPECT_EQ(state.my_pe, rocshmem_my_pe());
+  }
+  graph->launch();
+  stream.synchronize();
+  EXPECT_EQ(state.job, nullptr);
+}
+
+TEST_F(HipHost, AModuleOfAnotherVersionIsRefusedAndLeftAlone) {
+  const Job job;
+  detail::State state{};
+  state.version = {7, 8, 9, 10};
+  ASSERT_EQ(rocshmem_hipmodule_init(reinterpret_cast<hipModule_t>(&state)), ROCSHMEM_ERROR);
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "anyshmem 7.8.9 (ABI 10), but this library is ",
+                      anyshmem::last_error());
+  EXPECT_EQ(hipDeviceSynchronize(), hipSuccess);
+  EXPECT_EQ(state.job, nullptr);
 }
 
 TEST_F(HipHost, XgmiCarriesAtomics) {

@@ -25,6 +25,8 @@ enum class Collective : std::uint8_t {
   kFinalize = 16,
   kSplit2d = 17,
   kMakeTeam = 18,
+  kRegister = 19,
+  kUnregister = 20,
 };
 
 /// What the members must agree on. It is the header of every message of a round.

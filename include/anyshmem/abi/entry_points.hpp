@@ -84,6 +84,15 @@ int make_unique_id(Call call, std::uint8_t* id);
 void* allocate(Call call, std::size_t count, std::size_t each, std::size_t alignment, bool zeroed);
 void release(Call call, void* pointer);
 
+int register_buffer(Call call, const void* buffer, std::size_t bytes);
+int unregister_buffer(Call call, const void* buffer);
+void unregister_all_buffers(Call call);
+/// Maps whole allocations of hipMemCreate at a symmetric address. Null on all PEs if any cannot.
+void* register_symmetric(Call call, void* memory, std::size_t bytes);
+int unregister_symmetric(Call call, void* symmetric);
+/// Takes a hipModule_t and a hipStream_t, of which null is the calling thread's own.
+int prepare_module_on_stream(Call call, void* module, void* stream);
+
 int split_team(Call call, TeamHandle parent, int start, int stride, int size, TeamHandle* team);
 /// The same, but PEs may pass different triplets, each that of its own team.
 int split_per_pe(Call call, TeamHandle parent, int start, int stride, int size, TeamHandle* team);

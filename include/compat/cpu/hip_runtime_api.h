@@ -9,6 +9,7 @@
 #include "detail/launch.hpp"
 #include "detail/qualifiers.hpp"
 #include "detail/runtime_calls.hpp"
+#include "detail/shared_memory.hpp"
 #include "detail/symbol.hpp"
 
 namespace anyshmem::detail::cpu {

@@ -12,6 +12,7 @@
 #include "names.h"
 #include "share.h"
 #include "stream_values.h"
+#include "virtual_memory.h"
 
 #ifndef __HIP_PLATFORM_NVIDIA__
 #define __HIP_PLATFORM_NVIDIA__
@@ -63,6 +64,9 @@ inline hipError_t hipInit(unsigned /*flags*/) {
     const hipError_t error = cudaDeviceGetAttribute(value, cudaDevAttrWarpSize, device);
     if (error == hipSuccess) __builtin_memset(value, 0, sizeof(void*));
     return error;
+  }
+  if (attribute == hipDeviceAttributeVirtualMemoryManagementSupported) {
+    return anyshmem::detail::cuda::get_driver_attribute(value, attribute, device);
   }
   const hipError_t error = cudaDeviceGetAttribute(value, attribute, device);
   if (error == hipSuccess && attribute == hipDeviceAttributeMultiprocessorCount) {

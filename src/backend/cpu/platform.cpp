@@ -5,13 +5,14 @@
 #include "backend/cpu_access.hpp"
 #include "backend/hip_check.hpp"
 #include "backend/host_window.hpp"
+#include "backend/program_memory.hpp"
 
 namespace anyshmem::detail {
 namespace {
 
 class CpuPlatform final : public Platform {
  public:
-  explicit CpuPlatform(int gpu) {
+  explicit CpuPlatform(int gpu) : gpu_(gpu) {
     check_hip(hipDeviceGetPCIBusId(facts_.identity.data(), int(facts_.identity.size()), gpu),
               "cannot identify the GPU");
     check_hip(
@@ -28,6 +29,7 @@ class CpuPlatform final : public Platform {
   std::shared_ptr<void> allocate_pinned(std::size_t bytes) override { return map_zeroed(bytes); }
   Pin pin(void* /*pages*/, std::size_t /*bytes*/, PinFor /*use*/) override { return {}; }
   bool is_host_memory(const void* /*pointer*/) override { return true; }
+  ProgramAllocation find_allocation(void* address) override { return allocation_at(address, gpu_); }
 
   bool kernels_reach(const void* /*pointer*/) override { return true; }
   GpuLink link_to(const DeviceIdentity& other, bool /*in_host_memory*/) override {
@@ -46,11 +48,13 @@ class CpuPlatform final : public Platform {
   // Kernels share the host's State.
   void prepare(Module::Symbols (* /*find*/)(), const State& /*state*/) override {}
   void prepare(void* /*module*/, const State& /*state*/) override {}
+  void prepare_on_stream(void* /*module*/, const State& /*state*/, void* /*stream*/) override {}
 
   std::shared_ptr<void> make_current() override { return {}; }
   void synchronize() override { check_hip(hipDeviceSynchronize(), "a kernel has failed"); }
 
  private:
+  int gpu_;
   DeviceFacts facts_;
 };
 

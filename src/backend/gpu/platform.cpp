@@ -38,6 +38,7 @@ class GpuPlatform final : public Platform {
     std::size_t free = 0;
     std::size_t total = 0;
     check_hip(hipMemGetInfo(&free, &total), "cannot measure the GPU's memory");
+    facts_.memory_bytes = total;
     vendor::add_facts(facts_, settings, total);
   }
 
@@ -45,7 +46,7 @@ class GpuPlatform final : public Platform {
 
   std::unique_ptr<Window> make_window(Node& node, std::uint64_t key, std::uint64_t bytes,
                                       bool shared) override {
-    return vendor::make_window(shared_, node, key, bytes, shared);
+    return vendor::make_window(shared_, facts_, node, key, bytes, shared);
   }
 
   std::shared_ptr<void> allocate_pinned(std::size_t bytes) override {
@@ -58,6 +59,12 @@ class GpuPlatform final : public Platform {
 
   bool is_host_memory(const void* pointer) override {
     return vendor::memory_of(pointer, device_) <= vendor::Memory::kPinned;
+  }
+
+  ProgramAllocation find_allocation(void* address) override {
+    shared_.require_no_reset();
+    const Scope scope(shared_);
+    return vendor::find_allocation(address, device_);
   }
 
   bool kernels_reach(const void* pointer) override {
@@ -113,16 +120,16 @@ class GpuPlatform final : public Platform {
 
   void prepare(void* module, const State& state) override {
     const Scope scope(shared_);
-    hipDeviceptr_t address{};
-    std::size_t bytes = 0;
-    check_hip(
-        hipModuleGetGlobal(&address, &bytes, static_cast<hipModule_t>(module), "anyshmem_state"),
-        "the module was not built with <rocshmem/rocshmem.hpp>");
-    Version headers{};
-    stream_.copy(&headers, address, sizeof headers);
-    stream_.synchronize();
-    require_version(headers, "the module");
-    upload(address, state);
+    upload(state_of(module), state);
+  }
+
+  void prepare_on_stream(void* module, const State& state, void* stream) override {
+    const Scope scope(shared_);
+    void* address = state_of(module);
+    if (queued_state_ == nullptr) queued_state_ = pin_for_good(state);
+    check_hip(hipMemcpyAsync(address, queued_state_.get(), sizeof state, hipMemcpyHostToDevice,
+                             stream != nullptr ? hipStream_t(stream) : hipStreamPerThread),
+              "cannot queue a copy into the module");
   }
 
   std::shared_ptr<void> make_current() override {
@@ -137,6 +144,29 @@ class GpuPlatform final : public Platform {
   }
 
  private:
+  /// Where a module's State lies. Its version is read on our own stream, and in a scope that
+  /// keeps that out of the program's captures.
+  void* state_of(void* module) {
+    hipDeviceptr_t address{};
+    std::size_t bytes = 0;
+    check_hip(
+        hipModuleGetGlobal(&address, &bytes, static_cast<hipModule_t>(module), "anyshmem_state"),
+        "the module was not built with <rocshmem/rocshmem.hpp>");
+    Version headers{};
+    stream_.copy(&headers, address, sizeof headers);
+    stream_.synchronize();
+    require_version(headers, "the module");
+    return address;
+  }
+
+  /// A graph may copy from it at any later time, so it is never freed. It is blanked instead.
+  std::shared_ptr<State> pin_for_good(const State& state) {
+    void* memory = nullptr;
+    check_hip(hipHostMalloc(&memory, sizeof state, hipHostMallocPortable),
+              "cannot allocate pinned host memory");
+    return shared_.own(new (memory) State(state), [](State* pinned) { *pinned = State{}; });
+  }
+
   void open_second_context() {
     try {
       private_.emplace(device_, vendor::Context::kPrivate);
@@ -169,6 +199,7 @@ class GpuPlatform final : public Platform {
   DeviceFacts facts_;
   vendor::Context shared_;
   Stream stream_;
+  std::shared_ptr<State> queued_state_;
   std::optional<vendor::Context> private_;
   std::optional<MailboxClient> mailbox_client_;
   std::optional<BlockageHint> blockage_;

@@ -87,8 +87,9 @@ bool has_chosen_device(bool assigned);
 /// Fills in the capacities, and completes the identity.
 void add_facts(DeviceFacts& facts, const Settings& settings, std::uint64_t memory_bytes);
 
-std::unique_ptr<Window> make_window(const Context& context, Node& node, std::uint64_t key,
-                                    std::uint64_t bytes, bool shared);
+std::unique_ptr<Window> make_window(const Context& context, const DeviceFacts& facts, Node& node,
+                                    std::uint64_t key, std::uint64_t bytes, bool shared);
+ProgramAllocation find_allocation(void* address, int device);
 
 /// These describe the link from `device` to a heap on `peer`, and to a heap in host memory.
 GpuLink link_to_gpu(int device, int peer);

@@ -6,8 +6,16 @@
 
 #include "backend/gpu/vendor.hpp"
 
+// Earlier versions have no uncached virtual memory, and take a descriptor in another way.
+#if HIP_VERSION >= 70100000
+#include "backend/gpu/virtual_window.hpp"
+#endif
+
 namespace anyshmem::detail::vendor {
 namespace {
+
+[[maybe_unused]] constexpr const char* kHipIsTooOld =
+    "ROCSHMEM_HEAP_ALLOCATOR_TYPE=vmm_posix needs an anyshmem that was built with HIP 7.1 or later";
 
 /// hipDeviceMallocUncached, which came with HIP 5.5.
 constexpr unsigned kUncached = 3;
@@ -94,9 +102,23 @@ class HipWindow final : public Window {
 
 }  // namespace
 
-std::unique_ptr<Window> make_window(const Context& context, Node& node, std::uint64_t key,
-                                    std::uint64_t bytes, bool shared) {
-  return std::make_unique<HipWindow>(context, node, key, bytes, shared);
+std::unique_ptr<Window> make_window(const Context& context, const DeviceFacts& facts, Node& node,
+                                    std::uint64_t key, std::uint64_t bytes, bool shared) {
+  if (!facts.has_virtual_windows)
+    return std::make_unique<HipWindow>(context, node, key, bytes, shared);
+#if HIP_VERSION >= 70100000
+  return std::make_unique<VirtualWindow>(context, node, key, bytes, shared);
+#else
+  throw Error(kHipIsTooOld);
+#endif
+}
+
+ProgramAllocation find_allocation([[maybe_unused]] void* address, [[maybe_unused]] int device) {
+#if HIP_VERSION >= 70100000
+  return allocation_at(address, device);
+#else
+  throw Error(kHipIsTooOld);
+#endif
 }
 
 }  // namespace anyshmem::detail::vendor

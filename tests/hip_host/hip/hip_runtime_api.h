@@ -14,6 +14,9 @@
 #define hipStreamCreateWithPriority anyshmem::test::amd::create_stream
 #define hipStreamDestroy anyshmem::test::amd::destroy_stream
 #define hipExtMallocWithFlags anyshmem::test::amd::allocate
+#define hipIpcGetMemHandle anyshmem::test::amd::get_ipc_handle
+#define hipIpcOpenMemHandle anyshmem::test::amd::open_ipc_handle
+#define hipIpcCloseMemHandle anyshmem::test::amd::close_ipc_handle
 #define hipHostGetDevicePointer anyshmem::test::amd::get_device_pointer
 #define hipPointerGetAttributes anyshmem::test::amd::get_pointer_attributes
 #define hipMemcpyAsync anyshmem::test::amd::copy

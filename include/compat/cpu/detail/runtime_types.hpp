@@ -147,6 +147,7 @@ enum hipDeviceAttribute_t {
   hipDeviceAttributeFineGrainSupport,
   hipDeviceAttributeHostNativeAtomicSupported,
   hipDeviceAttributeHdpMemFlushCntl,
+  hipDeviceAttributeVirtualMemoryManagementSupported,
 };
 
 struct hipDeviceProp_t {

@@ -82,6 +82,7 @@ int attribute_of(const hipDeviceProp_t& p, hipDeviceAttribute_t attribute) {
     case hipDeviceAttributeConcurrentManagedAccess: return p.concurrentManagedAccess;
     case hipDeviceAttributeCooperativeLaunch: return p.cooperativeLaunch;
     case hipDeviceAttributeFineGrainSupport:
+    case hipDeviceAttributeVirtualMemoryManagementSupported:
     case hipDeviceAttributeHostNativeAtomicSupported: return 1;
     case hipDeviceAttributeHdpMemFlushCntl: return 0;
     case hipDeviceAttributeIntegrated: return p.integrated;

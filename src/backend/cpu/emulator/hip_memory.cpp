@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "device_pages.hpp"
 #include "regions.hpp"
 #include "streams.hpp"
 
@@ -21,20 +22,30 @@ struct sysinfo machine() {
   return info;
 }
 
+std::shared_ptr<void> allocate_on_host(std::size_t bytes) {
+  void* start = nullptr;
+  if (::posix_memalign(&start, kAlignment, bytes) != 0) return nullptr;
+  return {start, std::free};
+}
+
 hipError_t allocate(void** pointer, std::size_t bytes, hipMemoryType type) {
   return hip_call([&] {
     out(pointer) = nullptr;
     if (bytes == 0) return;
     static const std::size_t total = machine().totalram * machine().mem_unit;
-    void* start = nullptr;
-    require(bytes <= total && ::posix_memalign(&start, kAlignment, bytes) == 0,
-            hipErrorOutOfMemory);
-    regions().add(start, {bytes, type, std::shared_ptr<void>(start, std::free)});
-    *pointer = start;
+    require(bytes <= total, hipErrorOutOfMemory);
+    const std::shared_ptr<void> storage =
+        type == hipMemoryTypeDevice ? allocate_on_device(bytes) : allocate_on_host(bytes);
+    require(storage != nullptr, hipErrorOutOfMemory);
+    regions().add(storage.get(), {bytes, type, storage});
+    *pointer = storage.get();
   });
 }
 
-bool is_allocated(const Regions::Region& region) { return region.storage != nullptr; }
+bool is_allocated(const Regions::Region& region) {
+  return region.storage != nullptr && region.origin == Regions::Origin::kOwn;
+}
+bool is_registered(const Regions::Region& region) { return region.storage == nullptr; }
 
 }  // namespace
 
@@ -94,8 +105,7 @@ hipError_t hipHostRegister(void* pointer, std::size_t bytes, unsigned /*flags*/)
 }
 
 hipError_t hipHostUnregister(void* pointer) {
-  return hip_call(
-      [&] { regions().take(pointer, std::not_fn(is_allocated), hipErrorHostMemoryNotRegistered); });
+  return hip_call([&] { regions().take(pointer, is_registered, hipErrorHostMemoryNotRegistered); });
 }
 
 hipError_t hipHostGetDevicePointer(void** device_pointer, void* host_pointer, unsigned flags) {

@@ -13,10 +13,15 @@ namespace anyshmem::detail::cpu {
 /// The memory that HIP calls allocated or registered.
 class Regions {
  public:
+  /// Whether a region is the process's own memory, addresses of hipMemAddressReserve, or the view
+  /// of an IPC handle.
+  enum class Origin : std::uint8_t { kOwn, kReserved, kOpened };
+
   struct Region {
     std::size_t bytes = 0;
     hipMemoryType type = hipMemoryTypeUnregistered;
     std::shared_ptr<void> storage;  ///< Null for registered memory.
+    Origin origin = Origin::kOwn;
     int gpu = current_gpu();
   };
 
