@@ -1,14 +1,17 @@
 #include "bootstrap/address.hpp"
 
 #include <ifaddrs.h>
+#include <net/if.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <sys/un.h>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstring>
 #include <memory>
+#include <optional>
 
 #include "config/values.hpp"
 #include "util/error.hpp"
@@ -21,6 +24,20 @@ std::string numeric_host(const Address& address) {
   const int result = ::getnameinfo(address.get(), address.length, host.data(), host.size(), nullptr,
                                    0, NI_NUMERICHOST);
   return result == 0 ? host.data() : "an unknown address";
+}
+
+/// A list as rocSHMEM and NCCL take it: beginnings of names, or after "=" whole names. A "^" in
+/// front of all chooses the other interfaces, of which loopback would serve no other machine.
+bool is_listed(const ifaddrs& entry, std::string_view list) {
+  const bool excludes = list.starts_with('^');
+  if (excludes) list.remove_prefix(1);
+  const bool whole = list.starts_with('=');
+  if (whole) list.remove_prefix(1);
+  const std::string_view name = entry.ifa_name;
+  const bool named = std::ranges::any_of(split_at(list, ','), [&](std::string_view item) {
+    return whole ? name == item : !item.empty() && name.starts_with(item);
+  });
+  return excludes ? !named && (entry.ifa_flags & IFF_LOOPBACK) == 0 : named;
 }
 
 }  // namespace
@@ -40,6 +57,7 @@ Address Address::of_interface(const std::string& interface) {
   check_system(::getifaddrs(&first), "cannot list the network interfaces");
   const std::unique_ptr<ifaddrs, decltype(&::freeifaddrs)> owner(first, ::freeifaddrs);
   std::string choices;
+  std::optional<Address> listed;
   for (const int family : {AF_INET, AF_INET6}) {
     for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
       if (entry->ifa_addr == nullptr || entry->ifa_addr->sa_family != family) continue;
@@ -49,10 +67,12 @@ Address Address::of_interface(const std::string& interface) {
       const std::string host = numeric_host(address);
       if (host.starts_with("fe80:")) continue;  // Link-local: it means nothing to other machines.
       if (interface == entry->ifa_name || interface == host) return address;
+      if (!listed && is_listed(*entry, interface)) listed = address;
       choices += concat(choices.empty() ? "" : ", ", entry->ifa_name, " (", host, ")");
     }
   }
-  throw Error("ANYSHMEM_INTERFACE is ", printable(interface),
+  if (listed) return *listed;
+  throw Error("ANYSHMEM_INTERFACE or ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME is ", printable(interface),
               ", but must be one of this machine's interfaces or addresses: ", choices);
 }
 

@@ -20,6 +20,13 @@ namespace {
 constexpr std::array<std::string_view, 5> kLauncherVariables{
     "ANYSHMEM_PE", "ANYSHMEM_N_PES", "ANYSHMEM_MPS_SHARE", "ANYSHMEM_JOB", "ANYSHMEM_TAKEN"};
 
+/// How the names of rocSHMEM's settings begin. Builds and test scripts have variables with the same
+/// prefix, such as ROCSHMEM_DIR, which are none of the library's business.
+constexpr std::array<std::string_view, 9> kRocshmemFamilies{
+    "ROCSHMEM_BOOTSTRAP_", "ROCSHMEM_GDA_",  "ROCSHMEM_HCA_LIST",
+    "ROCSHMEM_HEAP_",      "ROCSHMEM_LDS_",  "ROCSHMEM_MAX_",
+    "ROCSHMEM_RO_",        "ROCSHMEM_SDMA_", "ROCSHMEM_USE_IB_HCA"};
+
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -41,6 +48,22 @@ std::string_view nearest_name(std::string_view name, const std::vector<std::stri
   return std::ranges::min(known, {}, [&](std::string_view candidate) {
     return edit_distance(stem(name), stem(candidate));
   });
+}
+
+/// Lists the variables that ask for something that only rocSHMEM has.
+std::string rocshmem_only(const Environment& environment,
+                          const std::vector<std::string_view>& known) {
+  std::string list;
+  for (const auto& [name, value] : environment) {
+    const std::string_view text = name;
+    const auto begins = [&](std::string_view family) { return text.starts_with(family); };
+    const bool is_gda = text == "ROCSHMEM_BACKEND" && lower_case(trim(value)) == "gda";
+    if (is_gda || (!trim(value).empty() && std::ranges::count(known, text) == 0 &&
+                   std::ranges::any_of(kRocshmemFamilies, begins))) {
+      list += concat(list.empty() ? "" : ", ", text, is_gda ? "=gda" : "");
+    }
+  }
+  return list;
 }
 
 }  // namespace
@@ -89,6 +112,9 @@ std::vector<std::string> unknown_setting_warnings(const Environment& environment
                                    ? "compile with -DANYSHMEM_CHECK instead"
                                    : concat("the nearest is ", nearest_name(name, known));
     warnings.push_back(concat(printable(name), " is not a setting and has no effect; ", advice));
+  }
+  if (const auto ignored = rocshmem_only(environment, known); !ignored.empty()) {
+    warnings.push_back("note: these settings of rocSHMEM have no meaning here: " + ignored);
   }
   return warnings;
 }

@@ -62,7 +62,8 @@ Environment process_environment();
 /// Throws an Error that names the variable, its value and what is allowed.
 Settings read_settings(const Environment& environment = process_environment());
 
-/// One line for each ANYSHMEM_* variable that means nothing, with the nearest name that does.
+/// One line for each ANYSHMEM_* variable that means nothing, with the nearest name that does,
+/// and one for all the settings of rocSHMEM that are ignored.
 std::vector<std::string> unknown_setting_warnings(
     const Environment& environment = process_environment());
 

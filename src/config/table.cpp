@@ -145,6 +145,43 @@ Reader distinct_numbers(std::vector<int> Settings::*field, unsigned most) {
           }};
 }
 
+// Unlike ROCSHMEM_BACKEND=ro, this needs no MPI on one machine.
+Reader unmapped_peers() {
+  return {"0 or 1", [](std::string_view text, Settings& settings) {
+            if (is_on(text) && settings.backend != Backend::kIpc) settings.p2p_groups.emplace();
+            return is_on(text) || is_off(text);
+          }};
+}
+
+// A level includes those before it, and a suffix takes one out again. The other suffixes choose
+// colours and formats, of which there is only one here.
+Reader debug_level() {
+  return {
+      "none, error, warn, env, version, info, api or trace, with suffixes such as :noenv",
+      [](std::string_view text, Settings& settings) {
+        const std::vector<std::string_view> levels{"none",    "error", "warn", "env",
+                                                   "version", "info",  "api",  "trace"};
+        const std::string lower = lower_case(text);
+        const std::vector<std::string_view> words = split_at(lower, ':');
+        const auto level = std::ranges::find(levels, words.front());
+        if (level == levels.end()) return false;
+        const auto shows = [&](std::string_view part) {
+          return std::ranges::count(words, concat("no", part)) == 0 &&
+                 (std::ranges::find(levels, part) <= level || std::ranges::count(words, part) != 0);
+        };
+        settings.print_info = settings.print_info || shows("env");
+        settings.print_version = settings.print_version || shows("version");
+        settings.debug = settings.debug || shows("info");
+        return true;
+      }};
+}
+
+Reader unused_switch() {
+  return {"0 or 1", [](std::string_view text, Settings& /*settings*/) {
+            return is_on(text) || is_off(text);
+          }};
+}
+
 Reader unused_count() {
   return {"a whole number", [](std::string_view text, Settings& /*settings*/) {
             return parse_unsigned(text).has_value();
@@ -183,14 +220,18 @@ std::vector<Setting> settings_table() {
      "With system, kernels use system-wide fences even where all PEs share one GPU."},
 
     {{"ROCSHMEM_BACKEND"},
-     choice(&S::backend, {{"auto", Backend::kAuto}, {"ipc", Backend::kIpc}, {"ro", Backend::kRo}}),
+     choice(&S::backend, {{"auto", Backend::kAuto}, {"ipc", Backend::kIpc}, {"ro", Backend::kRo},
+                          {"gda", Backend::kAuto}}),
      "auto",
      "With ro, every other PE is reached through the proxy; ipc fails unless every PE can map "
-     "every other; auto chooses for each pair."},
+     "every other; auto chooses for each pair, and so does gda, with a note."},
     {{"ANYSHMEM_P2P"},
      groups(&S::p2p_groups), "auto",
      "Two PEs map each other only if one group holds both. PEs count from 0 on each machine, and "
      "groups may overlap."},
+    {{"ROCSHMEM_DISABLE_MIXED_IPC", "ROCSHMEM_DISABLE_IPC", "ROCSHMEM_RO_DISABLE_IPC"},
+     unmapped_peers(), "0",
+     "If any of them is 1, as ANYSHMEM_P2P=off, unless the backend is ipc."},
     {{"ANYSHMEM_PEER_ATOMICS"},
      unless_off(&S::peer_atomics), "auto",
      "With off, an atomic on another PE goes to that PE's proxy, even where its heap is mapped."},
@@ -215,10 +256,11 @@ std::vector<Setting> settings_table() {
     {{"ANYSHMEM_MPIRUN"},
      text(&S::mpirun, "a program"), "mpirun",
      "What anyshmem-run starts a job with under ROCSHMEM_BACKEND=ro or ANYSHMEM_PES_PER_NODE."},
-    {{"ANYSHMEM_INTERFACE"},
+    {{"ANYSHMEM_INTERFACE", "ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME"},
      text(&S::interface, "a network interface, or an address of this machine"), "",
      "Where a new unique id listens for other machines. Without it, an id serves one machine and "
-     "opens no port."},
+     "opens no port. A list such as ib,eth gives beginnings of names, =eth0 whole names, and "
+     "^docker those to leave out."},
 
     {{"ANYSHMEM_STALL_REPORT"},
      duration(&S::stall_report_s, Never::kAllowed), "60",
@@ -226,7 +268,7 @@ std::vector<Setting> settings_table() {
     {{"ANYSHMEM_TIMEOUT"},
      duration(&S::timeout_s, Never::kAllowed), "0",
      "A wait that lasts this long reports itself and fails."},
-    {{"ANYSHMEM_INIT_TIMEOUT"},
+    {{"ANYSHMEM_INIT_TIMEOUT", "ROCSHMEM_BOOTSTRAP_TIMEOUT"},
      duration(&S::init_timeout_s, Never::kRefused), "120",
      "How long init waits for the other PEs before it names the missing ones and fails."},
     {{"ANYSHMEM_STRICT"}, unless_off(&S::strict), "auto",
@@ -261,7 +303,15 @@ std::vector<Setting> settings_table() {
     {{"SHMEM_VERSION", "SMA_VERSION"}, flag(&S::print_version), "0", "Prints the version at init."},
     {{"SHMEM_INFO", "SMA_INFO"}, flag(&S::print_info), "0", "Prints the settings at init."},
     {{"SHMEM_DEBUG", "SMA_DEBUG"}, flag(&S::debug), "0", "Prints debugging messages."},
-    {{"ROCSHMEM_MAX_NUM_CONTEXTS", "ROCSHMEM_MAX_NUM_HOST_CONTEXTS", "ROCSHMEM_MAX_NUM_TEAMS"},
+    {{"ROCSHMEM_DEBUG_LEVEL"},
+     debug_level(), "error",
+     "From env on it acts as SHMEM_INFO, from version on as SHMEM_VERSION, and from info on as "
+     "SHMEM_DEBUG. Errors and warnings are always printed."},
+    {{"ROCSHMEM_UNIQUEID_WITH_MPI"},
+     unused_switch(), "0",
+     "Accepted for rocSHMEM's sake. A job with a unique id uses MPI whenever its proxy needs it."},
+    {{"ROCSHMEM_MAX_NUM_CONTEXTS", "ROCSHMEM_MAX_NUM_HOST_CONTEXTS", "ROCSHMEM_MAX_NUM_TEAMS",
+      "ROCSHMEM_MAX_SYMM_REGIONS"},
      unused_count(), "",
      "Accepted for rocSHMEM's sake. They lower no limit."},
   };

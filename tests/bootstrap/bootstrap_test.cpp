@@ -7,6 +7,7 @@
 #include <latch>
 #include <locale>
 
+#include "bootstrap/address.hpp"
 #include "bootstrap/root.hpp"
 #include "bootstrap/socket.hpp"
 #include "bootstrap/wire.hpp"
@@ -183,6 +184,16 @@ TEST(Bootstrap, RefusesBadArgumentsAtOnce) {
   EXPECT_PRED_FORMAT2(IsSubstring, "set ANYSHMEM_INTERFACE",
                       error_of([&] { join(encode_unique_id(foreign), 0, 2); }));
   EXPECT_PRED_FORMAT2(IsSubstring, "lo (127.0.0.1)", error_of([] { make_job_id("no-such"); }));
+}
+
+TEST(Address, AnInterfaceIsChosenFromAList) {
+  const std::string loopback = Address::of_interface("lo").text();
+  for (const char* list : {"no-such,lo", "=no-such, lo"}) {
+    EXPECT_EQ(Address::of_interface(list).text(), loopback) << list;
+  }
+  for (const char* list : {"=l", ",", "no-such,nor-this"}) {
+    EXPECT_THROW(Address::of_interface(list), Error) << list;
+  }
 }
 
 TEST(Access, NothingListensBeforeThePesComeOrAfterTheyHaveConnected) {

@@ -182,7 +182,7 @@ TEST(Settings, TheFirstSpellingWinsAndAllAreChecked) {
 
 TEST(Settings, ARefusalIsOneLineWithTheNameTheValueAndTheChoices) {
   EXPECT_EQ(refusal("ROCSHMEM_BACKEND", "g\nda"),
-            "ROCSHMEM_BACKEND is \"g\\x0ada\", but must be auto, ipc or ro");
+            "ROCSHMEM_BACKEND is \"g\\x0ada\", but must be auto, ipc, ro or gda");
   EXPECT_EQ(refusal("ANYSHMEM_WAVE_SIZE", "48"),
             "ANYSHMEM_WAVE_SIZE is \"48\", but must be 32 or 64");
   for (const auto& [name, value] : Environment{{"ANYSHMEM_PES_PER_NODE", "0"},
@@ -210,6 +210,42 @@ TEST(Settings, AnUnknownNameDrawsTheNearest) {
       unknown_setting_warnings(
           {{"ANYSHMEM_PE", "0"}, {"ANYSHMEM_N_PES", "1"}, {"ANYSHMEM_JOB", "x"}, {"PATH", "/"}})
           .empty());
+}
+
+TEST(Settings, RocshmemsNamesActAsOurs) {
+  const std::vector<std::pair<Environment, Environment>> alike{
+      {{{"ROCSHMEM_BACKEND", "GDA"}}, {}},
+      {{{"ROCSHMEM_DISABLE_MIXED_IPC", "1"}}, {{"ANYSHMEM_P2P", "off"}}},
+      {{{"ROCSHMEM_RO_DISABLE_IPC", "true\r"}}, {{"ANYSHMEM_P2P", "off"}}},
+      {{{"ROCSHMEM_DISABLE_IPC", "1"}, {"ROCSHMEM_BACKEND", "ipc"}}, {{"ROCSHMEM_BACKEND", "ipc"}}},
+      {{{"ROCSHMEM_DISABLE_MIXED_IPC", "0"}}, {}},
+      {{{"ROCSHMEM_BOOTSTRAP_TIMEOUT", "7"}}, {{"ANYSHMEM_INIT_TIMEOUT", "7"}}},
+      {{{"ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME", "lo"}}, {{"ANYSHMEM_INTERFACE", "lo"}}},
+      {{{"ROCSHMEM_UNIQUEID_WITH_MPI", "1"}}, {}},
+      {{{"ROCSHMEM_DEBUG_LEVEL", "WARN:nocolor"}}, {}},
+      {{{"ROCSHMEM_DEBUG_LEVEL", "none"}, {"SHMEM_DEBUG", "1"}}, {{"SHMEM_DEBUG", "1"}}},
+      {{{"ROCSHMEM_DEBUG_LEVEL", "env:full"}}, {{"SHMEM_INFO", "1"}}},
+      {{{"ROCSHMEM_DEBUG_LEVEL", "error:env"}}, {{"SHMEM_INFO", "1"}}},
+      {{{"ROCSHMEM_DEBUG_LEVEL", "Version:NoEnv"}}, {{"SHMEM_VERSION", "1"}}},
+      {{{"ROCSHMEM_DEBUG_LEVEL", "trace:noenv:noversion"}}, {{"SHMEM_DEBUG", "1"}}}};
+  for (const auto& [theirs, ours] : alike) {
+    EXPECT_TRUE(read_settings(theirs) == read_settings(ours)) << testing::PrintToString(theirs);
+  }
+  EXPECT_THROW(read_one("ROCSHMEM_DEBUG_LEVEL", "loud"), Error);
+  EXPECT_THROW(read_one("ROCSHMEM_DISABLE_MIXED_IPC", "2"), Error);
+}
+
+TEST(Settings, RocshmemsOtherSettingsDrawOneNote) {
+  const auto warnings = unknown_setting_warnings({{"ROCSHMEM_BACKEND", "gda"},
+                                                  {"ROCSHMEM_BOOTSTRAP_TIMEOUT", "7"},
+                                                  {"ROCSHMEM_DIR", "/opt"},
+                                                  {"ROCSHMEM_GDA_SQ_SIZE", "64"},
+                                                  {"ROCSHMEM_HCA_LIST", ""},
+                                                  {"ROCSHMEM_MAX_NUM_TEAMS", "4"},
+                                                  {"ROCSHMEM_SDMA_ENABLED", "1"}});
+  EXPECT_EQ(warnings, std::vector<std::string>{
+                          "note: these settings of rocSHMEM have no meaning here: "
+                          "ROCSHMEM_BACKEND=gda, ROCSHMEM_GDA_SQ_SIZE, ROCSHMEM_SDMA_ENABLED"});
 }
 
 TEST(Settings, TheDescriptionShowsWhatIsSetButNotTheJobsSecret) {
