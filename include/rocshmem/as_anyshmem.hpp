@@ -25,6 +25,7 @@ constexpr long ROCSHMEM_SYNC_VALUE = 0;
 #define ANYSHMEM_ROC_LINKAGE ANYSHMEM_TEMPLATE
 #define ANYSHMEM_ROC_FUNCTION ANYSHMEM_FUNCTION
 #define ANYSHMEM_ROC_COUNT std::size_t  // rocSHMEM has int, which stops at 2 GiB.
+#define ANYSHMEM_ROC_STARTS_MPI false
 #define ANYSHMEM_ROC_WAVE_RESULT void
 #define ANYSHMEM_ROC_TEAM_OF(team) team
 #define ANYSHMEM_ROC_CTX_OF(ctx) ctx

@@ -134,6 +134,7 @@ ANYSHMEM_INLINE Context or_written_default(Context context) {
 #define ANYSHMEM_ROC_FUNCTION_ON_HOST ANYSHMEM_FUNCTION
 #define ANYSHMEM_ROC_LINKAGE ANYSHMEM_ROC_FUNCTION
 #define ANYSHMEM_ROC_COUNT int
+#define ANYSHMEM_ROC_STARTS_MPI true
 #define ANYSHMEM_ROC_WAVE_RESULT int
 #define ANYSHMEM_ROC_TEAM_OF(team) detail::from_rocshmem(team)
 #define ANYSHMEM_ROC_CTX_OF(ctx) detail::from_rocshmem(ctx)

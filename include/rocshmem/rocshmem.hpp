@@ -13,7 +13,8 @@
 // clang-format off
 namespace anyshmem::rocshmem_names {
 
-ANYSHMEM_CALL(inline void, init, (), void(detail::host::init(call, {})))
+ANYSHMEM_CALL(inline void, init, (), void(detail::host::init(call,
+    {nullptr, 0, 0, nullptr, false, false, false, ANYSHMEM_ROC_STARTS_MPI})))
 ANYSHMEM_CALL(inline void, finalize, (), detail::host::finalize(call))
 [[noreturn]] inline void rocshmem_global_exit(int status) { detail::host::global_exit(status); }
 
@@ -22,7 +23,7 @@ ANYSHMEM_INLINE void rocshmem_query_thread(int* provided) {
 }
 inline int rocshmem_init_thread(int /*requested*/, int* provided) {
   rocshmem_query_thread(provided);
-  return detail::host::init({__func__}, {nullptr, 0, 0, nullptr, true});
+  return detail::host::init({__func__}, {nullptr, 0, 0, nullptr, true, false, false, ANYSHMEM_ROC_STARTS_MPI});
 }
 
 #if defined(HAVE_EXTERNAL_MPI)

@@ -20,11 +20,15 @@ std::atomic<bool> ends_by_mpi{false};
 /// an abort with status 0 for a crash, so each PE then ends by itself.
 std::atomic<bool> is_all_of_mpich{false};
 
-/// Plug-ins lie beside the library.
+/// Plug-ins lie beside the library, which a home's link may have led to.
 std::filesystem::path plugin_path(std::string_view name) {
   Dl_info self{};
   if (dladdr(&ends_by_mpi, &self) == 0) throw Error("cannot find the library's own file");
-  return std::filesystem::path(self.dli_fname).replace_filename(plugin_file_name(name));
+  const auto beside = [&](std::filesystem::path library) {
+    return library.replace_filename(plugin_file_name(name));
+  };
+  const std::filesystem::path nearest = beside(self.dli_fname);
+  return exists(nearest) ? nearest : beside(std::filesystem::weakly_canonical(self.dli_fname));
 }
 
 /// Returns an entry point of a plug-in of this version. `network` names it in errors. The plug-in
@@ -171,6 +175,14 @@ bool has_separate_mpi_worlds(const Launch& launch) {
   return launch.kind == Launcher::kAnyshmemRun && launch.size != 1;
 }
 
+/// Whether a lone process is to start the MPI that it is linked to. It can do without.
+bool starts_mpi_alone(const host::InitOptions& options, const Launch& launch) {
+  if (!options.starts_linked_mpi || launch.size != 1 || is_forked_from_job) return false;
+  if (launch.kind == Launcher::kTorchrun || is_step_without_pmi(launch)) return false;
+  const auto mpi = loaded_mpi();
+  return mpi && !ask(mpi->finalized, "MPI_Finalized") && exists(plugin_path(mpi->abi));
+}
+
 }  // namespace
 
 Connections::Connections(const host::InitOptions& options, const Settings& settings, Launch launch,
@@ -184,7 +196,8 @@ Connections::Connections(const host::InitOptions& options, const Settings& setti
   if (options.id != nullptr) {
     bootstrap_ =
         bootstrap_by_id(job_id_at(options.id), options.rank, options.size, timeout, stall_);
-  } else if (is_launchers_job_ && !bootstraps_by_mpi(launch_, settings)) {
+  } else if (is_launchers_job_ && !bootstraps_by_mpi(launch_, settings) &&
+             !starts_mpi_alone(options, launch_)) {
     bootstrap_ = bootstrap_by_launcher(launch_, timeout, stall_);
   } else if (has_separate_mpi_worlds(launch_)) {
     throw Error("a program that passes a communicator must be started by mpirun or srun, not by ",

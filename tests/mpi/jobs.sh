@@ -59,11 +59,11 @@ test_two_jobs_in_one_world() {
   expect_paths 2 dp pd
 }
 
-test_a_job_joined_by_id_uses_the_world_if_that_matches() {
+test_a_job_joined_by_id_may_be_any_part_of_the_world() {
   succeeds proxied job 2 "$beside" unique_id
   expect_paths 1 dp pd
-  proxied job 3 "$beside" unique_id_for_some >output 2>&1 || true
-  expect_output "anyshmem: PE .*job of 2 PEs needs the proxy, but MPI's world has 3"
+  succeeds proxied job 3 "$beside" unique_id_for_some
+  expect_paths 1 dp pd
 }
 
 test_a_low_thread_level_serves_only_the_direct_path() {

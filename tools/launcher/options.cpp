@@ -10,6 +10,7 @@ Starts N PEs of the program on this machine and deals the GPUs out among them.
 If one fails, it is named and the others are stopped. PE 0 gets the standard input.
 
   -n N, -np N  the number of PEs
+  --mpi        go through mpirun, for a program that calls MPI itself
   --no-mps     start no MPS server for PEs that share an NVIDIA GPU; they then take turns
   --version    print the version
   --help       print this
@@ -55,6 +56,8 @@ RunOptions::RunOptions(const Words& words) {
       pes = parse_pes(name, name == option ? *word : option.substr(name.size() + 1));
     } else if (option.starts_with("-n") && option.find_first_of("0123456789") == 2) {
       pes = parse_pes("-n", option.substr(2));
+    } else if (option == "--mpi") {
+      mpi = true;
     } else if (option == "--no-mps") {
       mps = false;
     } else if (option == "--help" || option == "-h") {

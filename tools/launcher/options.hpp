@@ -11,6 +11,7 @@ struct RunOptions {
 
   int pes = 0;
   bool mps = true;
+  bool mpi = false;  ///< Whether the program itself needs the PEs to share an MPI world.
   bool help = false;
   bool version = false;
   /// The program, which exists, and its arguments.

@@ -57,11 +57,12 @@ Plan::Plan(const RunOptions& options) : pes(options.pes), command(options.comman
   const detail::Settings settings = detail::read_settings();
   survivors_go_on = settings.return_on_error;
 
-  if (settings.pretends_nodes()) {
+  if (options.mpi || settings.pretends_nodes()) {
     mpirun = split(settings.mpirun);
     if (mpirun.empty() || !find_program(mpirun.front())) {
-      throw Error(settings.pes_per_node != 0 ? "ANYSHMEM_PES_PER_NODE" : "ROCSHMEM_BACKEND=ro",
-                  " needs MPI, but there is no '", settings.mpirun,
+      const char* setting =
+          settings.pes_per_node != 0 ? "ANYSHMEM_PES_PER_NODE" : "ROCSHMEM_BACKEND=ro";
+      throw Error(options.mpi ? "--mpi" : setting, " needs MPI, but there is no '", settings.mpirun,
                   "'; install Open MPI or MPICH, or set ANYSHMEM_MPIRUN");
     }
   }

@@ -70,6 +70,7 @@ struct InitOptions {
   bool returns_failure = false;     ///< Whether the caller has a result in which to report one.
   bool returns_errors = false;      ///< As if ANYSHMEM_ON_ERROR were return, but silently.
   bool host_heap = false;           ///< As if ANYSHMEM_HEAP were host.
+  bool starts_linked_mpi = false;   ///< Whether to start the program's MPI even for one process.
   std::size_t heap_beyond_cap = 0;  ///< Room that the cap on the heap does not count.
 };
 

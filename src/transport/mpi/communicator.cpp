@@ -70,6 +70,11 @@ Communicator::Communicator(MPI_Comm parent, Seconds timeout, StallReport stall)
   adopt(*copy);
 }
 
+Communicator::Communicator(Owned owned, Seconds timeout, StallReport stall)
+    : timeout_(timeout), stall_(std::move(stall)) {
+  adopt(owned.comm);
+}
+
 Communicator::~Communicator() {
   if (leaked_ || is_finalized()) return;
   const int result = MPI_Comm_free(&comm_);
@@ -77,17 +82,10 @@ Communicator::~Communicator() {
 }
 
 void Communicator::adopt(MPI_Comm comm) {
-  if (comm_ != MPI_COMM_NULL) check(MPI_Comm_free(&comm_), "MPI_Comm_free");
   comm_ = comm;
   check(MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
   check(MPI_Comm_rank(comm_, &rank_), "MPI_Comm_rank");
   check(MPI_Comm_size(comm_, &size_), "MPI_Comm_size");
-}
-
-void Communicator::renumber(int key) {
-  MPI_Comm sorted = MPI_COMM_NULL;
-  check(MPI_Comm_split(comm_, 0, key, &sorted), "MPI_Comm_split");
-  adopt(sorted);
 }
 
 void Communicator::allgather(const void* mine, void* all, std::size_t bytes) {

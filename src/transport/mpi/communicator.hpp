@@ -17,10 +17,12 @@ class Communicator : public Bootstrap {
  public:
   /// Collective over `parent`.
   Communicator(MPI_Comm parent, Seconds timeout, StallReport stall);
+  struct Owned {
+    MPI_Comm comm;
+  };
+  /// Takes over a communicator that nobody else uses.
+  Communicator(Owned owned, Seconds timeout, StallReport stall);
   ~Communicator() override;
-
-  /// Collective. Sorts the members by `key`.
-  void renumber(int key);
 
   [[nodiscard]] MPI_Comm get() const { return comm_; }
   [[nodiscard]] Seconds timeout() const { return timeout_; }

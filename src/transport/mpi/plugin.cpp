@@ -1,6 +1,6 @@
 // The MPI plug-in's bootstrap, network and entry points.
 #include <algorithm>
-#include <numeric>
+#include <set>
 #include <vector>
 
 #include "transport/mpi/communicator.hpp"
@@ -22,51 +22,58 @@ void require_launchers_world(const Launch& launch, int size) {
               "under srun choose --mpi= and ANYSHMEM_MPI to match");
 }
 
-/// Checks what this process can check alone, before it waits for any other. Unless `n_pes` is 0,
-/// the job has that size and has started without MPI.
-MPI_Comm parent_of(const PluginRequest& request, int n_pes) {
+/// Checks what this process can check alone, before it waits for any other.
+MPI_Comm parent_of(const PluginRequest& request) {
   MPI_Comm comm = MPI_COMM_NULL;
   if (request.comm != nullptr) comm = *static_cast<const MPI_Comm*>(request.comm);
   int size = 0;
   check(MPI_Comm_size(MPI_COMM_WORLD, &size), "MPI_Comm_size");
-  if (n_pes == 0 && comm != MPI_COMM_SELF) require_launchers_world(request.launch, size);
-  if (comm != MPI_COMM_NULL) {
-    int inter = 0;
-    check(MPI_Comm_test_inter(comm, &inter), "MPI_Comm_test_inter");
-    if (inter != 0) throw Error("the communicator is an intercommunicator; merge it first");
-    return comm;
+  if (comm != MPI_COMM_SELF) require_launchers_world(request.launch, size);
+  if (comm == MPI_COMM_NULL) return MPI_COMM_WORLD;
+  int inter = 0;
+  check(MPI_Comm_test_inter(comm, &inter), "MPI_Comm_test_inter");
+  if (inter != 0) throw Error("the communicator is an intercommunicator; merge it first");
+  return comm;
+}
+
+/// Collective. The ranks in MPI's world of the PEs of a job that has started without MPI.
+std::vector<int> world_ranks_of(Bootstrap& job) {
+  struct Place {
+    int rank, size;
+  } mine{};
+  check(MPI_Comm_rank(MPI_COMM_WORLD, &mine.rank), "MPI_Comm_rank");
+  check(MPI_Comm_size(MPI_COMM_WORLD, &mine.size), "MPI_Comm_size");
+  std::vector<int> ranks;
+  std::set<int> taken;
+  for (const Place& place : job.allgather(mine)) {
+    if (place.size != mine.size || !taken.insert(place.rank).second) {
+      throw Error("this job needs the proxy, but its PEs are not in one MPI world; start them all ",
+                  "with one mpirun or srun, of the program's MPI");
+    }
+    ranks.push_back(place.rank);
   }
-  if (n_pes == 1) return MPI_COMM_SELF;
-  if (n_pes != 0 && size != n_pes) {
-    throw Error("this job of ", n_pes, " PEs needs the proxy, but MPI's world has ", size,
-                " processes; pass init a communicator of just the job's");
-  }
-  return MPI_COMM_WORLD;
+  return ranks;
 }
 
 /// The Session is the first base, so MPI runs for as long as the communicator exists.
 class MpiBootstrap final : Session, public Communicator {
  public:
-  MpiBootstrap(const PluginRequest& request, int n_pes)
+  explicit MpiBootstrap(const PluginRequest& request)
+      : Session(request), Communicator(parent_of(request), request.timeout(), request.stall) {}
+
+  /// Of the PEs of `job`, which may be any part of MPI's world.
+  MpiBootstrap(const PluginRequest& request, Bootstrap& job)
       : Session(request),
-        Communicator(parent_of(request, n_pes), request.timeout(), request.stall) {}
+        Communicator(Owned{communicator_of(world_ranks_of(job), request)}, request.timeout(),
+                     request.stall) {}
 };
 
 class MpiNetwork final : public Network {
  public:
-  /// With another kind of bootstrap, it uses MPI's world, numbered as the job is.
   MpiNetwork(Bootstrap& bootstrap, const PluginRequest& request)
       : comm_(dynamic_cast<MpiBootstrap*>(&bootstrap)),
         uses_window_(request.settings.transport == TransportKind::kMpiRma) {
-    if (comm_ != nullptr) return;
-    comm_ = &world_.emplace(request, bootstrap.size());
-    comm_->renumber(bootstrap.rank());
-    std::vector<int> expected(comm_->size());
-    std::iota(expected.begin(), expected.end(), 0);
-    if (comm_->allgather(bootstrap.rank()) != expected) {
-      throw Error("the processes of MPI's world are not the PEs of one job; pass init a ",
-                  "communicator of just the job's");
-    }
+    if (comm_ == nullptr) comm_ = &own_.emplace(request, bootstrap);
   }
 
   std::unique_ptr<Channel> open_channel() override {
@@ -101,7 +108,7 @@ class MpiNetwork final : public Network {
                 "leave starting it to this library");
   }
 
-  std::optional<MpiBootstrap> world_;
+  std::optional<MpiBootstrap> own_;  ///< If the job has another kind of bootstrap.
   Communicator* comm_;
   bool uses_window_;
   Stop stop_;
@@ -115,7 +122,7 @@ namespace anyshmem::detail {
 const Version anyshmem_plugin_version = kVersion;
 
 Bootstrap* anyshmem_open_bootstrap(const PluginRequest& request) {
-  return new mpi::MpiBootstrap(request, 0);
+  return new mpi::MpiBootstrap(request);
 }
 
 Network* anyshmem_open_network(Bootstrap& bootstrap, const PluginRequest& request) {

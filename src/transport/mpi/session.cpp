@@ -125,6 +125,28 @@ Session::Session(const PluginRequest& request) {
   ++process.sessions;
 }
 
+MPI_Comm communicator_of(const std::vector<int>& ranks, const PluginRequest& request) {
+  constexpr int kTag = 32766;  // It keeps this call apart from the program's own of the same kind.
+  MPI_Group world = MPI_GROUP_NULL;
+  MPI_Group members = MPI_GROUP_NULL;
+  check(MPI_Comm_group(MPI_COMM_WORLD, &world), "MPI_Comm_group");
+  check(MPI_Group_incl(world, static_cast<int>(ranks.size()), ranks.data(), &members),
+        "MPI_Group_incl");
+  check(MPI_Group_free(&world), "MPI_Group_free");
+  MPI_Comm comm = MPI_COMM_NULL;
+  const auto create = [&] { return MPI_Comm_create_group(MPI_COMM_WORLD, members, kTag, &comm); };
+  const auto give_up = [&] {
+    std::fprintf(stderr,
+                 "anyshmem: PE %d: init: the job's PEs did not meet in MPI within %g s "
+                 "(ANYSHMEM_INIT_TIMEOUT); one launcher must start them all\n",
+                 request.launch.rank, request.timeout().count());
+    std::_Exit(kPeerFailure);
+  };
+  check(watched(request.timeout(), create, give_up), "MPI_Comm_create_group");
+  check(MPI_Group_free(&members), "MPI_Group_free");
+  return comm;
+}
+
 void before_finalize(const Network::Stop* stop) { process.stop = stop; }
 
 Session::~Session() {

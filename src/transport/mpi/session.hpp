@@ -1,5 +1,9 @@
 #pragma once
 
+#include <mpi.h>
+
+#include <vector>
+
 #include "transport/plugin.hpp"
 
 namespace anyshmem::detail::mpi {
@@ -16,6 +20,10 @@ class Session {
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 };
+
+/// Collective over the processes with these ranks in MPI's world, and over no others. Returns a
+/// communicator of them, in this order, which the caller must free.
+MPI_Comm communicator_of(const std::vector<int>& ranks, const PluginRequest& request);
 
 /// Has the program's MPI_Finalize call `*stop` first. It replaces the last one, and may be null.
 void before_finalize(const Network::Stop* stop);
