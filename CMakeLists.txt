@@ -74,6 +74,7 @@ endforeach()
 include(cmake/libraries.cmake)
 include(cmake/install.cmake)
 include(cmake/third-party.cmake)
+include(cmake/homes.cmake)
 
 if(BUILD_TESTING)
   include(cmake/suites.cmake)

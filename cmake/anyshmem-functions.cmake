@@ -93,6 +93,27 @@ function(anyshmem_hip_sources target device)
   cmake_language(DEFER DIRECTORY ${CMAKE_SOURCE_DIR} CALL _anyshmem_wrap_linkers)
 endfunction()
 
+function(_anyshmem_adopt_now library device)
+  _anyshmem_targets_using(targets ${library} INTERFACE_LINK_LIBRARIES)
+  foreach(target ${targets})
+    get_property(folder TARGET ${target} PROPERTY SOURCE_DIR)
+    get_property(sources TARGET ${target} PROPERTY SOURCES)
+    list(FILTER sources INCLUDE REGEX "\\.(cpp|cc|cxx|cu|hip)$")
+    list(TRANSFORM sources PREPEND ${folder}/ REGEX "^[^/]")
+    anyshmem_hip_sources(${target} ${device} ${sources})
+  endforeach()
+endfunction()
+
+# Has the C++ sources of every target that uses `library` compiled as HIP, unless the project's
+# compiler does that already.
+function(_anyshmem_adopt_users library device)
+  if(NOT CMAKE_CXX_COMPILER MATCHES "(hipcc|anyshmem-c\\+\\+)$")
+    # The targets exist only once the whole project has been read.
+    cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [[${CMAKE_SOURCE_DIR}]]
+                   CALL _anyshmem_adopt_now ${library} ${device})")
+  endif()
+endfunction()
+
 # anyshmem_add_program(<name> <device> [NO_REWRITE] <source>...)
 #
 # Makes the executable <name>-<device> from HIP sources, linked to that device's library.

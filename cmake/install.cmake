@@ -5,6 +5,14 @@ set(templates ${CMAKE_CURRENT_LIST_DIR}/package)
 set(generated ${PROJECT_BINARY_DIR}/package)
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/anyshmem)
 
+# The homes of the build tree need the package too.
+set(config_in_build ${PROJECT_BINARY_DIR}/lib/cmake/anyshmem)
+file(MAKE_DIRECTORY ${config_in_build})
+function(anyshmem_export name)
+  install(EXPORT ${name} NAMESPACE anyshmem:: DESTINATION ${config_folder})
+  export(EXPORT ${name} NAMESPACE anyshmem:: FILE ${config_in_build}/${name}.cmake)
+endfunction()
+
 # Headers. <hip/...> goes to the top, so that one -I is enough; on AMD it passes on to HIP's own.
 install(DIRECTORY include/ TYPE INCLUDE PATTERN compat EXCLUDE PATTERN CMakeLists.txt EXCLUDE)
 install(DIRECTORY include/compat/amd include/compat/common include/compat/cpu include/compat/cuda
@@ -24,7 +32,7 @@ foreach(command c++ cc run info)
   set_property(TARGET anyshmem-${command} PROPERTY EXPORT_NAME ${command})
   install(TARGETS anyshmem-${command} EXPORT anyshmem-commands)
 endforeach()
-install(EXPORT anyshmem-commands NAMESPACE anyshmem:: DESTINATION ${config_folder})
+anyshmem_export(anyshmem-commands)
 foreach(mpi openmpi mpich)
   if(TARGET anyshmem_mpi_${mpi})
     install(TARGETS anyshmem_mpi_${mpi} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
@@ -35,7 +43,7 @@ endforeach()
 foreach(device ${ANYSHMEM_DEVICES})
   set_property(TARGET anyshmem_device_${device} PROPERTY EXPORT_NAME device_${device})
   install(TARGETS anyshmem_${device} anyshmem_device_${device} EXPORT anyshmem-${device})
-  install(EXPORT anyshmem-${device} NAMESPACE anyshmem:: DESTINATION ${config_folder})
+  anyshmem_export(anyshmem-${device})
 
   anyshmem_write_pkg_config(${device} ${generated}/anyshmem-${device}.pc)
   install(FILES ${generated}/anyshmem-${device}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
@@ -47,12 +55,17 @@ install(FILES ${generated}/anyshmem-${first_device}.pc RENAME anyshmem.pc
 # find_package(anyshmem) and find_package(rocshmem)
 write_basic_package_version_file(${generated}/anyshmem-config-version.cmake
                                  COMPATIBILITY SameMajorVersion)
+file(STRINGS include/rocshmem/version.h ANYSHMEM_ROCSHMEM_VERSION REGEX "^#define ROCSHMEM_VERSION ")
+string(REGEX MATCH "[0-9][0-9.]+" ANYSHMEM_ROCSHMEM_VERSION "${ANYSHMEM_ROCSHMEM_VERSION}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/rocshmem/version.h)
 write_basic_package_version_file(${generated}/rocshmem-config-version.cmake
-                                 VERSION 3.2.1 COMPATIBILITY AnyNewerVersion)
-install(FILES ${templates}/anyshmem-config.cmake ${generated}/anyshmem-config-version.cmake
-              cmake/anyshmem-functions.cmake cmake/anyshmem-toolchains.cmake
-              cmake/anyshmem-targets-using.cmake
-        DESTINATION ${config_folder})
+                                 VERSION ${ANYSHMEM_ROCSHMEM_VERSION} COMPATIBILITY AnyNewerVersion)
+foreach(file ${templates}/anyshmem-config.cmake ${generated}/anyshmem-config-version.cmake
+             cmake/anyshmem-functions.cmake cmake/anyshmem-toolchains.cmake
+             cmake/anyshmem-targets-using.cmake)
+  install(FILES ${file} DESTINATION ${config_folder})
+  configure_file(${file} ${config_in_build} COPYONLY)
+endforeach()
 install(FILES ${templates}/rocshmem-config.cmake ${generated}/rocshmem-config-version.cmake
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/rocshmem)
 

@@ -1,11 +1,15 @@
 include(architectures.cmake)
+set(ANYSHMEM_cpu_TARGETS cpu PARENT_SCOPE)
+set(ANYSHMEM_cuda_TARGETS "${CUDA_architectures}" PARENT_SCOPE)
+set(ANYSHMEM_hip_TARGETS "${HIP_architectures}" PARENT_SCOPE)
 set(cxx_has_17_by_default true)
 if(CMAKE_CXX_STANDARD_DEFAULT MATCHES "^(98|11|14)$")
   set(cxx_has_17_by_default false)
 endif()
 configure_file(common/build_config.hpp.in common/build_config.hpp)
 
-add_library(anyshmem_tools STATIC common/gpus.cpp common/installation.cpp common/process.cpp)
+add_library(anyshmem_tools STATIC common/gpus.cpp common/home.cpp common/installation.cpp
+            common/process.cpp)
 target_include_directories(anyshmem_tools PUBLIC . ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(anyshmem_tools PUBLIC anyshmem_internal ${CMAKE_DL_LIBS})
 

@@ -58,6 +58,8 @@ foreach(wrapper ${wrappers})
   target_compile_definitions(anyshmem_use_${abi} INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   target_link_libraries(anyshmem_use_${abi} INTERFACE ${libraries})
   set_property(TARGET anyshmem_use_${abi} PROPERTY ANYSHMEM_MPICC ${wrapper})
+  set_property(TARGET anyshmem_use_${abi} PROPERTY ANYSHMEM_MPI_HEADER ${header})
+  set_property(GLOBAL APPEND PROPERTY ANYSHMEM_MPI_PLUGINS ${abi})
 
   anyshmem_add_plugin(mpi_${abi} mpi/channel.cpp mpi/communicator.cpp mpi/plugin.cpp
                       mpi/remote_memory.cpp mpi/session.cpp)

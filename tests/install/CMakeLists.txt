@@ -16,5 +16,5 @@ if("hip" IN_LIST ANYSHMEM_DEVICES)
 endif()
 anyshmem_add_shell_tests(install install.sh SKIP "^(${absent})_"
   ENVIRONMENT SOURCE=${PROJECT_SOURCE_DIR} BUILD=${PROJECT_BINARY_DIR} "DEVICES=${devices}"
-              NVCC=${ANYSHMEM_cuda_COMPILER} ROCM_PATH=${rocm}
+              NVCC=${ANYSHMEM_cuda_COMPILER} HIPCC=${ANYSHMEM_hip_COMPILER} ROCM_PATH=${rocm}
   PROPERTIES LABELS install TIMEOUT 600)

@@ -77,6 +77,38 @@ test_find_package_rocshmem() {
   passes_ring_if_present "$(anyshmem-info --device)" build/ring
 }
 
+test_cpu_home_of_rocshmem_serves_cmake() {
+  install_and_move
+  prefix=$(anyshmem-info --home rocshmem --device=cpu)
+  [[ $prefix == "$PWD"/moved/* ]] || fail "the home is $prefix"
+  build_project home
+  passes_ring build/ring
+}
+
+test_home_of_rocshmem_serves_a_plain_compiler() {
+  install_and_move
+  local device home compile
+  for device in $DEVICES; do
+    home=$(anyshmem-info --home rocshmem --device="$device")
+    case $device in
+      cpu) compile=(c++ -std=c++17 -DNO_CHEVRONS ring.cpp -l:librocshmem.a) ;;
+      cuda) compile=("$NVCC" -x cu ring.cpp -lrocshmem) ;;
+      hip) compile=("$HIPCC" -std=c++17 -O1 -fgpu-rdc --offload-arch=gfx90a ring.cpp -lrocshmem) ;;
+    esac
+    compiles "${compile[@]}" -I"$home/include" -L"$home/lib" -Xlinker -rpath="$home/lib" -o ring
+    [[ $device == hip ]] || passes_ring_if_present "$device" ./ring
+  done
+}
+
+test_cpu_home_of_openshmem() {
+  install_and_move
+  PATH=$(anyshmem-info --home openshmem)/bin:$PATH
+  CC=oshcc build_project plain_c
+  readelf -d build/ring | grep -qF "$prefix/lib" || fail "the program uses another install"
+  succeeds oshrun -np 2 build/ring
+  expect_lines "PE 0 got 1" "PE 1 got 0"
+}
+
 # Sets the array `flags` to what pkg-config answers.
 ask_pkg_config() { read -ra flags < <(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config "$@"); }
 

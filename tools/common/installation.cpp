@@ -59,6 +59,10 @@ Device default_device() {
   return Device::kCpu;
 }
 
+Device default_host_device() {
+  return is_installed(Device::kCpu) ? Device::kCpu : default_device();
+}
+
 std::optional<std::string> find_compiler(Device device) {
   switch (device) {
     case Device::kCuda: return first_program({build::kNvcc, "nvcc", "/usr/local/cuda/bin/nvcc"});

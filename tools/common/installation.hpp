@@ -25,6 +25,8 @@ bool is_installed(Device device);
 
 /// The installed device whose GPU is present; else cpu; else whichever is installed.
 Device default_device();
+/// For a program without kernels, to which a GPU would only cost a context: cpu, if it is there.
+Device default_host_device();
 
 /// The compiler that built the library if it is still there, else the usual one on PATH.
 std::optional<std::string> find_compiler(Device device);

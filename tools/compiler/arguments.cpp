@@ -110,6 +110,16 @@ WrapperOptions take_wrapper_options(Words& words) {
       options.launcher.push_back(value());
     } else if (name == "--gpu") {
       options.gpus.push_back(value());
+    } else if (name == "--as") {
+      options.home = value();
+    } else if (*word == "--no-mpi") {
+      options.with_mpi = false;
+    } else if (is_any(name, {"--offload-arch", "--amdgpu-target"})) {
+      options.for_hipcc.push_back(concat(name, '=', value()));
+    } else if (is_any(name,
+                      {"--rocm-path", "--hip-path", "--rocm-device-lib-path", "--offload-compress",
+                       "--gpu-max-threads-per-block", "-parallel-jobs", "-munsafe-fp-atomics"})) {
+      options.for_hipcc.push_back(*word);
     } else if (*word == "--in-front-of") {
       options.in_front = true;
     } else if (*word == "--in-front-of-linker") {

@@ -15,6 +15,11 @@ struct WrapperOptions {
   std::string compiler;
   Words launcher;
   Words gpus;
+  /// The library whose clients' names and declarations to use. Empty: anyshmem's own.
+  std::string home;
+  bool with_mpi = true;
+  /// Options that only hipcc knows, such as --offload-arch. The other devices do without them.
+  Words for_hipcc;
   bool help = false;
   bool show = false;
   /// What follows "--showme:", the query of MPI's and OpenSHMEM's wrappers.

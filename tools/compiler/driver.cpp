@@ -84,7 +84,7 @@ class Driver {
     if (others.empty()) return 0;
     return step(Words{toolchain_.compiler(), arguments_.goal_flag} +
                 arguments_.of({Kind::kGeneral, Kind::kPreprocessor, Kind::kDependency}) +
-                include_flags(toolchain_.device()) + others + output_flags(arguments_.output));
+                toolchain_.includes() + others + output_flags(arguments_.output));
   }
 
   int compile(const std::string& source, const std::string& goal_flag, const std::string& output) {

@@ -14,6 +14,8 @@ constexpr const char* kHelp = R"(Usage: anyshmem-c++ [options] <compiler argumen
 Compiles HIP source (.cpp, .cc, .cu, .hip) for one device and links it to anyshmem.
 
   --device=cpu|cuda|hip  default: the GPU that is present, else cpu
+  --as=rocshmem          use rocSHMEM's own declarations, header names and library name, and MPI
+  --no-mpi               with --as, leave out the flags of the MPI that built the library
   --gpu=ARCH             such as sm_90 or gfx90a; may be repeated
                          default: the GPU that is present, else those of the library
   --compiler=PROGRAM     default: the c++, nvcc or hipcc that built the library
@@ -23,21 +25,34 @@ Compiles HIP source (.cpp, .cc, .cu, .hip) for one device and links it to anyshm
   -rdc=true, -fgpu-rdc   let device functions be called from other files, on any device
   --help                 print this
 
-Other arguments are as for g++. Those of nvcc and hipcc work on their devices.
+Other arguments are as for g++. Those of nvcc and hipcc work on their devices, and
+--offload-arch and --hip-link are accepted on all.
 
 Example: anyshmem-c++ -O2 app.hip -o app && anyshmem-run -n 4 ./app
 )";
 
 int compile_main(const Words& given) {
   Words words = given;
-  const WrapperOptions options = take_wrapper_options(words);
+  WrapperOptions options = take_wrapper_options(words);
   if (options.help) {
     std::fputs(kHelp, stdout);
     return 0;
   }
+  if (!options.device) options.device = default_device_of_home(options.home);
+  const Device device = *options.device;
   if (!options.query.empty()) {
-    const Device device = options.device.value_or(default_device());
-    return answer_query(options.query, device, include_flags(device), link_flags(device));
+    const HomeFlags home(options.home, device, options.with_mpi);
+    return answer_query(options.query, device, home.to_compile + include_flags(device),
+                        home.to_link + link_flags(device));
+  }
+  if (device != Device::kHip) {  // Our library stands in for AMD's runtime.
+    std::erase(words, "-lamdhip64");
+    std::erase(words, "-lhsa-runtime64");
+  }
+  if (options.home == "rocshmem") {  // The library is linked anyway, and nvlink reads no script.
+    std::erase_if(words, [](const std::string& word) {
+      return word == "-lrocshmem" || word.ends_with("librocshmem.a");
+    });
   }
   if (words.empty()) throw Error("no input files; see --help");
 

@@ -1,6 +1,7 @@
 // anyshmem-cc
 #include <cstdio>
 
+#include "common/home.hpp"
 #include "compiler/arguments.hpp"
 #include "compiler/query.hpp"
 
@@ -12,6 +13,7 @@ constexpr const char* kHelpC = R"(Usage: anyshmem-cc [options] <compiler argumen
 Compiles a C program that uses <shmem.h> and links it to anyshmem. Works as CC.
 
   --device=cpu|cuda|hip  the library to link; default: cpu, if it is installed
+  --as=openshmem         also find the library names of other implementations, as oshcc does
   --compiler=PROGRAM     default: the C compiler that built the library
   --launcher=PROGRAM     put in front of the compiler, such as ccache
   --show, --showme       print the command instead of running it
@@ -32,12 +34,11 @@ int compile_c_main(const Words& given) {
     throw Error("no input files; see --help");
   }
 
-  // A C program has no kernels, so a GPU would only cost it a context.
-  const Device device =
-      options.device.value_or(is_installed(Device::kCpu) ? Device::kCpu : default_device());
-  const Words to_compile = {include_flags(device).front(), "-pthread"};
+  const Device device = options.device.value_or(default_host_device());
+  const HomeFlags home(options.home, device, options.with_mpi);
+  const Words to_compile = home.to_compile + Words{include_flags(device).front(), "-pthread"};
   // Programs for other OpenSHMEM libraries count on these two, which those bring along.
-  const auto to_link = [&] { return link_flags(device) + Words{"-lm", "-pthread"}; };
+  const auto to_link = [&] { return home.to_link + link_flags(device) + Words{"-lm", "-pthread"}; };
   if (!options.query.empty()) return answer_query(options.query, device, to_compile, to_link());
 
   const Arguments arguments(words);

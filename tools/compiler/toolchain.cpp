@@ -1,5 +1,7 @@
 #include "compiler/toolchain.hpp"
 
+#include <algorithm>
+
 #include "common/build_config.hpp"
 #include "compiler/relocatable.hpp"
 
@@ -58,6 +60,19 @@ Words chosen_gpus(Device device, const Words& asked) {
   return split(device == Device::kCuda ? build::kCudaArchitectures : build::kHipArchitectures);
 }
 
+/// The GPUs that --offload-arch names, in the vendor's spelling that starts with `prefix`.
+Words offload_architectures(const Words& for_hipcc, std::string_view prefix) {
+  Words gpus;
+  for (std::string option : for_hipcc) {
+    if (!option.starts_with("--offload-arch=") && !option.starts_with("--amdgpu-target=")) continue;
+    std::ranges::replace(option, ',', ' ');
+    for (const std::string& gpu : split(option.substr(option.find('=') + 1))) {
+      if (gpu.starts_with(prefix)) gpus.push_back(gpu);
+    }
+  }
+  return gpus;
+}
+
 Words cuda_architectures(const Words& gpus) {
   if (gpus.empty()) return {"-arch=native"};
   Words flags;
@@ -111,6 +126,7 @@ Words line_tables(Device device, const Arguments& arguments) {
 Toolchain::Toolchain(const WrapperOptions& options, const Arguments& arguments,
                      const std::string& host_compiler)
     : device_(options.device.value_or(default_device())),
+      home_(options.home, device_, options.with_mpi),
       compiler_(choose_compiler(device_, options.compiler, host_compiler)),
       code_defaults_(line_tables(device_, arguments)),
       relocatable_(arguments.relocatable) {
@@ -121,7 +137,8 @@ Toolchain::Toolchain(const WrapperOptions& options, const Arguments& arguments,
     code_defaults_.emplace_back(build::kStackProbes);
   } else if (device_ == Device::kCuda) {
     if (!arguments.has({"-arch", "-gencode", "--gpu-architecture", "--generate-code"})) {
-      defaults_ += cuda_architectures(chosen_gpus(device_, options.gpus));
+      const Words named = offload_architectures(options.for_hipcc, "sm_");
+      defaults_ += cuda_architectures(chosen_gpus(device_, named.empty() ? options.gpus : named));
     }
     if (!host_compiler.empty()) defaults_ += {"-ccbin", host_compiler};
     if (!arguments.has({"-maxrregcount", "--maxrregcount"})) {
@@ -132,7 +149,8 @@ Toolchain::Toolchain(const WrapperOptions& options, const Arguments& arguments,
     defaults_ += {"--expt-relaxed-constexpr", "--extended-lambda"};
     if (arguments.relocatable) defaults_.emplace_back("-rdc=true");
   } else {
-    if (!arguments.has({"--offload-arch", "--amdgpu-target"})) {
+    defaults_ = options.for_hipcc;
+    if (offload_architectures(options.for_hipcc, "").empty()) {
       defaults_ += hip_architectures(chosen_gpus(device_, options.gpus));
     }
     if (arguments.relocatable) defaults_.emplace_back("-fgpu-rdc");
@@ -140,7 +158,7 @@ Toolchain::Toolchain(const WrapperOptions& options, const Arguments& arguments,
 }
 
 Words Toolchain::compile(const Words& flags, const std::string& source) const {
-  const Words all = defaults() + flags + include_flags(device_);
+  const Words all = defaults() + flags + includes();
   switch (device_) {
     case Device::kCuda:
       return Words{compiler_, "-DANYSHMEM_DEVICE_CUDA"} + in_nvcc_dialect(all) +
@@ -152,7 +170,7 @@ Words Toolchain::compile(const Words& flags, const std::string& source) const {
 }
 
 Words Toolchain::link(const Words& words) const {
-  const Words all = defaults_ + words + include_flags(device_) + link_flags(device_);
+  const Words all = defaults_ + words + includes() + home_.to_link + link_flags(device_);
   if (device_ == Device::kCpu) return Words{compiler_} + all;
   const bool device_link = relocatable_ || !relocatable_inputs(device_, words).empty();
   if (device_ == Device::kHip) {

@@ -1,6 +1,7 @@
 // The command lines of each device's compiler.
 #pragma once
 
+#include "common/home.hpp"
 #include "compiler/arguments.hpp"
 
 namespace anyshmem::tools {
@@ -29,11 +30,14 @@ class Toolchain {
     return Words{compiler_, "-fgpu-rdc", "--hip-link"} + defaults_;
   }
 
+  [[nodiscard]] Words includes() const { return home_.to_compile + include_flags(device_); }
+
   /// What the compiler needs in every step that sees code.
   [[nodiscard]] Words defaults() const { return defaults_ + code_defaults_; }
 
  private:
   Device device_;
+  HomeFlags home_;
   std::string compiler_;
   Words defaults_;
   Words code_defaults_;  ///< Those that a link does without.

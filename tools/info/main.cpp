@@ -8,6 +8,7 @@
 
 #include "common/build_config.hpp"
 #include "common/gpus.hpp"
+#include "common/home.hpp"
 #include "config/settings.hpp"
 #include "config/values.hpp"
 #include "info/paths.hpp"
@@ -22,6 +23,8 @@ Prints the devices, the transports, the path between each pair of PEs, the setti
 their defaults, and what is wrong with this machine. The status is 1 if a setting is bad.
 
   --device    print only the device that anyshmem-c++ chooses here
+  --home rocshmem|openshmem [--device=cpu|cuda|hip]
+              print only the folder in which that library's clients find bin, include and lib
   --paths [N] [--device=cpu|cuda|hip]
               print only the paths and the reason for each: of N PEs on this machine, by
               default one for each GPU; or under srun or mpirun, of the job that they start
@@ -109,15 +112,33 @@ void show_paths_apart(Words& problems) {
   }
 }
 
-int paths_main(const Words& words) {
-  Device device = default_device();
-  std::optional<int> pes;
-  for (const std::string& word : Words(words.begin() + 1, words.end())) {
-    constexpr std::string_view kDevice = "--device=";
-    if (word.starts_with(kDevice)) {
-      device = parse_device(word.substr(kDevice.size()));
-      continue;
+std::optional<Device> take_device(Words& words) {
+  constexpr std::string_view kOption = "--device=";
+  std::optional<Device> device;
+  Words rest;
+  for (const std::string& word : words) {
+    if (word.starts_with(kOption)) {
+      device = parse_device(word.substr(kOption.size()));
+    } else {
+      rest.push_back(word);
     }
+  }
+  words = std::move(rest);
+  return device;
+}
+
+int home_main(Words words) {
+  const std::optional<Device> device = take_device(words);
+  if (words.size() != 1) throw Error("--home takes one name, such as rocshmem");
+  const std::string name = detail::lower_case(words.front());
+  std::cout << home_folder(name, device.value_or(default_device_of_home(name))).string() << '\n';
+  return 0;
+}
+
+int paths_main(Words words) {
+  const Device device = take_device(words).value_or(default_device());
+  std::optional<int> pes;
+  for (const std::string& word : words) {
     const auto count = detail::parse_unsigned(word);
     if (!count || *count == 0 || *count > 1024) {
       throw Error("--paths takes a number of PEs from 1 to 1024, not '", word, "'");
@@ -152,7 +173,10 @@ int show_all() {
 int info_main(const Words& words) {
   if (words.empty()) return show_all();
   const std::string& option = words.front();
-  if (option == "--paths") return paths_main(words);
+  const Words rest(words.begin() + 1, words.end());
+  if (option == "--paths") return paths_main(rest);
+  if (option == "--home") return home_main(rest);
+  if (option.starts_with("--home=")) return home_main(Words{option.substr(7)} + rest);
   if (words.size() > 1) throw Error("give one option at most; see --help");
   if (option == "--help" || option == "-h") {
     std::cout << kHelp;
