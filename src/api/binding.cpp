@@ -188,8 +188,12 @@ int anyshmem_peer_pointer(const char* call, const void* symmetric, int pe, void*
 }
 
 int anyshmem_copy(const char* call, void* dest, const void* source, size_t bytes) {
-  return status_of(
-      call, [&] { in_job({call}, [&] { AccessPool::current->copy(dest, source, bytes); }); });
+  const auto copy = [&] {
+    check_buffer({call}, dest, bytes);
+    check_buffer({call}, source, bytes);
+    AccessPool::current->copy(dest, source, bytes);
+  };
+  return status_of(call, [&] { in_job({call}, copy); });
 }
 
 int anyshmem_lease_heap(const char* call, anyshmem_lease* lease, int* gpu, bool* in_host_memory) {

@@ -104,6 +104,8 @@ static void a_bad_call_is_refused_under_its_own_name(void) {
       anyshmem_reduce("r", ANYSHMEM_WORLD, ANYSHMEM_XOR, ANYSHMEM_F64, false, word, word, 1, HOST),
       "dtype");
   REFUSED(anyshmem_exchange("e", ANYSHMEM_WORLD, -1, word, word, 8, 0, HOST), "kind is -1");
+  REFUSED(anyshmem_copy("c", NULL, word, 8), "a null pointer");
+  REFUSED(anyshmem_copy("c", &me, word, (size_t)1 << 30), "cannot access");
   REFUSED(anyshmem_wait("w", NULL, true, NULL, HOST), "is null");
   const anyshmem_condition zero = {ANYSHMEM_ONE, ANYSHMEM_U64, word, ANYSHMEM_EQ, 0, 1, 0, 0};
   REFUSED(anyshmem_wait("w", &zero, false, NULL, 0), "a stream can only wait");
