@@ -11,6 +11,7 @@
 #include "diag/global_exit.hpp"
 #include "util/descriptor.hpp"
 #include "util/fork.hpp"
+#include "util/per_thread.hpp"
 #include "util/version.hpp"
 
 namespace anyshmem {
@@ -39,10 +40,7 @@ int inits = 0;
 
 /// A job that is still running at exit is left as it is: its threads may be in use, and the GPU's
 /// runtime may be gone.
-std::unique_ptr<Runtime>& owner() {
-  static auto* const owner = new std::unique_ptr<Runtime>;
-  return *owner;
-}
+std::unique_ptr<Runtime>& owner() { return per_process<std::unique_ptr<Runtime>>(); }
 
 /// The child of a fork has the Runtime's memory, but none of its threads, sockets or kernels.
 void leave_job_to_parent() {

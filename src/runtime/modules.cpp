@@ -1,11 +1,12 @@
 #include "runtime/modules.hpp"
 #include <dlfcn.h>
-#include "util/version.hpp"
 
 #include <map>
 #include <mutex>
 
 #include "diag/failure.hpp"
+#include "util/per_thread.hpp"
+#include "util/version.hpp"
 
 namespace anyshmem::detail {
 namespace {
@@ -18,10 +19,7 @@ struct Registry {
 };
 
 /// Never destroyed: units leave it from their static destructors.
-Registry& registry() {
-  static auto* const registry = new Registry;
-  return *registry;
-}
+Registry& registry() { return per_process<Registry>(); }
 
 std::string file_of(const void* address) {
   Dl_info object{};
