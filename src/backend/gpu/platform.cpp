@@ -15,12 +15,6 @@ namespace {
 using Scope = vendor::Context::Scope;
 using CopyRoute = GpuAccess::CopyRoute;
 
-int current_device() {
-  int device = 0;
-  check_hip(hipGetDevice(&device), "cannot tell the GPU in use");
-  return device;
-}
-
 class GpuPlatform final : public Platform {
  public:
   GpuPlatform(const Settings& settings, int device)
@@ -67,10 +61,7 @@ class GpuPlatform final : public Platform {
   GpuLink link_to(const DeviceIdentity& other, bool in_host_memory) override {
     if (in_host_memory) return vendor::link_to_host(device_);
     int peer = 0;
-    if (hipDeviceGetByPCIBusId(&peer, other.data()) != hipSuccess) {
-      static_cast<void>(hipGetLastError());  // The program must not find it.
-      return GpuLink::kHidden;
-    }
+    if (!succeeded(hipDeviceGetByPCIBusId(&peer, other.data()))) return GpuLink::kHidden;
     // With our own address, it is another partition of this GPU.
     return peer == device_ ? GpuLink::kHidden : vendor::link_to_gpu(device_, peer);
   }
@@ -183,7 +174,7 @@ void choose_gpu(const Settings& settings, const Launch& launch) {
             "no GPU can be used (to run without one, build with --device=cpu)");
   const bool assigned = settings.gpu || launch.kind == Launcher::kAnyshmemRun;
   const int device = vendor::has_chosen_device(assigned)
-                         ? current_device()
+                         ? vendor::current_device()
                          : settings.gpu.value_or(launch.local_rank % std::max(count, 1));
   check_hip(hipSetDevice(device), "cannot use GPU ", device, " of ", count);
 }
@@ -191,7 +182,7 @@ void choose_gpu(const Settings& settings, const Launch& launch) {
 std::unique_ptr<Platform> open_platform(const Settings& settings, const Launch& launch) {
   choose_gpu(settings, launch);
   const ForeignThreadSetup thread_setup;
-  return std::make_unique<GpuPlatform>(settings, current_device());
+  return std::make_unique<GpuPlatform>(settings, vendor::current_device());
 }
 
 }  // namespace anyshmem::detail
