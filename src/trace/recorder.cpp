@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "backend/access_pool.hpp"
-#include "diag/thread_counters.hpp"
 
 namespace anyshmem::detail::trace {
 namespace {
