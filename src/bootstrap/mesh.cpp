@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "bootstrap/acceptor.hpp"
-#include "bootstrap/wire.hpp"
 #include "util/name_pes.hpp"
 
 namespace anyshmem::detail {

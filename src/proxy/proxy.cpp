@@ -1,7 +1,6 @@
 #include "proxy/proxy.hpp"
 
 #include <deque>
-#include <future>
 #include <map>
 #include <mutex>
 #include <stop_token>
