@@ -69,6 +69,7 @@ LoadedModules::~LoadedModules() {
   registry().job = nullptr;
   try {
     for (const auto& [module, find] : registry().units) platform_.prepare(find, State{});
+    platform_.unprepare_modules(state_);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
     // The GPU has failed, which has been reported, and no kernel will read the State again.
   }

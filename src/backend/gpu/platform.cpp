@@ -3,6 +3,8 @@
 #include "util/version.hpp"
 
 #include <optional>
+#include <set>
+#include <utility>
 
 #include "backend/gpu/blockage.hpp"
 #include "backend/gpu/gpu_access.hpp"
@@ -123,6 +125,19 @@ class GpuPlatform final : public Platform {
               "cannot queue a copy into the module");
   }
 
+  // The program may have unloaded a module, so only memory that still holds `state` is written.
+  void unprepare_modules(const State& state) override {
+    for (void* address : std::exchange(module_states_, {})) {
+      shared_.require_no_reset();
+      const Scope scope(shared_);
+      if (is_host_memory(address)) continue;
+      State found;
+      stream_.copy(&found, address, sizeof found);
+      stream_.synchronize();
+      if (found.job == state.job && found.job_serial == state.job_serial) upload(address, State{});
+    }
+  }
+
   std::shared_ptr<void> make_current() override {
     shared_.require_no_reset();
     return shared_.is_current() ? nullptr : std::make_shared<Scope>(shared_);
@@ -147,6 +162,7 @@ class GpuPlatform final : public Platform {
     stream_.copy(&headers, address, sizeof headers);
     stream_.synchronize();
     require_version(headers, "the module");
+    module_states_.insert(address);
     return address;
   }
 
@@ -188,6 +204,7 @@ class GpuPlatform final : public Platform {
   CopyRoute route_ = CopyRoute::kNone;
   CopyRoute proxy_route_ = CopyRoute::kNone;
   DeviceFacts facts_;
+  std::set<void*> module_states_;
   vendor::Context shared_;
   Stream stream_;
   std::shared_ptr<State> queued_state_;

@@ -88,8 +88,9 @@ ANYSHMEM_INLINE bool are_apart(const void* dest, std::uint64_t dest_bytes, const
 /// The arrays of a collective that does not work in place: peers read one while we write the other.
 ANYSHMEM_INLINE bool check_apart(Call call, const void* dest, std::uint64_t dest_bytes,
                                  const void* source, std::uint64_t source_bytes) {
-  return require(call, are_apart(dest, dest_bytes, source, source_bytes) || !kChecked || !job_of(call)->strict,
-                 {Cause::kOverlap, address_of(dest), address_of(source)});
+  return require(
+      call, are_apart(dest, dest_bytes, source, source_bytes) || !kChecked || !job_of(call)->strict,
+      {Cause::kOverlap, address_of(dest), address_of(source)});
 }
 
 template <class G>
