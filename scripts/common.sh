@@ -59,9 +59,9 @@ present_device() {
 # files_matching <git pathspec>...: the project's files, committed or not, one to a line. Copies
 # that are never edited are not among them.
 files_matching() {
-  local file copies=(':!third_party' ':!tests/release-0.1/stored')
-  git ls-files --cached --others --exclude-standard -- "$@" "${copies[@]}" | while read -r file; do
-    [[ ! -e $file ]] || echo "$file"
+  local file
+  git ls-files --cached --others --exclude-standard -- "$@" | while read -r file; do
+    [[ ! -e $file || $file == third_party/* || $file == tests/release-0.1/stored/* ]] || echo "$file"
   done
 }
 
