@@ -73,6 +73,7 @@ test_rocshmem_info_describes_the_build() {
 
 test_mpi_runs_for_a_program_that_neither_includes_nor_starts_it() {
   cat >a.cpp <<'END'
+uint64_t declared_by_hipcc;
 #include <rocshmem/rocshmem.hpp>
 int main(int argc, char**) {
   rocshmem::rocshmem_init();

@@ -132,6 +132,8 @@ Toolchain::Toolchain(const WrapperOptions& options, const Arguments& arguments,
       relocatable_(arguments.relocatable) {
   if (!arguments.has({"-std=", "--std="}))
     code_defaults_ += dialect(device_, options, host_compiler);
+  // hipcc declares the sized integers before it reads a source, and programs count on that.
+  if (options.home == "rocshmem") prelude_ = {"-include", "stdint.h"};
   if (device_ == Device::kCpu) {
     defaults_ = {"-pthread"};
     code_defaults_.emplace_back(build::kStackProbes);
@@ -158,7 +160,7 @@ Toolchain::Toolchain(const WrapperOptions& options, const Arguments& arguments,
 }
 
 Words Toolchain::compile(const Words& flags, const std::string& source) const {
-  const Words all = defaults() + flags + includes();
+  const Words all = defaults() + prelude_ + flags + includes();
   switch (device_) {
     case Device::kCuda:
       return Words{compiler_, "-DANYSHMEM_DEVICE_CUDA"} + in_nvcc_dialect(all) +

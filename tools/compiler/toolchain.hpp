@@ -41,6 +41,7 @@ class Toolchain {
   std::string compiler_;
   Words defaults_;
   Words code_defaults_;  ///< Those that a link does without.
+  Words prelude_;        ///< What the preprocessor reads ahead of a HIP source.
   bool relocatable_;
 };
 
