@@ -21,6 +21,8 @@ LAUNCH = re.compile(r"(?<!operator)<<<[^;\"]*?>>>(?=\s*\()")
 INCLUDES = [f"-I{ROOT / name}" for name in ("include", "include/compat", "src")]
 # It includes the headers of PyTorch's CUDA build, which the project's own build does without.
 NEEDS_TORCH = ROOT / "examples/python/torch_extension/operator.cpp"
+# The device library has headers of its own in place of the vendors'.
+BITCODE = ROOT / "src/bitcode/library.hip"
 
 DIAGNOSTICS = ["-DANYSHMEM_CHECK", "-DANYSHMEM_TRACE"]
 HIP_EXTRAS = [f"-includehip/hip_{name}.h" for name in ("bfloat16", "cooperative_groups", "fp8")]
@@ -81,7 +83,7 @@ def host_passes(build: Path, sources: list[Path]) -> tuple[Passes, list[str]]:
         elif source.name.endswith("_fuzzer.cpp") or source.is_relative_to(ROOT / "tests/install"):
             chosen[unit] = [] if source.suffix == ".c" else ["-std=c++20"]
             chosen[unit] += INCLUDES
-        elif source != NEEDS_TORCH:
+        elif source not in (NEEDS_TORCH, BITCODE):
             missed.append(str(source.relative_to(ROOT)))
     return [
         (unit, ["-x", "c" if unit.suffix == ".c" else "c++", *flags])
@@ -112,6 +114,11 @@ def device_passes(cache: dict[str, str], sources: list[Path]) -> tuple[Passes, l
             if rocm != Path("/usr"):  # Else clang would take the system's HIP first.
                 flags += [f"-isystem{rocm / 'include'}"]
         passes.append((source, flags + extras))
+    if BITCODE in sources:
+        flags = ["--cuda-device-only", "-nogpuinc", "-nogpulib", "-DANYSHMEM_DETAIL_BITCODE"]
+        flags += ["-std=c++17", f"-I{BITCODE.parent}", f"-I{ROOT / 'include'}"]
+        passes.append((BITCODE, ["-x", "cuda", "--offload-arch=sm_90", "-D__CUDACC__", *flags]))
+        passes.append((BITCODE, ["-x", "hip", "--offload-arch=gfx942", "-DANYSHMEM_CHECK", *flags]))
     return passes, missed
 
 

@@ -1,6 +1,6 @@
 # The layers of the library. Each is a folder with one job, and includes only those before it.
 set(layers util config diag bootstrap backend topology memory trace transport proxy team monitor
-           runtime kernels api)
+           runtime kernels api bitcode)
 set(ANYSHMEM_LAYERS ${layers} PARENT_SCOPE)
 
 # anyshmem_add_layer(<name> <source>...)

@@ -25,7 +25,7 @@ target_link_libraries(anyshmem-c++ PRIVATE anyshmem_rewrite)
 
 anyshmem_add_command(cc compiler/arguments.cpp compiler/main_c.cpp compiler/query.cpp)
 
-anyshmem_add_command(run launcher/children.cpp launcher/main.cpp launcher/mpirun.cpp
+anyshmem_add_command(run launcher/children.cpp launcher/main.cpp launcher/mpirun.cpp launcher/mps.cpp
                 launcher/options.cpp launcher/plan.cpp launcher/supervisor.cpp)
 target_link_libraries(anyshmem-run PRIVATE anyshmem_bootstrap anyshmem_config)
 

@@ -82,6 +82,8 @@ int anyshmem_finalize(const char* call);
 void anyshmem_global_exit(int status);
 /// Ends the GPU's waiting kernels, in a process that is about to exit without finalize.
 void anyshmem_stop_kernels(void);
+/// Lets the kernels of a hipModule_t or CUmodule make calls, until finalize.
+int anyshmem_module_init(const char* call, void* module);
 /// These print and reset this PE's counters of calls.
 int anyshmem_dump_stats(const char* call);
 int anyshmem_reset_stats(const char* call);

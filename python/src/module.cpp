@@ -71,6 +71,15 @@ void dump_stats() {
   on_stats("dump_stats", anyshmem_dump_stats);
 }
 
+void module_init(std::uintptr_t handle) {
+  const Call call{"module_init"};
+  Session::current(call);
+  run(anyshmem_module_init, call, reinterpret_cast<void*>(handle));
+}
+
+/// Tells the running job from earlier ones. It is 0 if there is none.
+std::uint64_t job_serial() { return Session::is_open() ? Session::current("").serial() : 0; }
+
 /// The innermost frame outside this package, as "file:line".
 std::string site_of_call() {
   const nb::error_scope kept;
@@ -97,6 +106,9 @@ void bind_job(nb::module_& module) {
   module.def("synchronize", &synchronize, nb::kw_only(), stream_argument(),
              "Waits for the stream, and raises if its work failed. Ctrl-C interrupts it.");
   module.def("global_exit", &global_exit, "status"_a, "Ends every PE with this status.");
+  module.def("module_init", &module_init, "module"_a,
+             "Lets the kernels of a CUmodule or hipModule_t make calls, until finalize().");
+  module.def("_job_serial", &job_serial);
   module.def("dump_stats", &dump_stats);
   module.def("reset_stats", [] { on_stats("reset_stats", anyshmem_reset_stats); });
 }

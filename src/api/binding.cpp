@@ -159,6 +159,10 @@ void anyshmem_stop_kernels() {
   failure::wind_down();
 }
 
+int anyshmem_module_init(const char* call, void* module) {
+  return status_of(call, [&] { runtime().modules().prepare(module); });
+}
+
 int anyshmem_dump_stats(const char* call) {
   return status_of(call, [&] { host::dump_stats({call}); });
 }
@@ -188,12 +192,8 @@ int anyshmem_peer_pointer(const char* call, const void* symmetric, int pe, void*
 }
 
 int anyshmem_copy(const char* call, void* dest, const void* source, size_t bytes) {
-  const auto copy = [&] {
-    check_buffer({call}, dest, bytes);
-    check_buffer({call}, source, bytes);
-    AccessPool::current->copy(dest, source, bytes);
-  };
-  return status_of(call, [&] { in_job({call}, copy); });
+  return status_of(
+      call, [&] { in_job({call}, [&] { AccessPool::current->copy(dest, source, bytes); }); });
 }
 
 int anyshmem_lease_heap(const char* call, anyshmem_lease* lease, int* gpu, bool* in_host_memory) {

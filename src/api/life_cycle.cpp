@@ -1,6 +1,7 @@
-// How a process enters and leaves a job: init, finalize and exit.
+// Init and finalize.
 #include <pthread.h>
-#include <unistd.h>
+#include "api/exit.hpp"
+#include "util/version.hpp"
 
 #include <algorithm>
 #include <cstdio>
@@ -11,8 +12,6 @@
 #include "diag/global_exit.hpp"
 #include "util/descriptor.hpp"
 #include "util/fork.hpp"
-#include "util/per_thread.hpp"
-#include "util/version.hpp"
 
 namespace anyshmem {
 
@@ -40,7 +39,10 @@ int inits = 0;
 
 /// A job that is still running at exit is left as it is: its threads may be in use, and the GPU's
 /// runtime may be gone.
-std::unique_ptr<Runtime>& owner() { return per_process<std::unique_ptr<Runtime>>(); }
+std::unique_ptr<Runtime>& owner() {
+  static auto* const owner = new std::unique_ptr<Runtime>;
+  return *owner;
+}
 
 /// The child of a fork has the Runtime's memory, but none of its threads, sockets or kernels.
 void leave_job_to_parent() {
@@ -51,44 +53,6 @@ void leave_job_to_parent() {
   host_state = {};
   failure::set_abort_hooks({});
   is_forked_from_job = true;
-}
-
-pid_t job_process = 0;  ///< A forked child has the Runtime, but none of its threads or kernels.
-
-bool is_in_job() { return ::getpid() == job_process && Runtime::current != nullptr; }
-
-void before_destructors(int status, void* /*unused*/) {
-  if (::getpid() != job_process || runs_exit_handlers()) return;
-  if (Runtime::current != nullptr) runtime().monitor().check_kernels();
-  failure::defer_to_failure();
-  if (Runtime::current != nullptr) failure::note_exit(status & 0xff, runtime().kernel_waiter());
-}
-
-/// The peers may end before they notice this PE's exit, so the PE reports it and sets its own
-/// status.
-void after_destructors(int status, void* /*unused*/) {
-  if (!is_in_job() || (status & 0xff) != 0 || runtime().topology().n_pes == 1) return;
-  failure::defer_to_failure();
-  const int ours = failure::has_failed() ? kPeerFailure : kOwnFailure;
-  failure::say(
-      concat("exit: status 0, without finalize; that fails the job, so the status is ", ours));
-  std::exit(ours);  // NOLINT(concurrency-mt-unsafe): glibc goes on with the handlers that are left.
-}
-
-/// Follows the static destructors of the program and of every library that links this one.
-[[gnu::destructor]] void at_unload() {
-  if (!is_in_job()) return;
-  if (runs_exit_handlers()) return end_exit_handlers(true);  // The network must still be whole.
-  // A handler that is added now runs after the destructors of all other libraries too.
-  if (::on_exit(after_destructors, nullptr) != 0) failure::say("exit: on_exit has failed");
-}
-
-/// From here on, an exit that leaves a job of several PEs unfinalized has a status other than 0.
-/// Call it after the GPU's runtime has started, so as to act before that ends.
-void watch_exit() {
-  job_process = ::getpid();
-  static const int registered = ::on_exit(before_destructors, nullptr);
-  if (registered != 0) throw Error("on_exit has failed");
 }
 
 /// If this fails, the running job goes on, unless the caller has no result in which to see the
@@ -199,12 +163,6 @@ void finalize(Call call) {
   }
   failure::defer_to_failure();
   owner().reset();
-}
-
-void global_exit(int status) {
-  if (runs_exit_handlers()) end_exit_handlers(false);
-  if (is_in_job()) runtime().exit(status);
-  std::exit(status);  // NOLINT(concurrency-mt-unsafe)
 }
 
 int make_unique_id(Call call, std::uint8_t* id) {

@@ -117,11 +117,7 @@ int host::make_team(Call call, TeamHandle parent, const int* ranks, std::size_t 
   return split_parent(call, parent, team, [&](Team& record) {
     const std::string fault = fault_in(ranks, count, record.size);
     const std::vector<int> members(ranks, ranks + (fault.empty() ? count : 0));
-    try {
-      *team = runtime().teams().split(call, record, members, {Collective::kMakeTeam});
-    } catch (const OutOfMemory&) {
-      if (fault.empty()) throw;  // Otherwise this PE's own list is the cause.
-    }
+    *team = runtime().teams().split(call, record, members, {Collective::kMakeTeam});
     return fault.empty() ? 0 : refuse(call, fault.c_str());
   });
 }

@@ -1,7 +1,8 @@
 anyshmem_add_layer(backend access_pool.cpp host_memory.cpp host_thread.cpp host_window.cpp
                    memory_limits.cpp)
 
-set(gpu_sources gpu/gpu_access.cpp gpu/mailbox_client.cpp gpu/no_emulator.cpp gpu/platform.cpp)
+set(gpu_sources gpu/blockage.cpp gpu/gpu_access.cpp gpu/mailbox_client.cpp gpu/no_emulator.cpp
+                gpu/platform.cpp)
 set(cpu_sources cpu/platform.cpp)
 set(cuda_sources ${gpu_sources} cuda/loading.cpp cuda/vendor.cpp cuda/window.cpp)
 set(hip_sources ${gpu_sources} hip/vendor.cpp hip/window.cpp)

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "bootstrap/acceptor.hpp"
+#include "bootstrap/wire.hpp"
 #include "util/name_pes.hpp"
 
 namespace anyshmem::detail {

@@ -18,6 +18,15 @@ namespace {
 using Kind = Message::Kind;
 static_assert(Node::kMaxHandleBytes <= Message::kMaxTailBytes);
 
+IpcHandle copy_handle(int fd, std::span<const std::byte> bytes) {
+  IpcHandle handle{{}, {bytes.begin(), bytes.end()}};
+  if (fd >= 0) {
+    handle.fd = Descriptor(
+        check_system(::fcntl(fd, F_DUPFD_CLOEXEC, 0), "cannot duplicate descriptor ", fd));
+  }
+  return handle;
+}
+
 }  // namespace
 
 class Node::Impl {
@@ -35,6 +44,17 @@ class Node::Impl {
     }
     for (Link& link : mesh.links) peers_[link.pe].link = std::move(link);
     if (!peers_.empty()) thread_.start([this] { serve(); });
+  }
+
+  void offer(std::uint64_t key, IpcHandle handle) {
+    const std::scoped_lock lock(offers_mutex_);
+    offers_[key] = std::move(handle);
+    thread_.wake();
+  }
+
+  void withdraw(std::uint64_t key) {
+    const std::scoped_lock lock(offers_mutex_);
+    offers_.erase(key);
   }
 
   IpcHandle fetch(int pe, std::uint64_t key) {
@@ -79,8 +99,6 @@ class Node::Impl {
   std::vector<int> local_pes;
 
  private:
-  friend Node;
-
   struct Peer {
     Link link;
     std::mutex fetching;
@@ -190,21 +208,10 @@ void Node::offer(std::uint64_t key, int fd, std::span<const std::byte> bytes) {
   if (bytes.size() > kMaxHandleBytes) {
     throw Error("an IPC handle holds up to ", kMaxHandleBytes, " bytes, not ", bytes.size());
   }
-  IpcHandle handle{{}, {bytes.begin(), bytes.end()}};
-  if (fd >= 0) {
-    handle.fd = Descriptor(
-        check_system(::fcntl(fd, F_DUPFD_CLOEXEC, 0), "cannot duplicate descriptor ", fd));
-  }
-  const std::scoped_lock lock(impl_->offers_mutex_);
-  impl_->offers_[key] = std::move(handle);
-  impl_->thread_.wake();
+  impl_->offer(key, copy_handle(fd, bytes));
 }
 
-void Node::withdraw(std::uint64_t key) {
-  const std::scoped_lock lock(impl_->offers_mutex_);
-  impl_->offers_.erase(key);
-}
-
+void Node::withdraw(std::uint64_t key) { impl_->withdraw(key); }
 IpcHandle Node::fetch(int pe, std::uint64_t key) { return impl_->fetch(pe, key); }
 
 void Node::announce_failure(std::string_view text) noexcept {

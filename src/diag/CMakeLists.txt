@@ -1,1 +1,2 @@
-anyshmem_add_layer(diag call_site.cpp failure.cpp global_exit.cpp signals.cpp thread_counters.cpp)
+anyshmem_add_layer(diag call_site.cpp counts.cpp failure.cpp global_exit.cpp signals.cpp
+                   thread_counters.cpp)

@@ -1,24 +1,9 @@
-// The counts of a PE's calls. Each thread has its own counters, so counting takes no lock.
+// The counters of this process's threads. Each has its own, so counting takes no lock.
 #pragma once
 
-#include <anyshmem/detail/base/trace.hpp>
-#include <string>
-#include <vector>
+#include "diag/counts.hpp"
 
 namespace anyshmem::detail::trace {
-
-/// Each list is indexed by counter_of().
-struct Counts {
-  explicit Counts(int n_pes) : host(counter_of(n_pes, false)), device(host) {}
-
-  std::vector<std::uint64_t> host;
-  std::vector<std::uint64_t> device;
-};
-
-const char* name_of(Activity activity);
-
-/// The calls by kind, and this PE's rows of the table of traffic.
-std::string tabulate(const Counts& counts, int my_pe, int n_pes);
 
 /// One thread at a time writes these. When it ends, the next new thread takes them over.
 struct alignas(64) ThreadCounters {

@@ -5,30 +5,9 @@
 #include <anyshmem/detail/coll/reduce.hpp>
 #include "backend/service_kernels.hpp"
 
-namespace anyshmem::detail {
+#include "kernels/permit.hpp"
 
-/// What lets a kernel know that the job, the team and the memory of its call still exist. A stream
-/// runs the kernel later than the call, and a graph at any time.
-struct Permit {
-  /// For a captured call, in the device's memory: 0, or what has since ceased to exist.
-  const Revoked* revoked = nullptr;
-  /// For a queued call on a team that can be destroyed: where its last round counts itself.
-  std::uint32_t* finished = nullptr;
-  std::uint32_t job_serial = 0;
-};
-
-/// A hipStream_t, and the permit for what is queued on it.
-struct StreamCall {
-  void* stream;
-  Permit permit;
-
-  /// For the rounds of a call that are not its last.
-  [[nodiscard]] StreamCall not_last() const {
-    return {stream, {permit.revoked, nullptr, permit.job_serial}};
-  }
-};
-
-namespace kernels {
+namespace anyshmem::detail::kernels {
 
 bool is_capturing(void* stream);
 
@@ -63,8 +42,7 @@ template <class T>
 void combine_phase(const Team* team, Reduce<T> reduce, const PhasePlan& plan, Phase phase,
                    Scratch room, unsigned groups, const StreamCall& queue);
 
-}  // namespace kernels
-}  // namespace anyshmem::detail
+}  // namespace anyshmem::detail::kernels
 
 /// The types that streams can reduce.
 #define ANYSHMEM_STREAM_TYPES(X) X(short) X(int) X(long) X(float) X(double) X(Half) X(Bfloat16)

@@ -1,6 +1,7 @@
 #include "proxy/proxy.hpp"
 
 #include <deque>
+#include <future>
 #include <map>
 #include <mutex>
 #include <stop_token>
@@ -26,14 +27,44 @@ class Proxy::Worker final : Listener {
 
   ~Worker() { abandon(); }
 
+  void interrupt_sleep() noexcept { backoff_.interrupt(); }
+  [[nodiscard]] bool is_this_thread() const { return thread_.is_current(); }
+
+  void expose(std::uint64_t offset, std::byte* address, std::uint64_t bytes) {
+    if (rma_) rma_->expose(offset, address, bytes);
+  }
+
+  std::future<ReplyValue> send_ahead(const Command& command) {
+    if (command.pe < 0 || command.pe >= config_.n_pes) throw Error("there is no PE ", command.pe);
+    std::future<ReplyValue> value;
+    {
+      const std::scoped_lock lock(peek_mutex_);
+      value = new_peeks_.emplace_back(Peek{command, {}}).value.get_future();
+      has_new_peeks_.store(true, std::memory_order_relaxed);
+    }
+    backoff_.interrupt();
+    return value;
+  }
+
+  void close() {
+    // Pairs with run(): the proxy then sees every ticket.
+    closing_.store(true, std::memory_order_release);
+    backoff_.interrupt();
+    const std::shared_future<void> ended = ended_future_;
+    if (ended.wait_for(config_.close_timeout) != std::future_status::ready) {
+      abandon();
+      throw PeerLost("the proxies of the other PEs did not finish within ",
+                     config_.close_timeout.count(), " s");
+    }
+    ended.get();
+  }
+
   void abandon() noexcept {
     stop_.request_stop();
     backoff_.interrupt();
   }
 
  private:
-  friend Proxy;
-
   enum class Phase : std::uint8_t { kOpen, kQuieting, kLeaving };
   static constexpr std::uint64_t kLastQuiet = 0;  ///< Other tokens are peeks.
 
@@ -167,13 +198,13 @@ Proxy::Proxy(ProxyConfig config) : worker_(std::make_unique<Worker>(std::move(co
 
 Proxy::~Proxy() {
   // The thread cannot join itself, which it would if on_error ends the process by exit().
-  if (worker_->thread_.is_current()) std::ignore = worker_.release();
+  if (worker_->is_this_thread()) std::ignore = worker_.release();
 }
 
-void Proxy::interrupt_sleep() noexcept { worker_->backoff_.interrupt(); }
+void Proxy::interrupt_sleep() noexcept { worker_->interrupt_sleep(); }
 
 void Proxy::expose(std::uint64_t offset, std::byte* address, std::uint64_t bytes) {
-  if (worker_->rma_) worker_->rma_->expose(offset, address, bytes);
+  worker_->expose(offset, address, bytes);
 }
 
 std::optional<std::uint64_t> Proxy::peek(int pe, std::uint64_t offset, Seconds timeout) {
@@ -184,32 +215,10 @@ std::optional<std::uint64_t> Proxy::peek(int pe, std::uint64_t offset, Seconds t
 }
 
 std::future<ReplyValue> Proxy::send_ahead(const Command& command) {
-  Worker& worker = *worker_;
-  if (command.pe < 0 || command.pe >= worker.config_.n_pes)
-    throw Error("there is no PE ", command.pe);
-  std::future<ReplyValue> value;
-  {
-    const std::scoped_lock lock(worker.peek_mutex_);
-    value = worker.new_peeks_.emplace_back(Worker::Peek{command, {}}).value.get_future();
-    worker.has_new_peeks_.store(true, std::memory_order_relaxed);
-  }
-  interrupt_sleep();
-  return value;
+  return worker_->send_ahead(command);
 }
 
-void Proxy::close() {
-  // Pairs with run(): the proxy then sees every ticket.
-  worker_->closing_.store(true, std::memory_order_release);
-  interrupt_sleep();
-  const Seconds timeout = worker_->config_.close_timeout;
-  const std::shared_future<void> ended = worker_->ended_future_;
-  if (ended.wait_for(timeout) != std::future_status::ready) {
-    abandon();
-    throw PeerLost("the proxies of the other PEs did not finish within ", timeout.count(), " s");
-  }
-  ended.get();
-}
-
+void Proxy::close() { worker_->close(); }
 void Proxy::abandon() noexcept { worker_->abandon(); }
 
 }  // namespace anyshmem::detail

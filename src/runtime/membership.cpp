@@ -93,7 +93,11 @@ void Membership::confirm(const host::InitOptions& options, const Settings& setti
   }
   const Connections connections(options, settings, detect_launch(), stall, [] {});
   Bootstrap& named = connections.bootstrap();
-  require_one_version(named);
+  try {
+    require_one_version(named);
+  } catch (const JobError& error) {
+    throw Error(error.what());  // The running job is not at fault, and goes on.
+  }
   PeerInfo ours = peers_[my_pe_];
   ours.is_in_job = 1;
   const std::vector<PeerInfo> peers = named.allgather(ours);

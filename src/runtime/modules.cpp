@@ -1,12 +1,11 @@
 #include "runtime/modules.hpp"
 #include <dlfcn.h>
+#include "util/version.hpp"
 
 #include <map>
 #include <mutex>
 
 #include "diag/failure.hpp"
-#include "util/per_thread.hpp"
-#include "util/version.hpp"
 
 namespace anyshmem::detail {
 namespace {
@@ -19,7 +18,10 @@ struct Registry {
 };
 
 /// Never destroyed: units leave it from their static destructors.
-Registry& registry() { return per_process<Registry>(); }
+Registry& registry() {
+  static auto* const registry = new Registry;
+  return *registry;
+}
 
 std::string file_of(const void* address) {
   Dl_info object{};
@@ -69,7 +71,6 @@ LoadedModules::~LoadedModules() {
   registry().job = nullptr;
   try {
     for (const auto& [module, find] : registry().units) platform_.prepare(find, State{});
-    platform_.unprepare_modules(state_);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
     // The GPU has failed, which has been reported, and no kernel will read the State again.
   }

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "backend/access_pool.hpp"
+#include "diag/thread_counters.hpp"
 
 namespace anyshmem::detail::trace {
 namespace {

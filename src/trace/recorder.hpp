@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "backend/platform.hpp"
-#include "diag/thread_counters.hpp"
+#include "diag/counts.hpp"
 #include "util/mapping.hpp"
 
 namespace anyshmem::detail::trace {

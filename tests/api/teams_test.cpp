@@ -149,9 +149,6 @@ TEST(Teams, ABadListOfMembersIsRefusedOnEveryPe) {
   if (pes() == 1) return;
   EXPECT_EQ(refusal({me(), next()}), "this PE's team includes PE " + std::to_string(next()) +
                                          ", which asks for other members");
-  EXPECT_EQ(refusal({me(), 0}), me() == 0
-                                    ? "member 0 is listed twice"
-                                    : "this PE's team includes PE 0, which asks for other members");
 }
 
 // Where groups overlap, each PE joins the first set whose members it all maps.

@@ -104,8 +104,6 @@ static void a_bad_call_is_refused_under_its_own_name(void) {
       anyshmem_reduce("r", ANYSHMEM_WORLD, ANYSHMEM_XOR, ANYSHMEM_F64, false, word, word, 1, HOST),
       "dtype");
   REFUSED(anyshmem_exchange("e", ANYSHMEM_WORLD, -1, word, word, 8, 0, HOST), "kind is -1");
-  REFUSED(anyshmem_copy("c", NULL, word, 8), "a null pointer");
-  REFUSED(anyshmem_copy("c", &me, word, (size_t)1 << 30), "cannot access");
   REFUSED(anyshmem_wait("w", NULL, true, NULL, HOST), "is null");
   const anyshmem_condition zero = {ANYSHMEM_ONE, ANYSHMEM_U64, word, ANYSHMEM_EQ, 0, 1, 0, 0};
   REFUSED(anyshmem_wait("w", &zero, false, NULL, 0), "a stream can only wait");
@@ -137,6 +135,7 @@ static void a_lease_keeps_the_heap_past_finalize(void) {
 
 int main(void) {
   another_version_is_refused_with_both_named();
+  REFUSED(anyshmem_module_init("early", NULL), "early: there is no job");
   const anyshmem_init_options options = {.version = ANYSHMEM_VERSION};
   OK(anyshmem_init("start", &options));
   REQUIRE(anyshmem_n_pes("n_pes", ANYSHMEM_WORLD) == 2);
@@ -147,6 +146,7 @@ int main(void) {
   atomics_touch_only_their_own_width();
   collectives_and_teams_work();
   a_bad_call_is_refused_under_its_own_name();
+  OK(anyshmem_module_init("no_module", NULL));
   a_hook_interrupts_a_wait();
   a_lease_keeps_the_heap_past_finalize();
   return 0;

@@ -144,8 +144,6 @@ test_device_functions_across_files_with_cmake() {
 test_cuda_device_functions_across_files_with_nvcc() {
   install_and_move
   ask_pkg_config --cflags --libs anyshmem-cuda
-  # Linked device code holds no PTX, so it runs only on the architecture that it was built for.
-  [[ $(anyshmem-info --device) != cuda ]] || export NVCC_APPEND_FLAGS=-arch=native
   succeeds "$NVCC" -dc -x cu across_files/pass_on.hip -I"$prefix/include"
   succeeds "$NVCC" -dc -x cu across_files/main.hip "${flags[@]}" --dryrun
   expect_output "ptxas .*--maxntid=1024"
@@ -157,7 +155,7 @@ test_cuda_device_functions_across_files_with_nvcc() {
 test_cpu_fetch_content() {
   cp -r "$here"/* .
   mkdir repository
-  cp -r "$SOURCE"/{CMakeLists.txt,LICENSE,cmake,include,python,src,third_party,tools} repository
+  cp -r "$SOURCE"/{CMakeLists.txt,LICENSE,cmake,include,python,src,tools} repository
   git -C repository init -q -b main
   git -C repository add .
   git -C repository -c user.name=test -c user.email=test@example.invalid commit -qm test

@@ -12,6 +12,11 @@ endif()
 
 if(TARGET anyshmem_cpu)
   include(${PROJECT_SOURCE_DIR}/cmake/shell-tests.cmake)
-  anyshmem_add_shell_tests(python wheel.sh ENVIRONMENT SOURCE=${PROJECT_SOURCE_DIR}
+  set(bitcode "")
+  if(TARGET bitcode)  # Then there is a clang for the wheel's device libraries too.
+    set(bitcode cuda,gfx942)
+  endif()
+  anyshmem_add_shell_tests(python wheel.sh
+                           ENVIRONMENT SOURCE=${PROJECT_SOURCE_DIR} BITCODE=${bitcode}
                            PROPERTIES LABELS install TIMEOUT 900 COST 100)  # The longest goes first.
 endif()

@@ -44,16 +44,19 @@ fi
 
 tests extension 70 "example and ring" &
 tests triton 50 "example and triton" &
+tests from_triton 150 from_triton &
 tests frameworks 50 frameworks &
 tests direct 50 "alone or direct" &
 tests mixed 50 "mixed or mpi4py" &
 tests torchrun 50 torchrun &
-tests jobs 50 "not (example or every_pe or mpi4py or torchrun or death or exception_on)" &
+tests jobs 50 "not (example or from_triton or every_pe or mpi4py or torchrun or death or exception_on)" &
 step tutorial 60 env PATH="$build/bin:$PATH" python3 tests/docs/run_page.py docs/tutorial.md &
 step wheel 150 tests/python/gpu_wheel.sh "$scratch/wheel" &
 wait
 
 step overhead 30 "$build/bin/anyshmem-run" -n 1 python3 bench/python/overhead.py
+[[ ! -e $build/lib/libanyshmem_device_cuda.bc ]] ||
+  step round_trip 60 "$build/bin/anyshmem-run" -n 2 python3 bench/python/round_trip.py
 stop_mps
 tests failures 30 "death or exception_on"
 [[ ! -e $scratch/failed ]]

@@ -21,6 +21,10 @@ needs_mpi = pytest.mark.skipif(
     not shutil.which("mpirun") or not list(anyshmem.prefix().glob("lib/*mpi*")), reason="needs MPI"
 )
 needs_nvidia = pytest.mark.skipif(anyshmem.DEVICE != "cuda", reason="needs an NVIDIA GPU")
+needs_bitcode = pytest.mark.skipif(
+    anyshmem.DEVICE == "cpu" or not list(anyshmem.prefix().glob("lib/*.bc")),
+    reason="needs a GPU and the device library",
+)
 
 
 def run(*command: object, status: int = 0, **settings: str) -> list[str]:
@@ -136,9 +140,10 @@ def test_global_exit_keeps_what_was_printed() -> None:
 
 
 def test_calls_before_init_are_exceptions() -> None:
-    program = "import anyshmem as a\ntry: a.{}()\nexcept a.Error as error: print(error)"
-    for call in ("barrier", "dump_stats", "reset_stats"):
-        [line] = run(sys.executable, "-c", program.format(call))
+    program = "import anyshmem as a\ntry: a.{}({})\nexcept a.Error as error: print(error)"
+    for call in ("barrier", "dump_stats", "reset_stats", "module_init"):
+        arguments = "0" if call == "module_init" else ""
+        [line] = run(sys.executable, "-c", program.format(call, arguments))
         assert line.startswith(f"{call}: called before anyshmem.init")
 
 
@@ -189,6 +194,28 @@ def test_a_bad_setting_is_an_exception() -> None:
 def test_example(example: str) -> None:
     pytest.importorskip("torch")
     lines = run(*python_on(2), anyshmem.prefix() / "examples/python" / example)
+    assert [line[:8] for line in lines] == ["PE 0 got", "PE 1 got"]
+
+
+@needs_bitcode
+@pytest.mark.parametrize(
+    ("pes", "settings"),
+    [
+        pytest.param(1, {"ANYSHMEM_ON_ERROR": "return"}, id="single"),
+        pytest.param(3, {}, id="mapped"),
+        pytest.param(2, {"ROCSHMEM_BACKEND": "ro"}, id="proxied", marks=needs_mpi),
+    ],
+)
+def test_calls_from_triton(pes: int, settings: dict[str, str]) -> None:
+    pytest.importorskip("torch")
+    tests = HERE / "in_triton/test_launches.py"
+    run(*python_on(pes), "-m", "pytest", "-xq", tests, status=0, **settings)
+
+
+@needs_bitcode
+def test_the_product_from_triton_is_pytorchs() -> None:
+    pytest.importorskip("torch")
+    lines = run(*python_on(2), anyshmem.prefix() / "examples/python/triton_matmul.py")
     assert [line[:8] for line in lines] == ["PE 0 got", "PE 1 got"]
 
 

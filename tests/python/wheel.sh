@@ -35,6 +35,7 @@ test_wheel() {
   PATH=$PWD/environment/bin:${PATH#*:}
   export PIP_DISABLE_PIP_VERSION_CHECK=1 PYTHONDONTWRITEBYTECODE=1
   succeeds pip wheel --wheel-dir wheels "git+file://$PWD/repository" \
+    -C cmake.define.ANYSHMEM_BITCODE="${BITCODE//,/;}" \
     -C cmake.build-type=Debug -C cmake.args="-DANYSHMEM_DEVICES=cpu;-DCMAKE_CXX_FLAGS_DEBUG=-O0"
   rm -rf repository
   succeeds pip install --no-compile wheels/anyshmem-*.whl numpy pytest mpi4py
@@ -53,6 +54,12 @@ test_wheel() {
   cp -r "$here" tests
   local with_torch="frameworks or torchrun"
   pytest -q -rs --basetemp=pytest tests/test_jobs.py -k "not ($with_torch)"
+
+  if [[ $BITCODE ]]; then
+    succeeds pip install --no-compile triton==3.6.0
+    succeeds pytest -q -rs --basetemp=pytest tests/in_triton/test_compiler.py
+    expect_no_output skipped
+  fi
 
   install_torch
   succeeds pip --python torch/bin/python install --no-compile wheels/anyshmem-*.whl

@@ -7,7 +7,7 @@ set(bench ${PROJECT_SOURCE_DIR}/bench)
 foreach(device ${ANYSHMEM_DEVICES})
   add_library(script-programs-${device} OBJECT)
   anyshmem_hip_sources(script-programs-${device} ${device} ${bench}/nvshmem/small_program.cpp
-                       ${bench}/python/calls.cpp)
+                       ${bench}/python/calls.cpp ${bench}/python/round_trip.hip)
 endforeach()
 if(TARGET anyshmem_cuda)
   anyshmem_hip_sources(script-programs-cuda cuda

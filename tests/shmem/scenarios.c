@@ -195,20 +195,6 @@ static void stall_on_lock(void) {
   pause();
 }
 
-static void collect_after_refusals(void) {
-  shmem_init();
-  const int me = shmem_my_pe();
-  long* const gathered = shmem_calloc(shmem_n_pes(), sizeof(long));
-  for (long turn = 0; turn < 200; ++turn) {
-    // Only the share of PE 0 shows the others that the arrays overlap.
-    REQUIRE(shmem_long_collect(SHMEM_TEAM_WORLD, words, words, me == 0) == 1);
-    word = turn + me;
-    REQUIRE(shmem_long_collect(SHMEM_TEAM_WORLD, gathered, &word, 1) == 0);
-    for (int pe = 0; pe < shmem_n_pes(); ++pe) REQUIRE(gathered[pe] == turn + pe);
-  }
-  shmem_finalize();
-}
-
 static int result;
 
 static int misuse(const char* name) {
@@ -258,7 +244,6 @@ int main(int argc, char** argv) {
   SCENARIO(fill_the_heap);
   SCENARIO(test_a_held_lock);
   SCENARIO(stall_on_lock);
-  SCENARIO(collect_after_refusals);
   REQUIRE(misuse(argv[1]));
   printf("the call returned %d\n", result);
   shmem_finalize();

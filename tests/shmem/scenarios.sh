@@ -144,10 +144,6 @@ test_outsider_of_an_active_set() {
   expect_output "shmem_barrier: the active set .* does not include this PE"
 }
 
-test_a_refused_collect_leaves_the_team_in_step() {
-  ANYSHMEM_ON_ERROR=return ANYSHMEM_TIMEOUT=20 succeeds scenario 3 collect_after_refusals
-}
-
 test_failed_collectives_can_return() {
   export ANYSHMEM_ON_ERROR=return
   for case in bad_root invalid_team; do

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "api/entry.hpp"
+#include "api/openshmem/group.hpp"
 
 namespace anyshmem::detail::openshmem {
 namespace {
@@ -17,19 +17,19 @@ void scan_stretch(const Rounds<HostThread>& rounds, const Scan& scan, std::size_
   const auto row = [&](int index) { return rows.data() + index * bytes; };
   for (int step = 0; step < team.size; ++step) {
     const int rank = peer_at(team, step);
-    pull(HostThread{}, rounds.call, team, rank, row(rank + 1),
+    pull(kGroup, rounds.call, team, rank, row(rank + 1),
          static_cast<const std::byte*>(scan.source) + at, bytes);
   }
-  if (!rounds.one_node) drain(HostThread{}, rounds.call);
+  if (!rounds.one_node) drain(kGroup, rounds.call);
   for (int rank = 1; rank < team.size; ++rank) {
     scan.add_to(row(rank + 1), row(rank), bytes / scan.each);
   }
-  push_all(HostThread{}, rounds.call, team, {}, team.size, [&](unsigned step) {
+  push_all(kGroup, rounds.call, team, {}, team.size, [&](unsigned step) {
     const int rank = peer_at(team, step);
     return Piece{rank, static_cast<std::byte*>(scan.dest) + at,
                  row(scan.kind == Collective::kInclusiveScan ? rank + 1 : rank), bytes};
   });
-  if (!rounds.one_node) drain(HostThread{}, rounds.call);
+  if (!rounds.one_node) drain(kGroup, rounds.call);
 }
 
 /// Makes a result for a call that has none. It can be 1 only if failed calls return.
@@ -53,16 +53,16 @@ int copy_elements(Call call, TeamHandle team, CopyCollective elements, std::size
   return copy_collective(Library{}, call, team, elements);
 }
 
-/// As in a large reduction, each member works on one slice for everyone. A check that fails throws.
+/// As in a large reduction, each member works on one slice for everyone.
 int scan(Call call, TeamHandle handle, const Scan& scan) {
   const auto body = [&] {
-    Team* team = require_team(HostThread{}, call, handle);
+    Team* team = require_team(kGroup, call, handle);
     const std::size_t bytes = bytes_of(scan.count, scan.each);
     check_heap(call, scan.source, bytes);
     check_heap(call, scan.dest, bytes);
     if (scan.dest != scan.source) check_apart(call, scan.dest, bytes, scan.source, bytes);
-    const TraceScope traced(HostThread{}, call, Activity::kReduction, bytes);
-    CollectiveGuard rounds(HostThread{}, call, *team, {scan.kind, 0, bytes});
+    const TraceScope traced(kGroup, call, Activity::kReduction, bytes);
+    CollectiveGuard rounds(kGroup, call, *team, {scan.kind, 0, bytes});
     sync(rounds);
     const Slices slices = Slices::of(bytes, *team);
     const std::size_t end = slices.offset(team->rank + 1);

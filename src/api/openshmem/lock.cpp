@@ -1,6 +1,6 @@
 #include "api/openshmem/lock.hpp"
 
-#include "api/entry.hpp"
+#include "api/openshmem/group.hpp"
 #include "api/openshmem/handles.hpp"
 #include "api/openshmem/statics.hpp"
 
@@ -31,7 +31,7 @@ template <class Ready>
 std::uint32_t Lock::await_place(int behind, Ready ready) const {
   std::uint32_t seen = 0;
   in_job(call_, [&] {
-    const TraceScope traced(HostThread{}, call_, Activity::kWait);
+    const TraceScope traced(kGroup, call_, Activity::kWait);
     spin(
         call_, [&] { return ready(seen = GroupAccess<HostThread>::load_acquire(place_)); },
         [&] {

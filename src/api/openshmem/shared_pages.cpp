@@ -15,7 +15,6 @@
 
 #include "diag/failure.hpp"
 #include "util/descriptor.hpp"
-#include "util/per_thread.hpp"
 
 namespace anyshmem::detail::openshmem {
 namespace {
@@ -121,7 +120,10 @@ struct Registry {
 };
 
 /// Never destroyed: a program may finalize, or fork, from an exit handler.
-Registry& registry() { return per_process<Registry>(); }
+Registry& registry() {
+  static auto* const registry = new Registry;
+  return *registry;
+}
 
 /// The copy is made before the fork, since the parent goes on writing after it.
 void before_fork() {

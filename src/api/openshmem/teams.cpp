@@ -1,6 +1,7 @@
 #include "api/openshmem/teams.hpp"
 
 #include "api/openshmem/extension.hpp"
+#include "api/openshmem/group.hpp"
 
 namespace anyshmem::detail::openshmem {
 namespace {
@@ -50,7 +51,7 @@ int split_2d(Call call, TeamHandle parent, int width, const TeamRequest& row,
 
 int get_config(Call call, TeamHandle team, long mask, shmem_team_config_t* config) {
   const auto body = [&] {
-    if (find_team(HostThread{}, call, team) == nullptr) return 1;
+    if (find_team(kGroup, call, team) == nullptr) return 1;
     if (mask == 0) return 0;
     if (mask != SHMEM_TEAM_NUM_CONTEXTS) return host::refuse(call, "the mask has unknown bits");
     if (config == nullptr) return host::refuse(call, "the pointer for the result is null");

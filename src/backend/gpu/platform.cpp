@@ -3,8 +3,6 @@
 #include "util/version.hpp"
 
 #include <optional>
-#include <set>
-#include <utility>
 
 #include "backend/gpu/blockage.hpp"
 #include "backend/gpu/gpu_access.hpp"
@@ -16,6 +14,12 @@ namespace {
 
 using Scope = vendor::Context::Scope;
 using CopyRoute = GpuAccess::CopyRoute;
+
+int current_device() {
+  int device = 0;
+  check_hip(hipGetDevice(&device), "cannot tell the GPU in use");
+  return device;
+}
 
 class GpuPlatform final : public Platform {
  public:
@@ -70,7 +74,10 @@ class GpuPlatform final : public Platform {
   GpuLink link_to(const DeviceIdentity& other, bool in_host_memory) override {
     if (in_host_memory) return vendor::link_to_host(device_);
     int peer = 0;
-    if (!succeeded(hipDeviceGetByPCIBusId(&peer, other.data()))) return GpuLink::kHidden;
+    if (hipDeviceGetByPCIBusId(&peer, other.data()) != hipSuccess) {
+      static_cast<void>(hipGetLastError());  // The program must not find it.
+      return GpuLink::kHidden;
+    }
     // With our own address, it is another partition of this GPU.
     return peer == device_ ? GpuLink::kHidden : vendor::link_to_gpu(device_, peer);
   }
@@ -125,19 +132,6 @@ class GpuPlatform final : public Platform {
               "cannot queue a copy into the module");
   }
 
-  // The program may have unloaded a module, so only memory that still holds `state` is written.
-  void unprepare_modules(const State& state) override {
-    for (void* address : std::exchange(module_states_, {})) {
-      shared_.require_no_reset();
-      const Scope scope(shared_);
-      if (is_host_memory(address)) continue;
-      State found;
-      stream_.copy(&found, address, sizeof found);
-      stream_.synchronize();
-      if (found.job == state.job && found.job_serial == state.job_serial) upload(address, State{});
-    }
-  }
-
   std::shared_ptr<void> make_current() override {
     shared_.require_no_reset();
     return shared_.is_current() ? nullptr : std::make_shared<Scope>(shared_);
@@ -162,7 +156,6 @@ class GpuPlatform final : public Platform {
     stream_.copy(&headers, address, sizeof headers);
     stream_.synchronize();
     require_version(headers, "the module");
-    module_states_.insert(address);
     return address;
   }
 
@@ -204,7 +197,6 @@ class GpuPlatform final : public Platform {
   CopyRoute route_ = CopyRoute::kNone;
   CopyRoute proxy_route_ = CopyRoute::kNone;
   DeviceFacts facts_;
-  std::set<void*> module_states_;
   vendor::Context shared_;
   Stream stream_;
   std::shared_ptr<State> queued_state_;
@@ -222,7 +214,7 @@ void choose_gpu(const Settings& settings, const Launch& launch) {
             "no GPU can be used (to run without one, build with --device=cpu)");
   const bool assigned = settings.gpu || launch.kind == Launcher::kAnyshmemRun;
   const int device = vendor::has_chosen_device(assigned)
-                         ? vendor::current_device()
+                         ? current_device()
                          : settings.gpu.value_or(launch.local_rank % std::max(count, 1));
   check_hip(hipSetDevice(device), "cannot use GPU ", device, " of ", count);
 }
@@ -230,7 +222,7 @@ void choose_gpu(const Settings& settings, const Launch& launch) {
 std::unique_ptr<Platform> open_platform(const Settings& settings, const Launch& launch) {
   choose_gpu(settings, launch);
   const ForeignThreadSetup thread_setup;
-  return std::make_unique<GpuPlatform>(settings, vendor::current_device());
+  return std::make_unique<GpuPlatform>(settings, current_device());
 }
 
 }  // namespace anyshmem::detail

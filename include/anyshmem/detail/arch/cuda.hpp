@@ -139,9 +139,12 @@ ANYSHMEM_INLINE std::uint32_t cycles() {
 /// Within one unit, ptxas gives a function registers above all that its callers hold, and spills
 /// theirs, in their hot loops, when that exceeds the limit. A function whose address is taken keeps
 /// to the calling convention instead: it saves what it needs, and only when it is called.
+/// But such a call makes ptxas serialize the matrix instructions of a Triton kernel.
 template <class Function>
-ANYSHMEM_INLINE void save_own_registers(Function* self) {
+ANYSHMEM_INLINE void save_own_registers([[maybe_unused]] Function* self) {
+#if !defined(ANYSHMEM_DETAIL_BITCODE)
   asm volatile("" ::"l"(self));
+#endif
 }
 
 ANYSHMEM_INLINE void nap(unsigned ns) { __nanosleep(ns); }

@@ -77,20 +77,15 @@ ANYSHMEM_INLINE bool check_buffer(Call call, const void* pointer, std::uint64_t 
   return in_heap ? check_heap(call, pointer, bytes) : check_not_null(call, pointer, bytes);
 }
 
-ANYSHMEM_INLINE bool are_apart(const void* dest, std::uint64_t dest_bytes, const void* source,
-                               std::uint64_t source_bytes) {
-  const std::uintptr_t to = address_of(dest);
-  const std::uintptr_t from = address_of(source);
-  return dest_bytes == 0 || source_bytes == 0 || to + dest_bytes <= from ||
-         from + source_bytes <= to;
-}
-
 /// The arrays of a collective that does not work in place: peers read one while we write the other.
 ANYSHMEM_INLINE bool check_apart(Call call, const void* dest, std::uint64_t dest_bytes,
                                  const void* source, std::uint64_t source_bytes) {
-  return require(
-      call, are_apart(dest, dest_bytes, source, source_bytes) || !kChecked || !job_of(call)->strict,
-      {Cause::kOverlap, address_of(dest), address_of(source)});
+  const std::uintptr_t to = address_of(dest);
+  const std::uintptr_t from = address_of(source);
+  return require(call,
+                 dest_bytes == 0 || source_bytes == 0 || to + dest_bytes <= from ||
+                     from + source_bytes <= to || !kChecked || !job_of(call)->strict,
+                 {Cause::kOverlap, to, from});
 }
 
 template <class G>

@@ -5,11 +5,29 @@
 #include <anyshmem/abi/layout.hpp>
 #include <anyshmem/abi/module.hpp>
 
+// Wraps one side of a choice between the State and the Job. LLVM would make both sides one load
+// through a generic pointer, which misses the constant cache.
+#if defined(ANYSHMEM_DETAIL_BITCODE) && defined(__CUDA_ARCH__)
+#define ANYSHMEM_FROM_STATE(offset) \
+  [](std::int64_t loaded) {         \
+    asm("" : "+l"(loaded));         \
+    return loaded;                  \
+  }(offset)
+#else
+#define ANYSHMEM_FROM_STATE(offset) offset
+#endif
+
 #if defined(__CUDACC__) || defined(__HIP__)
 #include <hip/hip_runtime.h>
 
 // module_init() asks a module for this by its plain name.
-#if defined(__HIP__)
+#if defined(ANYSHMEM_DETAIL_BITCODE)
+// The device library has no host code to name it, so only its linkage keeps it.
+extern "C" {
+// NOLINTNEXTLINE(misc-definitions-in-headers): the library is one unit.
+ANYSHMEM_EXPORT __constant__ anyshmem::detail::State anyshmem_state{};
+}
+#elif defined(__HIP__)
 // clang mangles a static name even with C linkage. It exports the variable because the host code
 // below names it, but not if it is marked as used, and AMD's loader finds only what is exported.
 static __constant__ anyshmem::detail::State anyshmem_state asm("anyshmem_state"){};
@@ -19,7 +37,7 @@ static __constant__ __attribute__((used)) anyshmem::detail::State anyshmem_state
 }
 #endif
 
-#if !defined(__CUDACC_RTC__)
+#if !defined(__CUDACC_RTC__) && !defined(ANYSHMEM_DETAIL_BITCODE)
 namespace anyshmem::detail {
 
 #if defined(__HIP__)

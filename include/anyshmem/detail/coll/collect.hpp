@@ -27,16 +27,10 @@ ANYSHMEM_BULKY int collect(G group, Call call, TeamHandle handle, void* dest, co
   }
 
   // These checks come before any copy, and fail in every member or in none.
-  for (int rank = 0; kChecked && total != 0 && rank < team->size; ++rank) {
+  if (!check_heap(call, dest, total)) return 1;
+  for (int rank = 0; kChecked && rank < team->size && (team->size > 1 || dest != source); ++rank) {
     const void* theirs = pointer_to(window + shares[rank].words[1]);
-    const std::size_t length = team->size > 1 || dest != source ? shares[rank].words[0] : 0;
-    if (are_apart(dest, total, theirs, length) &&
-        (rank != 0 || is_allocated(*job_of(call)->allocations, address_of(dest), total))) {
-      continue;
-    }
-    sync(rounds);  // The next call would overwrite our share, which a peer may have yet to read.
-    if (check_heap(call, dest, total)) check_apart(call, dest, total, theirs, length);
-    return 1;
+    if (!check_apart(call, dest, total, theirs, shares[rank].words[0])) return 1;
   }
 
   push_all(group, call, *team, {}, team->size, [&](unsigned step) {

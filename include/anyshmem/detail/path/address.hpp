@@ -46,16 +46,18 @@ ANYSHMEM_INLINE PeerAddress locate(G group, Call call, const void* symmetric, st
                                    int pe) {
   pe = world_pe(group, call, pe);
   if (kChecked && (pe < 0 || !check_heap(call, symmetric, bytes))) return PeerAddress::none();
-  const std::int64_t peer_offset =
-      unsigned(pe) < state().n_near ? state().peer_offsets[pe] : job_of(call)->peer_offsets[pe];
+  const std::int64_t peer_offset = unsigned(pe) < state().n_near
+                                       ? ANYSHMEM_FROM_STATE(state().peer_offsets[pe])
+                                       : job_of(call)->peer_offsets[pe];
   return {address_of(symmetric), peer_offset, pe};
 }
 
 /// Atomics of two processors exclude each other only over a link that has them. Where some PE's
 /// link to a heap has none, the heap's owner performs them all.
 ANYSHMEM_INLINE PeerAddress for_atomics(Call call, PeerAddress at) {
-  at.peer_offset = unsigned(at.pe) < state().n_near ? state().atomic_offsets[at.pe]
-                                                    : job_of(call)->atomic_offsets[at.pe];
+  at.peer_offset = unsigned(at.pe) < state().n_near
+                       ? ANYSHMEM_FROM_STATE(state().atomic_offsets[at.pe])
+                       : job_of(call)->atomic_offsets[at.pe];
   return at;
 }
 
