@@ -64,8 +64,12 @@ def add_compile_row(run: Run, seconds: float) -> None:
 
 
 def shared_cases(program: Path) -> list[str]:
-    """Those of the proxy are left out: NVSHMEM's host has no fetch-add on a mapped peer."""
-    names = dict.fromkeys(name for name, _ in list_points(Job("anyshmem", [], program), []))
+    """Those of the proxy are left out: NVSHMEM's host has no fetch-add on a mapped peer.
+
+    So are those of tiles, which the NVSHMEM build lacks.
+    """
+    points = list_points(Job("anyshmem", [], program), [])
+    names = dict.fromkeys(name for name, _ in points if not name.startswith("tile_"))
     return [name for name in names if all(name != spec.name for spec in targets.BUSY_TARGET)]
 
 

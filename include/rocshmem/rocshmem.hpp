@@ -5,6 +5,7 @@
 #include <rocshmem/names.hpp>
 #include <rocshmem/registration.hpp>
 #include <rocshmem/teams.hpp>
+#include <rocshmem/tiles.hpp>
 
 #if defined(HAVE_EXTERNAL_MPI)
 #include <mpi.h>

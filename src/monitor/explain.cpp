@@ -113,6 +113,10 @@ std::string collective(const JobView& job, std::uint32_t header, std::uint64_t s
     return concat(kOperations[(detail & 0xff) % kOperations.size()], " ", name, " of ", size,
                   " elements of ", detail >> 8, " bytes");
   };
+  const auto tile = [&] {
+    return concat(" of a tile of ", size % (std::uint64_t{1} << Signature::kShapeShift),
+                  " bytes (shape #", size >> Signature::kShapeShift, ")");
+  };
   switch (Collective(header & 0x7f)) {
     case Collective::kSync: return "sync";
     case Collective::kBarrier: return "barrier";
@@ -140,6 +144,10 @@ std::string collective(const JobView& job, std::uint32_t header, std::uint64_t s
     case Collective::kSplit2d: return concat("team split into rows of ", std::int32_t(size));
     case Collective::kMakeTeam: return "team split";
     case Collective::kFinalize: return "finalize";
+    case Collective::kTileBroadcast: return concat("broadcast", tile(), " from root ", detail);
+    case Collective::kTileAllgather: return concat("allgather", tile());
+    case Collective::kTileReduce:
+      return concat(kOperations[detail % kOperations.size()], " reduce", tile());
   }
   return "an unknown collective";
 }
@@ -192,6 +200,16 @@ std::string cause_of(const JobView& job, const Report& report) {
       return "another thread, work-group or stream of this PE is in a collective of the same team; "
              "only one may be at a time";
     case Cause::kBadStride: return concat("a stride is ", a, ", but must be at least ", problem.b);
+    case Cause::kBadBox:
+      return concat("in dimension ", a, " the tile starts at ", std::int64_t(problem.b),
+                    " and has the boundary ", std::int64_t(problem.c),
+                    ", but it needs 0 <= start <= boundary < 2^47");
+    case Cause::kBadTensor:
+      return concat("a tile has 1 to ", kMaxTileDimensions,
+                    " dimensions and elements of 1 byte or more, but this one has ", a, " and ",
+                    problem.b);
+    case Cause::kBadNumbers:
+      return concat("the flags name no type of ", problem.a, " bytes that can be reduced");
     case Cause::kBadComparison: return concat("unknown comparison ", a);
     case Cause::kBadSignalOp: return concat("unknown signal operation ", a);
     case Cause::kBadTeam: return bad_team(report);

@@ -38,6 +38,16 @@ inline void broadcast(long* words, int count, int root) {
   }
 }
 
+/// Broadcasts six words in place, as a tile of so many rows.
+static __global__ void tile_kernel(long* words, std::size_t rows) {
+  namespace core = anyshmem::detail;
+  const std::size_t strides[] = {4, 1};
+  const std::size_t start[] = {0, 0};
+  const std::size_t end[] = {rows, 6 / rows};
+  core::broadcast_tile(core::Thread{}, {"tile_broadcast"}, core::TeamHandle::kWorld,
+                       {words, words, strides, strides, start, end, 2, sizeof(long)}, 0);
+}
+
 /// The last PE differs from the others.
 inline void mismatch() {
   long* words = start();
@@ -56,6 +66,10 @@ inline void mismatch() {
   if (has("split")) rocshmem_team_split_2d(team, odd ? 1 : 2, nullptr, 0, &team, nullptr, 0, &team);
   if (has("operation") && odd) rocshmem_ctx_long_max_reduce(ctx, team, words, words, 3);
   if (has("operation") && !odd) rocshmem_ctx_long_sum_reduce(ctx, team, words, words, 3);
+  if (has("tile")) {
+    launch(tile_kernel, 1, 1, large, std::size_t{odd ? 3U : 2U});
+    await_kernels();
+  }
   if (has("pair")) {
     const std::array<std::size_t, 2> offsets{0, 8};
     const std::array<std::size_t, 2> sent{2, 2};

@@ -15,6 +15,7 @@ MISMATCHES = {
     "finalize": ("barrier", "finalize"),
     "split": ("team split into rows of 2", "team split into rows of 1"),
     "operation": ("sum reduce of 3 elements", "max reduce of 3 elements"),
+    "tile": ("broadcast of a tile of 48 bytes", "broadcast of a tile of 48 bytes"),
 }
 
 
@@ -32,6 +33,7 @@ MISMATCHES = {
     "malloc proxied +cpu",
     "finalize mixed",
     "count kernel mixed",
+    "tile mixed",
 )
 def a_mismatch_shows_both_sides(job: Job, words: str) -> None:
     job.launch(3, f"mismatch {words}", settings(words))

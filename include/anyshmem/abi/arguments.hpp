@@ -42,6 +42,8 @@ struct Strided {
   std::size_t each;  ///< The bytes of an element.
 };
 
+inline constexpr int kMaxTileDimensions = 32;
+
 enum class Quorum { kAll = 0, kAny = 1, kSome = 2 };
 enum class WaitMode { kTest = 0, kWait = 1 };
 

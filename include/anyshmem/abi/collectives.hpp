@@ -27,6 +27,9 @@ enum class Collective : std::uint8_t {
   kMakeTeam = 18,
   kRegister = 19,
   kUnregister = 20,
+  kTileBroadcast = 21,
+  kTileAllgather = 22,
+  kTileReduce = 23,
 };
 
 /// What the members must agree on. It is the header of every message of a round.
@@ -36,6 +39,8 @@ struct Signature {
   std::uint64_t size = 0;
 
   static constexpr std::uint32_t kSizeFollows = 0x80;
+  /// A tile's `size` has its bytes below this bit, and from it on a digest of its shape.
+  static constexpr unsigned kShapeShift = 48;
   [[nodiscard]] ANYSHMEM_BOTH std::uint32_t header() const {
     return std::uint32_t(kind) | detail << 8;
   }

@@ -33,6 +33,9 @@ enum class Cause : std::uint32_t {
   kUnequalPair = 22,  ///< their PE; the bytes that they send; the bytes that we expect
   kStaleGraph = 23,   ///< what is Revoked
   kBadStride = 24,    ///< stride; the elements of a block
+  kBadBox = 25,       ///< dimension; start; boundary
+  kBadTensor = 26,    ///< dimensions; the bytes of an element
+  kBadNumbers = 27,   ///< the bytes of an element
 };
 
 struct ErrorRecord {

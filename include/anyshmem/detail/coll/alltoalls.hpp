@@ -32,10 +32,8 @@ ANYSHMEM_BULKY int alltoall_strided(G group, Call call, TeamHandle handle, Strid
     const int peer = peer_at(*team, step);
     const auto* source =
         static_cast<const std::byte*>(blocks.source) + peer * part * blocks.source_stride;
-    for_each_run(group, blocks,
-                 [&](auto mover, std::size_t to, std::size_t from, std::size_t bytes) {
-                   push(mover, call, *team, peer, dest + to, source + from, bytes);
-                 });
+    move_rows<Source::kOwn>(group, Threads::of(group), call, address_in_member(*team, peer, dest),
+                            source, rows_of(blocks), Completion::kAtQuiet);
   }
   complete_phase(rounds);
   return 0;

@@ -1,7 +1,7 @@
 // Puts and gets of blocks that lie at regular distances.
 #pragma once
 
-#include <anyshmem/detail/path/choice.hpp>
+#include <anyshmem/detail/path/move_rows.hpp>
 
 namespace anyshmem::detail {
 
@@ -23,69 +23,44 @@ ANYSHMEM_INLINE std::size_t extent(const Strided& blocks, std::size_t stride) {
   return bytes_of((blocks.n_blocks - 1) * stride + blocks.block, blocks.each);
 }
 
-/// Calls move(group, offset in dest, offset in source, bytes) for each run of bytes that is
-/// contiguous on both sides. Short runs go to one thread each, and long ones to the whole group.
-template <class G, class Move>
-ANYSHMEM_INLINE void for_each_run(G group, const Strided& blocks, Move move) {
-  const std::size_t dest_step = blocks.dest_stride * blocks.each;
-  const std::size_t source_step = blocks.source_stride * blocks.each;
-  std::size_t bytes = blocks.block * blocks.each;
-  std::size_t runs = bytes == 0 ? 0 : blocks.n_blocks;
-  if (dest_step == bytes && source_step == bytes && runs > 1) {
-    bytes *= runs;
-    runs = 1;
-  }
-  if constexpr (!std::is_base_of_v<Thread, G>) {
-    ANYSHMEM_NO_UNROLL
-    for (std::size_t k = group.rank(); bytes <= kShortCopyBytes && k < runs; k += group.size()) {
-      move(Thread{}, k * dest_step, k * source_step, bytes);
-    }
-    if (bytes <= kShortCopyBytes) return;
-  }
-  ANYSHMEM_NO_UNROLL
-  for (std::size_t k = 0; k < runs; ++k) move(group, k * dest_step, k * source_step, bytes);
+/// Blocks with no gaps on either side make one row.
+ANYSHMEM_INLINE Rows rows_of(const Strided& blocks) {
+  const Rows rows{blocks.n_blocks, blocks.block * blocks.each, blocks.dest_stride * blocks.each,
+                  blocks.source_stride * blocks.each};
+  const bool is_dense = rows.dest_step == rows.bytes && rows.source_step == rows.bytes;
+  return is_dense ? Rows{1, bytes_moved(blocks), 0, 0} : rows;
 }
 
-/// Opens a strided call, and finds its symmetric side in the PE.
-template <class G>
-ANYSHMEM_INLINE PeerAddress enter_strided(G group, Call call, const Strided& blocks, bool is_put,
-                                          int pe) {
-  const void* local = is_put ? blocks.source : blocks.dest;
-  const void* remote = is_put ? blocks.dest : blocks.source;
+template <Source kSource, class G>
+ANYSHMEM_INLINE void transfer_strided(G group, Call call, const Strided& blocks, int pe) {
+  constexpr bool kPuts = kSource == Source::kOwn;
+  const void* local = kPuts ? blocks.source : blocks.dest;
+  const void* remote = kPuts ? blocks.dest : blocks.source;
   if (!enter(group, call, address_of(remote), buffer_of(group, local), blocks.dest_stride,
              blocks.source_stride, blocks.block, blocks.n_blocks, pe) ||
       !check_strides(call, blocks)) {
-    return PeerAddress::none();
+    return;
   }
   const std::size_t written = extent(blocks, blocks.dest_stride);
   const std::size_t read = extent(blocks, blocks.source_stride);
-  const PeerAddress at = locate(group, call, remote, is_put ? written : read, pe);
-  return at.valid() && check_buffer(call, local, is_put ? read : written) ? at
-                                                                          : PeerAddress::none();
+  const PeerAddress at = locate(group, call, remote, kPuts ? written : read, pe);
+  if (!at.valid() || !check_buffer(call, local, kPuts ? read : written)) return;
+  const TraceScope traced(group, call, kPuts ? Activity::kPut : Activity::kGet, bytes_moved(blocks),
+                          at.pe);
+  const Rows rows = rows_of(blocks);
+  move_and_complete<kSource>(group, call, at, rows.count, rows.bytes, [&](Completion completion) {
+    move_rows<kSource>(group, Threads::of(group), call, at, local, rows, completion);
+  });
 }
 
 template <class G>
 ANYSHMEM_INLINE void put_strided(G group, Call call, Strided blocks, int pe) {
-  const PeerAddress to = enter_strided(group, call, blocks, true, pe);
-  if (!to.valid()) return;
-  const TraceScope traced(group, call, Activity::kPut, bytes_moved(blocks), to.pe);
-  const auto* source = static_cast<const std::byte*>(blocks.source);
-  for_each_run(group, blocks, [&](auto mover, std::size_t at, std::size_t from, std::size_t bytes) {
-    move_to(mover, call, to + at, source + from, bytes, Completion::kBlocking);
-  });
-  group.sync();
+  transfer_strided<Source::kOwn>(group, call, blocks, pe);
 }
 
 template <class G>
 ANYSHMEM_INLINE void get_strided(G group, Call call, Strided blocks, int pe) {
-  const PeerAddress from = enter_strided(group, call, blocks, false, pe);
-  if (!from.valid()) return;
-  const TraceScope traced(group, call, Activity::kGet, bytes_moved(blocks), from.pe);
-  auto* dest = static_cast<std::byte*>(blocks.dest);
-  for_each_run(group, blocks, [&](auto mover, std::size_t to, std::size_t at, std::size_t bytes) {
-    move_from(mover, call, dest + to, from + at, bytes, Completion::kAtQuiet);
-  });
-  complete_moves(group, call, from);  // All the blocks share one round trip.
+  transfer_strided<Source::kPeer>(group, call, blocks, pe);
 }
 
 }  // namespace anyshmem::detail
