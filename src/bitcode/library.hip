@@ -1,7 +1,7 @@
 // The device library: one unit, compiled to bitcode for each architecture.
 #include <hip/hip_runtime.h>
 
-#include <rocshmem/names.hpp>
+#include <rocshmem/tiles.hpp>
 
 // Below here, these mark the functions that the library exports. An inline one would be dropped.
 #undef ANYSHMEM_INLINE

@@ -26,6 +26,9 @@ FAMILIES = [
     [f"{TYPES},uint64", "_wait_until,_test"],
     [f"{TYPES},uint64", "_wait_until", "_all,_any,_some", ",_vector"],
     ["short,int,long,longlong,float,double", "_sum,_min,_max,_prod", "_reduce_wg"],
+    ["ctx_tile_", "put,get", SCOPES],
+    ["tile_", "allgather,broadcast,sum_reduce,min_reduce,max_reduce", SCOPES],
+    ["tile_collective_wait"],
 ]
 NAMES = {
     "rocshmem_" + "".join(choices)
