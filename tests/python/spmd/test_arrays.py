@@ -5,7 +5,6 @@ import threading
 import anyshmem
 import numpy as np
 import pytest
-
 from support import neighbours, read, symmetric
 
 heap_on_host = pytest.mark.skipif(anyshmem.DEVICE != "cpu", reason="NumPy cannot see a GPU")

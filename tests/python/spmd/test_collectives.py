@@ -4,7 +4,6 @@ from typing import Any
 import anyshmem
 import numpy as np
 import pytest
-
 from support import read, symmetric
 
 

@@ -6,7 +6,6 @@ from typing import Any
 import anyshmem
 import numpy as np
 import pytest
-
 from support import neighbours, read, symmetric
 
 

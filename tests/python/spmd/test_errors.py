@@ -1,7 +1,6 @@
 import anyshmem
 import numpy as np
 import pytest
-
 from support import read, symmetric
 
 # A call, its exception, and what that says. `a` is 4 symmetric int64s, and `f` 4 float32s.

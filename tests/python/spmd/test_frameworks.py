@@ -5,7 +5,6 @@ from typing import Any
 
 import anyshmem
 import pytest
-
 from support import neighbours, read, symmetric
 
 needs_gpu = pytest.mark.skipif(anyshmem.DEVICE == "cpu", reason="needs a GPU")

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import anyshmem
 import pytest
-
 from support import neighbours, read, symmetric
 
 
