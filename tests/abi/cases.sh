@@ -44,8 +44,8 @@ test_a_library_with_other_headers_is_refused_and_another_patch_is_not() {
 # The digest leaves out comments and spacing.
 test_the_number_rises_with_every_change() {
   local digest
-  digest=$(cd "$SOURCE/include/anyshmem" && LC_ALL=C && cat abi/*.hpp | sed 's|//.*||' |
-    tr -d ' \n\\' | sha256sum | cut -c 1-16)
+  digest=$(cd "$SOURCE/include/anyshmem" && LC_ALL=C && cat abi/*.hpp | sed 's|//.*||; s|\\$||' |
+    tr -d ' \n' | sha256sum | cut -c 1-16)
   grep -qx "$abi $digest" "$SOURCE/tests/abi/digests.txt" ||
     fail "abi/ has changed: raise kAbiNumber, and add the new number's line to tests/abi/digests.txt." \
       "Today's line would be: $abi $digest"

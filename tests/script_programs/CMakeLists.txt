@@ -15,6 +15,7 @@ if(TARGET anyshmem_cuda)
 endif()
 
 if(TARGET anyshmem_cpu)
+  anyshmem_hip_sources(script-programs-cpu cpu ../abi/program.cpp)
   add_library(script-programs-c OBJECT ${bench}/host/shmem_rows.c ../shmem/two_builds.c)
   add_library(rocshmem-rows OBJECT ${bench}/host/on_rocshmem/rows.cpp)
   target_include_directories(rocshmem-rows PRIVATE ${bench}/host/on_rocshmem)
