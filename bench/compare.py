@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures anyshmem beside a rival library in one run, and judges the figures against their targets."""
+"""Measures anyshmem beside a rival library in one run, and judges the figures by their targets."""
 
 import argparse
 import json

@@ -35,7 +35,7 @@ typedef struct {
   int rows_printed;
 } Job;
 
-static inline double now(void) {
+static inline double now(void) {  // NOLINT(modernize-redundant-void-arg): C compiles this too.
   struct timespec time;
   clock_gettime(CLOCK_MONOTONIC, &time);
   return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;

@@ -133,7 +133,7 @@ static bool sums_right(size_t bytes, long iterations) {
   return true;
 }
 
-int main(void) {
+int main(void) {  // NOLINT(modernize-redundant-void-arg): C compiles this too.
   static const Case kCases[] = {
       {"ping_pong", 8, kMicroseconds, ping_pong, flags_counted, false},
       {"put_quiet", 8, kMicroseconds, put_and_quiet, put_arrived, false},
