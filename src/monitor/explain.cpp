@@ -121,7 +121,9 @@ std::string collective(const JobView& job, std::uint32_t header, std::uint64_t s
     case Collective::kSync: return "sync";
     case Collective::kBarrier: return "barrier";
     case Collective::kBroadcast: return concat("broadcast of ", size, " bytes from root ", detail);
-    case Collective::kAlltoall: return concat("alltoall of ", size, " bytes a pair");
+    case Collective::kAlltoall:
+      return concat("alltoall of ", size, " bytes a pair",
+                    detail == 0 ? "" : " from outside the heap");
     case Collective::kAlltoalls: return concat("alltoalls of ", size, " bytes a pair");
     case Collective::kAlltoallv: return concat("alltoallv of ", size, "-byte elements");
     case Collective::kFcollect: return concat("fcollect of ", size, " bytes a PE");

@@ -61,6 +61,8 @@ void JobMemory::publish(std::byte* window, const std::vector<std::int64_t>& mapp
     peer_offsets_.push_back(paths[pe] == Path::kDirect && !chaos_ ? mapped[pe] : kUnmapped);
   }
   host_.window = window;
+  host_.heap_begin = pinned_->allocations.heap.begin;
+  host_.heap_bytes = pinned_->allocations.heap.end - host_.heap_begin;
   host_.peer_offsets = peer_offsets_.data();
   host_.mapped = host_.peer_offsets + host_.n_pes;
   host_.atomic_offsets = host_.mapped + host_.n_pes;

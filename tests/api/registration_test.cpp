@@ -99,6 +99,32 @@ TEST(Buffers, AreRefusedOnlyIfTheyOverlapOrAreUnknown) {
   rocshmem_buffer_unregister_all();
 }
 
+struct Exchange {
+  int* dest;
+  const int* source;
+  int count;
+  __device__ void operator()(Verifier /*verify*/) const {
+    rocshmem_ctx_int_alltoall_wg(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, dest, source, count);
+  }
+};
+
+TEST(Buffers, CanBeTheSourceOfAnAlltoall) {
+  for (const int count : {3, 5000}) {
+    std::vector<int> sent;
+    std::vector<int> expected;
+    for (int i = 0; i < count * pes(); ++i) {
+      sent.push_back(i * pes() + me());
+      expected.push_back((me() * count + i % count) * pes() + i / count);
+    }
+    const Array<int> source(sent, Memory::kDevice);
+    const Array<int> dest(sent.size());
+    ASSERT_EQ(rocshmem_buffer_register(source.at(), sent.size() * sizeof(int)), 0);
+    run_in_kernel(Exchange{dest.at(), source.at(), count}, 1, 64);
+    EXPECT_EQ(dest.read(), expected);
+    EXPECT_EQ(rocshmem_buffer_unregister(source.at()), 0);
+  }
+}
+
 TEST(Buffers, AHeapThatCannotTakeThemSaysWhy) {
   const char* obstacle = obstacle_to_registration();
   if (obstacle == nullptr) GTEST_SKIP() << "this heap can";

@@ -27,6 +27,8 @@ struct Job {
   bool hands_over;
   bool strict;  ///< Whether to make the checks that rocSHMEM does not.
   std::byte* window;
+  std::uint64_t heap_begin;  ///< As in Allocations, which a GPU would have to read over its link.
+  std::uint64_t heap_bytes;
   const std::int64_t* peer_offsets;  ///< To each PE, as puts and gets should go.
   const std::int64_t* mapped;        ///< The same, but never diverted by chaos mode.
   /// As `peer_offsets`, but kUnmapped also where the owner of a heap must perform its atomics.

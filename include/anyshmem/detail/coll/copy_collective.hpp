@@ -133,6 +133,13 @@ ANYSHMEM_OUTLINE void copy_over_links(Rounds<G>& rounds, CopyCollective args) {
   });
 }
 
+/// Whether this is an alltoall from memory that no peer can load, which rocSHMEM allows. It then
+/// moves by stores even within one GPU, so the members must agree on that.
+ANYSHMEM_INLINE bool has_local_source(const Team& team, const CopyCollective& args) {
+  return args.kind == Collective::kAlltoall &&
+         address_of(args.source) - team.job->heap_begin >= team.job->heap_bytes;
+}
+
 /// All but the small ones within a node.
 template <class G>
 ANYSHMEM_OUTLINE void copy_in_phases(Rounds<G> rounds, CopyCollective args) {
@@ -145,7 +152,7 @@ ANYSHMEM_OUTLINE void copy_in_phases(Rounds<G> rounds, CopyCollective args) {
     return;
   }
   sync(rounds);
-  if (team.shares_gpu) {
+  if (team.shares_gpu && !has_local_source(team, args)) {
     pull_all(group, rounds.call, team, args);
     complete_phase(rounds);
   } else {
@@ -153,12 +160,14 @@ ANYSHMEM_OUTLINE void copy_in_phases(Rounds<G> rounds, CopyCollective args) {
   }
 }
 
-ANYSHMEM_INLINE bool check_copy_collective(Call call, const Team& team,
-                                           const CopyCollective& args) {
+ANYSHMEM_INLINE bool check_copy_collective(Call call, const Team& team, const CopyCollective& args,
+                                           bool takes_local_source = false) {
+  const bool is_local = kChecked && takes_local_source && has_local_source(team, args);
   return require(
              call, args.root >= 0 && args.root < team.size,
              {Cause::kBadRoot, std::uint64_t(std::int64_t{args.root}), std::uint64_t(team.size)}) &&
-         check_heap(call, args.source, args.source_bytes(team.size)) &&
+         (is_local ? check_not_null(call, args.source, args.bytes)
+                   : check_heap(call, args.source, args.source_bytes(team.size))) &&
          check_heap(call, args.dest, args.dest_bytes(team.size)) &&
          ((args.dest == args.source && (args.is_broadcast() || team.size == 1)) ||
           check_apart(call, args.dest, args.dest_bytes(team.size), args.source,
@@ -183,10 +192,15 @@ template <class G>
 ANYSHMEM_BULKY int copy_collective(G group, Call call, TeamHandle handle, CopyCollective args) {
   Team* team = enter_team(group, call, handle, address_of(args.dest), address_of(args.source),
                           args.bytes, args.root);
-  if (team == nullptr || !check_copy_collective(call, *team, args)) return 1;
+  if (team == nullptr ||
+      !check_copy_collective(call, *team, args, GroupAccess<G>::reaches_heap())) {
+    return 1;
+  }
   const TraceScope traced(group, call, Activity::kCollective, args.source_bytes(team->size),
                           args.is_broadcast() ? team->members()[args.root].record.pe : kNoPeer);
-  CollectiveGuard<G> rounds(group, call, *team, args.signature());
+  Signature signature = args.signature();
+  if (args.bytes > small_words(*team) * 4 && has_local_source(*team, args)) signature.detail = 1;
+  CollectiveGuard<G> rounds(group, call, *team, signature);
   if (rounds.one_node && args.bytes <= small_words(*team) * 4) {
     with_reachable(rounds, args.dest,
                    args.writes_dest(team->rank) ? args.dest_bytes(rounds.size) : 0, args.source,
