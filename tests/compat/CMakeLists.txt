@@ -7,14 +7,15 @@ foreach(device cpu cuda)
   # CUDA 13 deprecates the vectors of 32 bytes.
   target_compile_definitions(compat_names-${device} PRIVATE __NV_NO_VECTOR_DEPRECATION_DIAG)
 
-  foreach(name values small_floats)
+  set(tests compat.abort.${device})
+  foreach(name values small_floats managed_malloc)
     anyshmem_add_program(compat_${name} ${device} ${name}.hip)
     add_test(NAME compat.${name}.${device} COMMAND compat_${name}-${device})
+    list(APPEND tests compat.${name}.${device})
   endforeach()
   add_test(NAME compat.abort.${device}
            COMMAND sh -c "ulimit -c 0; \"$0\" abort; test $? = 134"
                    $<TARGET_FILE:compat_values-${device}>)
-  set(tests compat.values.${device} compat.small_floats.${device} compat.abort.${device})
   set_tests_properties(${tests} PROPERTIES TIMEOUT 60)
   if(device STREQUAL "cuda")
     set_tests_properties(${tests} PROPERTIES LABELS gpu)

@@ -40,6 +40,8 @@ test_numbers_the_pes_of_one_job() {
 test_sets_the_local_rank_that_rocshmem_programs_read() {
   OMPI_COMM_WORLD_LOCAL_RANK=7 succeeds pes 2 'echo $OMPI_COMM_WORLD_LOCAL_RANK'
   expect_lines 0 1
+  FAKE_GPUS=2 succeeds anyshmem-run --no-mps -n 3 sh -c 'echo $ANYSHMEM_PE $OMPI_COMM_WORLD_LOCAL_RANK'
+  expect_lines "0 0" "1 1" "2 0"
 }
 
 test_reads_options_as_people_type_them() {

@@ -105,11 +105,12 @@ void Plan::export_share() const {
 }
 
 void export_place(int pe, int gpus) {
-  if (gpus != 0) set_variable("ANYSHMEM_GPU", concat(pe % gpus));
+  const std::string place = concat(gpus == 0 ? pe : pe % gpus);
+  if (gpus != 0) set_variable("ANYSHMEM_GPU", place);
   // rocSHMEM's examples pass this to hipSetDevice. Open MPI's own mpirun has set it already, and
   // may have been told of several machines.
   if (detail::detect_launch().kind != detail::Launcher::kOpenMpi) {
-    set_variable("OMPI_COMM_WORLD_LOCAL_RANK", concat(pe));
+    set_variable("OMPI_COMM_WORLD_LOCAL_RANK", place);
   }
 }
 

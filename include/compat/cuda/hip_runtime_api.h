@@ -7,6 +7,7 @@
 #include <initializer_list>
 #include <type_traits>
 
+#include "allocation.h"
 #include "copies.h"
 #include "driver.h"
 #include "names.h"
@@ -24,10 +25,6 @@ using hipDevice_t = int;
 inline constexpr auto hipDeviceAttributeWallClockRate = static_cast<cudaDeviceAttr>(0);
 inline constexpr auto hipDeviceAttributeFineGrainSupport = cudaDevAttrReserved92;
 inline constexpr auto hipDeviceAttributeHdpMemFlushCntl = cudaDevAttrReserved93;
-
-inline constexpr unsigned hipDeviceMallocDefault = 0;
-inline constexpr unsigned hipDeviceMallocFinegrained = 1;
-inline constexpr unsigned hipDeviceMallocUncached = 3;
 
 /// CUDA's properties, and those of HIP's that CUDA lacks.
 struct hipDeviceProp_t : cudaDeviceProp {
@@ -121,21 +118,6 @@ static inline hipError_t hipMemPrefetchAsync(const void* pointer, std::size_t by
 #else
   return cudaMemPrefetchAsync(pointer, bytes, device, stream);
 #endif
-}
-
-template <class T>
-hipError_t hipHostMalloc(T** pointer, std::size_t bytes, unsigned flags = hipHostMallocDefault) {
-  return cudaHostAlloc(reinterpret_cast<void**>(pointer), bytes, flags);
-}
-
-template <class T>
-hipError_t hipHostAlloc(T** pointer, std::size_t bytes, unsigned flags = hipHostAllocDefault) {
-  return hipHostMalloc(pointer, bytes, flags);
-}
-
-/// An NVIDIA GPU has one kind of memory, whose coherence depends on the scope of each access.
-inline hipError_t hipExtMallocWithFlags(void** pointer, std::size_t bytes, unsigned /*flags*/) {
-  return cudaMalloc(pointer, bytes);
 }
 
 #ifdef __CUDACC__

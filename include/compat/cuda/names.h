@@ -110,7 +110,6 @@
 #define hipDeviceAttributePciDeviceId cudaDevAttrPciDeviceId
 
 // Memory
-#define hipMalloc cudaMalloc
 #define hipMallocManaged cudaMallocManaged
 #define hipMallocAsync cudaMallocAsync
 #define hipMallocPitch cudaMallocPitch

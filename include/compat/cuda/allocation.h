@@ -1,0 +1,37 @@
+// HIP's allocations, on CUDA.
+#pragma once
+
+#include <cstddef>
+
+#include "names.h"
+
+// The host can dereference the memory of AMD's GPUs, and programs count on that. Of CUDA's memory,
+// only the managed kind allows it.
+#ifdef ANYSHMEM_MANAGED_MALLOC
+template <class T>
+hipError_t hipMalloc(T** pointer, std::size_t bytes) {
+  return bytes == 0 ? cudaMalloc(pointer, 0) : cudaMallocManaged(pointer, bytes);
+}
+#else
+#define hipMalloc cudaMalloc
+#endif
+
+inline constexpr unsigned hipDeviceMallocDefault = 0;
+inline constexpr unsigned hipDeviceMallocFinegrained = 1;
+inline constexpr unsigned hipDeviceMallocUncached = 3;
+
+/// An NVIDIA GPU has one kind of memory, whose coherence depends on the scope of each access.
+static inline hipError_t hipExtMallocWithFlags(void** pointer, std::size_t bytes,
+                                               unsigned /*flags*/) {
+  return hipMalloc(pointer, bytes);
+}
+
+template <class T>
+hipError_t hipHostMalloc(T** pointer, std::size_t bytes, unsigned flags = hipHostMallocDefault) {
+  return cudaHostAlloc(reinterpret_cast<void**>(pointer), bytes, flags);
+}
+
+template <class T>
+hipError_t hipHostAlloc(T** pointer, std::size_t bytes, unsigned flags = hipHostAllocDefault) {
+  return hipHostMalloc(pointer, bytes, flags);
+}
