@@ -253,6 +253,7 @@ void errors() {
                        hipErrorStreamCaptureIsolation,
                        hipErrorStreamCaptureImplicit,
                        hipErrorCapturedEvent,
+                       hipErrorNoBinaryForGpu,
                        hipErrorUnknown,
                        hipErrorMemoryAllocation,
                        hipErrorInvalidResourceHandle});
@@ -430,9 +431,15 @@ void virtual_memory(hipMemGenericAllocationHandle_t handle, hipMemAllocationProp
 }
 
 void other_processes(hipIpcMemHandle_t handle, void* at) {
-  use(hipModule_t{}, hipFunction_t{}, handle.reserved[HIP_IPC_HANDLE_SIZE - 1]);
+  use(handle.reserved[HIP_IPC_HANDLE_SIZE - 1]);
   use(hipIpcGetMemHandle(&handle, at),
       hipIpcOpenMemHandle(&at, handle, hipIpcMemLazyEnablePeerAccess), hipIpcCloseMemHandle(at));
+}
+
+void modules(hipModule_t module, hipFunction_t function, hipDeviceptr_t at, std::size_t bytes) {
+  use(hipModuleLoad(&module, ""), hipModuleLoadData(&module, ""), hipModuleUnload(module),
+      hipModuleGetFunction(&function, module, ""), hipModuleGetGlobal(&at, &bytes, module, ""),
+      hipModuleLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr));
 }
 
 int main() {}

@@ -212,6 +212,15 @@ TEST_F(Runtime, CopiesRowsWithAPitch) {
   EXPECT_STREQ(dest, "xb.xd.");
 }
 
+TEST_F(Runtime, ACodeObjectIsRefusedAsOneForAnotherGpu) {
+  hipModule_t module = nullptr;
+  hipFunction_t function = nullptr;
+  EXPECT_EQ(hipModuleLoadData(&module, "\177ELF"), hipErrorNoBinaryForGpu);
+  EXPECT_EQ(hipGetLastError(), hipErrorNoBinaryForGpu);
+  EXPECT_EQ(hipModuleGetFunction(&function, module, "kernel"), hipErrorInvalidHandle);
+  EXPECT_EQ(hipGetLastError(), hipErrorInvalidHandle);
+}
+
 inline __constant__ int constants[3];
 inline __device__ int* device_pointer;
 

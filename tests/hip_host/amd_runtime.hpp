@@ -13,18 +13,18 @@ hipError_t hipDeviceGetP2PAttribute(int* value, hipDeviceP2PAttr attribute, int 
 hipError_t hipExtGetLinkTypeAndHopCount(int device, int peer, std::uint32_t* type,
                                         std::uint32_t* hops);
 
-/// The emulator has no modules, so a test passes the address of a State in place of one.
-inline hipError_t hipModuleGetGlobal(hipDeviceptr_t* address, std::size_t* /*bytes*/,
-                                     hipModule_t module, const char* /*name*/) {
-  *address = module;
-  return hipSuccess;
-}
-
 namespace anyshmem::test::amd {
 
 /// HIP refuses some calls during any thread's capture, unless the caller's mode is relaxed. This
 /// refuses them as though there always were one.
 bool is_capture_safe();
+
+/// The emulator has no modules, so a test passes the address of a State in place of one.
+inline hipError_t get_global(hipDeviceptr_t* address, std::size_t* /*bytes*/, hipModule_t module,
+                             const char* /*name*/) {
+  *address = module;
+  return hipSuccess;
+}
 
 hipError_t get_device(int* device);
 hipError_t set_device(int device);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "detail/launch.hpp"
+#include "detail/modules.hpp"
 #include "detail/qualifiers.hpp"
 #include "detail/runtime_calls.hpp"
 #include "detail/shared_memory.hpp"

@@ -19,6 +19,7 @@
 #define hipIpcCloseMemHandle anyshmem::test::amd::close_ipc_handle
 #define hipHostGetDevicePointer anyshmem::test::amd::get_device_pointer
 #define hipPointerGetAttributes anyshmem::test::amd::get_pointer_attributes
+#define hipModuleGetGlobal anyshmem::test::amd::get_global
 #define hipMemcpyAsync anyshmem::test::amd::copy
 
 #define ANYSHMEM_UNSAFE(call) \

@@ -16,6 +16,7 @@
   X(hipErrorInvalidDeviceFunction, 98, "invalid device function")                          \
   X(hipErrorNoDevice, 100, "no device")                                                    \
   X(hipErrorInvalidDevice, 101, "invalid device ordinal")                                  \
+  X(hipErrorNoBinaryForGpu, 209, "the cpu device cannot load a code object")               \
   X(hipErrorInvalidHandle, 400, "invalid resource handle")                                 \
   X(hipErrorIllegalState, 401, "the resource is not in a state for this call")             \
   X(hipErrorNotFound, 500, "not found")                                                    \

@@ -6,10 +6,6 @@
 #include "../../common/virtual_memory_types.h"
 #include "runtime_types.hpp"
 
-/// The cpu device loads no modules, but interfaces name these types.
-using hipModule_t = struct ihipModule_t*;
-using hipFunction_t = struct ihipModuleSymbol_t*;
-
 #define HIP_IPC_HANDLE_SIZE 64
 struct hipIpcMemHandle_t {
   char reserved[HIP_IPC_HANDLE_SIZE];

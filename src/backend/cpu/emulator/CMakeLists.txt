@@ -11,7 +11,7 @@ endif()
 add_library(anyshmem_emulator OBJECT
   barriers.cpp configuration.cpp failure.cpp fiber.cpp gpus.cpp grid.cpp kernel_calls.cpp queue.cpp
   streams.cpp work_group.cpp hip_copies.cpp hip_device.cpp hip_launch.cpp hip_memory.cpp
-  hip_ipc.cpp hip_peers.cpp hip_streams.cpp hip_virtual_memory.cpp)
+  hip_ipc.cpp hip_modules.cpp hip_peers.cpp hip_streams.cpp hip_virtual_memory.cpp)
 target_include_directories(anyshmem_emulator SYSTEM PRIVATE ${ANYSHMEM_BOOST_INCLUDE_DIR})
 target_link_libraries(anyshmem_emulator PUBLIC anyshmem_internal PRIVATE ${ANYSHMEM_BOOST_CONTEXT})
 set_target_properties(anyshmem_emulator PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
