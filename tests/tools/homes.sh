@@ -35,6 +35,10 @@ rocshmem_team_t team = nullptr;
 void* opaque(rocshmem_ctx_t ctx) { return ctx.ctx_opaque; }
 std::string text = std::to_string(std::clamp(std::complex<float>().real(), 0.F, 1.F));
 std::ostringstream stream;
+#ifdef HAVE_DEVICE_MALLOC_UNCACHED
+constexpr unsigned uncached = hipDeviceMallocUncached;
+#endif
+static_assert(uncached == 3);
 const char* built[] = {ROCSHMEM_INSTALL_PREFIX, ROCSHMEM_OFFLOAD_TARGETS, ROCSHMEM_BUILD_TYPE};
 END
   } >a.cpp

@@ -1,8 +1,6 @@
 // The families of calls on a stream. Each function is one line that forwards to the library.
 #pragma once
 
-#include <hip/hip_runtime.h>
-
 #include <anyshmem/detail/typed/collectives.hpp>
 
 // What stream 0 means is chosen for each file that is compiled, so these calls are static.
