@@ -93,7 +93,7 @@ test_home_of_rocshmem_serves_a_plain_compiler() {
     case $device in
       cpu) compile=(c++ -std=c++17 -DNO_CHEVRONS ring.cpp -l:librocshmem.a) ;;
       cuda) compile=("$NVCC" -x cu ring.cpp -lrocshmem) ;;
-      hip) compile=("$HIPCC" -std=c++17 -O1 -fgpu-rdc --offload-arch=gfx90a ring.cpp -lrocshmem) ;;
+      hip) compile=("$HIPCC" -O1 -fgpu-rdc --offload-arch=gfx90a -x hip ring.cpp -lrocshmem) ;;
     esac
     compiles "${compile[@]}" -I"$home/include" -L"$home/lib" -Xlinker -rpath="$home/lib" -o ring
     [[ $device == hip ]] || passes_ring_if_present "$device" ./ring
