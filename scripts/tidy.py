@@ -21,6 +21,8 @@ LAUNCH = re.compile(r"(?<!operator)<<<[^;\"]*?>>>(?=\s*\()")
 INCLUDES = [f"-I{ROOT / name}" for name in ("include", "include/compat", "src")]
 # It includes the headers of PyTorch's CUDA build, which the project's own build does without.
 NEEDS_TORCH = ROOT / "examples/python/torch_extension/operator.cpp"
+# It includes CUDA's own headers, so only a pass for that device can read it.
+NEEDS_CUDA = ROOT / "examples/python/torch_extension/kernel.cu"
 # The device library has headers of its own in place of the vendors'.
 BITCODE = ROOT / "src/bitcode/library.hip"
 
@@ -29,6 +31,7 @@ HIP_EXTRAS = [f"-includehip/hip_{name}.h" for name in ("bfloat16", "cooperative_
 # The source, device, architecture and flags. Between them they take the headers' branches.
 DEVICE_PASSES: tuple[tuple[str, str, str, list[str]], ...] = (
     ("tests/isa/probes.hip", "cuda", "sm_90", DIAGNOSTICS + HIP_EXTRAS),
+    (str(NEEDS_CUDA.relative_to(ROOT)), "cuda", "sm_90", []),
     ("tests/isa/probes.hip", "hip", "gfx90a", []),
     ("tests/isa/heavy.hip", "hip", "gfx942", DIAGNOSTICS),
     ("tests/isa/heavy.hip", "hip", "gfx1100", ["-DANYSHMEM_DETAIL_UNWATCHED"]),
@@ -74,6 +77,8 @@ def host_passes(build: Path, sources: list[Path]) -> tuple[Passes, list[str]]:
     chosen = {}
     missed = []
     for source in sources:
+        if source == NEEDS_CUDA:
+            continue
         unit = unit_of.get(source, source)
         if unit in units:
             flags = units[unit]

@@ -198,6 +198,14 @@ void check_stream_values() {
   OK(hipStreamDestroy(waiting));
 }
 
+void check_freeing_of_host_memory() {
+  int* pinned = nullptr;
+  OK(hipHostMalloc(&pinned, sizeof(int)));
+  OK(hipFree(pinned));
+  OK(hipFree(nullptr));
+  OK(hipGetLastError());
+}
+
 void check_queries() {
   int value = 0;
   int* flush_register = &value;
@@ -248,5 +256,6 @@ int main(int count, char** /*arguments*/) {
   arithmetic<<<1, 1>>>(nullptr);
   finish_kernels();
   check_stream_values();
+  check_freeing_of_host_memory();
   check_queries();
 }

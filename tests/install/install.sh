@@ -144,11 +144,15 @@ test_device_functions_across_files_with_cmake() {
 test_cuda_device_functions_across_files_with_nvcc() {
   install_and_move
   ask_pkg_config --cflags --libs anyshmem-cuda
-  succeeds "$NVCC" -dc -x cu across_files/pass_on.hip -I"$prefix/include"
-  succeeds "$NVCC" -dc -x cu across_files/main.hip "${flags[@]}" --dryrun
+  local rdc
+  read -ra rdc < <(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --variable=rdc_flags anyshmem-cuda)
+  # nvcc's default GPU cannot hold the kernel's launch bounds, so its link would not check them.
+  rdc+=(-gencode 'arch=compute_80,code=[sm_80,sm_90,compute_80]')
+  succeeds "$NVCC" -c -x cu across_files/pass_on.hip "${rdc[@]}" -I"$prefix/include"
+  succeeds "$NVCC" -c -x cu across_files/main.hip "${rdc[@]}" "${flags[@]}" --dryrun
   expect_output "ptxas .*--maxntid=1024"
-  succeeds "$NVCC" -dc -x cu across_files/main.hip "${flags[@]}"
-  succeeds "$NVCC" main.o pass_on.o "${flags[@]}" -o ring
+  succeeds "$NVCC" -c -x cu across_files/main.hip "${rdc[@]}" "${flags[@]}"
+  succeeds "$NVCC" main.o pass_on.o "${rdc[@]}" "${flags[@]}" -o ring
   passes_ring_if_present cuda ./ring
 }
 

@@ -35,3 +35,12 @@ template <class T>
 hipError_t hipHostAlloc(T** pointer, std::size_t bytes, unsigned flags = hipHostAllocDefault) {
   return hipHostMalloc(pointer, bytes, flags);
 }
+
+/// AMD's also frees what hipHostMalloc returned.
+inline hipError_t hipFree(void* pointer) {
+  cudaPointerAttributes attributes{};
+  const bool is_host = pointer != nullptr &&
+                       cudaPointerGetAttributes(&attributes, pointer) == cudaSuccess &&
+                       attributes.type == cudaMemoryTypeHost;
+  return is_host ? cudaFreeHost(pointer) : cudaFree(pointer);
+}

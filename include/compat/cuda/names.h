@@ -113,7 +113,6 @@
 #define hipMallocManaged cudaMallocManaged
 #define hipMallocAsync cudaMallocAsync
 #define hipMallocPitch cudaMallocPitch
-#define hipFree cudaFree
 #define hipFreeAsync cudaFreeAsync
 #define hipFreeHost cudaFreeHost
 #define hipMallocHost cudaMallocHost
