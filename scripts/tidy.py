@@ -133,6 +133,8 @@ def hide_launches(folder: Path) -> Path:
     names = subprocess.run(listing, cwd=ROOT, stdout=subprocess.PIPE, text=True).stdout
     roots = []
     for index, name in enumerate(names.splitlines()):
+        if ROOT / name == NEEDS_CUDA:
+            continue
         copy = folder / str(index)
         copy.write_text(
             LAUNCH.sub(lambda launch: re.sub(r"[^\n\\]", " ", launch[0]), (ROOT / name).read_text())
