@@ -31,7 +31,7 @@ HIP_EXTRAS = [f"-includehip/hip_{name}.h" for name in ("bfloat16", "cooperative_
 # The source, device, architecture and flags. Between them they take the headers' branches.
 DEVICE_PASSES: tuple[tuple[str, str, str, list[str]], ...] = (
     ("tests/isa/probes.hip", "cuda", "sm_90", DIAGNOSTICS + HIP_EXTRAS),
-    (str(NEEDS_CUDA.relative_to(ROOT)), "cuda", "sm_90", []),
+    (str(NEEDS_CUDA.relative_to(ROOT)), "cuda", "sm_90", ["-Xclang", "-target-sdk-version=12.5"]),
     ("tests/isa/probes.hip", "hip", "gfx90a", []),
     ("tests/isa/heavy.hip", "hip", "gfx942", DIAGNOSTICS),
     ("tests/isa/heavy.hip", "hip", "gfx1100", ["-DANYSHMEM_DETAIL_UNWATCHED"]),

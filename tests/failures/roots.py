@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import time
 
 from cases import case, settings, start_late
 from jobs import OWN_FAILURE, Job, require
@@ -78,6 +79,7 @@ def a_stopped_pe_is_named_and_the_job_ends(job: Job, words: str) -> None:
 @case("misuse kernel wait", "misuse host barrier proxied +cpu")
 def a_failure_is_the_root_of_the_waits_that_it_ends(job: Job, words: str) -> None:
     start_late(job, words)
+    time.sleep(float(job.seconds(1)))  # A PE says that it is ready before it begins to wait.
     job.cue()
     job.ends_with(OWN_FAILURE, within=20)
     job.says("^anyshmem: PE [01]: rocshmem_.*: still waiting", times=2)
