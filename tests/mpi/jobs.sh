@@ -82,6 +82,9 @@ test_mpi_may_end_first_only_if_no_proxy_needs_it() {
   succeeds job 2 "$beside" before_finalize
   fails proxied job 2 "$beside" before_finalize
   expect_output "anyshmem: PE .: MPI_Finalize: MPI is finalized while the job's proxy still needs"
+  succeeds job 2 "$beside" from_mpi_finalize
+  # MPICH turns its locks off before it calls back, even while the proxy holds one.
+  [[ $MPI != mpich ]] || return 0
   succeeds proxied job 2 "$beside" from_mpi_finalize
   expect_paths 1 dp pd
 }
