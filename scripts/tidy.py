@@ -31,7 +31,7 @@ HIP_EXTRAS = [f"-includehip/hip_{name}.h" for name in ("bfloat16", "cooperative_
 # The source, device, architecture and flags. Between them they take the headers' branches.
 DEVICE_PASSES: tuple[tuple[str, str, str, list[str]], ...] = (
     ("tests/isa/probes.hip", "cuda", "sm_90", DIAGNOSTICS + HIP_EXTRAS),
-    (str(NEEDS_CUDA.relative_to(ROOT)), "cuda", "sm_90", ["-Xclang", "-target-sdk-version=12.5"]),
+    (str(NEEDS_CUDA.relative_to(ROOT)), "cuda", "sm_90", []),
     ("tests/isa/probes.hip", "hip", "gfx90a", []),
     ("tests/isa/heavy.hip", "hip", "gfx942", DIAGNOSTICS),
     ("tests/isa/heavy.hip", "hip", "gfx1100", ["-DANYSHMEM_DETAIL_UNWATCHED"]),
@@ -113,6 +113,8 @@ def device_passes(cache: dict[str, str], sources: list[Path]) -> tuple[Passes, l
             toolkit = Path(cache["ANYSHMEM_cuda_COMPILER"]).resolve().parents[1]
             flags += [f"--cuda-path={toolkit}", f"-I{ROOT / 'include/compat'}"]
             flags += [f"-isystem{toolkit / 'include/cccl'}"]
+            # For a toolkit that it does not know, clang would launch kernels as CUDA 9 did.
+            flags += ["-Xclang", "-target-sdk-version=12.5"]
         else:
             rocm = Path(cache["ANYSHMEM_HIP_HEADERS"]).parent
             flags += [f"--rocm-path={rocm}"]
@@ -133,8 +135,6 @@ def hide_launches(folder: Path) -> Path:
     names = subprocess.run(listing, cwd=ROOT, stdout=subprocess.PIPE, text=True).stdout
     roots = []
     for index, name in enumerate(names.splitlines()):
-        if ROOT / name == NEEDS_CUDA:
-            continue
         copy = folder / str(index)
         copy.write_text(
             LAUNCH.sub(lambda launch: re.sub(r"[^\n\\]", " ", launch[0]), (ROOT / name).read_text())
@@ -156,10 +156,11 @@ def main(build: str, *sources: str) -> int:
 
     with tempfile.TemporaryDirectory() as folder:
         tidy = [f"clang-tidy-{VERSION}", "--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
-        tidy.append(f"--vfsoverlay={hide_launches(Path(folder))}")
+        without_launches = [f"--vfsoverlay={hide_launches(Path(folder))}"]
 
         def is_clean(unit: Path, flags: list[str]) -> bool:
-            command = [*tidy, str(unit), "--", "-w", *flags]
+            overlay = [] if (unit, flags) in on_device else without_launches
+            command = [*tidy, *overlay, str(unit), "--", "-w", *flags]
             result = subprocess.run(command, capture_output=True, text=True)
             if result.returncode != 0:
                 print(result.stdout or result.stderr, end="", flush=True)

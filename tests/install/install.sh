@@ -143,11 +143,10 @@ test_device_functions_across_files_with_cmake() {
 
 test_cuda_device_functions_across_files_with_nvcc() {
   install_and_move
-  ask_pkg_config --cflags --libs anyshmem-cuda
-  local rdc
-  read -ra rdc < <(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --variable=rdc_flags anyshmem-cuda)
+  ask_pkg_config --variable=rdc_flags anyshmem-cuda
   # nvcc's default GPU cannot hold the kernel's launch bounds, so its link would not check them.
-  rdc+=(-gencode 'arch=compute_80,code=[sm_80,sm_90,compute_80]')
+  local rdc=("${flags[@]}" -gencode 'arch=compute_80,code=[sm_80,sm_90,compute_80]')
+  ask_pkg_config --cflags --libs anyshmem-cuda
   succeeds "$NVCC" -c -x cu across_files/pass_on.hip "${rdc[@]}" -I"$prefix/include"
   succeeds "$NVCC" -c -x cu across_files/main.hip "${rdc[@]}" "${flags[@]}" --dryrun
   expect_output "ptxas .*--maxntid=1024"
