@@ -41,12 +41,18 @@ enum { ANYSHMEM_I8 = 0x008, ANYSHMEM_I16 = 0x010, ANYSHMEM_I32 = 0x020, ANYSHMEM
 /// The operations of signals, atomics and reductions. Each call says which ones it takes.
 enum { ANYSHMEM_SET = 0, ANYSHMEM_ADD = 1, ANYSHMEM_AND = 2, ANYSHMEM_OR = 3, ANYSHMEM_XOR = 4,
        ANYSHMEM_FETCH = 5, ANYSHMEM_COMPARE_SWAP = 6, ANYSHMEM_MAX = 7, ANYSHMEM_MIN = 8,
-       ANYSHMEM_MULTIPLY = 9 };
+       ANYSHMEM_MULTIPLY = 9, ANYSHMEM_AVERAGE = 10 };
 enum { ANYSHMEM_EQ = 0, ANYSHMEM_NE = 1, ANYSHMEM_GT = 2, ANYSHMEM_GE = 3, ANYSHMEM_LT = 4,
        ANYSHMEM_LE = 5 };
 // clang-format on
 enum { ANYSHMEM_ONE = 0, ANYSHMEM_ALL = 1, ANYSHMEM_ANY = 2, ANYSHMEM_SOME = 3 };
-enum { ANYSHMEM_BROADCAST = 0, ANYSHMEM_FCOLLECT = 1, ANYSHMEM_ALLTOALL = 2 };
+enum {
+  ANYSHMEM_BROADCAST = 0,
+  ANYSHMEM_FCOLLECT = 1,
+  ANYSHMEM_ALLTOALL = 2,
+  ANYSHMEM_REDUCE = 3,
+  ANYSHMEM_REDUCE_SCATTER = 4
+};
 
 /// Why the job has failed, or else why this thread's latest failed call did, or else null. The text
 /// lasts until the thread's next failure or query. Clearing forgets a call's failure, not a job's.
@@ -154,6 +160,11 @@ int anyshmem_translate_pe(const char* call, anyshmem_team from, int rank, anyshm
 /// The rest are collective, and their arrays symmetric. A split gives NO_TEAM to non-members.
 int anyshmem_split_team(const char* call, anyshmem_team parent, int start, int stride, int size,
                         anyshmem_team* team);
+/// Makes a team of `pes`, in that order, which only they call. `allgather` must put the `bytes` at
+/// each member's `ours` into every member's `all`, in that order, or return false.
+int anyshmem_join_team(const char* call, const int* pes, size_t count,
+                       bool (*allgather)(void* context, const void* ours, void* all, size_t bytes),
+                       void* context, anyshmem_team* team);
 int anyshmem_destroy_team(const char* call, anyshmem_team team);
 /// Completes this PE's earlier operations, and waits for the team.
 int anyshmem_barrier(const char* call, anyshmem_team team, anyshmem_stream stream);
@@ -169,6 +180,57 @@ int anyshmem_alltoallv(const char* call, anyshmem_team team, void* dest, const s
 /// `dest` has `count` elements. If it `scatters`, member i gets part i of the combined sources.
 int anyshmem_reduce(const char* call, anyshmem_team team, int op, int dtype, bool scatters,
                     void* dest, const void* source, size_t count, anyshmem_stream stream);
+
+/// Gives a team its channels, and waits for its members' hosts. The calls below do that themselves
+/// when they first need to. From then on they use at most so many `multiprocessors`, and fail after
+/// waiting for `timeout_s`. For either, 0 leaves the choice to the library and its settings.
+int anyshmem_prepare_team(const char* call, anyshmem_team team, int multiprocessors,
+                          double timeout_s);
+
+/// A collective on any memory that kernels can reach.
+typedef struct {
+  int kind;   ///< BROADCAST to REDUCE_SCATTER.
+  int dtype;  ///< A reduction takes those above, and the others any that has whole bytes.
+  void* dest;
+  const void* source;
+  size_t count;  ///< The elements of each member's part, or of a broadcast's or reduce's `dest`.
+  int op;        ///< ADD, AVERAGE, MAX, MIN or MULTIPLY, and on integers AND, OR or XOR.
+  int root;
+} anyshmem_collective_args;
+
+/// Whether the call would take the team's channels, which only a stream can.
+bool anyshmem_needs_stream(anyshmem_team team, const anyshmem_collective_args* args);
+int anyshmem_collective(const char* call, anyshmem_team team, const anyshmem_collective_args* args,
+                        anyshmem_stream stream);
+
+/// An array of rows, in which the members' parts follow each other.
+typedef struct {
+  void* data;
+  size_t capacity;  ///< In rows.
+  int64_t* counts;  ///< The rows of each member's part, in memory that kernels can reach.
+} anyshmem_rows;
+
+/// An alltoallv whose counts the host never reads. It writes the counts of `dest`, or if it
+/// `checks`, compares them with what the members send. A row has `row_elements` of the dtype.
+int anyshmem_alltoall_rows(const char* call, anyshmem_team team, const anyshmem_rows* dest,
+                           const anyshmem_rows* source, int dtype, size_t row_elements, bool checks,
+                           anyshmem_stream stream);
+
+/// Matrices of F16, BF16 or F32. They start at multiples of 16 bytes, and so do their rows.
+typedef struct {
+  int dtype;
+  void* dest;
+  const void* source;
+  void* residual;
+  const void* weight;  ///< One row.
+  size_t rows;
+  size_t columns;
+  float epsilon;
+} anyshmem_norm_args;
+
+/// Adds the sum of the members' sources to `residual`, and puts the RMSNorm of that in `dest`.
+int anyshmem_reduce_rms_norm(const char* call, anyshmem_team team, const anyshmem_norm_args* args,
+                             anyshmem_stream stream);
 
 #ifdef __cplusplus
 }

@@ -1,6 +1,6 @@
 # The types of the extension modules _cpu, _cuda and _hip. The chosen one is loaded under this name.
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Final, Literal, NoReturn, SupportsFloat, SupportsIndex, TypeAlias, final
 
 # An Array, or any array that offers DLPack or the buffer protocol.
@@ -10,7 +10,7 @@ _Stream: TypeAlias = object
 _Number: TypeAlias = SupportsIndex | SupportsFloat
 _Comparison: TypeAlias = Literal["==", "!=", ">", ">=", "<", "<="]
 _SignalOp: TypeAlias = Literal["set", "add"]
-_Reduction: TypeAlias = Literal["sum", "max", "min", "prod", "and", "or", "xor"]
+_Reduction: TypeAlias = Literal["sum", "avg", "max", "min", "prod", "and", "or", "xor"]
 
 class Error(RuntimeError): ...
 
@@ -48,6 +48,9 @@ class Team:
     def handle(self) -> int: ...
     def split(self, start: int, stride: int, size: int) -> Team | None: ...
     def translate(self, pe: int, to: Team) -> int | None: ...
+    def prepare(
+        self, *, multiprocessors: int | None = None, timeout: float | None = None
+    ) -> None: ...
     def destroy(self) -> None: ...
 
 WORLD: Final[Team]
@@ -185,6 +188,7 @@ def test_some(
 ) -> list[int]: ...
 
 # Collectives
+def _join_team(pes: Sequence[int], allgather: Callable[[bytes], Sequence[bytes]]) -> Team: ...
 def barrier(*, team: Team = ..., stream: _Stream = None) -> None: ...
 def broadcast(
     dest: _Data, source: _Data, root: int, *, team: Team = ..., stream: _Stream = None
@@ -205,4 +209,24 @@ def reduce(
 ) -> None: ...
 def reduce_scatter(
     dest: _Data, source: _Data, op: _Reduction = "sum", *, team: Team = ..., stream: _Stream = None
+) -> None: ...
+def alltoall_rows(
+    dest: _Data,
+    dest_rows: _Data,
+    source: _Data,
+    source_rows: _Data,
+    *,
+    check: bool = False,
+    team: Team = ...,
+    stream: _Stream = None,
+) -> None: ...
+def reduce_rms_norm(
+    dest: _Data,
+    source: _Data,
+    residual: _Data,
+    weight: _Data,
+    epsilon: float = 1e-6,
+    *,
+    team: Team = ...,
+    stream: _Stream = None,
 ) -> None: ...
