@@ -79,16 +79,16 @@ class Checks:
         parts = [int(n) for n in rows] if len(rows) else [length // self._size] * self._size
         if len(parts) != self._size or min(parts) < 0 or sum(parts) != length:
             how = f"as {parts}" if len(rows) else "equally"
-            raise self.refusal(call, f"{length} rows cannot be split {how} among {self._size} ranks")
+            raise self.refusal(
+                call, f"{length} rows cannot be split {how} among {self._size} ranks"
+            )
         row = math.prod(tensor.shape[1:])
         return [count * row for count in parts]
 
     def reduction(self, call: str, op: Any, dtype: torch.dtype) -> Reduction:
         kind = op.op
-        if kind in _REDUCTIONS:
-            how = _REDUCTIONS[kind]
-        else:
-            how = Reduction("sum", op.__getstate__()[1])  # It is PREMUL_SUM.
+        # The one that the table lacks is PREMUL_SUM, which keeps its factor in its state.
+        how = _REDUCTIONS.get(kind) or Reduction("sum", op.__getstate__()[1])
         if dtype in NUMBERS and not (dtype.is_floating_point and how.op in _BITWISE):
             return how
         if dtype.is_complex and how.op in ("sum", "avg"):

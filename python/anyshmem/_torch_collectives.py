@@ -66,7 +66,12 @@ class Collectives:
             part.copy_(piece.view(part.shape))
 
     def reduce(
-        self, call: Callable[..., None], dest: Tensor, source: Tensor, how: Reduction, stream: object
+        self,
+        call: Callable[..., None],
+        dest: Tensor,
+        source: Tensor,
+        how: Reduction,
+        stream: object,
     ) -> None:
         if how.factor is not None:
             source = (source.detach() * how.factor).to(source.dtype)

@@ -21,8 +21,8 @@ from ._torch_checks import Checks
 from ._torch_collectives import Collectives, Tensors
 from ._torch_job import Job
 from ._torch_lanes import StreamLane, Task, ThreadLane
-from ._torch_meeting import Meeting, raise_if_failed
 from ._torch_matching import Circle
+from ._torch_meeting import Meeting, raise_if_failed
 from ._torch_messages import Messenger
 from ._torch_work import JointWork, Work
 
@@ -122,7 +122,7 @@ class Group(dist.ProcessGroup):
         self._lane.run(task)
 
     def _launch(self, task: Task, opts: Any, results: Tensors, inputs: Tensors = ()) -> Work:
-        # Before PyTorch 2.8 most options lack this field, and a synchronous call waits for its Work.
+        # Before PyTorch 2.8 most options lack this field, and a synchronous call waits afterwards.
         if not getattr(opts, "asyncOp", True):
             self.run(task)
             return Work(results)
@@ -148,7 +148,9 @@ class Group(dist.ProcessGroup):
         batch, self._batch = self._batch, None
         return JointWork(batch or [])
 
-    def _exchange(self, call: Callable[..., None], dest: Tensor, source: Tensor, *more: int) -> Task:
+    def _exchange(
+        self, call: Callable[..., None], dest: Tensor, source: Tensor, *more: int
+    ) -> Task:
         return lambda stream: self.collectives.exchange(call, dest, source, *more, stream=stream)
 
     # The collectives.

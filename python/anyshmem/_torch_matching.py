@@ -138,7 +138,9 @@ class Progress:
                 return False
             arrival.data = receive.tensor
         else:
-            arrival.data = torch.empty(envelope.elements, dtype=DTYPES[envelope.dtype], device="cpu")
+            arrival.data = torch.empty(
+                envelope.elements, dtype=DTYPES[envelope.dtype], device="cpu"
+            )
         arrival.unfilled.extend(self._slots.pieces(as_bytes(arrival.data)))
         return True
 
@@ -178,5 +180,3 @@ class Progress:
     def fail(self, error: Exception) -> None:
         for request in list(self.requests):
             self._finish(request, error)
-
-

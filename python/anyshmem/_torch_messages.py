@@ -4,23 +4,18 @@ One thread moves all of a process's messages piece by piece and waits for none, 
 in any order. A graph has streams do the work instead.
 """
 
-import collections
 import concurrent.futures
 import contextlib
-import dataclasses
 import queue
 import threading
 import time
-from collections.abc import Callable
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from . import _core
 from ._torch_matching import Circle, Progress, Request
 from ._torch_slots import DTYPES, Envelope, GraphSlots, HostSlots
-from ._torch_tensors import as_bytes, describe, is_direct, room_for, values_of
+from ._torch_tensors import as_bytes, room_for, values_of
 from ._torch_work import Outcome, StreamWork, ThreadWork, Work, is_capturing
 
 _CPU = torch.device("cpu")
@@ -116,7 +111,9 @@ class Messenger:
 
     def close(self, circle: Circle) -> None:
         """Waits for a group's messages, and tells its members that no more will come."""
-        concurrent.futures.wait([o for o, key in self._unfinished.copy().items() if key == circle.key])
+        concurrent.futures.wait(
+            [o for o, key in self._unfinished.copy().items() if key == circle.key]
+        )
         for pe in circle.pes:
             self._slots.close(pe, circle.key)
 

@@ -5,9 +5,9 @@ from torch import Tensor
 
 # Every call takes these dtypes as they are.
 NUMBERS = frozenset(
-    getattr(torch, name)
-    for name in "int8 int16 int32 int64 uint8 uint16 uint32 uint64 "
-    "float16 bfloat16 float32 float64".split()
+    [torch.int8, torch.int16, torch.int32, torch.int64]
+    + [torch.uint8, torch.uint16, torch.uint32, torch.uint64]
+    + [torch.float16, torch.bfloat16, torch.float32, torch.float64]
 )
 
 
@@ -21,7 +21,7 @@ def is_direct(tensor: Tensor) -> bool:
 
 
 def room_for(tensor: Tensor, device: torch.device) -> Tensor:
-    """The tensor if it is direct and on the device, and else an empty one of its shape and dtype that is."""
+    """The tensor if it is direct and on the device, and else an empty one that is."""
     if tensor.device == device and is_direct(tensor):
         return tensor
     return torch.empty(tensor.shape, dtype=tensor.dtype, device=device)

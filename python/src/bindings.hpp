@@ -14,6 +14,7 @@ void bind_transfers(nb::module_& module);
 void bind_atomics(nb::module_& module);
 void bind_waits(nb::module_& module);
 void bind_collectives(nb::module_& module);
+void bind_pool(nb::module_& module);
 
 inline auto stream_argument() { return "stream"_a = nb::none(); }
 

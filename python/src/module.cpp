@@ -109,6 +109,7 @@ void bind_job(nb::module_& module) {
   module.def("module_init", &module_init, "module"_a,
              "Lets the kernels of a CUmodule or hipModule_t make calls, until finalize().");
   module.def("_job_serial", &job_serial);
+  module.def("_gpu", [] { return Session::current("anyshmem.torch").gpu(); });
   module.def("dump_stats", &dump_stats);
   module.def("reset_stats", [] { on_stats("reset_stats", anyshmem_reset_stats); });
 }
@@ -144,4 +145,5 @@ ANYSHMEM_MODULE(ANYSHMEM_MODULE_NAME, module) {
   bind_atomics(module);
   bind_waits(module);
   bind_collectives(module);
+  bind_pool(module);
 }

@@ -83,7 +83,8 @@ void* allocate_segment(std::size_t bytes, int gpu, void* /*stream*/) {
 }
 
 void free_segment(void* segment, std::size_t /*bytes*/, int /*gpu*/, void* /*stream*/) {
-  // PyTorch frees a segment that queued work still uses, and counts on this to wait as hipFree does.
+  // PyTorch frees a segment that queued work still uses, and counts on this to wait as hipFree
+  // does.
   Lease on_gpu;
   if (anyshmem_lease_gpu("memory_pool", &on_gpu.handle) != ANYSHMEM_OK) anyshmem_clear_error();
   static_cast<void>(hipDeviceSynchronize());  // If the GPU is lost, nothing runs on it.

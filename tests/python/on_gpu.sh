@@ -24,6 +24,9 @@ step() {
 # tests <name> <seconds> <pytest's -k>
 tests() { step "$1" "$2" python3 -m pytest -q -rs --tb=short tests/python/test_jobs.py -k "$3"; }
 
+# torch_tests <name> <seconds> <pytest's -k>
+torch_tests() { step "$1" "$2" python3 -m pytest -q -rs --tb=short tests/python/test_torch.py -k "$3"; }
+
 stop_mps() {
   [[ ${CUDA_MPS_PIPE_DIRECTORY:-} == "$scratch/mps" ]] || return 0
   timeout 20 nvidia-cuda-mps-control <<<quit
@@ -50,6 +53,7 @@ tests direct 50 "alone or direct" &
 tests mixed 50 "mixed or mpi4py" &
 tests torchrun 50 torchrun &
 tests jobs 50 "not (example or from_triton or every_pe or mpi4py or torchrun or death or exception_on)" &
+TEST_COMPILER=inductor torch_tests backend 110 "not failure" &
 step tutorial 60 env PATH="$build/bin:$PATH" python3 tests/docs/run_page.py docs/tutorial.md &
 step wheel 150 tests/python/gpu_wheel.sh "$scratch/wheel" &
 wait
@@ -59,4 +63,5 @@ step overhead 30 "$build/bin/anyshmem-run" -n 1 python3 bench/python/overhead.py
   step round_trip 60 "$build/bin/anyshmem-run" -n 2 python3 bench/python/round_trip.py
 stop_mps
 tests failures 30 "death or exception_on"
+torch_tests backend_failures 60 failure
 [[ ! -e $scratch/failed ]]

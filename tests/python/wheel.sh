@@ -21,10 +21,10 @@ install_torch() {
     local version
     version=$(python -c 'import sysconfig; print(sysconfig.get_python_version())')
     succeeds micromamba create -qy -p "$PWD/torch" -c conda-forge "python=$version" \
-      'pytorch>=2.10=cpu_generic*' numpy pytest
+      'pytorch>=2.10=cpu_generic*' numpy pytest transformers
   else
     succeeds python -m venv torch
-    succeeds torch/bin/pip install 'torch>=2.10' numpy pytest
+    succeeds torch/bin/pip install 'torch>=2.10' numpy pytest transformers
   fi
 }
 
@@ -67,6 +67,10 @@ test_wheel() {
   mkdir torch/tmp
   TMPDIR=$PWD/torch/tmp succeeds torch/bin/python -m pytest -q -rs tests/test_jobs.py -k "$with_torch"
   expect_no_output skipped
+  TMPDIR=$PWD/torch/tmp succeeds torch/bin/python -m pytest -q -rs tests/test_torch.py
+  expect_no_output skipped
+  PATH=$PWD/torch/bin:$PATH TMPDIR=$PWD/torch/tmp \
+    succeeds python "$here/../docs/run_page.py" "$SOURCE/docs/pytorch.md"
 }
 
 run_case "$@"

@@ -1,0 +1,1 @@
+"""What the ranks of a job of torch.distributed run. test_torch.py starts the jobs."""
