@@ -3,7 +3,7 @@
     ANYSHMEM_SCOPE=system torchrun --nproc-per-node 2 bench/python/generation.py
 
 The model is the example's, with random weights in bfloat16. A step is replayed from a graph, and
-only the way in which it combines the ranks' partial sums differs. Each way's logits are checked.
+only the way in which it combines the ranks' partial sums differs. Each way is checked against gloo.
 """
 
 import argparse
@@ -29,9 +29,9 @@ EPSILON = 1e-5
 VOCABULARY = 32_000
 CONTEXT = 128
 CHECKED_STEPS, TIMED_STEPS, REPEATS = 2, 32, 7
-# The largest error of the logits, as a part of their norm. Rounding to bfloat16 stays well below
-# it, and one sum that lacks a rank's part is well above.
-TOLERANCE = 0.06
+# The largest errors of one combination and of the logits, as parts of their norms. The second is
+# loose, since the roundings to bfloat16 add up over the layers.
+COMBINE_TOLERANCE, LOGITS_TOLERANCE = 0.02, 0.1
 
 
 class Model(NamedTuple):
@@ -146,6 +146,16 @@ def largest(value: float) -> float:
     return float(torch.tensor(values).max())  # Unlike Python's max, this one keeps a NaN.
 
 
+def error_of(result: Tensor, expected: Tensor) -> float:
+    return largest(float((result.float() - expected).norm() / expected.float().norm()))
+
+
+def combined_once(combine: Combine, partial: Tensor) -> Tensor:
+    torch.manual_seed(dist.get_rank())
+    residual, weight = torch.randn_like(partial), torch.randn_like(partial[0])
+    return torch.stack([combine(partial.normal_(), residual, weight), residual])
+
+
 def microseconds(decoder: Decoder, replay: Callable[[], Tensor]) -> float:
     """The time for a token, on the slowest rank."""
     start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
@@ -162,12 +172,13 @@ def microseconds(decoder: Decoder, replay: Callable[[], Tensor]) -> float:
 
 def compare(title: str, decoder: Decoder, ways: list[Way]) -> None:
     reference = followed_by(through_gloo, add_and_norm)
+    once = combined_once(reference, decoder.partial)
+    for way in ways:
+        if not error_of(combined_once(way.combine, way.partial), once) <= COMBINE_TOLERANCE:
+            sys.exit(f"{title}: {way.library}'s {way.name} is off by more than {COMBINE_TOLERANCE}")
     expected = first_logits(decoder, lambda: decoder.step(reference))
     replays = [captured(decoder, way) for way in ways]
-    errors = [
-        largest(float((first_logits(decoder, replay) - expected).norm() / expected.norm()))
-        for replay in replays
-    ]
+    errors = [error_of(first_logits(decoder, replay), expected) for replay in replays]
     # The ways take turns, so that a drift of the clock touches all alike.
     rounds = [[microseconds(decoder, replay) for replay in replays] for _ in range(REPEATS)]
     times = [statistics.median(column) for column in zip(*rounds, strict=True)]
@@ -182,8 +193,8 @@ def compare(title: str, decoder: Decoder, ways: list[Way]) -> None:
             for library in ("anyshmem", "PyTorch")
         )
         print(f"our time / PyTorch's best: {ours / theirs:.3f}", flush=True)
-    if not all(error <= TOLERANCE for error in errors):
-        sys.exit(f"{title}: some logits are off by more than {TOLERANCE}")
+    if not all(error <= LOGITS_TOLERANCE for error in errors):
+        sys.exit(f"{title}: some logits are off by more than {LOGITS_TOLERANCE}")
 
 
 @torch.no_grad()
