@@ -42,6 +42,7 @@ INTERFACES = (
         macros=("HAVE_EXTERNAL_MPI",),
         note="They are in namespace rocshmem. Those that take an MPI_Comm need HAVE_EXTERNAL_MPI.",
     ),
+    Interface("collectives", ("anyshmem/collectives.hpp",)),
     Interface(
         "openshmem",
         ("shmem.h", "shmemx.h"),

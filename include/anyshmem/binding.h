@@ -157,7 +157,8 @@ int anyshmem_my_pe(const char* call, anyshmem_team team);
 int anyshmem_n_pes(const char* call, anyshmem_team team);
 int anyshmem_translate_pe(const char* call, anyshmem_team from, int rank, anyshmem_team to);
 
-/// The rest are collective, and their arrays symmetric. A split gives NO_TEAM to non-members.
+/// The rest are collective. Without a stream, their arrays must be symmetric. A split gives NO_TEAM
+/// to non-members.
 int anyshmem_split_team(const char* call, anyshmem_team parent, int start, int stride, int size,
                         anyshmem_team* team);
 /// Makes a team of `pes`, in that order, which only they call. `allgather` must put the `bytes` at
@@ -196,6 +197,7 @@ typedef struct {
   size_t count;  ///< The elements of each member's part, or of a broadcast's or reduce's `dest`.
   int op;        ///< ADD, AVERAGE, MAX, MIN or MULTIPLY, and on integers AND, OR or XOR.
   int root;
+  bool prepares;  ///< Takes the team's channels even where the call could do without.
 } anyshmem_collective_args;
 
 /// Whether the call would take the team's channels, which only a stream can.

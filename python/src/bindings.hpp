@@ -13,6 +13,7 @@ void bind_arrays(nb::module_& module);
 void bind_transfers(nb::module_& module);
 void bind_atomics(nb::module_& module);
 void bind_waits(nb::module_& module);
+void bind_teams(nb::module_& module);
 void bind_collectives(nb::module_& module);
 
 inline auto stream_argument() { return "stream"_a = nb::none(); }

@@ -1,76 +1,44 @@
-// Teams, and what their members do together.
-#include <nanobind/stl/optional.h>
+// What the members of a team do together.
 #include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <numeric>
 
 #include "bindings.hpp"
 #include "operand.hpp"
 #include "stream.hpp"
+#include "team.hpp"
 
 namespace anyshmem::python {
 namespace {
 
 using Counts = std::vector<std::size_t>;
 
-/// Destroying a team is collective, so it does not happen when the object is dropped.
-class Team {
- public:
-  /// A predefined team has the session 0, and is valid in every session.
-  Team(anyshmem_team handle, std::uint64_t session) : handle_(handle), session_(session) {}
-
-  [[nodiscard]] anyshmem_team handle(Call call) const {
-    const std::uint64_t session = Session::current(call).serial();
-    if (handle_ == ANYSHMEM_NO_TEAM || (session_ != 0 && session_ != session)) {
-      raise(PyExc_ValueError, call, "the team has been destroyed");
-    }
-    return handle_;
-  }
-
-  [[nodiscard]] int my_pe(Call call) const { return anyshmem_my_pe(call, handle(call)); }
-  [[nodiscard]] int n_pes(Call call) const { return anyshmem_n_pes(call, handle(call)); }
-
-  [[nodiscard]] std::optional<Team> split(int start, int stride, int size) const {
-    const Call call{"Team.split"};
-    anyshmem_team team = ANYSHMEM_NO_TEAM;
-    run(anyshmem_split_team, call, handle(call), start, stride, size, &team);
-    if (team == ANYSHMEM_NO_TEAM) return std::nullopt;
-    return Team(team, Session::current(call).serial());
-  }
-
-  [[nodiscard]] std::optional<int> translate(int pe, const Team& to) const {
-    const Call call{"Team.translate"};
-    const int there = anyshmem_translate_pe(call, handle(call), pe, to.handle(call));
-    return there >= 0 ? std::optional(there) : std::nullopt;
-  }
-
-  void destroy() {
-    const Call call{"Team.destroy"};
-    const anyshmem_team team = handle(call);
-    if (session_ == 0) raise(PyExc_ValueError, call, "WORLD and SHARED cannot be destroyed");
-    synchronize_device(call);
-    handle_ = ANYSHMEM_NO_TEAM;
-    run(anyshmem_destroy_team, call, team);
-  }
-
- private:
-  anyshmem_team handle_;
-  std::uint64_t session_;
-};
-
 /// The arguments that all collectives on data have.
 struct Exchange {
   Exchange(Call named, nb::handle dest_object, nb::handle source_object, const Team& members,
-           nb::handle stream_object)
+           nb::handle stream_object, unsigned needs = Operand::kLocal)
       : call(named),
-        dest(call, "dest", dest_object, Operand::kSymmetric | Operand::kWritten),
-        source(call, "source", source_object, Operand::kSymmetric),
+        dest(call, "dest", dest_object, needs | Operand::kWritten),
+        source(call, "source", source_object, needs),
         team(members.handle(call)),
         size(static_cast<std::size_t>(members.n_pes(call))),
         stream(call, stream_object) {}
 
-  void copy_collective(int kind, std::size_t bytes, int root = 0) const {
-    dest.require_apart(source, kind == ANYSHMEM_BROADCAST);
-    stream.submit_into(dest, anyshmem_exchange, team, kind, dest.data(), source.data(), bytes,
-                       root);
+  /// Queues a call that only a stream can make. `others` are its further arrays.
+  template <class Function, class... Arguments>
+  void queue(std::initializer_list<const Operand*> others, Function function,
+             Arguments... arguments) const {
+    const bool can_queue =
+        dest.can_queue() && source.can_queue() && std::ranges::all_of(others, &Operand::can_queue);
+    stream.queue_into(dest, can_queue, function, team, arguments...);
+  }
+
+  void collective(int kind, std::size_t count, int op = 0, int root = 0) const {
+    const anyshmem_collective_args args{kind,  dest.dtype(), dest.data(), source.data(),
+                                        count, op,           root,        false};
+    if (anyshmem_needs_stream(team, &args)) return queue({}, anyshmem_collective, &args);
+    stream.submit_into(dest, anyshmem_collective, team, &args);
   }
 
   Call call;
@@ -81,6 +49,10 @@ struct Exchange {
   Stream stream;
 };
 
+bool is_part(const Operand& part, const Operand& whole, int rank) {
+  return part.data() == static_cast<std::byte*>(whole.data()) + rank * part.bytes();
+}
+
 void barrier(const Team& members, nb::handle stream) {
   const Call call{"barrier"};
   const anyshmem_team team = members.handle(call);
@@ -90,13 +62,17 @@ void barrier(const Team& members, nb::handle stream) {
 void broadcast(nb::handle dest, nb::handle source, int root, const Team& team, nb::handle stream) {
   const Exchange exchange("broadcast", dest, source, team, stream);
   exchange.dest.require_like(exchange.source);
-  exchange.copy_collective(ANYSHMEM_BROADCAST, exchange.source.bytes(), root);
+  exchange.dest.require_apart(exchange.source, true);
+  exchange.collective(ANYSHMEM_BROADCAST, exchange.source.size(), 0, root);
 }
 
 void fcollect(nb::handle dest, nb::handle source, const Team& team, nb::handle stream) {
   const Exchange exchange("fcollect", dest, source, team, stream);
   exchange.dest.require_like(exchange.source, exchange.size);
-  exchange.copy_collective(ANYSHMEM_FCOLLECT, exchange.source.bytes());
+  if (!is_part(exchange.source, exchange.dest, team.my_pe(exchange.call))) {
+    exchange.dest.require_apart(exchange.source, false);
+  }
+  exchange.collective(ANYSHMEM_FCOLLECT, exchange.source.size());
 }
 
 void alltoall(nb::handle dest, nb::handle source, const Team& team, nb::handle stream) {
@@ -106,7 +82,8 @@ void alltoall(nb::handle dest, nb::handle source, const Team& team, nb::handle s
     raise(PyExc_ValueError, exchange.call, "source has ", exchange.source.size(),
           " elements, which do not divide among ", exchange.size, " PEs");
   }
-  exchange.copy_collective(ANYSHMEM_ALLTOALL, exchange.source.bytes() / exchange.size);
+  exchange.dest.require_apart(exchange.source, false);
+  exchange.collective(ANYSHMEM_ALLTOALL, exchange.source.size() / exchange.size);
 }
 
 /// Where each member's part starts, when they lie one after another.
@@ -129,7 +106,7 @@ Counts offsets_in(const Exchange& exchange, const Operand& array, const Counts& 
 
 void alltoallv(nb::handle dest, const Counts& dest_counts, nb::handle source,
                const Counts& source_counts, const Team& team, nb::handle stream) {
-  const Exchange exchange("alltoallv", dest, source, team, stream);
+  const Exchange exchange("alltoallv", dest, source, team, stream, Operand::kSymmetric);
   exchange.dest.require_dtype_of(exchange.source);
   exchange.dest.require_apart(exchange.source, false);
   const Counts dest_offsets = offsets_in(exchange, exchange.dest, dest_counts);
@@ -140,47 +117,98 @@ void alltoallv(nb::handle dest, const Counts& dest_counts, nb::handle source,
       bytes_of(exchange.dest.dtype()));
 }
 
-constexpr Choice<int> kReductions[] = {{"sum", ANYSHMEM_ADD}, {"max", ANYSHMEM_MAX},
-                                       {"min", ANYSHMEM_MIN}, {"prod", ANYSHMEM_MULTIPLY},
-                                       {"and", ANYSHMEM_AND}, {"or", ANYSHMEM_OR},
-                                       {"xor", ANYSHMEM_XOR}};
-constexpr Dtype kReductionDtypes[] = {ANYSHMEM_I16,  ANYSHMEM_I32, ANYSHMEM_I64, ANYSHMEM_F16,
-                                      ANYSHMEM_BF16, ANYSHMEM_F32, ANYSHMEM_F64};
+anyshmem_rows rows_of(const Exchange& exchange, const Operand& array, const Operand& counts) {
+  counts.require_dtype({{ANYSHMEM_I64}});
+  if (counts.size() != exchange.size) {
+    raise(PyExc_ValueError, exchange.call, counts.name(), " has ", counts.size(),
+          " elements, but the team has ", exchange.size, " PEs");
+  }
+  if (array.shape().empty()) raise(PyExc_ValueError, exchange.call, array.name(), " has no axis");
+  return {array.data(), std::size_t(array.shape()[0]), static_cast<std::int64_t*>(counts.data())};
+}
+
+std::size_t row_elements(const Operand& array) {
+  const Shape shape = array.shape();
+  return std::accumulate(shape.begin() + 1, shape.end(), std::size_t{1}, std::multiplies());
+}
+
+void alltoall_rows(nb::handle dest, nb::handle dest_rows, nb::handle source, nb::handle source_rows,
+                   bool checks, const Team& team, nb::handle stream) {
+  const Exchange exchange("alltoall_rows", dest, source, team, stream);
+  const Operand received(exchange.call, "dest_rows", dest_rows, checks ? 0 : Operand::kWritten);
+  const Operand sent(exchange.call, "source_rows", source_rows, Operand::kLocal);
+  const anyshmem_rows to = rows_of(exchange, exchange.dest, received);
+  const anyshmem_rows from = rows_of(exchange, exchange.source, sent);
+  exchange.dest.require_dtype_of(exchange.source);
+  exchange.dest.require_apart(exchange.source, false);
+  if (!checks) received.require_apart(sent, false);
+  const std::size_t elements = row_elements(exchange.source);
+  if (row_elements(exchange.dest) != elements) {
+    raise(PyExc_ValueError, exchange.call, "a row of dest has ", row_elements(exchange.dest),
+          " elements, but one of source has ", elements);
+  }
+  exchange.queue({&received, &sent}, anyshmem_alltoall_rows, &to, &from, exchange.dest.dtype(),
+                 elements, checks);
+  exchange.stream.note_result(received);
+}
+
+constexpr Choice<int> kReductions[] = {{"sum", ANYSHMEM_ADD},       {"avg", ANYSHMEM_AVERAGE},
+                                       {"max", ANYSHMEM_MAX},       {"min", ANYSHMEM_MIN},
+                                       {"prod", ANYSHMEM_MULTIPLY}, {"and", ANYSHMEM_AND},
+                                       {"or", ANYSHMEM_OR},         {"xor", ANYSHMEM_XOR}};
+/// The integers come first.
+constexpr Dtype kReductionDtypes[] = {ANYSHMEM_I8,  ANYSHMEM_I16,  ANYSHMEM_I32, ANYSHMEM_I64,
+                                      ANYSHMEM_U8,  ANYSHMEM_U16,  ANYSHMEM_U32, ANYSHMEM_U64,
+                                      ANYSHMEM_F16, ANYSHMEM_BF16, ANYSHMEM_F32, ANYSHMEM_F64};
 
 void reduce(const Exchange& exchange, bool scatters, std::string_view op_name) {
   const Operand& dest = exchange.dest;
   const int op = choose(exchange.call, "op", kReductions, op_name);
   exchange.source.require_like(dest, scatters ? exchange.size : 1);
-  dest.require_apart(exchange.source, !scatters);
+  bool in_place = false;
+  for (int part = 0; part < (scatters ? int(exchange.size) : 1); ++part) {
+    in_place |= is_part(dest, exchange.source, part);
+  }
+  if (!in_place) dest.require_apart(exchange.source, false);
   const bool is_bitwise = op == ANYSHMEM_AND || op == ANYSHMEM_OR || op == ANYSHMEM_XOR;
-  dest.require_dtype({kReductionDtypes, is_bitwise ? 3U : 7U});
-  exchange.stream.submit_into(dest, anyshmem_reduce, exchange.team, op, dest.dtype(), scatters,
-                              dest.data(), exchange.source.data(), dest.size());
+  dest.require_dtype({kReductionDtypes, is_bitwise ? 8U : 12U});
+  exchange.collective(scatters ? ANYSHMEM_REDUCE_SCATTER : ANYSHMEM_REDUCE, dest.size(), op);
 }
 
-void bind_teams(nb::module_& module) {
-  nb::class_<Team>(module, "Team", "PEs that do collectives together.")
-      .def_prop_ro("my_pe", [](const Team& team) { return team.my_pe("Team.my_pe"); })
-      .def_prop_ro("n_pes", [](const Team& team) { return team.n_pes("Team.n_pes"); })
-      .def_prop_ro("handle", [](const Team& team) { return team.handle("Team.handle"); })
-      .def("split", &Team::split, "start"_a, "stride"_a, "size"_a,
-           "The team of every stride-th member, or None on the others. Collective.")
-      .def("translate", &Team::translate, "pe"_a, "to"_a,
-           "The number of a member in another team, or None.")
-      .def("destroy", &Team::destroy, "Collective.");
-  module.attr("WORLD") = Team(ANYSHMEM_WORLD, 0);
-  module.attr("SHARED") = Team(ANYSHMEM_SHARED, 0);
-  module.attr("NODE") = Team(ANYSHMEM_NODE, 0);
+void reduce_rms_norm(nb::handle dest, nb::handle source, nb::handle residual_object,
+                     nb::handle weight_object, float epsilon, const Team& team, nb::handle stream) {
+  const Exchange exchange("reduce_rms_norm", dest, source, team, stream);
+  const Operand residual(exchange.call, "residual", residual_object, Operand::kWritten);
+  const Operand weight(exchange.call, "weight", weight_object, Operand::kLocal);
+  const Operand& input = exchange.source;
+  input.require_dtype({{ANYSHMEM_F16, ANYSHMEM_BF16, ANYSHMEM_F32}});
+  exchange.dest.require_like(input);
+  residual.require_like(input);
+  weight.require_dtype_of(input);
+  exchange.dest.require_apart(input, true);
+  residual.require_apart(input, false);
+  residual.require_apart(exchange.dest, false);
+  const Shape shape = input.shape();
+  const std::size_t columns = shape.empty() ? 1 : shape.back();
+  if (weight.size() != columns) {
+    raise(PyExc_ValueError, exchange.call, "weight has ", weight.size(),
+          " elements, but a row of source has ", columns);
+  }
+  const anyshmem_norm_args args{input.dtype(), exchange.dest.data(),
+                                input.data(),  residual.data(),
+                                weight.data(), columns != 0 ? input.size() / columns : 0,
+                                columns,       epsilon};
+  exchange.queue({&residual, &weight}, anyshmem_reduce_rms_norm, &args);
+  exchange.stream.note_result(residual);
 }
 
 }  // namespace
 
 void bind_collectives(nb::module_& module) {
-  bind_teams(module);
+  const auto team_argument = "team"_a.sig("WORLD") = nb::object(module.attr("WORLD"));
   const auto bind = [&](const char* name, auto function, const char* doc,
                         const auto&... arguments) {
-    module.def(name, function, arguments..., nb::kw_only(),
-               "team"_a.sig("WORLD") = nb::object(module.attr("WORLD")), stream_argument(), doc);
+    module.def(name, function, arguments..., nb::kw_only(), team_argument, stream_argument(), doc);
   };
   bind("barrier", &barrier, "Completes earlier operations, and waits for the team.");
   bind("broadcast", &broadcast, "Copies the root's source to every member's dest.", "dest"_a,
@@ -191,6 +219,14 @@ void bind_collectives(nb::module_& module) {
        "dest"_a, "source"_a);
   bind("alltoallv", &alltoallv, "An alltoall whose parts have these numbers of elements.", "dest"_a,
        "dest_counts"_a, "source"_a, "source_counts"_a);
+  module.def(
+      "alltoall_rows", &alltoall_rows, "dest"_a, "dest_rows"_a, "source"_a, "source_rows"_a,
+      nb::kw_only(), "check"_a = false, team_argument, stream_argument(),
+      "An alltoallv along axis 0, whose counts are arrays that only kernels touch. It writes "
+      "dest_rows, or with check compares them with what the members send.");
+  bind("reduce_rms_norm", &reduce_rms_norm,
+       "Adds the sum of the members' sources to residual, and puts its RMSNorm in dest.", "dest"_a,
+       "source"_a, "residual"_a, "weight"_a, "epsilon"_a = 1e-6);
 
   const auto bind_reduction = [&](const char* name, bool scatters, const char* doc) {
     const auto function = [=](nb::handle dest, nb::handle source, std::string_view op,

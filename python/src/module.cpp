@@ -143,5 +143,6 @@ ANYSHMEM_MODULE(ANYSHMEM_MODULE_NAME, module) {
   bind_transfers(module);
   bind_atomics(module);
   bind_waits(module);
+  bind_teams(module);
   bind_collectives(module);
 }

@@ -28,14 +28,24 @@ Stream::Stream(Call call, nb::handle argument) : call_(call) {
   Session::current(call);  // Python code has run, so another thread may have finalized.
 }
 
-void Stream::synchronize() const {
-  if (handle_ == ANYSHMEM_NO_STREAM) return;
+Stream Stream::of_this_thread() const {
+  Stream own = *this;
+  own.handle_ = reinterpret_cast<anyshmem_stream>(hipStreamPerThread);
+  return own;
+}
+
+void Stream::refuse_capture() const {
   const GpuScope on_gpu(call_);
-  auto* const stream = reinterpret_cast<hipStream_t>(handle_);
-  if (is_capturing(call_, stream)) {
+  if (is_capturing(call_, reinterpret_cast<hipStream_t>(handle_))) {
     raise(error_type, call_, "this call runs on the host, so a graph cannot capture it");
   }
-  wait_for(call_, [&] { return hipStreamQuery(stream); });
+}
+
+void Stream::synchronize() const {
+  if (handle_ == ANYSHMEM_NO_STREAM) return;
+  refuse_capture();
+  const GpuScope on_gpu(call_);
+  wait_for(call_, [&] { return hipStreamQuery(reinterpret_cast<hipStream_t>(handle_)); });
 }
 
 void Stream::note_result(const Operand& result) const {

@@ -28,10 +28,24 @@ class Stream {
     note_result(result);
   }
 
+  /// The same for a call that only a stream can make. Where this thread was to do the work, it
+  /// queues the call and waits for it.
+  template <class Function, class... Arguments>
+  void queue_into(const Operand& result, bool can_queue, Function function,
+                  Arguments... arguments) const {
+    const bool waits = !can_queue || handle_ == ANYSHMEM_NO_STREAM;
+    const Stream used = handle_ == ANYSHMEM_NO_STREAM ? of_this_thread() : *this;
+    if (waits) used.refuse_capture();
+    run(function, call_, arguments..., used.handle_);
+    waits ? used.synchronize() : note_result(result);
+  }
+
+  void note_result(const Operand& result) const;
   void synchronize() const;
 
  private:
-  void note_result(const Operand& result) const;
+  [[nodiscard]] Stream of_this_thread() const;
+  void refuse_capture() const;
 
   Call call_;
   anyshmem_stream handle_ = ANYSHMEM_NO_STREAM;

@@ -1,4 +1,5 @@
-anyshmem_add_layer(api allocation.cpp binding.cpp collectives.cpp exit.cpp life_cycle.cpp
+anyshmem_add_layer(api allocation.cpp binding.cpp binding_collectives.cpp channel_calls.cpp
+                   channel_plan.cpp collectives.cpp exit.cpp life_cycle.cpp
                    operations.cpp polling.cpp registration.cpp slow_path.cpp
                    stats.cpp streams.cpp teams.cpp)
 # These two instantiate the most templates, so they compile beside the rest.

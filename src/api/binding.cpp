@@ -1,9 +1,7 @@
-// The C interface for bindings. It turns codes into types, and failures into statuses.
-#include <anyshmem/binding.h>
-
+// The C interface for bindings: the job, memory, and point-to-point calls.
 #include <cstring>
 
-#include "api/entry.hpp"
+#include "api/binding_entry.hpp"
 #include "api/services.hpp"
 #include "diag/call_site.hpp"
 #include "util/interrupt.hpp"
@@ -31,55 +29,12 @@ int attempt(const char* call, Body body) {
   }
 }
 
-/// Runs the body of a call that needs a job.
-template <class Body>
-int status_of(const char* call, Body body) {
-  if (Runtime::current == nullptr) return host::refuse({call}, "there is no job; call init first");
-  const std::uint64_t refused = failure::calls_refused();
-  try {
-    body();
-  } catch (const std::exception& error) {
-    failure::fail_call(call, error);
-  }
-  if (failure::has_failed()) return ANYSHMEM_JOB_FAILED;
-  return failure::calls_refused() == refused ? ANYSHMEM_OK : ANYSHMEM_REFUSED;
-}
-
-template <class T>
-T& pointee(T* pointer) {
-  if (pointer == nullptr) throw Error("a pointer to an argument or a result is null");
-  return *pointer;
-}
-
 void check_version(std::uint32_t code) {
   const Version theirs{std::uint16_t(code >> 16), std::uint8_t(code >> 8), std::uint8_t(code),
                        kAbiNumber};
   if (is_compatible(theirs)) return;
   throw Error("the binding was built with anyshmem ", release_name(theirs),
               ", but this library is ", release_name(kVersion), "; build both with one version");
-}
-
-[[noreturn]] void reject(const char* argument, int code) {
-  throw Error(argument, " is ", code, ", which this call does not take");
-}
-
-template <class T>
-T decode(const char* argument, int code, std::initializer_list<std::pair<int, T>> meanings) {
-  for (const auto& [known, meaning] : meanings) {
-    if (known == code) return meaning;
-  }
-  reject(argument, code);
-}
-
-template <class T>
-constexpr int kDtype = std::is_same_v<T, Bfloat16> ? ANYSHMEM_BF16
-                       : std::is_integral_v<T>     ? std::is_unsigned_v<T> << 8 | sizeof(T) * 8
-                                                   : 2 << 8 | sizeof(T) * 8;
-
-/// Calls `visit(T{})` for the one of the types that has this dtype.
-template <class... Types, class Visit>
-void with_type(int dtype, Visit visit) {
-  if (!((dtype == kDtype<Types> && (visit(Types{}), true)) || ...)) reject("dtype", dtype);
 }
 
 template <class T>
@@ -95,12 +50,6 @@ std::uint64_t wait_on_host(Call call, const anyshmem_condition& on, bool blocks)
       "quorum", on.quorum, {{ANYSHMEM_ALL, kAll}, {ANYSHMEM_ANY, kAny}, {ANYSHMEM_SOME, kSome}});
   return await<T>(Library{}, call, blocks ? WaitMode::kWait : WaitMode::kTest, quorum,
                   {variables, on.count, on.ignored, on.comparison, value, nullptr, on.indices});
-}
-
-TeamRank rank_in(const char* call, anyshmem_team team) {
-  if (team == ANYSHMEM_WORLD) return rank_in_context(Library{}, {call});
-  if (Runtime::current == nullptr) return {-1, -1};
-  return rank_in_team(Library{}, {call}, TeamHandle{team});
 }
 
 }  // namespace
@@ -292,79 +241,6 @@ int anyshmem_wait(const char* call, const anyshmem_condition* condition, bool bl
     host::wait_on_stream({call}, static_cast<const std::uint64_t*>(on.variables), on.comparison,
                          on.value, pointer_to(stream));
   });
-}
-
-int anyshmem_my_pe(const char* call, anyshmem_team team) { return rank_in(call, team).rank; }
-int anyshmem_n_pes(const char* call, anyshmem_team team) { return rank_in(call, team).size; }
-
-int anyshmem_translate_pe(const char* call, anyshmem_team from, int rank, anyshmem_team to) {
-  if (Runtime::current == nullptr) return -1;
-  return translate_pe(Library{}, {call}, TeamHandle{from}, rank, TeamHandle{to});
-}
-
-int anyshmem_split_team(const char* call, anyshmem_team parent, int start, int stride, int size,
-                        anyshmem_team* team) {
-  return status_of(call, [&] {
-    auto made = TeamHandle{pointee(team) = ANYSHMEM_NO_TEAM};
-    host::split_team({call}, TeamHandle{parent}, start, stride, size, &made);
-    *team = anyshmem_team(made);
-  });
-}
-
-int anyshmem_destroy_team(const char* call, anyshmem_team team) {
-  return status_of(call, [&] { host::destroy_team({call}, TeamHandle{team}); });
-}
-
-int anyshmem_barrier(const char* call, anyshmem_team team, anyshmem_stream stream) {
-  return status_of(call, [&] {
-    if (stream != ANYSHMEM_NO_STREAM)
-      return host::barrier_on_stream({call}, TeamHandle{team}, pointer_to(stream));
-    synchronize(Library{}, {call}, TeamHandle{team}, Collective::kBarrier);
-  });
-}
-
-int anyshmem_exchange(const char* call, anyshmem_team team, int kind, void* dest,
-                      const void* source, size_t bytes, int root, anyshmem_stream stream) {
-  return status_of(call, [&] {
-    const auto ours = decode<Collective>("kind", kind,
-                                         {{ANYSHMEM_BROADCAST, Collective::kBroadcast},
-                                          {ANYSHMEM_FCOLLECT, Collective::kFcollect},
-                                          {ANYSHMEM_ALLTOALL, Collective::kAlltoall}});
-    const CopyCollective work{ours, dest, source, bytes, root};
-    if (stream == ANYSHMEM_NO_STREAM) {
-      copy_collective(Library{}, {call}, TeamHandle{team}, work);
-    } else {
-      host::copy_collective_on_stream({call}, TeamHandle{team}, work, pointer_to(stream));
-    }
-  });
-}
-
-int anyshmem_alltoallv(const char* call, anyshmem_team team, void* dest, const size_t* dest_counts,
-                       const size_t* dest_offsets, const void* source, const size_t* source_counts,
-                       const size_t* source_offsets, size_t element_bytes) {
-  return status_of(call, [&] {
-    alltoallv(Library{}, {call}, TeamHandle{team}, {dest, dest_counts, dest_offsets},
-              {source, source_counts, source_offsets}, element_bytes);
-  });
-}
-
-int anyshmem_reduce(const char* call, anyshmem_team team, int op, int dtype, bool scatters,
-                    void* dest, const void* source, size_t count, anyshmem_stream stream) {
-  const auto act = [&]<class T>(T) {
-    using enum Reduction;
-    // clang-format off
-    const auto ours = decode<Reduction>("op", op, {
-        {ANYSHMEM_ADD, kSum}, {ANYSHMEM_MAX, kMax}, {ANYSHMEM_MIN, kMin},
-        {ANYSHMEM_MULTIPLY, kProd}, {ANYSHMEM_AND, kAnd}, {ANYSHMEM_OR, kOr}, {ANYSHMEM_XOR, kXor}});
-    // clang-format on
-    if (!std::is_integral_v<T> && ours >= kAnd) reject("dtype", dtype);
-    const Reduce<T> work{scatters ? Collective::kReduceScatter : Collective::kReduce, ours,
-                         static_cast<T*>(dest), static_cast<const T*>(source), count};
-    if (stream == ANYSHMEM_NO_STREAM) return reduce(Library{}, {call}, TeamHandle{team}, work);
-    return host::reduce_on_stream({call}, TeamHandle{team}, work, pointer_to(stream));
-  };
-  return status_of(call,
-                   [&] { with_type<short, int, long, Half, Bfloat16, float, double>(dtype, act); });
 }
 
 }  // extern "C"

@@ -1,30 +1,10 @@
 // Operations on a stream. Each is checked here and becomes a few kernels, whose state is all in
 // device memory: that is what lets a graph replay them.
-#include "api/entry.hpp"
-#include "kernels/kernels.hpp"
+#include "api/channel_calls.hpp"
+#include "api/stream_entry.hpp"
 
 namespace anyshmem::detail {
 namespace {
-
-template <class Body>
-int on_stream(Call call, Body body) {
-  const auto launch = [&] {
-    const auto current = runtime().platform().make_current();
-    body();
-    return 0;
-  };
-  return in_job(call, launch, 1);
-}
-
-StreamCall queue_on(void* stream, const Captures::Used& used) {
-  const Revoked* word =
-      kernels::is_capturing(stream) ? runtime().captures().word_for(used) : nullptr;
-  return {stream, {word, nullptr, state().job_serial}};
-}
-
-Team* device_record(const Team& host) {
-  return pointer_to<Team>(std::uint64_t(host.handle) & kRecordBits);
-}
 
 /// Has `launch` queue a collective, and keeps the team's record for it.
 template <class Launch>
@@ -245,7 +225,15 @@ void host::sync_on_stream(Call call, TeamHandle team, void* stream) {
 void host::copy_collective_on_stream(Call call, TeamHandle handle, CopyCollective args,
                                      void* stream) {
   on_stream(call, [&] {
-    const Team& team = *require_team(HostThread{}, call, handle);
+    Team& team = *require_team(HostThread{}, call, handle);
+    const ChannelKind kind = args.is_broadcast()                  ? ChannelKind::kBroadcast
+                             : args.kind == Collective::kFcollect ? ChannelKind::kFcollect
+                                                                  : ChannelKind::kAlltoall;
+    const ChannelWork work{{.kind = kind, .type = kElementType<std::uint8_t>, .root = args.root},
+                           static_cast<std::byte*>(args.dest),
+                           static_cast<const std::byte*>(args.source),
+                           args.bytes};
+    if (takes_channels(team, work)) return queue_on_channels(call, team, work, stream);
     check_copy_collective(call, team, args);
     const TraceScope traced(HostThread{}, call, Activity::kCollective,
                             args.source_bytes(team.size));
@@ -258,7 +246,13 @@ void host::copy_collective_on_stream(Call call, TeamHandle handle, CopyCollectiv
 template <class T>
 int host::reduce_on_stream(Call call, TeamHandle handle, Reduce<T> reduce, void* stream) {
   return on_stream(call, [&] {
-    const Team& team = *require_team(HostThread{}, call, handle);
+    Team& team = *require_team(HostThread{}, call, handle);
+    const ChannelWork work{{reduce.scatters() ? ChannelKind::kReduceScatter : ChannelKind::kReduce,
+                            kElementType<T>, reduce.op},
+                           reinterpret_cast<std::byte*>(reduce.dest),
+                           reinterpret_cast<const std::byte*>(reduce.source),
+                           reduce.bytes()};
+    if (takes_channels(team, work)) return queue_on_channels(call, team, work, stream);
     check_reduce(call, team, reduce);
     const TraceScope traced(HostThread{}, call, Activity::kReduction,
                             reduce.source_bytes(team.size));

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "api/entry.hpp"
+#include "api/services.hpp"
 #include "monitor/explain.hpp"
 
 namespace anyshmem::detail {
@@ -122,6 +123,20 @@ int host::make_team(Call call, TeamHandle parent, const int* ranks, std::size_t 
   });
 }
 
+int host::join_team(Call call, const int* pes, std::size_t count, const Teams::Allgather& allgather,
+                    TeamHandle* team) {
+  return make_handle(call, team, [&] {
+    const std::string fault = fault_in(pes, count, state().n_pes);
+    if (!fault.empty()) return refuse(call, fault.c_str());
+    if (std::find(pes, pes + count, state().my_pe) == pes + count) {
+      return refuse(call, "this PE is not among the members");
+    }
+    const OuterTraceScope traced(call, Activity::kTeam);
+    *team = runtime().teams().join({pes, pes + count}, allgather);
+    return 0;
+  });
+}
+
 int host::split_2d(Call call, TeamHandle parent, int width, TeamHandle* row, TeamHandle* column) {
   if (column == nullptr) return refuse(call, "the pointer for the result is null");
   *column = TeamHandle::kInvalid;
@@ -153,6 +168,7 @@ void host::destroy_team(Call call, TeamHandle team) {
     quiet(HostThread{}, call);
     runtime().contexts().destroy_all_of(record);
     runtime().captures().revoke(pointer_to(std::uint64_t(team) & kRecordBits), 1, Revoked::kTeam);
+    runtime().channels().destroy(record);
     runtime().teams().destroy(team);
   });
 }

@@ -35,6 +35,13 @@ __device__ inline void await_predecessor() {
 #endif
 }
 
+/// Lets a kernel that starts early take its place, once every work-group has called this.
+__device__ inline void let_successor_start() {
+#if __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
 template <class... Parameters>
 hipError_t launch_kernel(void (*kernel)(Parameters...), Shape shape, void** arguments,
                          hipStream_t stream) {
@@ -58,6 +65,7 @@ hipError_t launch_kernel(void (*kernel)(Parameters...), Shape shape, void** argu
 #else
 
 __device__ inline void await_predecessor() {}
+__device__ inline void let_successor_start() {}
 
 #if !defined(__HIP__)
 /// Records the launch's stack, so that the kernel's reports can name the program's line.

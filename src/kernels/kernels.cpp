@@ -7,42 +7,12 @@
 #include <anyshmem/detail/typed/operations.hpp>
 
 #include "backend/launch.hpp"
+#include "kernels/permit_checks.hpp"
 
 namespace anyshmem::detail::kernels {
 namespace {
 
 constexpr Shape kOneWave{1, 32};
-
-ANYSHMEM_OUTLINE void refuse_replay(Revoked gone) {
-  const char* name = "a captured call";
-  const ErrorRecord problem{Cause::kStaleGraph, std::uint64_t(gone)};
-  if (state().job != nullptr) return report_in_job(*state().job, name, problem);
-#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
-  device::trap();  // After finalize nobody reads a report.
-#elif !defined(__CUDACC__) && !defined(__HIP__)
-  report_fault(nullptr, name, problem);
-#endif
-}
-
-ANYSHMEM_INLINE Revoked revocation_of(const Permit& permit) {
-  if (permit.revoked == nullptr) return Revoked::kNothing;
-  if (permit.job_serial != state().job_serial) return Revoked::kJob;
-  return Revoked(device::load_relaxed(reinterpret_cast<const std::uint32_t*>(permit.revoked)));
-}
-
-/// Reports a permit that does not hold. The grids of a collective leave that to the next round.
-ANYSHMEM_INLINE bool holds(const Permit& permit) {
-  const Revoked gone = revocation_of(permit);
-  if (gone != Revoked::kNothing) refuse_replay(gone);
-  return gone == Revoked::kNothing;
-}
-
-/// Ends a kernel of one work-group, which has synchronized.
-ANYSHMEM_INLINE void count_finished(const Permit& permit) {
-  if (permit.finished == nullptr || Workgroup::rank() != 0) return;
-  device::fence(state().one_gpu);  // Releases the team's record to the host, which may reuse it.
-  device::atomic(AtomicOp::kAdd, permit.finished, 1U);
-}
 
 ANYSHMEM_KERNEL put_kernel(Permit permit, void* dest, const void* source, std::size_t bytes,
                            Signal signal, int pe) {

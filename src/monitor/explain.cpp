@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "proxy/proxy.hpp"
+#include "team/channel_layout.hpp"
 #include "team/teams.hpp"
 #include "util/fork.hpp"
 #include "util/name_pes.hpp"
@@ -106,8 +107,32 @@ std::string residency(const JobView& job, const Report& report) {
       " can be resident at once: if it waits for its own later work-groups, launch fewer");
 }
 
+constexpr std::array kOperations{"sum", "max", "min", "prod", "and", "or", "xor"};
+
+std::string name_of(ElementType type) {
+  constexpr std::array kCodes{"int", "uint", "float", "opaque", "bfloat", "complex", "bool"};
+  if (type.code >= kCodes.size()) return concat("DLPack type ", +type.code);
+  return concat(kCodes[type.code], 8 * type.bytes());
+}
+
+std::string on_channels(ChannelOperation call, std::uint64_t size) {
+  const std::string type = name_of(call.type);
+  const std::string data = concat(size / call.type.bytes(), " elements of ", type);
+  const char* op = call.averages ? "avg" : kOperations[unsigned(call.op) % kOperations.size()];
+  switch (call.kind) {
+    case ChannelKind::kBroadcast: return concat("broadcast of ", data, " from root ", call.root);
+    case ChannelKind::kFcollect: return concat("fcollect (all-gather) of ", data, " a PE");
+    case ChannelKind::kAlltoall: return concat("alltoall of ", data, " a pair");
+    case ChannelKind::kReduce: return concat(op, " reduce of ", data);
+    case ChannelKind::kReduceScatter: return concat(op, " reduce-scatter of ", data, " a PE");
+    case ChannelKind::kAlltoallRows: return concat("alltoallv of rows of ", data);
+    default:
+      return concat("reduce and RMSNorm of ", size >> 32, " rows of ",
+                    std::uint32_t(size) / call.type.bytes(), " elements of ", type);
+  }
+}
+
 std::string collective(const JobView& job, std::uint32_t header, std::uint64_t size) {
-  constexpr std::array kOperations{"sum", "max", "min", "prod", "and", "or", "xor"};
   const std::uint32_t detail = header >> 8;
   const auto reduction = [&](const char* name) {
     return concat(kOperations[(detail & 0xff) % kOperations.size()], " ", name, " of ", size,
@@ -150,6 +175,8 @@ std::string collective(const JobView& job, std::uint32_t header, std::uint64_t s
     case Collective::kTileAllgather: return concat("allgather", tile());
     case Collective::kTileReduce:
       return concat(kOperations[detail % kOperations.size()], " reduce", tile());
+    case Collective::kPrepare: return "the preparation of the team's channels";
+    case Collective::kOnChannels: return on_channels(ChannelOperation::unpack(detail), size);
   }
   return "an unknown collective";
 }
@@ -180,6 +207,12 @@ std::string bad_context(const Report& report) {
   }
   return concat("the context is ", interface_of(report),
                 "_CTX_INVALID, which a failed creation gives");
+}
+
+std::string timeout_of(const JobView& job, const ErrorRecord& problem) {
+  const std::uint64_t own = own_timeout_ns(problem);
+  return own != 0 ? concat(double(own) / 1e9, " s (the team's timeout)")
+                  : concat(job.settings->timeout_s, " s (ANYSHMEM_TIMEOUT)");
 }
 
 std::string cause_of(const JobView& job, const Report& report) {
@@ -228,6 +261,11 @@ std::string cause_of(const JobView& job, const Report& report) {
     case Cause::kUnequalPair:
       return concat("mismatch: PE ", state().my_pe, " expects ", problem.c, " bytes, but PE ", a,
                     " sends ", problem.b);
+    case Cause::kBadCount:
+      return concat(problem.d != 0 ? "the count from PE " : "the count for PE ", a, " is ",
+                    std::int64_t(problem.b), " rows, but must be from 0 to ", problem.c,
+                    ", which is what the counts before it leave of ",
+                    problem.d != 0 ? "dest" : "source");
     case Cause::kStaleGraph:
       return concat("its graph was replayed after ",
                     Revoked(a) == Revoked::kJob    ? "its job was finalized"
@@ -235,7 +273,7 @@ std::string cause_of(const JobView& job, const Report& report) {
                                                    : "memory that it uses was freed",
                     "; capture the graph again");
     default:
-      return concat(kTimedOut, job.settings->timeout_s, " s (ANYSHMEM_TIMEOUT) waiting ",
+      return concat(kTimedOut, timeout_of(job, problem), " waiting ",
                     explain_wait(job, report).text);
   }
 }
@@ -282,7 +320,7 @@ std::string explain_stall(const JobView& job, const Report& report, const Awaite
 
 bool ends_job(Cause cause) {
   return is_wait(cause) || cause == Cause::kSecondCaller || cause == Cause::kMismatch ||
-         cause == Cause::kUnequalPair || cause == Cause::kStaleGraph;
+         cause == Cause::kUnequalPair || cause == Cause::kStaleGraph || cause == Cause::kBadCount;
 }
 
 }  // namespace anyshmem::detail

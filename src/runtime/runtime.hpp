@@ -15,6 +15,7 @@
 #include "runtime/membership.hpp"
 #include "runtime/modules.hpp"
 #include "team/active_sets.hpp"
+#include "team/channels.hpp"
 #include "team/contexts.hpp"
 #include "team/teams.hpp"
 #include "trace/timeline.hpp"
@@ -62,6 +63,7 @@ class Runtime {
   LocalBuffers& local_buffers() { return local_buffers_; }
   Teams& teams() { return teams_; }
   ActiveSets& active_sets() { return active_sets_; }
+  Channels& channels() { return channels_; }
   Contexts& contexts() { return contexts_; }
   Captures& captures() { return captures_; }
   Monitor& monitor() { return monitor_; }
@@ -115,6 +117,7 @@ class Runtime {
   LocalBuffers local_buffers_;
   Teams teams_;
   ActiveSets active_sets_{topology_, host_space_, teams_};
+  Channels channels_{device_space_, memory_.device(), platform_->facts().multiprocessors};
   Contexts contexts_;
   Captures captures_{device_space_.arena};
   std::unique_ptr<DeviceAccess> proxy_access_;

@@ -1,1 +1,1 @@
-anyshmem_add_layer(team active_sets.cpp contexts.cpp team_record.cpp teams.cpp)
+anyshmem_add_layer(team active_sets.cpp channels.cpp contexts.cpp team_record.cpp teams.cpp)

@@ -17,7 +17,7 @@ namespace {
 /// team, still finds its members.
 constexpr std::size_t kRestingRecords = 16;
 
-/// What a PE tells its parent team in a split.
+/// What a PE tells the other members of a new team.
 struct SplitOffer {
   std::uint32_t offsets[2];  ///< Of its records.
   std::uint64_t digest;      ///< Of the members that it asks for.
@@ -40,9 +40,9 @@ std::uint32_t common_bits(Rounds<HostThread>& rounds, std::uint32_t ours) {
   return all;
 }
 
-bool agree(Rounds<HostThread>& rounds, bool ours) { return common_bits(rounds, ours ? 1 : 0) != 0; }
-
 }  // namespace
+
+bool agree(Rounds<HostThread>& rounds, bool ours) { return common_bits(rounds, ours ? 1 : 0) != 0; }
 
 bool agree(Call call, Team& team, Signature signature, bool ours) {
   CollectiveGuard rounds(HostThread{}, call, team, signature);
@@ -140,52 +140,61 @@ TeamHandle Teams::public_handle(const Team& record) const {
   return found == records.end() ? record.handle : TeamHandle(found - records.begin() + 1);
 }
 
-TeamHandle Teams::split(Call call, Team& parent, const std::vector<int>& parent_ranks,
-                        Signature signature) {
+TeamHandle Teams::make(const std::vector<int>& pes, const Allgather& offer,
+                       const std::function<bool(bool)>& agree) {
   std::optional<TeamPlan> plan;
   Offsets ours{kNoRecord, kNoRecord};
-  std::string failure;
-  const auto attempt = [&](auto step) {
-    try {
-      if (plan && failure.empty()) step();
-    } catch (const JobError&) {
-      throw;
-    } catch (const Error& error) {
-      failure = error.what();
-    }
-  };
-  if (std::ranges::find(parent_ranks, parent.rank) != parent_ranks.end()) {
-    std::vector<int> pes(parent_ranks.size());
-    std::ranges::transform(parent_ranks, pes.begin(),
-                           [&](int rank) { return parent.members()[rank].record.pe; });
-    plan.emplace(std::move(pes), topology_, false);
+  FirstFailure failure;
+  if (std::ranges::find(pes, topology_.my_pe) != pes.end()) {
+    plan.emplace(pes, topology_, false);
+    failure.attempt([&] { ours = allocate(*plan); });
   }
-  attempt([&] { ours = allocate(*plan); });
-
-  CollectiveGuard rounds(HostThread{}, call, parent, signature);
-  const SplitOffer offer{{std::uint32_t(ours[0]), std::uint32_t(ours[1])}, digest_of(parent_ranks)};
-  const Payload* offered =
-      exchange_payloads(rounds, [&](unsigned /*rank*/) { return bit_cast<Payload>(offer); });
-  std::vector<Offsets> members;
-  for (const int rank : parent_ranks) {
-    const auto theirs = bit_cast<SplitOffer>(offered[rank]);
-    if (plan && theirs.digest != offer.digest) {
-      failure = concat("this PE's team includes PE ", parent.members()[rank].record.pe,
-                       ", which asks for other members");
-    }
-    // The sign extension restores kNoRecord, and an arena has at most 1 GiB.
-    members.push_back({std::uint64_t(std::int32_t(theirs.offsets[0])),
-                       std::uint64_t(std::int32_t(theirs.offsets[1]))});
-  }
+  const SplitOffer own{{std::uint32_t(ours[0]), std::uint32_t(ours[1])}, digest_of(pes)};
+  const std::vector<Payload> offered = offer(bit_cast<Payload>(own));
 
   TeamHandle handle = TeamHandle::kInvalid;
-  if (std::ranges::none_of(members, [](Offsets each) { return each[kHostSide] == kNoRecord; })) {
-    attempt([&] { handle = install(*plan, ours, members); });
-  }
-  if (agree(rounds, failure.empty())) return handle;
+  const auto join_members = [&] {
+    std::vector<Offsets> members;
+    for (std::size_t rank = 0; rank < pes.size(); ++rank) {
+      const auto theirs = bit_cast<SplitOffer>(offered[rank]);
+      if (theirs.digest != own.digest) {
+        throw Error("this PE's team includes PE ", pes[rank], ", which asks for other members");
+      }
+      // The sign extension restores kNoRecord, and an arena has at most 1 GiB.
+      members.push_back({std::uint64_t(std::int32_t(theirs.offsets[0])),
+                         std::uint64_t(std::int32_t(theirs.offsets[1]))});
+    }
+    if (std::ranges::none_of(members, [](Offsets each) { return each[kHostSide] == kNoRecord; })) {
+      handle = install(*plan, ours, members);
+    }
+  };
+  if (plan) failure.attempt(join_members);
+  if (agree(!failure)) return handle;
 
   handle != TeamHandle::kInvalid ? destroy(handle) : release(ours);
-  throw OutOfMemory(failure.empty() ? "another PE could not make the team" : failure);
+  throw OutOfMemory(failure.cause_or("another PE could not make the team"));
+}
+
+TeamHandle Teams::split(Call call, Team& parent, const std::vector<int>& parent_ranks,
+                        Signature signature) {
+  std::vector<int> pes(parent_ranks.size());
+  std::ranges::transform(parent_ranks, pes.begin(),
+                         [&](int rank) { return parent.members()[rank].record.pe; });
+  CollectiveGuard rounds(HostThread{}, call, parent, signature);
+  const auto offer = [&](Payload ours) {
+    const Payload* all = exchange_payloads(rounds, [&](unsigned /*rank*/) { return ours; });
+    std::vector<Payload> members(pes.size());
+    std::ranges::transform(parent_ranks, members.begin(), [&](int rank) { return all[rank]; });
+    return members;
+  };
+  return make(pes, offer, [&](bool ours) { return detail::agree(rounds, ours); });
+}
+
+TeamHandle Teams::join(const std::vector<int>& pes, const Allgather& allgather) {
+  return make(pes, allgather, [&](bool ours) {
+    return std::ranges::all_of(allgather({{ours, 0}}),
+                               [](const Payload& theirs) { return theirs.words[0] != 0; });
+  });
 }
 
 void Teams::destroy(TeamHandle handle) {

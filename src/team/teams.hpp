@@ -13,8 +13,33 @@ namespace anyshmem::detail {
 
 /// A barrier of the host that returns whether every member passed true.
 bool agree(Call call, Team& team, Signature signature, bool ours);
+bool agree(Rounds<HostThread>& rounds, bool ours);
 /// The same for whether all passed one value.
 bool are_equal(Call call, Team& team, Signature signature, std::uint64_t ours);
+
+/// The first Error among this PE's steps of a collective call. It is held back so that the PE still
+/// takes part in the rounds.
+class FirstFailure {
+ public:
+  /// Does nothing after a failure.
+  template <class Step>
+  void attempt(Step step) {
+    try {
+      if (!cause_) step();
+    } catch (const JobError&) {
+      throw;
+    } catch (const Error& error) {
+      cause_ = error.what();
+    }
+  }
+  explicit operator bool() const { return cause_.has_value(); }
+  [[nodiscard]] std::string cause_or(const char* elsewhere) const {
+    return cause_.value_or(elsewhere);
+  }
+
+ private:
+  std::optional<std::string> cause_;
+};
 
 /// This PE's teams, and their records. Thread-safe.
 class Teams {
@@ -40,6 +65,10 @@ class Teams {
   /// member cannot join, or the members of one team pass different lists, all throw.
   TeamHandle split(Call call, Team& parent, const std::vector<int>& parent_ranks,
                    Signature signature);
+  /// Gives every member's Payload to all of them, in rank order.
+  using Allgather = std::function<std::vector<Payload>(Payload ours)>;
+  /// The same for a team of `pes`, which only they call. They meet by the caller's means.
+  TeamHandle join(const std::vector<int>& pes, const Allgather& allgather);
   /// The calls that are queued on streams still find the team.
   void destroy(TeamHandle handle);
   /// These count a call on a stream, for a team that can be destroyed.
@@ -75,6 +104,9 @@ class Teams {
 
   [[nodiscard]] Team* record_at(Side side, std::uint64_t offset) const;
   [[nodiscard]] Team* look_up(std::uintptr_t address) const;
+  /// `offer` gathers the members' offers, and `agree` says whether all callers have succeeded.
+  TeamHandle make(const std::vector<int>& pes, const Allgather& offer,
+                  const std::function<bool(bool)>& agree);
   Offsets allocate(const TeamPlan& plan);
   bool release_resting();  ///< Returns whether there were any such records.
   void release(Offsets offsets);

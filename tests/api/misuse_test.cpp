@@ -1,5 +1,7 @@
 // A wrong argument ends the program with one line that names the PE, the call and the value.
 // These tests start processes of their own, so they run alone, with no launcher.
+#include <anyshmem/collectives.hpp>
+
 #include "support/kernel.hpp"
 
 namespace anyshmem::test {
@@ -104,6 +106,24 @@ TEST(Misuse, OfArraysThatOverlap) {
                 message);
   check_refused([](long* x) { rocshmem_alltoallmem_on_stream(kTeam, x + 1, x, 9, nullptr); },
                 message);
+}
+
+TEST(Misuse, OfACollectiveOnChannels) {
+  constexpr rocshmem_team_t kTeam = ROCSHMEM_TEAM_WORLD;
+  check_refused([](long* x) { all_reduce(kTeam, x + 1, x, 2, Op::kSum, nullptr); },
+                "anyshmem::all_reduce: dest, [^\n]*overlaps source");
+  check_refused([](long* x) { all_gather(kTeam, x, x, 5, nullptr); },
+                "anyshmem::all_gather: cannot access 40 bytes");
+  check_refused([](long* x) { alltoall(kTeam, x, x + 2, -1, nullptr); },
+                "anyshmem::alltoall: the count is negative");
+  check_refused([](long* x) { broadcast(kTeam, x, x, 1, 1, nullptr); },
+                "anyshmem::broadcast: root 1 is out of range");
+  check_refused([](long* /*x*/) { all_reduce<float>(kTeam, {}, {}, 0, Op::kXor, nullptr); },
+                "anyshmem::all_reduce: dtype is 544");
+  check_refused([](long* /*x*/) { all_reduce_rms_norm<float>(kTeam, {}, {}, {}, {}, 1, 3, 0, {}); },
+                "anyshmem::all_reduce_rms_norm: a row has 12 bytes");
+  check_refused([](long* /*x*/) { prepare_team(kTeam, {-2}); },
+                "anyshmem::prepare_team: multiprocessors is -2");
 }
 
 TEST(Misuse, OfADestroyedTeam) {

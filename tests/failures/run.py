@@ -18,7 +18,7 @@ from cases import CASES, Case
 from jobs import Failure, Job, Setup
 
 # Importing a module registers its cases.
-for module in "stalls", "roots", "mistakes", "endings", "limits":
+for module in "stalls", "roots", "mistakes", "channels", "endings", "limits":
     importlib.import_module(module)
 
 

@@ -1,6 +1,7 @@
 // Programs that go wrong on purpose, for run.py: scenarios-<device> NAME [WORD...]
 #include <map>
 
+#include "channels.hpp"
 #include "mistakes.hpp"
 #include "resources.hpp"
 #include "tangles.hpp"
@@ -32,6 +33,7 @@ int main(int argc, char** argv) {
       {"cycles", cycles},
       {"dereference", dereference},
       {"divergent", divergent},
+      {"exhaust_channels", exhaust_channels},
       {"exhaust_heap", exhaust_heap},
       {"exhaust_teams", exhaust_teams},
       {"finalize_in_exit", finalize_in_exit},
@@ -44,6 +46,7 @@ int main(int argc, char** argv) {
       {"mismatch", mismatch},
       {"misuse", misuse},
       {"no_finalize", no_finalize},
+      {"on_channels", on_channels},
       {"own_loop", own_loop},
       {"survive", survive},
       {"too_many_pes", too_many_pes},

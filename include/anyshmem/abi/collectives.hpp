@@ -30,6 +30,8 @@ enum class Collective : std::uint8_t {
   kTileBroadcast = 21,
   kTileAllgather = 22,
   kTileReduce = 23,
+  kPrepare = 24,
+  kOnChannels = 25,
 };
 
 /// What the members must agree on. It is the header of every message of a round.

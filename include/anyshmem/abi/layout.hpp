@@ -20,7 +20,7 @@ ANYSHMEM_LAYOUT(Module::Symbols, 24, error, 16);
 ANYSHMEM_LAYOUT(Call, 16, context, 8);
 ANYSHMEM_LAYOUT(Target, 24, pe, 16);
 ANYSHMEM_LAYOUT(Member, 32, peer_offset, 24);
-ANYSHMEM_LAYOUT(Team, 256, next_set, 80);
+ANYSHMEM_LAYOUT(Team, 256, timeout_ns, 88);
 ANYSHMEM_LAYOUT(Job, 168, log, 160);
 ANYSHMEM_LAYOUT(State, 1072, atomic_offsets, 560);
 ANYSHMEM_LAYOUT(Allocations, 262176, live, 32);

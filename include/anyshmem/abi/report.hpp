@@ -10,7 +10,7 @@ namespace anyshmem::detail {
 enum class Cause : std::uint32_t {
   kWaitStalled = 0,  ///< address; wanted; seen; comparison, width and kind of number, a byte each
   kPollStalled = 1,  ///< the same, and in the high half of d 1 + the PE of an atomic
-  kCollectiveStalled = 2,  ///< team record; epoch
+  kCollectiveStalled = 2,  ///< team record; epoch; the team's own timeout
   kProxyStalled = 3,       ///< PE, or -1 for all; opcode
   kActiveSetStalled = 4,   ///< the PE waited for
   kLockStalled = 5,        ///< address; the PE ahead in the queue, or -1 while handing over
@@ -36,6 +36,7 @@ enum class Cause : std::uint32_t {
   kBadBox = 25,       ///< dimension; start; boundary
   kBadTensor = 26,    ///< dimensions; the bytes of an element
   kBadNumbers = 27,   ///< the bytes of an element
+  kBadCount = 28,     ///< PE; its count of rows; the rows that are left; 1 for dest, 0 for source
 };
 
 struct ErrorRecord {

@@ -62,6 +62,10 @@ ANYSHMEM_INLINE void store_pair(std::uint64_t* to, std::uint64_t first, std::uin
   store_relaxed(to, first);
   store_relaxed(to + 1, second);
 }
+ANYSHMEM_INLINE void load_pair(const std::uint64_t* from, std::uint64_t (&words)[2]) {
+  words[0] = load_relaxed(from);
+  words[1] = load_relaxed(from + 1);
+}
 ANYSHMEM_INLINE Vector load_fresh(const Vector* from) { return load_plain<Vector>(from); }
 
 template <unsigned kStride, class Item, unsigned kCount>
@@ -89,6 +93,9 @@ template <class T>
 ANYSHMEM_INLINE T* in_global(T* pointer) {
   return pointer;
 }
+
+template <class Function>
+ANYSHMEM_INLINE void save_own_registers(Function* /*self*/) {}
 
 ANYSHMEM_INLINE bool proxy_reaches(const void* /*pointer*/) { return true; }
 

@@ -72,6 +72,13 @@ ANYSHMEM_INLINE void store_pair(std::uint64_t* to, std::uint64_t first, std::uin
                : "memory");
 }
 
+ANYSHMEM_INLINE void load_pair(const std::uint64_t* from, std::uint64_t (&words)[2]) {
+  asm volatile("ld.relaxed.sys.global.v2.u64 {%0, %1}, [%2];"
+               : "=l"(words[0]), "=l"(words[1])
+               : "l"(from)
+               : "memory");
+}
+
 ANYSHMEM_INLINE Vector load_fresh(const Vector* from) {
   Vector v;
   asm volatile("ld.cg.v4.u32 {%0, %1, %2, %3}, [%4];"

@@ -57,6 +57,10 @@ ANYSHMEM_INLINE void store_pair(std::uint64_t* to, std::uint64_t first, std::uin
   store_relaxed(to, first);
   store_relaxed(to + 1, second);
 }
+ANYSHMEM_INLINE void load_pair(const std::uint64_t* from, std::uint64_t (&words)[2]) {
+  words[0] = load_relaxed(from);
+  words[1] = load_relaxed(from + 1);
+}
 
 /// In halves: the compiler has no atomic load of 16 bytes, and waits for each volatile one.
 ANYSHMEM_INLINE Vector load_fresh(const Vector* from) {

@@ -12,9 +12,15 @@ ANYSHMEM_BOTH inline std::uint64_t waited_ns(SlowWait& wait) {
   return now - wait.since;
 }
 
+/// The timeout that a wait has in place of the job's, or 0.
+ANYSHMEM_INLINE std::uint64_t own_timeout_ns(const ErrorRecord& problem) {
+  return problem.cause == Cause::kCollectiveStalled ? problem.c : 0;
+}
+
 /// A loop of the program may be doing work between its polls, so it never times out.
 ANYSHMEM_BOTH inline ReportKind due_report(SlowWait& wait, std::uint64_t waited, unsigned roll) {
-  const bool is_overdue = waited > wait.job->timeout_ns;
+  const std::uint64_t own = own_timeout_ns(wait.problem);
+  const bool is_overdue = waited > (own != 0 ? own : wait.job->timeout_ns);
   if (is_overdue && wait.problem.cause != Cause::kPollStalled &&
       (wait.reported & SlowWait::kHasTimedOut) == 0) {
     wait.reported |= SlowWait::kHasTimedOut | SlowWait::kHasReported;
@@ -62,7 +68,7 @@ ANYSHMEM_INLINE void describe(Report& report, const char* call, const ErrorRecor
     ANYSHMEM_NO_UNROLL
     for (int rank = 0; rank < team.size; ++rank) {
       const Target peer = team.members()[rank].record;
-      if (peer.direct == nullptr || rank == team.rank) continue;
+      if ((peer.direct == nullptr && team.n_nodes > 1) || rank == team.rank) continue;
       if (team.has_arrived(rank, std::uint32_t(problem.b), load)) continue;
       if (n_absent < Report::kMaxAbsent) report.absent[n_absent] = peer.pe;
       ++n_absent;

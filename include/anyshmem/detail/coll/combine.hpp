@@ -111,12 +111,18 @@ ANYSHMEM_INLINE void accumulate(Accumulator<T>* totals, const Elements<T, kLanes
   }
 }
 
+/// What a plain reduction does to its totals before it rounds them.
+struct KeepTotals {
+  template <class Totals>
+  ANYSHMEM_INLINE void operator()(Totals& /*totals*/) const {}
+};
+
 /// The loop of combine_at_once(), over the bytes from `begin` to `end`. A thread has kSlots loads
 /// of a Word in flight: say eight operands of one unit, four of two units, or two of four.
-template <class T, class Word, int kSlots>
+template <class T, class Word, int kSlots, class Finish>
 ANYSHMEM_INLINE void combine_units_at_once(Participant thread, const Arrays& out, int first_out,
                                            const Arrays& in, std::size_t begin, std::size_t end,
-                                           Reduction op) {
+                                           Reduction op, Finish finish) {
   constexpr unsigned kLanes = sizeof(Word) / sizeof(T);
   using Unit = Elements<T, kLanes>;
   const int shift = kSlots == 2 || in.count <= 2 ? 1 : in.count <= 4 ? 2 : 3;
@@ -146,6 +152,7 @@ ANYSHMEM_INLINE void combine_units_at_once(Participant thread, const Arrays& out
         const int k = first + (slot & mask);
         if (k < in.count) accumulate<T>(totals, bit_cast<Unit>(held[slot]), k == 0, op);
         if (slot % 2 == 0 || (slot & mask) != mask) continue;
+        if (first + kSlots >= in.count) finish(totals);
         Unit result;
         ANYSHMEM_UNROLL
         for (unsigned i = 0; i < kLanes; ++i) result.lanes[i] = narrow<T>(totals[i]);
@@ -167,12 +174,12 @@ ANYSHMEM_INLINE void combine_units_at_once(Participant thread, const Arrays& out
 
 /// The same result as combine(), for arrays that may be in other GPUs. Rank order leaves no choice
 /// of whom to read first, so each thread reads up to eight at once. It writes from `first_out` on.
-template <class T>
+template <class T, int kSlots = 8, class Finish = KeepTotals>
 ANYSHMEM_OUTLINE void combine_at_once(Participant thread, Arrays out, int first_out, Arrays in,
-                                      std::size_t bytes, Reduction op) {
+                                      std::size_t bytes, Reduction op, Finish finish = {}) {
   const std::size_t whole = (out.address | in.address) % 16 == 0 ? bytes - bytes % 16 : 0;
-  combine_units_at_once<T, Vector, 8>(thread, out, first_out, in, 0, whole, op);
-  combine_units_at_once<T, Elements<T, 1>, 2>(thread, out, first_out, in, whole, bytes, op);
+  combine_units_at_once<T, Vector, kSlots>(thread, out, first_out, in, 0, whole, op, finish);
+  combine_units_at_once<T, Elements<T, 1>, 2>(thread, out, first_out, in, whole, bytes, op, finish);
 }
 
 /// Shares combine_at_once() out among some groups, and their threads.

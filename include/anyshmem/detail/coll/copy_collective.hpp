@@ -199,7 +199,9 @@ ANYSHMEM_BULKY int copy_collective(G group, Call call, TeamHandle handle, CopyCo
   const TraceScope traced(group, call, Activity::kCollective, args.source_bytes(team->size),
                           args.is_broadcast() ? team->members()[args.root].record.pe : kNoPeer);
   Signature signature = args.signature();
-  if (args.bytes > small_words(*team) * 4 && has_local_source(*team, args)) signature.detail = 1;
+  if (kCompared && args.bytes > small_words(*team) * 4 && has_local_source(*team, args)) {
+    signature.detail = 1;
+  }
   CollectiveGuard<G> rounds(group, call, *team, signature);
   if (rounds.one_node && args.bytes <= small_words(*team) * 4) {
     with_reachable(rounds, args.dest,

@@ -73,7 +73,11 @@ ANYSHMEM_OUTLINE void scrub(G group, Team* team, std::uint32_t epoch) {
 /// The slow path of a receive. After a failure it returns whatever is there.
 ANYSHMEM_OUTLINE std::uint64_t await_word(const char* name, const Team* team,
                                           const std::uint64_t* word, std::uint32_t epoch) {
-  SlowWait wait{team->job, name, {Cause::kCollectiveStalled, address_of(team), epoch}, 0, 0};
+  SlowWait wait{team->job,
+                name,
+                {Cause::kCollectiveStalled, address_of(team), epoch, team->timeout_ns},
+                0,
+                0};
   for (;;) {
     const std::uint64_t seen = device::load_acquire(word);
     if (seen >> 32 == wait.problem.b || !idle(&wait)) return seen;
