@@ -51,6 +51,8 @@ def parse_options() -> argparse.Namespace:
     add = mode("nvshmem", modes.beside_nvshmem, "on one GPU, beside NVSHMEM")
     add("--pes", type=pe_counts, default=[2], help="PE counts, such as 2,4,8 (default: 2)")
     add("--sweep", action="store_true", help="add sizes from 8 B to 64 MiB, for plot.py")
+    add("--min-bytes", metavar="SIZE", help="leave out smaller sizes, such as those under 128K")
+    add("--max-bytes", metavar="SIZE", help="cut larger sizes down to this")
     add("--only", type=lambda text: text.split(","), default=[], help="cases, and 'compile'")
     add("--nvshmem", type=Path, help="folder with NVSHMEM's include and lib")
     add("--arch", default="sm_90", help="architecture to build NVSHMEM for (default: sm_90)")

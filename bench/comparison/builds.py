@@ -3,6 +3,7 @@
 import hashlib
 import importlib.util
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -64,12 +65,21 @@ class Nvshmem:
             raise BenchError("no NVSHMEM: pip install nvidia-nvshmem-cu13, or give --nvshmem")
         return Nvshmem(home.resolve(), architecture)
 
+    def version(self) -> tuple[int, ...]:
+        """Its header has moved from one folder to another between releases."""
+        text = "".join(path.read_text() for path in self.home.glob("include/*/nvshmem_version.h"))
+        numbers = re.findall(r"#define NVSHMEM_VENDOR_(?:MAJOR|MINOR|PATCH)_VERSION +(\d+)", text)
+        if len(numbers) != 3:
+            raise BenchError(f"cannot read NVSHMEM's version from {self.home / 'include'}")
+        return tuple(map(int, numbers))
+
     def environment(self) -> dict[str, str]:
         libraries = [str(self.home / "lib"), os.environ.get("LD_LIBRARY_PATH", "")]
         return {
             "LD_LIBRARY_PATH": ":".join(filter(None, libraries)),
             "NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME": "lo",
             "NVSHMEM_REMOTE_TRANSPORT": "none",  # No proxy, and no search for network cards.
+            "NVSHMEM_TMA_POLICY": "DISABLE",  # Runs of their own turn it on.
             "NVSHMEM_DISABLE_NCCL": "1",  # NCCL refuses ranks that share a GPU.
         }
 
@@ -87,7 +97,7 @@ class Nvshmem:
     def fingerprint(self) -> str:
         """Of all that a program is made from, but not of where that lies."""
         digest = hashlib.sha256(" ".join(self.nvcc()).encode())
-        digest.update((self.home / "include/non_abi/nvshmem_version.h").read_bytes())
+        digest.update(str(self.version()).encode())
         compat = ("include/compat/common", "include/compat/cuda", "include/compat/hip")
         for folder in ("bench/src", "bench/nvshmem", "examples", "third_party/stb", *compat):
             for path in sorted((ROOT / folder).rglob("*")):

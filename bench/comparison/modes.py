@@ -10,7 +10,7 @@ from pathlib import Path
 from . import targets
 from .builds import BENCH, CORES, Command, Nvshmem, build_ours, call
 from .jobs import Job, list_points, note, run_bench, run_once
-from .results import Run, median_of
+from .results import Run, best_of, median_of
 from .table import Table, compare
 
 
@@ -27,6 +27,10 @@ Outcome = Iterator[Comparison]
 
 # A core that is shared with other work can change its speed twofold from one run to the next.
 HOST_TURNS = 9
+
+# NVSHMEM recommends the first for its TMA copies; the second is nearly all that a work-group gets.
+STAGING_KIB = (64, 224)
+FIRST_WITH_TMA = (3, 9)
 
 OPEN_MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -73,6 +77,25 @@ def shared_cases(program: Path) -> list[str]:
     return [name for name in names if all(name != spec.name for spec in targets.BUSY_TARGET)]
 
 
+def run_nvshmem(
+    nvshmem: Nvshmem, job: Job, cases: list[str], sizes: list[str], patience: float
+) -> Run:
+    """Each row is the best of the runs without TMA copies and with them."""
+    runs = [run_bench(job, cases, sizes, patience)]
+    staged = [name for name in cases if name in targets.TMA_CASES]
+    for kib in STAGING_KIB if staged and nvshmem.version() >= FIRST_WITH_TMA else ():
+        settings = {"NVSHMEM_TMA_POLICY": "ENABLE", "BENCH_STAGING_KIB": str(kib)}
+        with_tma = replace(job, label=f"TMA, {kib} KiB", environment=job.environment | settings)
+        runs.append(run_bench(with_tma, staged, sizes, patience))
+    return best_of(runs)
+
+
+def size_options(options: Namespace) -> list[str]:
+    words = ["--sweep"] if options.sweep else []
+    words += ["--min-bytes", options.min_bytes] if options.min_bytes else []
+    return words + (["--max-bytes", options.max_bytes] if options.max_bytes else [])
+
+
 def beside_nvshmem(options: Namespace) -> Outcome:
     nvshmem = Nvshmem.find(options.nvshmem, options.arch)
     with ThreadPoolExecutor() as pool:
@@ -98,19 +121,21 @@ def beside_nvshmem(options: Namespace) -> Outcome:
         for pes in options.pes:
             ours, system, peer = Run("anyshmem"), Run("anyshmem, system scope"), Run("nvshmem")
             start = launcher(options, pes)
-            sizes = ["--sweep"] if options.sweep else []
+            sizes = size_options(options)
             if cases:
                 ours = run_bench(Job(ours.label, start, program), cases, sizes, options.timeout)
                 job = Job(peer.label, start, peer_program, nvshmem.environment())
-                peer = run_bench(job, cases, sizes, options.timeout)
+                peer = run_nvshmem(nvshmem, job, cases, sizes, options.timeout)
             if again := [name for name in targets.LATENCY_CASES if ours.row(name)]:
                 job = Job(system.label, start, program, {"ANYSHMEM_SCOPE": "system"})
                 system = run_bench(job, again, ["--max-bytes", "1M"], options.timeout)
             if compiling and pes == options.pes[0]:
                 for run, seconds in zip((ours, peer), compiling.result(), strict=True):
                     add_compile_row(run, seconds)
-            title = f"{pes} PEs beside NVSHMEM: {describe(ours)}"
-            table = compare(title, targets.NVSHMEM, ours, peer, system)
+            version = ".".join(map(str, nvshmem.version()))
+            title = f"{pes} PEs beside NVSHMEM {version}: {describe(ours)}"
+            specs = targets.NVSHMEM + (targets.FULL_GRID_SWEEP if options.sweep else [])
+            table = compare(title, specs, ours, peer, system)
             yield Comparison([ours, system], peer, [table])
 
 

@@ -73,6 +73,24 @@ def median_of(runs: Sequence[Run]) -> Run:
     return Run(runs[0].label, runs[0].setup, rows)
 
 
+def best_of(runs: Sequence[Run]) -> Run:
+    """Of one program under several settings: each row's best right figure, with its `setting`.
+
+    The first run gives the label and the failures, and the others may have fewer rows.
+    """
+
+    def merit(row: Json) -> tuple[bool, float]:
+        return row["verified"], row["median"] if row["unit"].endswith("/s") else -row["median"]
+
+    alike: dict[tuple[str, int], list[Json]] = {}
+    for run in runs:
+        for row in run.rows:
+            marked = row if run is runs[0] else {**row, "setting": run.label}
+            alike.setdefault((row["name"], row["bytes"]), []).append(marked)
+    rows = [max(each, key=merit) for each in alike.values()]
+    return Run(runs[0].label, runs[0].setup, rows, runs[0].failures)
+
+
 def check_format(document: object) -> None:
     found = document.get("format") if isinstance(document, dict) else None
     if found != FORMAT:

@@ -52,6 +52,7 @@ class Line:
     grid: str
     fits_l2: bool | None
     trouble: str
+    peer_setting: str
 
 
 @dataclass
@@ -65,7 +66,7 @@ class Table:
     def markdown(self) -> str:
         """Leaves out the columns that are empty."""
         header = ["", "unit", "ours", "system scope", "rival", "ratio", "target", "met"]
-        header += ["floor", "grid", "in L2", "trouble"]
+        header += ["floor", "grid", "in L2", "rival's setting", "trouble"]
         rows = [cells(line) for line in self.lines]
         used = [i for i in range(len(header)) if any(row[i] for row in rows)]
         text = [
@@ -91,6 +92,7 @@ def cells(line: Line) -> list[str]:
         figure(line.floor),
         line.grid,
         {True: "yes", False: "no", None: ""}[line.fits_l2],
+        line.peer_setting,
         line.trouble,
     ]
 
@@ -134,6 +136,7 @@ def judge(spec: Spec, ours: Run, peer: Run, system: Run | None) -> Line | None:
         grid=f"{row['groups']} x {row['threads']}" if row.get("groups") else "",
         fits_l2=row.get("fits_l2") if spec.size and ours.setup.get("l2_bytes") else None,
         trouble="; ".join(filter(None, troubles)),
+        peer_setting=(peer.row(*peer_key) or {}).get("setting", ""),
     )
 
 

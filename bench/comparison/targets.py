@@ -146,6 +146,17 @@ NVSHMEM = [
     Spec("compile and link", "compile", 0, at_most(0.5)),
 ]
 
+FULL_GRID_SWEEP = [
+    Spec(f"put of {kib} KiB, full grid", "put_grid", kib << 10, at_least(1))
+    for kib in (128, 512, 2048, 8192)
+]
+
+# NVSHMEM copies by TMA only for whole work-groups, and only between aligned addresses.
+TMA_CASES = [
+    *("put_wg", "get_wg", "put_132", "put_grid", "put_signal_wg", "sum_wg", "alltoall_wg"),
+    *("broadcast_wg", "sum_stream", "alltoall_stream", "broadcast_stream"),
+]
+
 LATENCY_CASES = [
     *("put_signal", "put_signal_wg", "p_quiet", "fetch_add", "barrier_wg", "sum_wg"),
     *("alltoall_wg", "broadcast_wg", "barrier_stream", "jacobi"),

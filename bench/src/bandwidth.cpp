@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "case.hpp"
+#include "staging.hpp"
 #include "workspace.hpp"
 
 namespace bench {
@@ -23,6 +24,7 @@ __global__ void __launch_bounds__(kMaxThreads)
   const std::size_t length = bytes - start < piece ? bytes - start : piece;
   dest += start;
   source += start;
+  [[maybe_unused]] const Staging staging{};
   for (int i = 0; i < iterations; ++i) {
     if constexpr (kMove == Move::kGetWave) {
       rocshmem_getmem_wave(dest, source, length, 1);
@@ -31,7 +33,7 @@ __global__ void __launch_bounds__(kMaxThreads)
     } else {
       if constexpr (kMove == Move::kPutWave) rocshmem_putmem_nbi_wave(dest, source, length, 1);
       if constexpr (kMove == Move::kPutGroup) rocshmem_putmem_nbi_wg(dest, source, length, 1);
-      if (threadIdx.x == 0) rocshmem_quiet();
+      if (threadIdx.x == staging.completer()) rocshmem_quiet();
     }
   }
 }
@@ -41,13 +43,14 @@ Trial in_kernel(Workspace& space, std::size_t bytes, Grid grid, std::size_t dest
   space.prepare(bytes);
   constexpr std::size_t kLine = 512;
   const std::size_t piece = (bytes + grid.groups * kLine - 1) / (grid.groups * kLine) * kLine;
+  const std::size_t lent = Staging::bytes_for(transfer<kMove>, grid.threads);
   const auto run = [=, &space](int iterations) {
     // Work-groups that repeated their pieces on their own would keep them in cache, so a grid is
     // launched anew for each iteration, as a memcpy is.
     const int launches = grid.groups > 1 ? iterations : 1;
     return space.time_stream([&] {
       for (int i = 0; i < launches && space.pe == 0; ++i) {
-        transfer<kMove><<<grid.groups, grid.threads, 0, space.stream()>>>(
+        transfer<kMove><<<grid.groups, grid.threads, lent, space.stream()>>>(
             space.dest() + dest_offset, space.source(), bytes, piece, iterations / launches);
       }
     });

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "case.hpp"
+#include "staging.hpp"
 #include "workspace.hpp"
 
 namespace bench {
@@ -19,6 +20,7 @@ template <Collective kCollective>
 __global__ void __launch_bounds__(kThreads)
     repeat_in_kernel(float* dest, const float* source, int count, int iterations) {
   [[maybe_unused]] const rocshmem_ctx_t ctx = ROCSHMEM_CTX_DEFAULT;
+  [[maybe_unused]] const Staging staging{};
   for (int i = 0; i < iterations; ++i) {
     if constexpr (kCollective == Collective::kBarrier) {
       rocshmem_barrier_all_wg();
@@ -58,9 +60,11 @@ double run(Workspace& space, std::size_t bytes, int iterations) {
   } else {
     auto* dest = reinterpret_cast<float*>(space.dest());
     const auto* source = reinterpret_cast<const float*>(space.source());
+    [[maybe_unused]] const std::size_t lent =
+        Staging::bytes_for(repeat_in_kernel<kCollective>, kThreads);
     return space.time_stream([&] {
       if constexpr (kCaller == Caller::kGroup) {
-        repeat_in_kernel<kCollective><<<1, kThreads, 0, space.stream()>>>(
+        repeat_in_kernel<kCollective><<<1, kThreads, lent, space.stream()>>>(
             dest, source, static_cast<int>(bytes / sizeof(float)), iterations);
       } else {
         for (int i = 0; i < iterations; ++i) {

@@ -1,6 +1,7 @@
 // Small operations from PE 0 to PE 1, while the other PEs rest.
 
 #include "case.hpp"
+#include "staging.hpp"
 #include "workspace.hpp"
 
 namespace bench {
@@ -39,8 +40,9 @@ __device__ inline void round_trip(const Exchange& exchange, int pe, std::uint64_
 
 template <bool kByGroup>
 __global__ void ping_pong(Exchange exchange, int pe, int iterations) {
+  const Staging staging{};
   for (int round = 1; round <= iterations; ++round) round_trip<kByGroup>(exchange, pe, round);
-  if (threadIdx.x == 0) rocshmem_quiet();
+  if (threadIdx.x == staging.completer()) rocshmem_quiet();
 }
 
 __global__ void ping_pong_after_idle(Exchange exchange, int pe, int iterations) {
@@ -112,9 +114,10 @@ Exchange exchange_in(const Workspace& space, std::size_t bytes) {
 template <bool kByGroup>
 Trial time_ping_pong(Workspace& space, std::size_t bytes) {
   const Grid grid{1, kByGroup ? kThreads : 1};
+  const std::size_t lent = Staging::bytes_for(ping_pong<kByGroup>, grid.threads);
   const auto launch = [=, &space](int iterations) {
-    ping_pong<kByGroup>
-        <<<1, grid.threads, 0, space.stream()>>>(exchange_in(space, bytes), space.pe, iterations);
+    ping_pong<kByGroup><<<1, grid.threads, lent, space.stream()>>>(exchange_in(space, bytes),
+                                                                   space.pe, iterations);
   };
   Trial trial = putting(space, bytes, grid, 2, launch);
   trial.run = [=, &space](int iterations) {

@@ -8,7 +8,7 @@ from unittest import mock
 import compare as command
 from comparison import modes, targets
 from comparison.jobs import Job, run_bench
-from comparison.results import Run, median_of
+from comparison.results import Run, best_of, median_of
 from comparison.table import Line, compare
 
 
@@ -21,6 +21,18 @@ def run_with(*rows: tuple[str, int, float], verified: bool = True) -> Run:
 def line_of(name: str, ours: Run, peer: Run, system: Run | None = None) -> Line:
     lines = compare("", targets.NVSHMEM, ours, peer, system).lines
     return next(line for line in lines if line.name == name)
+
+
+class Settings(unittest.TestCase):
+    def test_each_row_takes_the_best_setting_whose_data_was_right(self) -> None:
+        def run(label: str, rate: float, time: float, verified: bool = True) -> Run:
+            rows = run_with(("put_wg", targets.LONE, rate), ("sum_wg", 32, time), verified=verified)
+            rows.rows[0]["unit"], rows.rows[1]["unit"] = "GB/s", "us"
+            return Run(label, rows.setup, rows.rows)
+
+        best = best_of([run("plain", 10, 4), run("TMA", 40, 5), run("wrong", 99, 1, False)])
+        lines = [line_of(name, run("ours", 1, 1), best) for name in ("put_wg", "sum_wg")]
+        self.assertEqual([(each.peer, each.peer_setting) for each in lines], [(40, "TMA"), (4, "")])
 
 
 class Turns(unittest.TestCase):
