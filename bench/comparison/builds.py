@@ -80,7 +80,7 @@ class Nvshmem:
             "NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME": "lo",
             "NVSHMEM_REMOTE_TRANSPORT": "none",  # No proxy, and no search for network cards.
             "NVSHMEM_TMA_POLICY": "DISABLE",  # Runs of their own turn it on.
-            "NVSHMEM_DISABLE_NCCL": "1",  # NCCL refuses ranks that share a GPU.
+            "NVSHMEM_DISABLE_NCCL": "1",  # Unless asked, NCCL refuses ranks that share a GPU.
         }
 
     def nvcc(self) -> list[str]:
