@@ -47,8 +47,7 @@ foreach(device ${ANYSHMEM_DEVICES})
   nanobind_add_module(${target} NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN anyshmem_${device}
     src/array.cpp src/atomics.cpp src/collectives.cpp src/cupy.cpp src/module.cpp
     src/operand.cpp src/pool.cpp src/results.cpp src/session.cpp src/stream.cpp src/team.cpp
-    src/transfers.cpp
-    src/waits.cpp)
+    src/transfers.cpp src/waits.cpp)
   target_compile_definitions(${target} PRIVATE ANYSHMEM_MODULE_NAME=_${device})
   target_include_directories(${target} SYSTEM PRIVATE ../third_party/dlpack/include)
   target_link_libraries(${target} PRIVATE anyshmem_${device} Threads::Threads)
