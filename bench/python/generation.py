@@ -20,6 +20,7 @@ import torch
 import torch.distributed as dist
 import torch.distributed._symmetric_memory as symmetric_memory
 import torch.nn.functional as F
+from add_norm import add_norm
 from torch import Tensor
 
 sys.path.append(str(anyshmem.prefix() / "examples/python/tensor_parallel"))
@@ -77,8 +78,9 @@ def add_and_norm(total: Tensor, residual: Tensor, weight: Tensor) -> Tensor:
     return F.rms_norm(residual.add_(total), weight.shape, weight, EPSILON)
 
 
-def fused(group: dist.ProcessGroup) -> Combine:
-    return lambda *tensors: torch.ops.anyshmem.reduce_rms_norm(*tensors, EPSILON, group.group_name)
+def fused_add_and_norm(total: Tensor, residual: Tensor, weight: Tensor) -> Tensor:
+    add_norm(total, residual, weight, EPSILON)
+    return total
 
 
 def followed_by(all_reduce: Callable[[Tensor], Tensor], norm: Combine) -> Combine:
@@ -91,7 +93,10 @@ def through_gloo(partial: Tensor) -> Tensor:
     return total.to(partial)
 
 
-def ways_of(like: Tensor, everyone: dist.ProcessGroup, alone: dist.ProcessGroup) -> list[Way]:
+def ways_of(like: Tensor, everyone: dist.ProcessGroup) -> list[Way]:
+    def all_in_one(*tensors: Tensor) -> Tensor:
+        return torch.ops.anyshmem.reduce_rms_norm(*tensors, EPSILON, everyone.group_name)
+
     def ours(partial: Tensor) -> Tensor:
         dist.all_reduce(partial, group=everyone)
         return partial
@@ -103,11 +108,13 @@ def ways_of(like: Tensor, everyone: dist.ProcessGroup, alone: dist.ProcessGroup)
         "one-shot": lambda partial: torch.ops.symm_mem.one_shot_all_reduce(partial, "sum", world),
         "two-shot": lambda partial: torch.ops.symm_mem.two_shot_all_reduce_(partial, "sum", world),
     }
-    # PyTorch has no kernel for both the add and the norm, so it may borrow ours, on one rank.
-    norms = {"add, norm": add_and_norm, "fused add and norm": fused(alone)}
+    norms = {"add, norm": add_and_norm, "fused add and norm": fused_add_and_norm}
     return [
-        Way("anyshmem", "reduce_rms_norm", fused(everyone), like),
-        Way("anyshmem", "all_reduce, add, norm", followed_by(ours, add_and_norm), like),
+        Way("anyshmem", "reduce_rms_norm", all_in_one, like),
+        *(
+            Way("anyshmem", f"all_reduce, {norm_name}", followed_by(ours, norm), like)
+            for norm_name, norm in norms.items()
+        ),
         *(
             Way("PyTorch", f"{name}, {norm_name}", followed_by(all_reduce, norm), symmetric)
             for name, all_reduce in theirs.items()
@@ -151,8 +158,9 @@ def error_of(result: Tensor, expected: Tensor) -> float:
 
 
 def combined_once(combine: Combine, partial: Tensor) -> Tensor:
-    torch.manual_seed(dist.get_rank())
+    torch.manual_seed(0)
     residual, weight = torch.randn_like(partial), torch.randn_like(partial[0])
+    torch.manual_seed(1 + dist.get_rank())
     return torch.stack([combine(partial.normal_(), residual, weight), residual])
 
 
@@ -185,9 +193,9 @@ def compare(title: str, decoder: Decoder, ways: list[Way]) -> None:
     anyshmem.synchronize()
 
     if dist.get_rank() == 0:
-        print(f"\n{title}\n{'':40} us a token  error of logits")
+        print(f"\n{title}\n{'':42} us a token  error of logits")
         for way, time, error in zip(ways, times, errors, strict=True):
-            print(f"{way.library:9} {way.name:30} {time:10.1f} {error:16.4f}")
+            print(f"{way.library:9} {way.name:32} {time:10.1f} {error:16.4f}")
         ours, theirs = (
             min(time for way, time in zip(ways, times, strict=True) if way.library == library)
             for library in ("anyshmem", "PyTorch")
@@ -214,7 +222,6 @@ def main() -> None:
     dist.init_process_group("gloo")
     rank, ranks = dist.get_rank(), dist.get_world_size()
     everyone = dist.new_group(backend="anyshmem")
-    alone = [dist.new_group([each], backend="anyshmem") for each in range(ranks)][rank]
     if rank == 0:
         scope = os.environ.get("ANYSHMEM_SCOPE", "auto")
         print(
@@ -230,7 +237,7 @@ def main() -> None:
         frequencies = 500_000.0 ** -torch.arange(0, 1, 2 / model.shape.head_size)
         for batch in options.batches:
             decoder = Decoder(shard, frequencies, batch, CONTEXT)
-            compare(f"{name}, batch {batch}", decoder, ways_of(decoder.partial, everyone, alone))
+            compare(f"{name}, batch {batch}", decoder, ways_of(decoder.partial, everyone))
     dist.destroy_process_group()
 
 

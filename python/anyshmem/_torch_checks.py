@@ -31,6 +31,7 @@ class Checks:
     def __init__(self, rank: int, size: int, device: torch.device) -> None:
         self._rank, self._size, self._device = rank, size, device
         self._devices = {device, torch.device("cpu")}
+        self._reductions: dict[tuple[int, torch.dtype], Reduction] = {}
 
     def refusal(self, call: str, cause: str, kind: type[Exception] = ValueError) -> Exception:
         return kind(f"rank {self._rank}: {call}: {cause}")
@@ -86,6 +87,16 @@ class Checks:
         return [count * row for count in parts]
 
     def reduction(self, call: str, op: Any, dtype: torch.dtype) -> Reduction:
+        # A ReduceOp's hash tells its kind, and is several times quicker to get.
+        key = hash(op), dtype
+        how = self._reductions.get(key)
+        if how is None:
+            how = self._find_reduction(call, op, dtype)
+            if how.factor is None:
+                self._reductions[key] = how
+        return how
+
+    def _find_reduction(self, call: str, op: Any, dtype: torch.dtype) -> Reduction:
         kind = op.op
         # The one that the table lacks is PREMUL_SUM, which keeps its factor in its state.
         how = _REDUCTIONS.get(kind) or Reduction("sum", op.__getstate__()[1])

@@ -42,6 +42,11 @@ class Options:
     multiprocessors: int | None = None
 
 
+def _run_each(tasks: list[Task], stream: object) -> None:
+    for task in tasks:
+        task(stream)
+
+
 class Group(dist.ProcessGroup):
     supports_splitting = False
     supports_coalescing = False
@@ -130,11 +135,8 @@ class Group(dist.ProcessGroup):
         return self._noted(self._lane.start(task, results, inputs))
 
     def _launch_all(self, tasks: list[Task], opts: Any, results: Tensors, inputs: Tensors) -> Work:
-        def run_each(stream: object) -> None:
-            for task in tasks:
-                task(stream)
-
-        return self._launch(tasks[0] if len(tasks) == 1 else run_each, opts, results, inputs)
+        task = tasks[0] if len(tasks) == 1 else partial(_run_each, tasks)
+        return self._launch(task, opts, results, inputs)
 
     def _noted(self, work: Work) -> Work:
         if self._batch is not None:

@@ -161,21 +161,27 @@ class Progress:
         if arrival.data is not receive.tensor:
             with torch.inference_mode():
                 receive.tensor.copy_(arrival.data.view(receive.tensor.shape))
+            if receive.tensor.is_cuda:
+                torch.cuda.current_stream().synchronize()  # A strided copy ends with a kernel.
         self._finish(receive, member)
         return True
 
-    def require_hope(self) -> None:
-        """Raises for a request that is overdue, or whose other side has left the group."""
-        for request in self.requests:
+    def give_up_hopeless(self) -> None:
+        """Raises for a request that is overdue, and fails one whose other side has left."""
+        for request in list(self.requests):
             circle = request.circle
             if time.monotonic() - request.started > circle.timeout:
                 raise request.error(f"timed out after {circle.timeout:g} s for {request.others}")
-            if not all(self._slots.has_closed(pe, circle.key) for pe in request.pes):
+            has_left = all(self._slots.has_closed(pe, circle.key) for pe in request.pes)
+            if not (has_left and request.is_ready()):
                 continue
             # What the other side did before it left is visible by now.
-            if request.is_ready() and not self.advance():
-                raise request.error(f"{request.others} left the group without the matching call")
-            return
+            if self.advance():
+                return
+            error = request.error(f"{request.others} left the group without the matching call")
+            if request.unsent is not None:
+                raise error
+            self._finish(request, error)
 
     def fail(self, error: Exception) -> None:
         for request in list(self.requests):

@@ -32,7 +32,7 @@ class Messenger:
         self._graph_slots = GraphSlots() if device != _CPU else None
         self._graph_streams: dict[tuple[str, int], torch.cuda.Stream] = {}
         self._copy_stream = torch.cuda.Stream(device, priority=-1) if device != _CPU else None
-        self._unfinished: dict[Outcome, int] = {}  # The key of each request's group.
+        self._unfinished: dict[Outcome, tuple[int, str]] = {}  # Each request's group and call.
         self._requests: queue.SimpleQueue[Request | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._serve, name="anyshmem messages", daemon=True)
         self._thread.start()
@@ -76,7 +76,7 @@ class Messenger:
         reached = torch.cuda.current_stream(self._device).record_event() if tensor.is_cuda else None
         is_ready = reached.query if reached else lambda: True
         request = Request(call, circle, members, tensor, envelope, is_ready)
-        self._unfinished[request.outcome] = circle.key
+        self._unfinished[request.outcome] = circle.key, call
         request.outcome.add_done_callback(self._unfinished.pop)
         self._requests.put(request)
         return request.outcome
@@ -105,17 +105,20 @@ class Messenger:
                 elif progress.advance():
                     last_move = time.monotonic()
                 elif pause:
-                    progress.require_hope()
+                    progress.give_up_hopeless()
             except Exception as error:
                 failure = error
 
     def close(self, circle: Circle) -> None:
-        """Waits for a group's messages, and tells its members that no more will come."""
-        concurrent.futures.wait(
-            [o for o, key in self._unfinished.copy().items() if key == circle.key]
-        )
+        """Tells a group's members that no more messages will come, and waits for theirs."""
+        self._wait_for(circle, "send")
         for pe in circle.pes:
             self._slots.close(pe, circle.key)
+        self._wait_for(circle, "recv")
+
+    def _wait_for(self, circle: Circle, call: str) -> None:
+        unfinished = self._unfinished.copy().items()
+        concurrent.futures.wait([each for each, kind in unfinished if kind == (circle.key, call)])
 
     def stop(self) -> None:
         self._requests.put(None)

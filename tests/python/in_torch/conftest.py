@@ -12,7 +12,7 @@ from .ranks import DEVICE, RANK
 
 @pytest.fixture(scope="session", autouse=True)
 def job(request: pytest.FixtureRequest) -> Iterator[None]:
-    dist.init_process_group("anyshmem", timeout=timedelta(seconds=90))
+    dist.init_process_group("anyshmem", timeout=timedelta(seconds=60))
     yield
     # After a failure the other ranks are somewhere else, and learn of it when this one exits.
     if not request.session.testsfailed:
@@ -21,7 +21,7 @@ def job(request: pytest.FixtureRequest) -> Iterator[None]:
 
 @pytest.fixture(scope="session")
 def gloo(job: None) -> dist.ProcessGroup:
-    return dist.new_group(backend="gloo", timeout=timedelta(seconds=90))
+    return dist.new_group(backend="gloo", timeout=timedelta(seconds=60))
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,7 @@ from .ranks import DEVICE, RANK, SIZE, full
 def show_sum(way: str, group: dist.ProcessGroup | None = None) -> None:
     tensor = full(RANK + 1, 1)
     dist.all_reduce(tensor, group=group)
-    print(f"{way}: {int(tensor)}")
+    print(f"{way}: {int(tensor)}\n", end="")  # One write keeps the ranks' lines apart.
 
 
 dist.init_process_group("gloo")

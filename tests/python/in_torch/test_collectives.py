@@ -53,7 +53,7 @@ CALLS: dict[str, Callable[[Make], tuple[Any, ...]]] = {
 LAYOUTS: dict[str, Callable[[Tensor], Tensor]] = {
     "plain": lambda tensor: tensor.to(DEVICE, copy=True),
     "transposed": lambda tensor: tensor.T.to(DEVICE, copy=True).contiguous().T,
-    "host parameter": lambda tensor: torch.nn.Parameter(tensor.clone()),
+    "host parameter": lambda tensor: torch.nn.Parameter(tensor.T.contiguous().T),
 }
 
 

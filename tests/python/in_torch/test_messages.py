@@ -78,6 +78,16 @@ def test_a_receive_of_something_else_gives_both_sides() -> None:
     assert (got == 2).all() and all(send.wait() for send in sends)
 
 
+def test_destroying_a_group_ends_the_receives_that_got_nothing() -> None:
+    group = dist.new_group()
+    work = dist.irecv(full(0, 4), BEFORE, group)
+    dist.destroy_process_group(group)
+    with pytest.raises(anyshmem.Error, match=f"rank {BEFORE} left the group"):
+        work.wait()
+    send = dist.isend(full(1, 4), AFTER)
+    assert dist.recv(full(0, 4), BEFORE) == BEFORE and send.wait()
+
+
 def test_the_slots_of_graphs_can_be_used_again_and_again() -> None:
     """This runs the calls that a graph would capture, so that it needs no GPU."""
     slots = GraphSlots()

@@ -1,6 +1,7 @@
 """The memory pool."""
 
 import ctypes
+import gc
 
 import anyshmem.torch
 import pytest
@@ -30,6 +31,7 @@ def test_segments_fill_the_gaps_and_keep_their_array_alive() -> None:
     give_back(segments[1], MIB, gpu, None)
     assert take(2 * MIB, gpu, None) is None and take(MIB, gpu, None) == segments[1]
 
+    gc.collect()
     anyshmem.collect()
     size = reserve.nbytes
     del reserve
