@@ -1,5 +1,5 @@
-// Collectives on a stream, on any memory that kernels can reach. Each is one launch, which a graph
-// can capture. They return 0, or follow ANYSHMEM_ON_ERROR.
+// Collectives on a stream, on any memory that kernels can reach. A graph can capture them.
+// They return 0, or follow ANYSHMEM_ON_ERROR.
 //
 // `team` is a rocshmem_team_t. A count is that of a member's part where an array has parts.
 #pragma once

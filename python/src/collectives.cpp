@@ -35,8 +35,9 @@ struct Exchange {
   }
 
   void collective(int kind, std::size_t count, int op = 0, int root = 0) const {
-    const anyshmem_collective_args args{kind,  dest.dtype(), dest.data(), source.data(),
-                                        count, op,           root,        false};
+    const anyshmem_collective_args args{
+        kind,  dest.dtype(), dest.data(), source.data(),
+        count, op,           root,        dest.can_queue() != source.can_queue()};
     if (anyshmem_needs_stream(team, &args)) return queue({}, anyshmem_collective, &args);
     stream.submit_into(dest, anyshmem_collective, team, &args);
   }

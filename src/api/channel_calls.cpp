@@ -70,6 +70,15 @@ void check(Call call, const Team& team, const ChannelWork& work) {
   if (operation.kind == ChannelKind::kAlltoallRows) check_counts(call, team, work.counts);
 }
 
+/// The library learns only of the heap's frees.
+Captures::Used used_by(const Team& team, const ChannelWork& work) {
+  const auto tracked = [](const void* array) { return starts_in_heap(array) ? array : nullptr; };
+  const bool has_counts = work.operation.kind == ChannelKind::kAlltoallRows;
+  return {device_record(team), tracked(work.dest), tracked(work.source),
+          has_counts ? tracked(work.counts.dest) : tracked(work.norm.residual),
+          has_counts ? tracked(work.counts.source) : tracked(work.norm.weight)};
+}
+
 Signature signature_of(const ChannelWork& work) {
   const std::uint64_t row_bytes = work.norm.row_bytes;
   return {Collective::kOnChannels, work.operation.packed(),
@@ -85,12 +94,14 @@ bool takes_channels(const Team& team, const ChannelWork& work) {
   if (operation.reduces() && (type.code == ElementType::kUnsigned || type.bytes() == 1))
     return true;
   if (work.bytes == 0) return false;
-  if (operation.kind == ChannelKind::kFcollect && team.size > 1 && is_in_place(team, work)) {
+  const bool strict = state().job->strict;
+  if (strict && operation.kind == ChannelKind::kFcollect && team.size > 1 &&
+      is_in_place(team, work)) {
     return true;
   }
   // A job that is not strict lets a small all-reduce of local arrays pass, as rocSHMEM does.
   const bool stays_local =
-      !state().job->strict && operation.kind == ChannelKind::kReduce &&
+      !strict && operation.kind == ChannelKind::kReduce &&
       work.bytes / type.bytes() <= small_words(team) / ((type.bytes() + 3) / 4);
   return !stays_local && !(starts_in_heap(work.dest) && starts_in_heap(work.source));
 }
@@ -104,20 +115,20 @@ void queue_on_channels(Call call, Team& team, const ChannelWork& work, void* str
                           work.operation.reduces() ? Activity::kReduction : Activity::kCollective,
                           work.source_bytes(team.size));
 
-  // The library learns only of the heap's frees.
-  const auto tracked = [](const void* array) { return starts_in_heap(array) ? array : nullptr; };
-  ChannelCall whole{
-      work, plan_for(team, *prepared, work), signature_of(work),
-      queue_on(stream, {tracked(work.dest), tracked(work.source), device_record(team)}).permit,
-      prepared->layout};
+  ChannelCall whole{work, plan_for(team, *prepared, work), signature_of(work),
+                    queue_on(stream, used_by(team, work)).permit, prepared->layout};
   const bool can_end = runtime().teams().public_handle(team) > TeamHandle::kMachine;
   const bool captured = whole.permit.revoked != nullptr;
   if (can_end && !captured) {
     whole.permit.finished = &reinterpret_cast<Team*>(whole.layout.own)->finished;
   }
   (whole.plan.flagged ? kernels::flagged_collective : kernels::bulk_collective)(whole, stream);
-  if (!can_end) return;
-  captured ? channels.note_captured(team) : channels.note_queued(team, whole.plan.groups);
+  if (can_end) {
+    captured ? channels.note_captured(team) : channels.note_queued(team, whole.plan.groups);
+  }
+  if (work.operation.kind == ChannelKind::kReduceNorm && work.bytes != 0) {
+    kernels::normalize(whole, prepared->usable, stream);
+  }
 }
 
 }  // namespace anyshmem::detail

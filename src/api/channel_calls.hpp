@@ -12,7 +12,7 @@ namespace anyshmem::detail {
 /// kernels and hosts use cannot do it. Those need no preparation, so they never block the caller.
 bool takes_channels(const Team& team, const ChannelWork& work);
 
-/// Checks the call, prepares the team if need be, and queues one kernel. Throws if it cannot.
+/// Checks the call, prepares the team if need be, and queues its work. Throws if it cannot.
 void queue_on_channels(Call call, Team& team, const ChannelWork& work, void* stream);
 
 template <class T>

@@ -19,13 +19,13 @@ void queue_collective(TeamHandle handle, const Team& team, const void* dest, con
 }
 
 /// How many work-groups should share a copy. 1 says that it is not worth more launches.
-unsigned groups_for(std::size_t bytes) {
+unsigned groups_for(std::size_t bytes, std::size_t most_for_one = kOneGroupBytes) {
   constexpr std::size_t kBytesAtOnce =
       std::size_t{kernels::kThreads} * kVectorsInFlight * sizeof(Vector);
   constexpr std::size_t kGroupsEach = 16;  // Several waves of them, so that the last is short.
-  if (bytes <= kOneGroupBytes) return 1;
+  if (bytes <= most_for_one) return 1;
   return std::clamp<std::size_t>(runtime().platform().facts().multiprocessors * kGroupsEach, 1,
-                                 bytes / kBytesAtOnce);
+                                 (bytes + kBytesAtOnce - 1) / kBytesAtOnce);
 }
 
 /// Whether the local side of a transfer needs the GPU runtime's own copy. Throws if that cannot
@@ -114,7 +114,7 @@ void reduce_in_phases(const Team& team, const Reduce<T>& reduce, unsigned groups
 
 void launch_copy_collective(TeamHandle handle, const Team& team, const CopyCollective& args,
                             const StreamCall& queue) {
-  const unsigned groups = groups_for(args.dest_bytes(team.size));
+  const unsigned groups = groups_for(args.dest_bytes(team.size), kOneGroupCollectiveBytes);
   if (groups == 1) return kernels::copy_collective(handle, args, queue);
   if (!team.shares_gpu) {
     return in_phases(team, args.signature(), plan_of(team, args), groups, queue,
@@ -127,7 +127,7 @@ void launch_copy_collective(TeamHandle handle, const Team& team, const CopyColle
 template <class T>
 void launch_reduce(TeamHandle handle, const Team& team, const Reduce<T>& reduce,
                    const StreamCall& queue) {
-  const unsigned groups = groups_for(reduce.source_bytes(team.size));
+  const unsigned groups = groups_for(reduce.source_bytes(team.size), kOneGroupCollectiveBytes);
   if (groups == 1) return kernels::reduce(handle, reduce, queue);
   if (team.shares_gpu) {
     between_syncs(team, reduce.signature(), queue, [&](const Team* record) {

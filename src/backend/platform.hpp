@@ -34,6 +34,7 @@ struct DeviceFacts {
   std::uint64_t heap_capacity = 0;  ///< The most that a heap in the GPU's memory can take.
   std::uint64_t team_capacity = std::uint64_t{1} << 30;  ///< Room for team records.
   int multiprocessors = 0;                               ///< This PE's share of them.
+  int percentage = 100;                                  ///< Of the GPU, which that share is.
   /// Whether its windows are reserved addresses, at which the program's memory can be mapped too.
   bool has_virtual_windows = true;
   std::uint64_t memory_bytes = 0;  ///< All of a GPU's.

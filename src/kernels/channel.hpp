@@ -3,12 +3,20 @@
 #pragma once
 
 #include <anyshmem/detail/coll/rounds.hpp>
+#include <anyshmem/detail/coll/transfer.hpp>
 
 #include "backend/launch.hpp"
 #include "kernels/channel_call.hpp"
 #include "kernels/permit_checks.hpp"
 
 namespace anyshmem::detail::kernels {
+
+// Lets a function take the address of a kernel's argument, without a copy on every thread's stack.
+#if defined(__CUDACC__)
+#define ANYSHMEM_IN_PLACE __grid_constant__
+#else
+#define ANYSHMEM_IN_PLACE
+#endif
 
 #define ANYSHMEM_CHANNEL_CALL "a collective on a stream"
 
@@ -37,25 +45,60 @@ struct Packet {
   }
 };
 
-/// The slow path of a receive, for packets that follow each other.
-ANYSHMEM_OUTLINE void await_packets(const Team* team, const std::byte* first, unsigned count,
-                                    std::uint32_t epoch) {
-  device::save_own_registers(&await_packets);
-  ANYSHMEM_NO_UNROLL
-  for (unsigned word = 0; word < 2 * count; ++word) {
-    await_word(ANYSHMEM_CHANNEL_CALL, team, reinterpret_cast<const std::uint64_t*>(first) + word,
-               epoch);
-  }
+/// A slow wait ends some microseconds late. That would make the peers' next wait slow in turn, call
+/// after call, so a GPU polls for about 100 us first.
+inline constexpr unsigned kPacketTries = device::kIsGpu ? 300 : kEagerTries;
+
+/// The slow path of a receive. After a failure it returns whatever is there.
+ANYSHMEM_OUTLINE Packet await_packet(const Team* team, const std::byte* at, std::uint32_t epoch) {
+  device::save_own_registers(&await_packet);
+  const auto* words = reinterpret_cast<const std::uint64_t*>(at);
+  return {{await_word(ANYSHMEM_CHANNEL_CALL, team, words, epoch),
+           await_word(ANYSHMEM_CHANNEL_CALL, team, words + 1, epoch)}};
 }
 
-/// What a member tells another as it enters a call, after the signature.
-using Offers = Payload;
+/// A header is a few packets, and each has a thread of its own. The first two hold the signature.
+inline constexpr unsigned kSignaturePackets = 2;
+
+/// The slow path for packet k of a header. After a mismatch, which it reports, the result is stale.
+ANYSHMEM_OUTLINE Packet await_header(const Team* team, int peer, const std::byte* at, unsigned k,
+                                     std::uint32_t epoch, Signature ours) {
+  device::save_own_registers(&await_header);
+  const Packet packet = await_packet(team, at, epoch);
+  if (k >= kSignaturePackets || packet.data() == (k == 0 ? ours.header() : ours.size))
+    return packet;
+  const std::byte* first = at - k * sizeof packet;
+  const Packet header = await_packet(team, first, epoch);
+  const Packet size = await_packet(team, first + sizeof packet, epoch);
+  if ((header.stale(epoch) | size.stale(epoch)) == 0) {
+    report_in_job(*team->job, ANYSHMEM_CHANNEL_CALL,
+                  {Cause::kMismatch, header.data() << 32 | ours.header(), ours.size, size.data(),
+                   std::uint64_t(team->members()[peer].record.pe)});
+  }
+  return Packet::of(0, epoch - 1);
+}
+
+ANYSHMEM_OUTLINE void report_second_caller(const Team* team) {
+  report_in_job(*team->job, ANYSHMEM_CHANNEL_CALL, {Cause::kSecondCaller});
+}
+
+/// Has the values computed here, while the kernel still waits for its predecessor.
+template <class... Values>
+ANYSHMEM_DEVICE_INLINE void settle([[maybe_unused]] Values&... values) {
+#if defined(__CUDA_ARCH__)
+  const auto pin = [](auto& value) {
+    if constexpr (sizeof value == 8) {
+      asm volatile("" : "+l"(value));
+    } else {
+      asm volatile("" : "+r"(value));
+    }
+  };
+  (pin(values), ...);
+#endif
+}
 
 class Channel {
  public:
-  /// The signature and the Offers.
-  static constexpr unsigned kHeaderPackets = 4;
-
   const ChannelCall& call;
   Team& team;
   std::uint32_t epoch = 0;  ///< Of the round that is being sent.
@@ -64,10 +107,10 @@ class Channel {
       : call(call), team(*device::in_global(reinterpret_cast<Team*>(call.layout.own + offset()))) {}
 
   /// Up to here the kernel may run beside its predecessor on the stream.
-  ANYSHMEM_DEVICE_INLINE void enter() {
+  ANYSHMEM_DEVICE_INLINE void enter(bool invites_successor) {
     await_predecessor();
+    if (invites_successor) let_successor_start();
     epoch = device::load_relaxed(&team.epoch);
-    if (call.plan.early > 1) let_successor_start();
   }
 
   /// Of this channel, from the first one.
@@ -82,94 +125,82 @@ class Channel {
     return smaller(call.plan.share, call.bytes - begin());
   }
 
-  /// The offset of a sender's slot in an inbox.
-  [[nodiscard]] ANYSHMEM_DEVICE_INLINE unsigned slot_at(int sender) const {
-    return Team::word_at(call.layout.inbox_at, call.layout.slot_words, epoch, sender, 0);
+  /// The offset in a channel of packet k of a sender's header.
+  [[nodiscard]] ANYSHMEM_DEVICE_INLINE unsigned header_at(int sender, unsigned k) const {
+    return Team::word_at(call.layout.inbox_at, call.layout.slot_words, epoch, sender, 2 * k);
+  }
+  [[nodiscard]] ANYSHMEM_DEVICE_INLINE std::uint64_t signature_part(unsigned k) const {
+    return k == 0 ? call.signature.header() : call.signature.size;
+  }
+
+  /// Returns a stale packet if the wait has become slow. With kAcquire it pairs with a fence before
+  /// the packet's store.
+  template <bool kAcquire>
+  ANYSHMEM_DEVICE_INLINE Packet poll(const std::byte* at) const {
+    const auto* words = reinterpret_cast<const std::uint64_t*>(at);
+    Packet packet;
+    unsigned tries = 0;
+    ANYSHMEM_NO_UNROLL
+    do {
+      device::relax();
+      packet = kAcquire ? Packet{{device::load_relaxed(words), device::load_acquire(words + 1)}}
+                        : Packet::load(at);
+    } while (packet.stale(epoch) != 0 && ++tries != kPacketTries);
+    return packet;
+  }
+
+  /// Acquires packet k of a peer's header. Returns false if the peer is in another call, or if the
+  /// job has failed.
+  ANYSHMEM_DEVICE_INLINE bool receive_header(int peer, unsigned k, std::uint64_t& data) const {
+    const std::byte* at = team.at<std::byte>(header_at(peer, k));
+    Packet packet = poll<true>(at);
+    data = packet.data();
+    const bool is_expected = k >= kSignaturePackets || data == signature_part(k);
+    if (__builtin_expect(packet.stale(epoch) == 0 && is_expected, 1)) return true;
+    packet = await_header(&team, peer, at, k, epoch, call.signature);
+    data = packet.data();
+    return packet.stale(epoch) == 0;
   }
 
   /// One thread marks the channel as in use.
   ANYSHMEM_DEVICE_INLINE void claim() const {
-    if (device::atomic(AtomicOp::kSwap, &team.in_use, 1U) != 0) report({Cause::kSecondCaller});
+    if (__builtin_expect(device::atomic(AtomicOp::kSwap, &team.in_use, 1U) != 0, 0)) {
+      report_second_caller(&team);
+    }
   }
   ANYSHMEM_DEVICE_INLINE void report(const ErrorRecord& problem) const {
     report_in_job(*team.job, ANYSHMEM_CHANNEL_CALL, problem);
   }
 
-  /// After a fence, the first word releases to the peer's receive_header().
-  template <bool kMapped>
-  ANYSHMEM_DEVICE_INLINE void send_header(int peer, Offers offers) const {
-    const std::uint64_t data[kHeaderPackets]{call.signature.header(), call.signature.size,
-                                             offers.words[0], offers.words[1]};
-    std::byte* record = team.members()[peer].record.direct;
-    ANYSHMEM_UNROLL
-    for (unsigned k = 0; k < kHeaderPackets; ++k) {
-      const Packet packet = Packet::of(data[k], epoch);
-      const unsigned at = slot_at(call.layout.rank) + k * sizeof packet;
-      if (kMapped || record != nullptr) {
-        packet.store(record + at);
-      } else {
-        send_to_unmapped(&team, peer, at, packet);
-      }
-    }
-  }
-
-  /// Returns false if the peer is in another call, or if the job has failed.
-  template <bool kAcquire>
-  ANYSHMEM_DEVICE_INLINE bool receive_header(int peer, Offers& offers) const {
-    const std::byte* slot = team.at<std::byte>(slot_at(peer));
-    Packet packets[kHeaderPackets];
-    bool complete = false;
-    const auto arrived = [&] {
-      ANYSHMEM_UNROLL
-      for (unsigned k = 0; k < kHeaderPackets; ++k) packets[k] = Packet::load(slot + k * 16);
-      if (kAcquire)
-        packets[0].words[0] = device::load_acquire(team.at<std::uint64_t>(slot_at(peer)));
-      std::uint32_t stale = 0;
-      ANYSHMEM_UNROLL
-      for (const Packet& packet : packets) stale |= packet.stale(epoch);
-      return complete = stale == 0;
-    };
-    poll_then_wait<0>(arrived, [&] {
-      await_packets(&team, slot, kHeaderPackets, epoch);
-      arrived();
-    });
-    offers = {{packets[2].data(), packets[3].data()}};
-    const Signature& ours = call.signature;
-    if (!complete || (packets[0].data() == ours.header() && packets[1].data() == ours.size)) {
-      return complete;
-    }
-    report({Cause::kMismatch, packets[0].data() << 32 | ours.header(), ours.size, packets[1].data(),
-            std::uint64_t(team.members()[peer].record.pe)});
-    return false;
-  }
-
   /// Ends a round. The work-group has synchronized since it read the round's words.
   ANYSHMEM_DEVICE_INLINE void advance() {
-    if (epoch % kScrubPeriod >= kScrubPeriod - 2) scrub(Workgroup{}, &team, epoch);
+    if (__builtin_expect(epoch % kScrubPeriod >= kScrubPeriod - 2, 0))
+      scrub(Workgroup{}, &team, epoch);
     ++epoch;
   }
 
   /// Ends the call. The work-group has synchronized since it last used the channel.
   ANYSHMEM_DEVICE_INLINE void leave() const {
-    if (threadIdx.x == 0) {
-      device::store_relaxed(&team.epoch, epoch);
-      device::store_relaxed(&team.in_use, 0U);
-    }
-    // The host reuses the channels through this GPU, so no wider fence is needed.
-    count_finished(call.permit, true);
-  }
-
- private:
-  ANYSHMEM_BOTH __attribute__((noinline)) static void send_to_unmapped(const Team* team, int peer,
-                                                                       unsigned at, Packet packet) {
-    proxied_write({ANYSHMEM_CHANNEL_CALL}, team->members()[peer].record + at,
-                  bit_cast<Payload>(packet), sizeof packet);
+    if (threadIdx.x != 0) return;
+    device::store_relaxed(&team.epoch, epoch);
+    device::store_relaxed(&team.in_use, 0U);
+    // The host reaches a GPU's memory through that GPU, so no wider fence is needed then.
+    count_finished(call.permit, call.layout.in_gpu_memory);
   }
 };
 
+/// Work-groups are made of whole waves, except that the cpu device may run a single thread.
+ANYSHMEM_DEVICE_INLINE unsigned wave_lanes() {
+  return device::kIsGpu ? device::wave_size() : smaller(device::wave_size(), blockDim.x);
+}
+ANYSHMEM_DEVICE_INLINE unsigned this_lane() { return threadIdx.x % wave_lanes(); }
+ANYSHMEM_DEVICE_INLINE Participant this_wave() {
+  return {threadIdx.x / wave_lanes(), blockDim.x / wave_lanes()};
+}
+
 /// Calls `visit(T{})` for the type in which a reduction's elements are combined.
 template <class Visit>
-ANYSHMEM_INLINE void with_element(ElementType type, Visit visit) {
+ANYSHMEM_DEVICE_INLINE void with_element(ElementType type, Visit visit) {
   const auto among = [&](ElementType::Code code, auto... candidates) {
     ((type.is(code, sizeof candidates) ? visit(candidates) : void()), ...);
   };
@@ -179,18 +210,29 @@ ANYSHMEM_INLINE void with_element(ElementType type, Visit visit) {
   among(ElementType::kUnsigned, std::uint8_t{}, std::uint16_t{}, std::uint32_t{}, std::uint64_t{});
 }
 
-/// Turns a sum into the members' average, unless `members` is 1.
+/// The same for the types that have loops of their own. Returns false for the others.
+template <class Visit>
+ANYSHMEM_INLINE bool with_usual_float(ElementType type, Visit visit) {
+  if (type.is(ElementType::kBfloat, 2)) return visit(Bfloat16{}), true;
+  if (type.is(ElementType::kFloat, 2)) return visit(Half{}), true;
+  return type.is(ElementType::kFloat, 4) && (visit(float{}), true);
+}
+
+/// Turns a sum into the average of so many members. Floats are multiplied by the reciprocal.
 struct Average {
-  int members;
+  int members = 1;
+  float reciprocal = 1;
 
   ANYSHMEM_INLINE static Average of(const ChannelCall& call) {
-    return {call.operation.averages ? call.layout.size : 1};
+    return {call.operation.averages ? call.layout.size : 1, call.plan.scale};
   }
   template <class Total, unsigned kLanes>
   ANYSHMEM_INLINE void operator()(Total (&totals)[kLanes]) const {
-    if (members == 1) return;
+    if (!std::is_same_v<Total, float> && members == 1) return;
     ANYSHMEM_UNROLL
-    for (Total& total : totals) total = Total(total / members);
+    for (Total& total : totals) {
+      total = Total(std::is_same_v<Total, float> ? total * Total(reciprocal) : total / members);
+    }
   }
 };
 

@@ -60,10 +60,10 @@ struct ChannelPlan {
   bool offers;
   /// Offered arrays are then copied by their receivers, and otherwise by their senders.
   bool pulls;
-  /// An offered all-reduce is not sliced, unless some member works in place.
-  bool reads_whole;
-  unsigned threads;
-  int early;
+  /// A kernel may take its multiprocessors while its predecessor still runs.
+  bool starts_early;
+  std::size_t slice;  ///< What each member reduces of an offered all-reduce.
+  float scale;        ///< Of a sum: 1, or for an average the reciprocal of the team's size.
 };
 
 struct ChannelCall : ChannelWork {
@@ -78,6 +78,8 @@ namespace kernels {
 /// Each queues one kernel on a hipStream_t, and throws if it cannot.
 void flagged_collective(const ChannelCall& call, void* stream);
 void bulk_collective(const ChannelCall& call, void* stream);
+/// Follows the all-reduce of a ChannelKind::kReduceNorm that has rows.
+void normalize(const ChannelCall& call, unsigned multiprocessors, void* stream);
 
 }  // namespace kernels
 }  // namespace anyshmem::detail

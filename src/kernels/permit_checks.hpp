@@ -28,7 +28,7 @@ ANYSHMEM_INLINE Revoked revocation_of(const Permit& permit) {
 /// Reports a permit that does not hold. The grids of a collective leave that to the next round.
 ANYSHMEM_INLINE bool holds(const Permit& permit) {
   const Revoked gone = revocation_of(permit);
-  if (gone != Revoked::kNothing) refuse_replay(gone);
+  if (__builtin_expect(gone != Revoked::kNothing, 0)) refuse_replay(gone);
   return gone == Revoked::kNothing;
 }
 

@@ -38,22 +38,22 @@ class RowExchange {
   /// `longest` has room for a count of each member.
   ANYSHMEM_DEVICE_INLINE void run(std::int64_t* longest) {
     const RowCounts& counts = call_.counts;
-    for_each_member([&](int member) { sent_.counts[member] = counts.source[member]; });
+    stages_.for_each_member([&](int member) { sent_.counts[member] = counts.source[member]; });
     Workgroup::sync();
     if (threadIdx.x == 0) sent_.lay_out(stages_, counts.source_capacity, false);
     Workgroup::sync();
     const std::uint64_t own_longest = largest(sent_.counts);
     send(0);
-    const auto offers_for = [&](int peer) {
-      return Offers{{std::uint64_t(sent_.counts[peer]), own_longest}};
+    const auto offer = [&](int member, unsigned k) {
+      return k == 0 ? std::uint64_t(sent_.counts[member]) : own_longest;
     };
-    const auto take = [&](int member, Offers offers) {
-      received_.counts[member] = std::int64_t(offers.words[0]);
-      longest[member] = std::int64_t(offers.words[1]);
+    const auto take = [&](int member, unsigned k, std::uint64_t rows) {
+      (k == 0 ? received_.counts : longest)[member] = std::int64_t(rows);
+      return true;
     };
-    if (!stages_.round(true, offers_for, take)) return;
+    if (!stages_.open(true, offer, take)) return;
 
-    if (blockIdx.x == 0) for_each_member([&](int member) { publish_count(member); });
+    if (blockIdx.x == 0) stages_.for_each_member([&](int member) { publish_count(member); });
     Workgroup::sync();
     if (threadIdx.x == 0) received_.lay_out(stages_, counts.dest_capacity, true);
     Workgroup::sync();
@@ -73,13 +73,6 @@ class RowExchange {
     std::size_t at;
     std::size_t bytes;
   };
-
-  template <class Visit>
-  ANYSHMEM_DEVICE_INLINE void for_each_member(Visit visit) const {
-    for (int member = threadIdx.x; member < call_.layout.size; member += blockDim.x) {
-      visit(member);
-    }
-  }
 
   [[nodiscard]] ANYSHMEM_DEVICE_INLINE std::int64_t largest(const std::int64_t* counts) const {
     std::int64_t most = 0;
@@ -116,8 +109,7 @@ class RowExchange {
   ANYSHMEM_DEVICE_INLINE void send(std::size_t done) const {
     stages_.move_all(most_in_round(sent_), [&](int peer) {
       const Stretch part = stretch(sent_, peer, done);
-      return Move{stages_.outgoing(peer), call_.source + part.at,
-                  peer != call_.layout.rank ? part.bytes : 0};
+      return stages_.outgoing(peer, call_.source + part.at, part.bytes);
     });
   }
 
@@ -127,7 +119,7 @@ class RowExchange {
       const std::byte* from = member != call_.layout.rank
                                   ? stages_.incoming(member)
                                   : call_.source + stretch(sent_, member, done).at;
-      return Move::mapped(call_.dest + part.at, from, part.bytes);
+      return Move{call_.dest + part.at, from, part.bytes};
     });
   }
 

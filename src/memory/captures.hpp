@@ -15,7 +15,7 @@ namespace anyshmem::detail {
 class Captures {
  public:
   /// The address of a team's record and those of arrays, in any order, and null for the rest.
-  using Used = std::array<const void*, 3>;
+  using Used = std::array<const void*, 5>;
 
   explicit Captures(Arena& arena) : arena_(arena) {}
 

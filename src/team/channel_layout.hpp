@@ -18,24 +18,22 @@ inline constexpr int kMaxFlaggedMembers = 8;
 /// A slot of the inbox begins with a cache line for the header. Flagged data follows it.
 inline constexpr unsigned kChannelHeaderWords = 16;
 
-/// The work-groups that share a row pass each other sums through this many words.
-inline constexpr unsigned kMaxRowSharers = 16;
-
 /// What kernels know of a team's channels. Offsets count from the start of a channel.
 struct ChannelLayout {
   std::byte* own;
-  std::byte* peers[kMaxFlaggedMembers - 1];  ///< The others' first channels, for flagged data.
   std::byte* window;
   int size;
   int rank;
   bool one_node;
+  bool in_gpu_memory;
   std::uint32_t channel_bytes;
   std::uint32_t inbox_at;
   std::uint32_t slot_words;
   std::uint32_t flagged_bytes;  ///< The data that one slot of the inbox holds.
-  std::uint32_t sharers_at;
+  std::uint32_t tickets_at;     ///< The first channel has a counter there, for its whole grid.
   std::uint32_t stages_at;
   std::uint32_t stage_bytes;  ///< Each member has one stage for odd rounds and one for even rounds.
+  std::byte* members[kMaxFlaggedMembers];  ///< Their first channels, for flagged data.
 };
 
 /// The first five have the codes of <anyshmem/binding.h>.
@@ -78,6 +76,13 @@ struct ChannelOperation {
   }
   [[nodiscard]] ANYSHMEM_BOTH bool gathers() const {
     return kind == ChannelKind::kAlltoall || kind == ChannelKind::kFcollect;
+  }
+
+  /// Whether it is among the usual reductions, which have quick loops for large arrays.
+  [[nodiscard]] ANYSHMEM_BOTH bool has_own_loops(int members) const {
+    const bool is_float = type.code == ElementType::kFloat || type.code == ElementType::kBfloat;
+    return op == Reduction::kSum && is_float && type.bytes() <= 4 && members >= 2 &&
+           members <= kMaxFlaggedMembers;
   }
 
   /// These two convert to and from the `detail` of a Signature.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <anyshmem/detail/coll/alltoallv.hpp>
-#include <bit>
 #include <cmath>
 
 #include "team/teams.hpp"
@@ -10,12 +9,12 @@
 namespace anyshmem::detail {
 namespace {
 
-/// All teams of a PE share this. With the arena's rounding it stays under 64 MiB.
+/// All teams of a PE share this.
 constexpr std::uint64_t kScratchBudget = 62 << 20;
 
 /// A team takes half of what is left above the reserve, within these bounds. So the first teams are
 /// the quickest, and some thirty more still get the least.
-constexpr std::uint64_t kMostTeamScratch = 16 << 20;
+constexpr std::uint64_t kMostTeamScratch = 26 << 20;
 constexpr std::uint64_t kLeastTeamScratch = 256 << 10;
 constexpr std::uint64_t kScratchReserve = 32 * kLeastTeamScratch;
 
@@ -26,6 +25,7 @@ constexpr unsigned kMostChannelsAcrossNodes = 4;
 constexpr std::uint64_t kLeastMemberScratch = 8 << 10;
 
 constexpr std::uint64_t kCacheLine = 128;
+constexpr std::uint64_t kNoCap = ~std::uint64_t{0};
 constexpr std::uint64_t kNoOffset = ~std::uint64_t{0};
 
 /// Collective. Returns the least of the members' first words, and that of their second words.
@@ -38,21 +38,25 @@ Payload least_of(Rounds<HostThread>& rounds, Payload ours) {
   return ours;
 }
 
-/// Divides `bytes` evenly between a channel's inbox and its stages. The headers come on top.
+/// Gives a third of `bytes` to a channel's inbox, and the rest to its stages. The headers come on
+/// top.
 ChannelLayout lay_out(const Team& team, std::uint64_t bytes) {
   ChannelLayout layout{};
   layout.size = team.size;
   layout.rank = team.rank;
   layout.one_node = team.n_nodes == 1;
+  layout.in_gpu_memory = !AccessPool::heap_is_host;
   const bool takes_flagged = layout.one_node && team.size <= kMaxFlaggedMembers;
   const std::uint64_t slots = std::uint64_t{2} * team.size;
-  const std::uint64_t each = round_down(bytes / slots / (takes_flagged ? 2 : 1), 4 * kCacheLine);
-  layout.stage_bytes = std::max(each, 2 * kCacheLine);
-  layout.flagged_bytes = takes_flagged ? layout.stage_bytes / 2 : 0;
+  const std::uint64_t each = bytes / slots;
+  // Flagged data takes twice its size.
+  layout.flagged_bytes = takes_flagged ? round_down(each / 6, kCacheLine) : 0;
+  layout.stage_bytes =
+      std::max(round_down(each - 2 * layout.flagged_bytes, 2 * kCacheLine), 2 * kCacheLine);
   layout.slot_words = kChannelHeaderWords + layout.flagged_bytes / 4;
   layout.inbox_at = round_up(sizeof(Team) + team.size * sizeof(Member), kCacheLine);
-  layout.sharers_at = layout.inbox_at + slots * layout.slot_words * 8;
-  layout.stages_at = layout.sharers_at + kMaxRowSharers * 8;
+  layout.tickets_at = layout.inbox_at + slots * layout.slot_words * 8;
+  layout.stages_at = layout.tickets_at + kCacheLine;
   layout.channel_bytes = round_up(layout.stages_at + slots * layout.stage_bytes, alignof(Team));
   return layout;
 }
@@ -80,8 +84,13 @@ std::uint64_t Channels::affordable_bytes() {
 void Channels::allocate(Entry& entry) {
   const std::scoped_lock lock(mutex_);
   if (bytes_in_use_ + entry.bytes() > kScratchBudget) {
-    throw Error("the channels of ", entries_.size(), " teams fill the ",
-                format_bytes(kScratchBudget), " set aside for them; destroy some of those teams");
+    throw Error("the channels of ", entries_.size() + kept_for_graphs_, " teams fill the ",
+                format_bytes(kScratchBudget), " set aside for them; ",
+                kept_for_graphs_ == 0
+                    ? "destroy some of those teams"
+                    : concat(kept_for_graphs_,
+                             " of those have been destroyed, but a team "
+                             "that a graph has captured keeps its channels until finalize"));
   }
   entry.prepared.layout.own = space_.arena.base() + space_.arena.allocate(entry.bytes());
   entry.prepared.layout.window = space_.arena.base();
@@ -99,7 +108,7 @@ void Channels::connect(Entry& entry, const Team& team, const Payload* offsets) {
   record.n_nodes = 1;  // Whatever the paths, every member sends its header to every other.
   record.slot_words = layout.slot_words;
   record.inbox_at = layout.inbox_at;
-  record.directory_at = layout.sharers_at;
+  record.directory_at = layout.tickets_at;
   record.handle = team.handle;
   record.job = job_;
 
@@ -111,9 +120,7 @@ void Channels::connect(Entry& entry, const Team& team, const Payload* offsets) {
       space_.arena.follow(pe, offsets[rank].words[0] + entry.bytes());
     }
     members[rank] = {first, space_.peer_offsets[pe]};
-    if (layout.flagged_bytes != 0 && rank != team.rank) {
-      layout.peers[rank < team.rank ? rank : rank - 1] = first.direct;
-    }
+    if (rank < kMaxFlaggedMembers) layout.members[rank] = first.direct;
   }
   AccessPool::current->zero(layout.own, entry.bytes());
   for (unsigned channel = 0; channel < entry.channels; ++channel) {
@@ -128,8 +135,8 @@ Channels::Entry Channels::create(Rounds<HostThread>& rounds) {
       least_of(rounds, {{affordable_bytes(), std::uint64_t(multiprocessors_)}}).words;
   const std::uint64_t most = team.n_nodes == 1 ? kMostChannels : kMostChannelsAcrossNodes;
   Entry entry;
-  entry.channels = std::bit_floor(std::clamp<std::uint64_t>(bytes / team.size / kLeastMemberScratch,
-                                                            1, std::min(most, multiprocessors)));
+  entry.channels = std::clamp<std::uint64_t>(bytes / team.size / kLeastMemberScratch, 1,
+                                             std::min(most, multiprocessors));
   entry.prepared.layout = lay_out(team, bytes / entry.channels);
 
   FirstFailure failure;
@@ -152,7 +159,7 @@ Channels::Prepared Channels::prepare(Call call, Team& team, Options options) {
                 kMaxChannelMembers);
   }
   CollectiveGuard rounds(HostThread{}, call, team, {Collective::kPrepare});
-  const std::uint64_t wanted = options.multiprocessors > 0 ? options.multiprocessors : ~0U;
+  const std::uint64_t wanted = options.multiprocessors > 0 ? options.multiprocessors : kNoCap;
   const std::uint64_t cap = least_of(rounds, {{wanted, 0}}).words[0];
   std::optional<Entry> created;
   if (!find(team)) created = create(rounds);
@@ -160,6 +167,7 @@ Channels::Prepared Channels::prepare(Call call, Team& team, Options options) {
   const std::scoped_lock lock(mutex_);
   Entry& entry = created ? entries_[&team] = *created : entries_.at(&team);
   entry.prepared.usable = std::min<std::uint64_t>(entry.channels, cap);
+  entry.prepared.is_capped = cap != kNoCap;
   const auto timeout_ns = std::uint64_t(std::ceil(std::min(options.timeout_s, 1e9) * 1e9));
   for (unsigned channel = 0; channel < entry.channels; ++channel) {
     AccessPool::current->copy(&entry.record(channel)->timeout_ns, &timeout_ns, sizeof timeout_ns);
@@ -181,7 +189,7 @@ void Channels::destroy(const Team& team) {
   const std::scoped_lock lock(mutex_);
   const auto node = entries_.extract(&team);
   // A replay may be under way here or on a peer, so captured channels last as long as the job.
-  if (node && !node.mapped().captured) awaited_.push_back(node.mapped());
+  if (node) node.mapped().captured ? void(++kept_for_graphs_) : awaited_.push_back(node.mapped());
 }
 
 void Channels::release(const Entry& entry) {

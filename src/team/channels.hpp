@@ -22,6 +22,7 @@ class Channels {
   struct Prepared {
     ChannelLayout layout;
     unsigned usable;  ///< How many of the channels a call may use.
+    bool is_capped;
   };
 
   /// `job` is the one that kernels read.
@@ -65,6 +66,7 @@ class Channels {
   mutable std::recursive_mutex mutex_;  ///< Guards what follows. Never held across a round.
   std::map<const Team*, Entry> entries_;
   std::vector<Entry> awaited_;  ///< Those of destroyed teams, which queued calls still need.
+  std::size_t kept_for_graphs_ = 0;
   std::uint64_t bytes_in_use_ = 0;
 };
 

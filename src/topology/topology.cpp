@@ -108,6 +108,13 @@ Topology::Topology(Bootstrap& bootstrap, Node& node, const Settings& settings, c
     const auto gpu = first_on_gpu.try_emplace({node.machine_of(pe), peers[pe].gpu}, pe).first;
     gpu_of.push_back(settings.host_heap && facts.is_gpu ? pe : gpu->second);
   }
+  const auto on_our_gpu = [&](int pe) {
+    return node.machine_of(pe) == node.machine_of(my_pe) && peers[pe].gpu == peers[my_pe].gpu;
+  };
+  int claimed = 0;
+  for (int pe = 0; pe < n_pes && facts.is_gpu; ++pe)
+    claimed += on_our_gpu(pe) ? facts.percentage : 0;
+  own_multiprocessors = std::max(1, facts.multiprocessors * 100 / std::max(100, claimed));
   heap_limit = limits.heap;
   heap_limit_set_by = limits.name_bound();
   device_team_bytes = std::min(limits.teams, facts.team_capacity);

@@ -25,6 +25,8 @@ struct Topology {
   bool one_gpu = true;
   bool uses_proxies = false;  ///< Whether any pair of PEs needs the proxy.
   bool crowded = false;       ///< This PE's threads, the proxy's included, lack a core each.
+  /// How many multiprocessors this PE can fill while all others on its GPU fill theirs.
+  int own_multiprocessors = 0;
   std::uint64_t heap_limit = 0;
   const char* heap_limit_set_by = "";
   /// The bytes set aside for team records, in the device's window and in the host's.

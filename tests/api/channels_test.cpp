@@ -75,7 +75,12 @@ std::vector<T> combined(const Team& team, Op op, std::uint64_t seed, std::size_t
   }
   std::vector<T> result(count);
   for (std::size_t i = 0; i < count; ++i) {
-    result[i] = detail::narrow<T>(op == Op::kAvg ? totals[i] / team.size() : totals[i]);
+    if (op == Op::kAvg && std::is_same_v<detail::Accumulator<T>, float>) {
+      totals[i] *= detail::Accumulator<T>(1) / team.size();
+    } else if (op == Op::kAvg) {
+      totals[i] /= team.size();
+    }
+    result[i] = detail::narrow<T>(totals[i]);
   }
   return result;
 }
@@ -339,6 +344,20 @@ TEST(Channels, AGraphReplaysWithTheCountsOfTheMoment) {
     const std::vector<int> values = dest.read();
     for (int i = 0; i < rows * team.size(); ++i) EXPECT_EQ(values[i], i / rows);
   }
+}
+
+TEST(Channels, ASymmetricArrayMayBePairedWithAMisalignedOne) {
+  const OwnTeam team;
+  constexpr std::size_t kPart = 300'000;
+  const std::size_t count = kPart * pes();
+  const Array<float> symmetric(std::vector<float>(count, 1));
+  const Array<float> odd(count + 1, Memory::kDevice);
+  const Stream stream;
+  reduce_scatter(team.handle, odd.at(1), symmetric.at(), kPart, Op::kSum, stream.get());
+  all_gather(team.handle, symmetric.at(), odd.at(1), kPart, stream.get());
+  alltoall(team.handle, odd.at(1), symmetric.at(), kPart, stream.get());
+  stream.synchronize();
+  EXPECT_EQ(read(odd.at(1), count), std::vector<float>(count, float(pes())));
 }
 
 TEST(Channels, RocshmemsStreamCallsTakeOrdinaryMemory) {

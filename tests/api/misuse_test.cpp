@@ -166,6 +166,19 @@ TEST(Misuse, OfAGraphThatHasOutlivedWhatItUses) {
       },
       message + "memory that it uses was freed");
   check_refused(
+      [](long* x) {
+        const Stream stream;
+        auto* row = reinterpret_cast<float*>(x);
+        auto* residual = static_cast<float*>(rocshmem_malloc(16));
+        const Graph graph(stream.get(), [&] {
+          all_reduce_rms_norm(ROCSHMEM_TEAM_WORLD, row, row, residual, row + 4, 1, 4, 1,
+                              stream.get());
+        });
+        rocshmem_free(residual);
+        replay(graph);
+      },
+      message + "memory that it uses was freed");
+  check_refused(
       [](long* /*x*/) {
         const Stream stream;
         const Graph graph(stream.get(), [&] { rocshmem_barrier_all_on_stream(stream.get()); });

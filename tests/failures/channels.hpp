@@ -2,6 +2,9 @@
 #pragma once
 
 #include <anyshmem/collectives.hpp>
+#include <chrono>
+#include <thread>
+#include <vector>
 
 #include "stage.hpp"
 

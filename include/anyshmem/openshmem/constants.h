@@ -12,7 +12,7 @@
 // A handle has the bits of the library's own. It is a pointer so that _Generic can tell the two
 // kinds from each other and from data.
 typedef struct anyshmem_context* shmem_ctx_t;
-typedef struct anyshmem_team* shmem_team_t;
+typedef struct anyshmem_openshmem_team* shmem_team_t;
 
 #if defined(__cplusplus)
 #define ANYSHMEM_C_HANDLE(type, bits) (reinterpret_cast<type>(bits))

@@ -1,5 +1,6 @@
 #include "backend/gpu/vendor.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <vector>
 
@@ -82,6 +83,11 @@ bool has_chosen_device(bool /*assigned*/) { return current_context() != nullptr;
 
 void add_facts(DeviceFacts& facts, const Settings& /*settings*/, std::uint64_t memory_bytes) {
   facts.heap_capacity = memory_bytes;
+  for (const char* name : {cuda::kLaunchersShare, cuda::kMpsLimit}) {
+    const char* text = std::getenv(name);
+    if (text != nullptr)
+      facts.percentage = int(std::clamp(std::strtol(text, nullptr, 10), 1L, 100L));
+  }
   // The MIG instances of a GPU have one PCI address, and cannot map each other.
   CUuuid uuid{};
   check_hip(ANYSHMEM_DRIVER(cuDeviceGetUuid, 11040, &uuid, facts.ordinal),

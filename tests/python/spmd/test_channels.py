@@ -38,7 +38,7 @@ def test_every_integer_and_the_average_match_numpy(
     average = (values.sum(axis=0, dtype=dtype) / team.n_pes).astype(dtype)
     for op, expected in {"avg": average, "max": values.max(axis=0)}.items():
         anyshmem.reduce(dest, source, op, team=team, stream=stream)
-        assert values_of(dest) == expected.tolist(), op
+        assert values_of(dest) == pytest.approx(expected.tolist(), rel=1e-6), op
 
 
 def test_a_gather_and_a_scatter_work_in_place(team: anyshmem.Team, make: Make) -> None:

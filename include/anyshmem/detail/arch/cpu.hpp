@@ -127,5 +127,8 @@ ANYSHMEM_INLINE std::uint16_t float_to_half(float value) {
   }
   return sign | (magnitude - (112U << 23) + 0xfffU + (magnitude >> 13 & 1)) >> 13;
 }
+ANYSHMEM_INLINE std::uint32_t floats_to_bfloats(float low, float high) {
+  return round_to_bfloats(low, high);
+}
 
 }  // namespace anyshmem::detail::device

@@ -168,5 +168,14 @@ ANYSHMEM_INLINE std::uint16_t float_to_half(float value) {
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(value));
   return half;
 }
+ANYSHMEM_INLINE std::uint32_t floats_to_bfloats(float low, float high) {
+#if __CUDA_ARCH__ >= 800
+  std::uint32_t pair;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  return pair;
+#else
+  return round_to_bfloats(low, high);
+#endif
+}
 
 }  // namespace anyshmem::detail::device

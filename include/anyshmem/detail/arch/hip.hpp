@@ -199,5 +199,8 @@ ANYSHMEM_INLINE float half_to_float(std::uint16_t half) { return bit_cast<_Float
 ANYSHMEM_INLINE std::uint16_t float_to_half(float value) {
   return bit_cast<std::uint16_t>(_Float16(value));
 }
+ANYSHMEM_INLINE std::uint32_t floats_to_bfloats(float low, float high) {
+  return round_to_bfloats(low, high);
+}
 
 }  // namespace anyshmem::detail::device

@@ -55,6 +55,16 @@ ANYSHMEM_INLINE T* pointer_to(std::uintptr_t address) {
   return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
+/// Rounds to nearest, ties to even. Every NaN becomes the one that NVIDIA's instruction gives.
+ANYSHMEM_INLINE std::uint32_t round_to_bfloats(float low, float high) {
+  const auto round = [](float value) {
+    const auto bits = bit_cast<std::uint32_t>(value);
+    const bool is_nan = (bits & 0x7fffffffU) > 0x7f800000U;
+    return is_nan ? 0x7fffU : (bits + 0x7fffU + (bits >> 16 & 1)) >> 16;
+  };
+  return round(low) | round(high) << 16;
+}
+
 template <class T>
 ANYSHMEM_INLINE constexpr T smaller(T a, T b) {
   return b < a ? b : a;

@@ -23,12 +23,26 @@ ANYSHMEM_INLINE T narrow(Accumulator<T> value) {
   if constexpr (std::is_same_v<T, Half>) {
     return {device::float_to_half(value)};
   } else if constexpr (std::is_same_v<T, Bfloat16>) {
-    const auto bits = bit_cast<std::uint32_t>(value);
-    const bool is_nan = (bits & 0x7fffffffU) > 0x7f800000U;
-    return {std::uint16_t(is_nan ? 0x7fc0U : (bits + 0x7fffU + (bits >> 16 & 1)) >> 16)};
+    return {std::uint16_t(device::floats_to_bfloats(value, value))};
   } else {
     return value;
   }
+}
+
+/// The same for the lanes of a Word. A GPU rounds bfloat16 numbers two at a time.
+template <class T, class Word, unsigned kLanes>
+ANYSHMEM_INLINE Word narrow_lanes(const Accumulator<T> (&values)[kLanes]) {
+  constexpr bool kInPairs = std::is_same_v<T, Bfloat16>;
+  std::conditional_t<kInPairs, std::uint32_t, T> lanes[kInPairs ? kLanes / 2 : kLanes];
+  ANYSHMEM_UNROLL
+  for (unsigned i = 0; i < kLanes; i += kInPairs ? 2 : 1) {
+    if constexpr (kInPairs) {
+      lanes[i / 2] = device::floats_to_bfloats(values[i], values[i + 1]);
+    } else {
+      lanes[i] = narrow<T>(values[i]);
+    }
+  }
+  return bit_cast<Word>(lanes);
 }
 
 /// Integers wrap around instead of overflowing.

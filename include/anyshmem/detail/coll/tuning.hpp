@@ -47,5 +47,7 @@ inline constexpr std::size_t kHostScratchBytes = 4 << 20;
 
 /// On a stream, one work-group copies this much in the time that two more launches take.
 inline constexpr std::size_t kOneGroupBytes = 128 << 10;
+/// In a collective it does less in that time, since it takes one member after another.
+inline constexpr std::size_t kOneGroupCollectiveBytes = 32 << 10;
 
 }  // namespace anyshmem::detail
