@@ -28,14 +28,16 @@ ANYSHMEM_INLINE void order_pes(G group, Call call, Opcode opcode, const int* pes
                                std::size_t count) {
   if (!check_context(group, call) || !check_not_null(call, pes, count * sizeof(int))) return;
   bool all_direct = true;
+  int only_unmapped = -1;
   for (std::size_t i = 0; i < count; ++i) {
     const PeerAddress place = locate(group, call, nullptr, 0, pes[i]);
     if (!place.valid()) return;
+    if (!place.is_direct()) only_unmapped = all_direct ? place.pe : -1;
     all_direct = all_direct && place.is_direct();
   }
   const TraceScope traced(group, call,
                           opcode == Opcode::kQuiet ? Activity::kQuiet : Activity::kFence);
-  order(call, opcode, all_direct);
+  order(call, opcode, all_direct, only_unmapped);
 }
 
 }  // namespace anyshmem::detail

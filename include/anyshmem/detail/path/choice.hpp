@@ -74,10 +74,11 @@ ANYSHMEM_INLINE void raise_signal(G /*group*/, Call call, PeerAddress at, const 
   }
 }
 
-/// A kFence or a kQuiet for PEs that are all mapped, or of which some are not.
-ANYSHMEM_INLINE void order(Call call, Opcode opcode, bool all_mapped) {
+/// A kFence or a kQuiet for PEs that are all mapped, or of which some are not. `only_unmapped` is
+/// the one that is not, or -1 if there may be several.
+ANYSHMEM_INLINE void order(Call call, Opcode opcode, bool all_mapped, int only_unmapped = -1) {
   opcode == Opcode::kQuiet ? device::fence_all(state().one_gpu) : device::fence(state().one_gpu);
-  if (!all_mapped) proxied_order(call, opcode);
+  if (!all_mapped) proxied_order(call, opcode, only_unmapped);
 }
 
 /// The same for every PE.

@@ -112,9 +112,9 @@ ANYSHMEM_INLINE std::uint64_t proxied_atomic(Call call, Target at, const Atomic&
       .words[0];
 }
 
-/// kFence or kQuiet.
-ANYSHMEM_INLINE void proxied_order(Call call, Opcode opcode) {
-  submit(call, {opcode, {}, 0, opcode == Opcode::kQuiet, false, -1, 0, 0, 0});
+/// kFence or kQuiet. A quiet that names a PE completes only the commands to that PE.
+ANYSHMEM_INLINE void proxied_order(Call call, Opcode opcode, int pe = -1) {
+  submit(call, {opcode, {}, 0, opcode == Opcode::kQuiet, false, pe, 0, 0, 0});
 }
 
 /// One thread's part in a put or get.
