@@ -37,7 +37,7 @@ missing_build_tools() {
 # What the tests need besides the build tools.
 # shellcheck disable=SC2034
 test_packages=(libboost-context-dev libgtest-dev libgmock-dev pkgconf git gdb iproute2 autoconf
-  libopenmpi-dev openmpi-bin libmpich-dev mpich python3-dev python3-venv)
+  libopenmpi-dev openmpi-bin libmpich-dev mpich libucx-dev python3-dev python3-venv)
 
 # The packages for the tests under Slurm, which only root can run. A Slurm that is here is left alone.
 missing_slurm() {

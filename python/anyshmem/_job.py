@@ -1,8 +1,11 @@
 """The ways to bootstrap a job."""
 
 import functools
+import ipaddress
 import itertools
 import os
+import socket
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from . import _core
@@ -19,6 +22,38 @@ class _InitOptions(NamedTuple):
     mpi_comm: int = 0
 
 
+def _address_towards_master() -> str | None:
+    """This machine's address on the way to torchrun's master, unless that is loopback."""
+    family, kind, _, _, master = socket.getaddrinfo(
+        os.environ["MASTER_ADDR"], os.environ["MASTER_PORT"], type=socket.SOCK_DGRAM
+    )[0]
+    with socket.socket(family, kind) as probe:
+        probe.connect(master)  # A datagram socket sends nothing; it only looks the route up.
+        address: str = probe.getsockname()[0]
+    return None if ipaddress.ip_address(address).is_loopback else address
+
+
+def _spans_machines(ranks: Iterable[int]) -> bool:
+    """Whether torchrun has put any of these ranks on another machine than this one."""
+    if "TORCHELASTIC_RUN_ID" not in os.environ:
+        return False
+    first = int(os.environ["RANK"]) - int(os.environ.get("LOCAL_RANK", 0))
+    count = int(os.environ.get("LOCAL_WORLD_SIZE", os.environ["WORLD_SIZE"]))
+    return any(rank not in range(first, first + count) for rank in ranks)
+
+
+def _unique_id_for(ranks: Iterable[int]) -> bytes:
+    """An id for ranks on several machines listens where torchrun's own traffic goes."""
+    chosen = any(map(os.environ.get, ("ANYSHMEM_INTERFACE", "ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME")))
+    if chosen or not _spans_machines(ranks) or not (address := _address_towards_master()):
+        return _core.unique_id()
+    os.environ["ANYSHMEM_INTERFACE"] = address
+    try:
+        return _core.unique_id()
+    finally:
+        del os.environ["ANYSHMEM_INTERFACE"]
+
+
 def _by_communicator(comm: Any) -> _InitOptions:
     from mpi4py import MPI
 
@@ -33,7 +68,7 @@ def _by_group(group: Any) -> _InitOptions:
     if not isinstance(group, dist.ProcessGroup):
         raise TypeError(f"init: group is {group!r}, but must be a process group of this process")
     rank = dist.get_rank(group)
-    box = [_core.unique_id() if rank == 0 else None]
+    box = [_unique_id_for(dist.get_process_group_ranks(group)) if rank == 0 else None]
     dist.broadcast_object_list(box, src=dist.get_global_rank(group, 0), group=group)
     return _InitOptions(box[0], rank, dist.get_world_size(group))
 
@@ -59,7 +94,7 @@ def _by_torchrun() -> _InitOptions:
     # The store outlives both a job and a restart of the workers.
     key = f"anyshmem/{os.environ.get('TORCHELASTIC_RESTART_COUNT', 0)}/{next(_torchrun_inits)}"
     if rank == 0:
-        store.set(key, _core.unique_id().hex())
+        store.set(key, _unique_id_for(range(size)).hex())
     return _InitOptions(bytes.fromhex(store.get(key).decode()), rank, size)
 
 

@@ -69,6 +69,11 @@ int confirm(Call call, const InitOptions& options) {
   }
 }
 
+/// The paths between the PEs, and the network that their proxies use.
+std::string describe_paths() {
+  return runtime().topology().describe() + runtime().connections().describe();
+}
+
 void introduce(const Settings& settings) {
   const Topology& topology = runtime().topology();
   if (settings.debug) {
@@ -81,7 +86,7 @@ void introduce(const Settings& settings) {
   if (topology.my_pe != 0) return;
   static std::once_flag warned;
   std::call_once(warned, [] { std::ranges::for_each(unknown_setting_warnings(), failure::say); });
-  if (settings.debug) static_cast<void>(std::fputs(topology.describe().c_str(), stderr));
+  if (settings.debug) static_cast<void>(std::fputs(describe_paths().c_str(), stderr));
   if (settings.print_version || settings.print_info) {
     std::puts(("anyshmem " + release_name(kVersion)).c_str());
   }
@@ -185,7 +190,7 @@ extern "C" ANYSHMEM_EXPORT int anyshmem_detail_print_paths() {
   const Call call{"anyshmem-info"};
   if (init(call, {}) != 0) return 1;
   if (runtime().topology().my_pe == 0) {
-    static_cast<void>(std::fputs(runtime().topology().describe().c_str(), stdout));
+    static_cast<void>(std::fputs(describe_paths().c_str(), stdout));
   }
   finalize(call);
   return 0;

@@ -38,6 +38,9 @@ class DeviceAccess {
   /// Completes all operations. It costs some microseconds on a GPU, so batch before it.
   virtual void flush() = 0;
 
+  /// Makes what a network card has written to the device's memory visible to running kernels.
+  virtual void flush_network_writes() {}
+
   /// Makes a page-aligned staging buffer fast to copy to and from, while this object lives.
   virtual void pin(void* buffer, std::size_t bytes) = 0;
 };

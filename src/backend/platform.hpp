@@ -10,6 +10,7 @@
 #include <span>
 
 #include "backend/device_access.hpp"
+#include "backend/rdma_facts.hpp"
 #include "backend/window.hpp"
 #include "bootstrap/node.hpp"
 #include "config/settings.hpp"
@@ -37,7 +38,8 @@ struct DeviceFacts {
   /// Whether its windows are reserved addresses, at which the program's memory can be mapped too.
   bool has_virtual_windows = true;
   std::uint64_t memory_bytes = 0;  ///< All of a GPU's.
-  std::string remark;              ///< What start() had to do without, if anything.
+  RdmaFacts rdma{};
+  std::string remark;  ///< What start() had to do without, if anything.
 };
 
 /// Keeps memory pinned while it lives.

@@ -19,6 +19,10 @@ struct Address {
   [[nodiscard]] bool is_local() const { return storage.ss_family == AF_UNIX; }
   [[nodiscard]] const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&storage); }
   [[nodiscard]] std::string text() const;
+
+  /// These two are for an Internet address of this machine.
+  [[nodiscard]] Address without_port() const;
+  [[nodiscard]] std::string interface_name() const;
 };
 
 }  // namespace anyshmem::detail

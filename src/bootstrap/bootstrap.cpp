@@ -59,6 +59,11 @@ class ThroughRoot final : public Bootstrap {
     exchange(request, {static_cast<std::byte*>(all), bytes * size_});
   }
 
+  [[nodiscard]] std::optional<Address> own_address() const override {
+    const Address address = socket_.address();
+    return address.is_local() ? std::nullopt : std::optional(address.without_port());
+  }
+
  private:
   // On one machine the first PE to arrive starts the root, so that none waits for a certain other.
   // The address is free again once all have connected, and serves for their next init.

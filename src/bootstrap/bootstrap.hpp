@@ -4,10 +4,12 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <vector>
 
+#include "bootstrap/address.hpp"
 #include "bootstrap/job_id.hpp"
 #include "config/launch.hpp"
 #include "util/error.hpp"
@@ -62,6 +64,9 @@ class Bootstrap {
   }
 
   void barrier() { allgather(char{}); }
+
+  /// The address from which this PE has joined, if that was over TCP.
+  [[nodiscard]] virtual std::optional<Address> own_address() const { return std::nullopt; }
 
   /// Ends the job's processes on all machines, or returns if it has no means to.
   virtual void abort(int /*status*/) {}

@@ -8,6 +8,7 @@
 #include <optional>
 #include <utility>
 
+#include "bootstrap/machine_link.hpp"
 #include "bootstrap/mesh.hpp"
 #include "bootstrap/poll_thread.hpp"
 #include "bootstrap/wire.hpp"
@@ -36,7 +37,8 @@ class Node::Impl {
         size_(bootstrap.size()),
         timeout_(timeout),
         stall_(std::move(stall)),
-        events_(std::move(events)) {
+        events_(std::move(events)),
+        has_ended_(size_) {
     Mesh mesh = connect_mesh(bootstrap, timeout, stall_);
     machine_of = std::move(mesh.machine_of);
     for (int pe = 0; pe < size_; ++pe) {
@@ -44,6 +46,14 @@ class Node::Impl {
     }
     for (Link& link : mesh.links) peers_[link.pe].link = std::move(link);
     if (!peers_.empty()) thread_.start([this] { serve(); });
+  }
+
+  void watch_other_machines(Bootstrap& bootstrap, const std::optional<Address>& address,
+                            Seconds limit) {
+    machine_links_ = connect_machines(bootstrap, machine_of, address, timeout_, limit);
+    if (machine_links_.empty()) return;
+    has_machine_links_ = true;
+    peers_.empty() ? thread_.start([this] { serve(); }) : thread_.wake();
   }
 
   void offer(std::uint64_t key, IpcHandle handle) {
@@ -104,11 +114,15 @@ class Node::Impl {
     std::mutex fetching;
     // Only the Node's thread uses the rest.
     std::optional<std::uint64_t> wanted;
-    bool ended = false;
   };
 
-  void broadcast(const Packet& packet) const {
+  std::span<MachineLink> machine_links() {
+    return has_machine_links_ ? std::span(machine_links_) : std::span<MachineLink>();
+  }
+
+  void broadcast(const Packet& packet) {
     for (const auto& [pe, peer] : peers_) post(peer.link.outgoing, packet);
+    for (const MachineLink& link : machine_links()) link.post(packet);
   }
 
   /// Whether `pe` is the first cause of the job's failure that this PE knows of.
@@ -124,6 +138,8 @@ class Node::Impl {
     while (true) {
       watched.clear();
       for (const auto& [pe, peer] : peers_) watched.push_back(peer.link.incoming.readable());
+      const std::span<MachineLink> links = machine_links();
+      for (const MachineLink& link : links) watched.push_back(link.readable());
       watched.push_back(thread_.wakeup());
       wait_for(watched, kNoDeadline);
       // The wake-up is cleared before the offers are read, so that no later one goes unnoticed.
@@ -132,6 +148,10 @@ class Node::Impl {
       for (auto& [pe, peer] : peers_) {
         if (result++->revents != 0) receive_from(peer);
         if (peer.wanted) answer_fetch(peer, *peer.wanted);
+      }
+      for (MachineLink& link : links) {
+        PacketBuffer buffer;
+        if (result++->revents != 0) report(link.receive(buffer));
       }
     }
   }
@@ -167,8 +187,7 @@ class Node::Impl {
 
   void report(const Packet& packet) {
     const auto [kind, pe, value] = packet.message;
-    const auto peer = peers_.find(pe);
-    if (peer == peers_.end() || std::exchange(peer->second.ended, true)) return;
+    if (pe == rank_ || std::exchange(has_ended_[pe], 1) != 0) return;
     // The callback may end this process. With the first failure forwarded beforehand, a peer that
     // sees us go has already read the cause, on the same socket.
     if (kind != Kind::kGoodbye && note_failure(pe)) broadcast(packet);
@@ -180,6 +199,9 @@ class Node::Impl {
     if (kind == Kind::kExit && events_.exit_requested) {
       events_.exit_requested(pe, static_cast<int>(value));
     }
+    if (kind == Kind::kUnreachable && events_.unreachable) {
+      events_.unreachable(pe, static_cast<int>(value));
+    }
     if (kind == Kind::kGoodbye && events_.said_goodbye) events_.said_goodbye(pe);
   }
 
@@ -189,6 +211,9 @@ class Node::Impl {
   StallReport stall_;
   NodeEvents events_;
   std::map<int, Peer> peers_;
+  std::vector<char> has_ended_;  ///< By PE. Only the Node's thread uses it.
+  std::vector<MachineLink> machine_links_;
+  std::atomic<bool> has_machine_links_ = false;  ///< Set once they are complete.
   std::mutex offers_mutex_;
   std::map<std::uint64_t, IpcHandle> offers_;
   std::atomic<bool> announced_ = false;
@@ -203,6 +228,11 @@ Node::~Node() = default;
 
 int Node::machine_of(int pe) const { return impl_->machine_of.at(pe); }
 const std::vector<int>& Node::local_pes() const { return impl_->local_pes; }
+
+void Node::watch_other_machines(Bootstrap& bootstrap, const std::optional<Address>& address,
+                                Seconds limit) {
+  impl_->watch_other_machines(bootstrap, address, limit);
+}
 
 void Node::offer(std::uint64_t key, int fd, std::span<const std::byte> bytes) {
   if (bytes.size() > kMaxHandleBytes) {

@@ -14,14 +14,17 @@
 
 namespace anyshmem::detail {
 
-/// How a peer on this machine ended; each peer ends once. The calls come from Node's thread, maybe
-/// before Node's constructor returns, and a cause comes before the exits that it led to. They may
-/// announce or end the process, but must not throw or fetch. Any may be left empty.
+/// How a peer ended, on this machine or on one that is watched; each peer ends once. The calls come
+/// from Node's thread, maybe before Node's constructor returns, and a cause comes before the exits
+/// that it led to. They may announce or end the process, but must not throw or fetch. Any may be
+/// left empty.
 struct NodeEvents {
   std::function<void(int pe)> died{};  ///< Its socket has closed with no announcement.
   std::function<void(int pe, const std::string& text)> failed{};
   std::function<void(int pe, int status)> exit_requested{};
   std::function<void(int pe)> said_goodbye{};
+  /// Its machine has stopped answering that of `witness`.
+  std::function<void(int pe, int witness)> unreachable{};
 };
 
 /// A descriptor or bytes by which a peer can map some of this PE's memory.
@@ -46,6 +49,11 @@ class Node {
   [[nodiscard]] int machine_of(int pe) const;
   /// The PEs on this machine in rising order, this one included.
   [[nodiscard]] const std::vector<int>& local_pes() const;
+
+  /// Collective, and at most once. From then on deaths, failures and exits are passed between the
+  /// machines too, unless some machine has no `address`. A link that is silent for `limit` is cut.
+  void watch_other_machines(Bootstrap& bootstrap, const std::optional<Address>& address,
+                            Seconds limit);
 
   /// Lets peers fetch a duplicate of `fd` (-1 for none) and a copy of `bytes`, until the key is
   /// withdrawn or offered anew. The caller keeps its own `fd`.

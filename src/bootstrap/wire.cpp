@@ -26,15 +26,6 @@ std::uint64_t checksum_of(const UniqueIdData& id_data) {
   return digest(std::as_bytes(std::span(&id_data, 1)).first(offsetof(UniqueIdData, checksum)));
 }
 
-bool same_secret(const Secret& one, const Secret& other) {
-  // Volatile, so that the compiler cannot stop at the first difference.
-  volatile unsigned difference = 0;
-  for (std::size_t i = 0; i < one.size(); ++i) {
-    difference = difference | static_cast<unsigned>(one[i] ^ other[i]);
-  }
-  return difference == 0;
-}
-
 }  // namespace
 
 std::uint64_t digest(std::span<const std::byte> bytes) {

@@ -22,6 +22,16 @@ namespace anyshmem::detail {
 inline constexpr std::uint32_t kProtocol = 0x414e5902;
 
 using Secret = std::array<std::uint8_t, 32>;
+
+inline bool same_secret(const Secret& one, const Secret& other) {
+  // Volatile, so that the compiler cannot stop at the first difference.
+  volatile unsigned difference = 0;
+  for (std::size_t i = 0; i < one.size(); ++i) {
+    difference = difference | static_cast<unsigned>(one[i] ^ other[i]);
+  }
+  return difference == 0;
+}
+
 /// Any user can list socket names, so they share no bits with secrets.
 using SocketName = std::array<std::uint8_t, 16>;
 
@@ -95,7 +105,7 @@ struct VersionRecord {
 };
 static_assert(sizeof(VersionRecord) == 56);
 
-/// One packet between two PEs of a machine, followed by a failure's text or an IpcHandle's bytes.
+/// One packet between two PEs, followed by a failure's text or an IpcHandle's bytes.
 struct Message {
   enum class Kind : std::uint32_t {  // NOLINT(performance-enum-size): fills the structure.
     kFetch,
@@ -104,13 +114,14 @@ struct Message {
     kDied,
     kFailed,
     kExit,
+    kUnreachable,
     kGoodbye
   };
   static constexpr std::size_t kMaxTailBytes = 4096;
 
   Kind kind = Kind::kFetch;
   std::int32_t pe = 0;      ///< The PE that it is about, since failures are forwarded.
-  std::uint64_t value = 0;  ///< An IpcHandle's key, or an exit status.
+  std::uint64_t value = 0;  ///< An IpcHandle's key, an exit status, or the PE that lost a link.
 };
 
 using PacketBuffer = std::array<std::byte, sizeof(Message) + Message::kMaxTailBytes>;

@@ -10,14 +10,16 @@
 namespace anyshmem::detail {
 
 enum class Backend : std::uint8_t { kAuto, kIpc, kRo };
-enum class TransportKind : std::uint8_t { kMpi, kMpiRma };
+enum class TransportKind : std::uint8_t { kAuto, kMpi, kMpiRma, kUcx };
+enum class UcxRma : std::uint8_t { kAuto, kOn, kOff };
 enum class MpiPlugin : std::uint8_t { kAuto, kOpenMpi, kMpich };
 
 /// What the environment asks for. The table in table.cpp names and explains each field.
 struct Settings {
   std::optional<std::uint64_t> heap_size;
   Backend backend = Backend::kAuto;
-  TransportKind transport = TransportKind::kMpi;
+  TransportKind transport = TransportKind::kAuto;
+  UcxRma ucx_rma = UcxRma::kAuto;
   int pes_per_node = 0;  ///< 0: a node is a machine.
   /// The groups of a machine's PEs that may map each other. Without a value, all may.
   std::optional<std::vector<std::vector<int>>> p2p_groups{};
@@ -49,7 +51,7 @@ struct Settings {
   bool print_info = false;
   bool debug = false;
 
-  /// Whether the PEs of one machine are to behave as several nodes, with MPI between them.
+  /// Whether the PEs of one machine are to behave as several nodes, with a network between them.
   [[nodiscard]] bool pretends_nodes() const { return backend == Backend::kRo || pes_per_node != 0; }
 
   bool operator==(const Settings&) const = default;

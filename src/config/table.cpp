@@ -239,9 +239,16 @@ std::vector<Setting> settings_table() {
      count(&S::pes_per_node, 1, 65536), "",
      "Treats each run of this many PEs as a node, to try mixed paths on one machine."},
     {{"ANYSHMEM_TRANSPORT"},
-     choice(&S::transport, {{"mpi", TransportKind::kMpi}, {"mpi-rma", TransportKind::kMpiRma}}),
-     "mpi",
-     "What the proxy uses over MPI: batched messages, or windows."},
+     choice(&S::transport, {{"auto", TransportKind::kAuto}, {"mpi", TransportKind::kMpi},
+                            {"mpi-rma", TransportKind::kMpiRma}, {"ucx", TransportKind::kUcx}}),
+     "auto",
+     "What the proxy uses between nodes: MPI's messages, MPI's windows, or UCX. With auto, UCX if "
+     "every PE has an RDMA card or the job has no MPI, and else MPI's messages."},
+    {{"ANYSHMEM_UCX_RMA"},
+     choice(&S::ucx_rma, {{"auto", UcxRma::kAuto}, {"on", UcxRma::kOn}, {"off", UcxRma::kOff}}),
+     "auto",
+     "Whether UCX's puts and gets carry large transfers. With auto, where an RDMA card reaches the "
+     "heap; with on, also over TCP, where UCX emulates them."},
     {{"ANYSHMEM_PROXY_POLL"},
      duration(&S::proxy_poll_s, Never::kAllowed), "",
      "How long the proxy polls at full speed after its last work, before it begins to sleep. "
@@ -258,8 +265,8 @@ std::vector<Setting> settings_table() {
      "What anyshmem-run starts a job with under ROCSHMEM_BACKEND=ro or ANYSHMEM_PES_PER_NODE."},
     {{"ANYSHMEM_INTERFACE", "ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME"},
      text(&S::interface, "a network interface, or an address of this machine"), "",
-     "Where a new unique id listens for other machines. Without it, an id serves one machine and "
-     "opens no port. A list such as ib,eth gives beginnings of names, =eth0 whole names, and "
+     "Where a new unique id and UCX over TCP listen for other machines. Without it, an id serves "
+     "one machine and opens no port. A list such as ib,eth gives beginnings of names, =eth0 whole names, and "
      "^docker those to leave out."},
 
     {{"ANYSHMEM_STALL_REPORT"},
@@ -309,7 +316,7 @@ std::vector<Setting> settings_table() {
      "SHMEM_DEBUG. Errors and warnings are always printed."},
     {{"ROCSHMEM_UNIQUEID_WITH_MPI"},
      unused_switch(), "0",
-     "Accepted for rocSHMEM's sake. A job with a unique id uses MPI whenever its proxy needs it."},
+     "Accepted for rocSHMEM's sake. ANYSHMEM_TRANSPORT says what a job with a unique id uses."},
     {{"ROCSHMEM_MAX_NUM_CONTEXTS", "ROCSHMEM_MAX_NUM_HOST_CONTEXTS", "ROCSHMEM_MAX_NUM_TEAMS",
       "ROCSHMEM_MAX_SYMM_REGIONS"},
      unused_count(), "",

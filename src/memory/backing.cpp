@@ -18,13 +18,14 @@ std::uint64_t overlap(std::uint64_t begin, std::uint64_t end, Chunk range) {
 }  // namespace
 
 Backing::Backing(Window& window, Chunk range, std::vector<int> neighbours, OnCommit on_commit,
-                 bool keeps)
+                 bool keeps, PieceEvents events)
     : window_(window),
       start_(range.offset),
       limit_(round_up(range.bytes, kWindowGranule)),
       neighbours_(std::move(neighbours)),
       on_commit_(std::move(on_commit)),
-      keeps_(keeps) {}
+      keeps_(keeps),
+      events_(std::move(events)) {}
 
 Backing::~Backing() {
   const std::scoped_lock lock(mutex_);
@@ -66,6 +67,9 @@ std::optional<std::string> Backing::provide(Chunk block, const Agree& agree,
     if (!is_in_time || !is_whole || !sees_loop()) score_loop(block.bytes);
     if (!is_whole) failure = extend(block, agree);
     is_intact = is_in_time || window_.is_sparse();
+    for (const std::uint64_t offset : taken_) {
+      if (is_intact && events_.taken) events_.taken(in_window(offset, backed_.at(offset).end));
+    }
   }
   if (!failure && is_intact) fill();
   if (agree(!failure && is_intact)) return std::nullopt;
@@ -147,7 +151,10 @@ std::optional<std::string> Backing::extend(Chunk block, const Agree& agree) {
     failure = commit({{end, std::min(round_up(ample, kGrowthBytes), limit_) - end}}, agree);
   }
   if (failure) return failure;
-  for (const Chunk chunk : chunks) backed_.emplace(chunk.offset, Piece{chunk.end()});
+  for (const Chunk chunk : chunks) {
+    backed_.emplace(chunk.offset, Piece{chunk.end()});
+    if (events_.taken) events_.taken(in_window(chunk.offset, chunk.end()));
+  }
   return std::nullopt;
 }
 
@@ -171,8 +178,13 @@ std::optional<std::string> Backing::commit(const std::vector<Chunk>& chunks, con
   return std::nullopt;
 }
 
+void Backing::discard(std::uint64_t begin, std::uint64_t end) {
+  if (events_.returning) events_.returning(in_window(begin, end));
+  window_.discard(in_window(begin, end));
+}
+
 Backing::Pieces::const_iterator Backing::drop(Pieces& pieces, Pieces::const_iterator piece) {
-  window_.discard(in_window(piece->first, piece->second.end));
+  discard(piece->first, piece->second.end);
   return pieces.erase(piece);
 }
 
@@ -204,7 +216,7 @@ void Backing::return_when_due() {
     Clock::time_point next = Clock::time_point::max();
     for (auto& [offset, piece] : held_) {
       if (piece.due && *piece.due <= Clock::now()) {
-        window_.discard(in_window(offset, piece.end));
+        discard(offset, piece.end);
         piece.due.reset();
       }
       next = std::min(next, piece.due.value_or(next));

@@ -27,6 +27,14 @@ std::optional<std::string> failure_of(Step step, const Agree& agree, const char*
   return failure.value_or(elsewhere);
 }
 
+/// For a network that registers the heap. Either may be empty, and neither may throw.
+struct PieceEvents {
+  /// Blocks are about to use a piece, which may have been held. All PEs say so in the same call.
+  OnCommit taken{};
+  /// A piece's memory is about to be returned. Any thread may say so.
+  OnCommit returning{};
+};
+
 /// Puts memory behind the heap's blocks, in chunks, and returns those of large free ranges to the
 /// system. Offsets count from the heap's start. All PEs have the same chunks, and one thread at a
 /// time makes the calls.
@@ -40,7 +48,8 @@ class Backing {
   static constexpr std::chrono::milliseconds kHoldFor{500};
 
   /// `neighbours` are the other PEs that are mapped. With `keeps`, no memory is returned.
-  Backing(Window& window, Chunk range, std::vector<int> neighbours, OnCommit on_commit, bool keeps);
+  Backing(Window& window, Chunk range, std::vector<int> neighbours, OnCommit on_commit, bool keeps,
+          PieceEvents events);
   ~Backing();
 
   /// Collective, and ends in a barrier, before which it calls `fill`. If any PE has no memory for
@@ -82,6 +91,7 @@ class Backing {
   bool take_back(Chunk block);
   std::optional<std::string> extend(Chunk block, const Agree& agree);
   std::optional<std::string> commit(const std::vector<Chunk>& chunks, const Agree& agree);
+  void discard(std::uint64_t begin, std::uint64_t end);
   Pieces::const_iterator drop(Pieces& pieces, Pieces::const_iterator piece);
   void return_when_due();
 
@@ -91,6 +101,7 @@ class Backing {
   std::vector<int> neighbours_;
   OnCommit on_commit_;
   bool keeps_;
+  PieceEvents events_;
   std::atomic<std::uint64_t> end_{0};
   Pieces backed_;
   std::vector<std::uint64_t> taken_;  ///< The held pieces that the latest block has taken back.

@@ -17,7 +17,8 @@ Heap::Heap(Window& window, Chunk range, std::vector<int> neighbours, Allocations
     : window_(window),
       start_(range.offset),
       limit_set_by_(std::move(policy.limit_set_by)),
-      backing_(window, range, std::move(neighbours), std::move(on_commit), policy.keeps_memory),
+      backing_(window, range, std::move(neighbours), std::move(on_commit), policy.keeps_memory,
+               std::move(policy.events)),
       allocator_(round_up(range.bytes, kAlignment), kAlignment, start_),
       table_(table, allocator_, address_of(base()), address_of(window.base()) + policy.window_end) {
 }

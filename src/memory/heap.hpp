@@ -15,6 +15,7 @@ struct HeapPolicy {
   std::string limit_set_by{};    ///< Names the limit in error messages.
   bool keeps_memory = false;     ///< Whether even large free ranges stay with the heap.
   std::uint64_t window_end = 0;  ///< Registrations may lie up to this offset of the window.
+  PieceEvents events{};
 };
 
 /// The symmetric heap: the part of a window after its arena. Every PE makes the same calls, and so

@@ -25,7 +25,7 @@ class ChaosTransport final : public Transport, Listener {
   bool submit(const Command& command, Waiter waiter) override {
     if (quiet_ || held_ >= kMaxHeld || copied_bytes_ >= kMaxCopiedBytes) return false;
     if (command.opcode == Opcode::kQuiet) {
-      quiet_ = waiter;
+      quiet_ = {command, waiter};
     } else if (command.opcode == Opcode::kFence) {
       for (auto& [pe, stages] : stages_) stages.back().fenced = pe != kLateGets;
       fence_due_ = true;
@@ -44,8 +44,7 @@ class ChaosTransport final : public Transport, Listener {
       peer = peer->second.empty() ? stages_.erase(peer) : std::next(peer);
     }
     // A quiet does not hurry the others: the gaps between them are what shows a missing fence.
-    if (quiet_ && held_ == 0 && inner_.submit(bare_command(Opcode::kQuiet), *quiet_))
-      quiet_.reset();
+    if (quiet_ && held_ == 0 && inner_.submit(quiet_->command, quiet_->waiter)) quiet_.reset();
     return inner_.progress() || held_ != held_before;
   }
 
@@ -172,7 +171,7 @@ class ChaosTransport final : public Transport, Listener {
   std::map<int, std::deque<Stage>> stages_;  ///< By PE, where any command is held.
   std::size_t held_ = 0;
   bool fence_due_ = false;  ///< What was released must be fenced before anything more is.
-  std::optional<Waiter> quiet_;
+  std::optional<Held> quiet_;
   std::unordered_map<std::uint64_t, std::vector<std::byte>> copies_;
   std::uint64_t last_copy_ = 0;
   std::size_t copied_bytes_ = 0;

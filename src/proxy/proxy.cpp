@@ -10,7 +10,7 @@
 
 #include "proxy/idle_backoff.hpp"
 #include "proxy/ring_reader.hpp"
-#include "transport/rma_transport.hpp"
+#include "transport/rma/rma_transport.hpp"
 #include "util/thread.hpp"
 
 namespace anyshmem::detail {
@@ -30,9 +30,8 @@ class Proxy::Worker final : Listener {
   void interrupt_sleep() noexcept { backoff_.interrupt(); }
   [[nodiscard]] bool is_this_thread() const { return thread_.is_current(); }
 
-  void expose(std::uint64_t offset, std::byte* address, std::uint64_t bytes) {
-    if (rma_) rma_->expose(offset, address, bytes);
-  }
+  [[nodiscard]] ExposedMemory* exposed() const { return rma_ ? &rma_->exposed() : nullptr; }
+  [[nodiscard]] bool is_elastic() const { return memory_ && memory_->traits().is_elastic; }
 
   std::future<ReplyValue> send_ahead(const Command& command) {
     if (command.pe < 0 || command.pe >= config_.n_pes) throw Error("there is no PE ", command.pe);
@@ -87,7 +86,8 @@ class Proxy::Worker final : Listener {
   void stack_transports() {
     if (channel_) messages_ = make_message_transport(config_, *channel_);
     if (memory_) rma_ = std::make_unique<RmaTransport>(config_, *memory_, *messages_);
-    local_ = make_local_transport(config_, rma_ ? rma_.get() : messages_.get());
+    local_ =
+        make_local_transport(config_, rma_ ? static_cast<Transport*>(rma_.get()) : messages_.get());
     if (config_.chaos_seed) chaos_ = make_chaos_transport(config_, *local_);
     for (const RingAddress& ring : config_.rings) {
       readers_.emplace_front(config_, ring, readers_.empty() ? nullptr : &readers_.back());
@@ -110,7 +110,7 @@ class Proxy::Worker final : Listener {
       }
       ended_.set_value();
     } catch (const std::exception& error) {
-      if (!stop.stop_requested() && config_.on_error) config_.on_error(error.what());
+      if (!stop.stop_requested() && config_.on_error) config_.on_error(error);
       ended_.set_exception(std::current_exception());
     }
   }
@@ -170,7 +170,7 @@ class Proxy::Worker final : Listener {
   IdleBackoff backoff_;
   std::unique_ptr<Channel> channel_;
   std::unique_ptr<RemoteMemory> memory_;
-  std::unique_ptr<Transport> messages_;
+  std::unique_ptr<MessageTransport> messages_;
   std::unique_ptr<RmaTransport> rma_;
   std::unique_ptr<Transport> local_;
   std::unique_ptr<Transport> chaos_;
@@ -204,8 +204,14 @@ Proxy::~Proxy() {
 void Proxy::interrupt_sleep() noexcept { worker_->interrupt_sleep(); }
 
 void Proxy::expose(std::uint64_t offset, std::byte* address, std::uint64_t bytes) {
-  worker_->expose(offset, address, bytes);
+  if (ExposedMemory* exposed = worker_->exposed()) exposed->add(offset, {address, bytes});
 }
+
+void Proxy::withdraw(std::uint64_t offset) {
+  if (ExposedMemory* exposed = worker_->exposed()) exposed->remove(offset);
+}
+
+bool Proxy::is_elastic() const { return worker_->is_elastic(); }
 
 std::optional<std::uint64_t> Proxy::peek(int pe, std::uint64_t offset, Seconds timeout) {
   std::future<ReplyValue> value =

@@ -24,7 +24,7 @@ struct ProxyConfig : TransportConfig {
   std::optional<double> poll_s;
 
   /// Called at most once; the proxy then does nothing more. May call abandon() or end the process.
-  std::function<void(const std::string& text)> on_error;
+  std::function<void(const std::exception& error)> on_error;
 };
 
 /// Delays and reorders commands as far as fences allow.
@@ -47,9 +47,12 @@ class Proxy {
     if (asleep_.load(std::memory_order_relaxed)) interrupt_sleep();
   }
 
-  /// Names a new piece of this PE's windows, before any peer uses it. The piece stays until
-  /// close().
+  /// These offer a piece of this PE's windows for RMA, before any peer uses it, and take it back.
+  /// ExposedMemory says more.
   void expose(std::uint64_t offset, std::byte* address, std::uint64_t bytes);
+  void withdraw(std::uint64_t offset);
+  /// Whether it uses RMA over a network that lets pieces come and go.
+  [[nodiscard]] bool is_elastic() const;
 
   /// Carries out a kRead or a kWrite, ahead of whatever waits in the rings. Only a read has an
   /// answer, which never comes if its PE is stopped or this proxy is closing.

@@ -79,7 +79,7 @@ bool RingReader::await_next(Command& command, std::optional<Clock::time_point>& 
 
 /// Kernels built without checks can put anything here.
 void RingReader::validate(const Command& command) const {
-  if (command.opcode == Opcode::kFence || command.opcode == Opcode::kQuiet) return;
+  if (!names_pe(command)) return;
   if (command.pe < 0 || command.pe >= config_.n_pes) {
     throw Error("an operation names PE ", command.pe, ", but the job has ", config_.n_pes);
   }
@@ -100,7 +100,7 @@ void RingReader::validate(const Command& command) const {
 
 [[gnu::always_inline]] inline bool RingReader::take(const Command& command, Transport& transport) {
   const Waiter waiter = command.replies ? Waiter{this, head_} : Waiter{};
-  if (command.opcode == Opcode::kFence) {
+  if (command.opcode == Opcode::kFence || (command.opcode == Opcode::kQuiet && command.pe >= 0)) {
     return leader_caught_up(transport) && transport.submit(command, waiter);
   }
   if (command.opcode == Opcode::kQuiet) {

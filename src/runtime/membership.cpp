@@ -22,6 +22,11 @@ NodeEvents node_events() {
     if (caught_signal() != 0) return;  // The same Ctrl-C is about to end this PE.
     failure::fail_job(concat("PE ", pe, " has died, or exited without finalize"), kPeerFailure, pe);
   };
+  events.unreachable = [](int pe, int witness) {
+    failure::fail_job(
+        concat("PE ", pe, " is out of reach: its machine no longer answers PE ", witness),
+        kPeerFailure, pe);
+  };
   events.failed = [](int pe, const std::string& cause) {
     failure::fail_job(concat("PE ", pe, " has failed: ", cause), kPeerFailure, pe);
   };

@@ -41,13 +41,14 @@ Runtime::Runtime(Call call, const Settings& settings, const host::InitOptions& o
       recorder_(*platform_, node_, topology_.n_pes,
                 settings_.trace_file.empty() ? 0 : settings_.trace_bytes),
       device_space_(make_device_window(), topology_.device_team_bytes, 0, topology_,
-                    exposer(device_space_)),
+                    exposure_.of_arena(device_space_)),
       host_space_(std::make_unique<HostWindow>(node_, kHostWindowKey, topology_.host_team_bytes),
-                  topology_.host_team_bytes, kHostWindow, topology_, exposer(host_space_)),
+                  topology_.host_team_bytes, kHostWindow, topology_,
+                  exposure_.of_arena(host_space_)),
       heap_(window(), {topology_.device_team_bytes, topology_.heap_limit}, topology_.neighbours,
-            memory_.allocations(), exposer(device_space_),
+            memory_.allocations(), exposure_.of_heap_chunks(device_space_),
             {topology_.heap_limit_set_by, topology_.keeps_memory,
-             registration_range(topology_).end()}),
+             registration_range(topology_).end(), exposure_.of_heap_pieces(device_space_)}),
       registrations_(device_space_, registration_range(topology_), heap_, *platform_, node_,
                      kDeviceWindowKey, topology_),
       teams_(topology_, {&device_space_, &host_space_}, {memory_.device(), &memory_.host()}),
@@ -81,6 +82,7 @@ Runtime::~Runtime() {
   failure::set_abort_hooks({});
   monitor_.close();
   if (Network* network = connections_.network()) network->before_shutdown({});
+  exposure_.stop();
   proxy_.reset();
   if (timeline_) timeline_->salvage();
   if (monitor_.has_lost_pe()) connections_.abandon();
@@ -145,18 +147,6 @@ std::function<void()> Runtime::kernel_waiter() const {
   return [platform = platform_] { platform->synchronize(); };
 }
 
-OnCommit Runtime::exposer(const Space& space) {
-  return [this, &space](Chunk chunk) {
-    if (proxy_ == nullptr) return;  // start_proxy() catches up.
-    try {
-      proxy_->expose(space.tag | chunk.offset, space.window->base() + chunk.offset, chunk.bytes);
-    } catch (const Error& error) {
-      // The peers count on the chunk, and a window that has refused one may serve nobody any more.
-      throw JobError(error.what());
-    }
-  };
-}
-
 std::byte* Runtime::locate(int pe, std::uint64_t offset, std::uint64_t bytes) const {
   const Space& space = (offset & kHostWindow) != 0 ? host_space_ : device_space_;
   offset &= ~kHostWindow;
@@ -175,29 +165,31 @@ void Runtime::start_proxy() {
   proxy_access_ =
       platform_->make_proxy_access({host_space_.window->base(), topology_.host_team_bytes});
 
+  const std::shared_ptr<void> gpu = platform_->make_current();  // A network may look at it.
   ProxyConfig config;
   config.my_pe = topology_.my_pe;
   config.n_pes = topology_.n_pes;
-  if (topology_.uses_proxies) connections_.open_network(node_, proxy_access_->is_host());
+  if (topology_.uses_proxies) connections_.open_network(node_, platform_->facts());
   config.bootstrap = &bootstrap_;
   config.network = connections_.network();
   for (const auto& [ring, tail] : memory_.rings()) config.rings.push_back({ring, tail});
   config.access = proxy_access_.get();
   config.locate = std::bind_front(&Runtime::locate, this);
   config.mapped = [this](int pe) { return topology_.paths[pe] == Path::kDirect; };
-  config.is_transient = [range = registrations_.range()](std::uint64_t offset) {
-    return offset - range.offset < range.bytes;
+  config.is_never_exposed = [this, range = registrations_.range()](std::uint64_t offset) {
+    return offset - range.offset < range.bytes || !exposure_.covers(offset);
   };
   config.chaos_seed = settings_.chaos_seed;
   config.shares_core = topology_.crowded;
   config.poll_s = settings_.proxy_poll_s;
   config.close_timeout = Seconds(settings_.init_timeout_s);
-  config.on_error = [](const std::string& cause) { failure::fail_job("proxy: " + cause); };
+  config.on_error = [](const std::exception& error) {
+    const bool is_peers = dynamic_cast<const PeerLost*>(&error) != nullptr;
+    failure::fail_job(concat("proxy: ", error.what()), is_peers ? kPeerFailure : kOwnFailure);
+  };
   if (timeline_) config.on_work = std::bind_front(&trace::Recorder::add_proxy_work, &recorder_);
   proxy_ = std::make_unique<Proxy>(std::move(config));
-  for (const Space* space : {&device_space_, &host_space_}) {
-    exposer (*space)({0, space->arena.committed()});
-  }
+  exposure_.start(*proxy_, {&device_space_, &host_space_});
 }
 
 void Runtime::give_up_network(const std::string& cause) {

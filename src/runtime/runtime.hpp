@@ -11,6 +11,7 @@
 #include "memory/registrations.hpp"
 #include "monitor/monitor.hpp"
 #include "proxy/proxy.hpp"
+#include "runtime/exposure.hpp"
 #include "runtime/job_memory.hpp"
 #include "runtime/membership.hpp"
 #include "runtime/modules.hpp"
@@ -45,6 +46,7 @@ class Runtime {
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const Membership& membership() const { return membership_; }
+  [[nodiscard]] const Connections& connections() const { return connections_; }
   [[nodiscard]] const Topology& topology() const { return topology_; }
   [[nodiscard]] Platform& platform() const { return *platform_; }
   [[nodiscard]] Window& window() const { return *device_space_.window; }
@@ -88,7 +90,6 @@ class Runtime {
 
   StallReport bootstrap_stall();
   std::unique_ptr<Window> make_device_window();
-  OnCommit exposer(const Space& space);
   void start_proxy();
   void give_up_network(const std::string& cause);
   [[nodiscard]] std::byte* locate(int pe, std::uint64_t offset, std::uint64_t bytes) const;
@@ -108,6 +109,7 @@ class Runtime {
   AccessPool access_pool_;
   trace::Recorder recorder_;
   std::optional<trace::Timeline> timeline_;
+  Exposure exposure_{*platform_};
   Space device_space_;
   Space host_space_;
   Heap heap_;

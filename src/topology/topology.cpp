@@ -18,6 +18,7 @@ struct PeerInfo {
   int pes_per_node;
   Backend backend;
   TransportKind transport;
+  UcxRma ucx_rma;
   bool is_gpu;
   bool host_heap;
   bool peer_atomics;
@@ -40,6 +41,7 @@ void require_equal(const PeerInfo& ours, const PeerInfo& theirs, int pe) {
   require(ours.p2p_digest == theirs.p2p_digest, "ANYSHMEM_P2P");
   require(ours.peer_atomics == theirs.peer_atomics, "ANYSHMEM_PEER_ATOMICS");
   require(ours.transport == theirs.transport, "ANYSHMEM_TRANSPORT");
+  require(ours.ucx_rma == theirs.ucx_rma, "ANYSHMEM_UCX_RMA");
   require(ours.chaos == theirs.chaos, "ANYSHMEM_CHAOS");
   require(ours.traces == theirs.traces, "whether ANYSHMEM_TRACE is set");
   require(ours.keeps_memory == theirs.keeps_memory, "ANYSHMEM_FREED_MEMORY");
@@ -80,22 +82,13 @@ Topology::Topology(Bootstrap& bootstrap, Node& node, const Settings& settings, c
       machine_pes(node.local_pes()) {
   const DeviceFacts& facts = platform.facts();
   const bool host_heap = settings.host_heap || !facts.is_gpu;
-  const PeerInfo ours{facts.identity,
-                      allowed_cores(),
-                      find_memory_limits(facts, settings, node.local_pes().size()),
-                      facts.team_capacity,
-                      digest_of_groups(settings),
-                      settings.pes_per_node,
-                      settings.backend,
-                      settings.transport,
-                      facts.is_gpu,
-                      host_heap,
-                      settings.peer_atomics,
-                      settings.chaos_seed.has_value(),
-                      !settings.trace_file.empty(),
-                      settings.keeps_freed_memory,
-                      settings.strict,
-                      facts.has_virtual_windows};
+  const PeerInfo ours{
+      facts.identity, allowed_cores(), find_memory_limits(facts, settings, node.local_pes().size()),
+      facts.team_capacity, digest_of_groups(settings), settings.pes_per_node, settings.backend,
+      // A PE that leaves the choice open follows one that asks for MPI.
+      std::max(settings.transport, TransportKind::kMpi), settings.ucx_rma, facts.is_gpu, host_heap,
+      settings.peer_atomics, settings.chaos_seed.has_value(), !settings.trace_file.empty(),
+      settings.keeps_freed_memory, settings.strict, facts.has_virtual_windows};
   const std::vector<PeerInfo> peers = bootstrap.allgather(ours);
 
   MemoryLimits limits;

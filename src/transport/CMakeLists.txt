@@ -1,6 +1,7 @@
 anyshmem_add_layer(transport loader.cpp local_transport.cpp messages/frames.cpp
                    messages/message_transport.cpp messages/origin.cpp messages/target.cpp
-                   messages/transfers.cpp rma_transport.cpp shared_memory_network.cpp)
+                   messages/transfers.cpp plugin_file.cpp rma/exposed_memory.cpp
+                   rma/peer_keys.cpp rma/rma_transport.cpp shared_memory_network.cpp ucx_loader.cpp)
 target_link_libraries(anyshmem_transport PUBLIC ${CMAKE_DL_LIBS})
 
 # Makes the target anyshmem_<name>. Its file is the one that plugin_file_name() names.
@@ -65,4 +66,27 @@ foreach(wrapper ${wrappers})
                       mpi/remote_memory.cpp mpi/session.cpp)
   target_link_libraries(anyshmem_mpi_${abi} PRIVATE anyshmem_use_${abi})
   add_dependencies(anyshmem_mpi_plugins anyshmem_mpi_${abi})
+endforeach()
+
+# The plug-in for UCX. Set ANYSHMEM_UCX to the prefix of the one to use, or to "" for none.
+if(DEFINED ANYSHMEM_UCX AND NOT ANYSHMEM_UCX)
+  return()
+endif()
+include(ucx.cmake)
+anyshmem_find_ucx("${ANYSHMEM_UCX}")
+if(problem AND ANYSHMEM_UCX)
+  message(FATAL_ERROR "ANYSHMEM_UCX names ${ANYSHMEM_UCX}, but ${problem}")
+elseif(problem)
+  message(STATUS "anyshmem: no UCX plug-in, since ${problem}")
+  return()
+endif()
+message(STATUS "anyshmem: UCX plug-in, from ${header}")
+add_library(anyshmem_use_ucx INTERFACE)
+target_include_directories(anyshmem_use_ucx SYSTEM INTERFACE ${includes})
+target_link_libraries(anyshmem_use_ucx INTERFACE ${libraries})
+anyshmem_add_plugin(ucx ucx/cards.cpp ucx/channel.cpp ucx/context.cpp ucx/nearest_card.cpp
+                    ucx/plugin.cpp ucx/remote_memory.cpp ucx/worker.cpp)
+target_link_libraries(anyshmem_ucx PRIVATE anyshmem_use_ucx)
+foreach(device ${ANYSHMEM_DEVICES})
+  add_dependencies(anyshmem_${device} anyshmem_ucx)
 endforeach()

@@ -3,12 +3,15 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <filesystem>
 #include <thread>
 
 #include "transport/plugin.hpp"
+#include "transport/plugin_file.hpp"
+#include "transport/ucx_loader.hpp"
 #include "util/fork.hpp"
 
 namespace anyshmem::detail {
@@ -19,29 +22,6 @@ std::atomic<bool> ends_by_mpi{false};
 /// Whether the job is all that MPICH's mpirun has started, on one machine. That launcher would take
 /// an abort with status 0 for a crash, so each PE then ends by itself.
 std::atomic<bool> is_all_of_mpich{false};
-
-/// Plug-ins lie beside the library, which a home's link may have led to.
-std::filesystem::path plugin_path(std::string_view name) {
-  Dl_info self{};
-  if (dladdr(&ends_by_mpi, &self) == 0) throw Error("cannot find the library's own file");
-  const auto beside = [&](std::filesystem::path library) {
-    return library.replace_filename(plugin_file_name(name));
-  };
-  const std::filesystem::path nearest = beside(self.dli_fname);
-  return exists(nearest) ? nearest : beside(std::filesystem::weakly_canonical(self.dli_fname));
-}
-
-/// Returns an entry point of a plug-in of this version. `network` names it in errors. The plug-in
-/// is never closed, because its network's library may have work to do at exit.
-void* load_entry(const std::filesystem::path& path, const char* network, const char* name) {
-  void* plugin = dlopen(path.c_str(), RTLD_NOW | RTLD_GLOBAL | RTLD_NODELETE);
-  if (plugin != nullptr) {
-    const auto* version = static_cast<const Version*>(dlsym(plugin, "anyshmem_plugin_version"));
-    require_version(version != nullptr ? *version : Version{}, "the plug-in " + path.string());
-    if (void* entry = dlsym(plugin, name)) return entry;
-  }
-  throw Error("cannot load the plug-in for ", network, ": ", dlerror());
-}
 
 struct LoadedMpi {
   MpiPlugin abi;
@@ -97,7 +77,7 @@ bool mpi_is_running() {
   return mpi && ask(mpi->initialized, "MPI_Initialized") && !ask(mpi->finalized, "MPI_Finalized");
 }
 
-std::filesystem::path plugin_path(MpiPlugin abi) {
+std::filesystem::path mpi_plugin_path(MpiPlugin abi) {
   return plugin_path(abi == MpiPlugin::kOpenMpi ? "mpi_openmpi" : "mpi_mpich");
 }
 
@@ -111,7 +91,7 @@ MpiPlugin choose_abi(const Launch& launch, const Settings& settings) {
   const bool pmi = launch.pmi == Pmi::kPmi;
   const MpiPlugin likely = pmi ? MpiPlugin::kMpich : MpiPlugin::kOpenMpi;
   const MpiPlugin other = pmi ? MpiPlugin::kOpenMpi : MpiPlugin::kMpich;
-  const bool only_other = !exists(plugin_path(likely)) && exists(plugin_path(other));
+  const bool only_other = !exists(mpi_plugin_path(likely)) && exists(mpi_plugin_path(other));
   return only_other ? other : likely;
 }
 
@@ -145,7 +125,7 @@ void prepare_to_start(MpiPlugin abi, const PluginRequest& request) {
 void* load_mpi_entry(const char* name, const PluginRequest& request) {
   const MpiPlugin abi = choose_abi(request.launch, request.settings);
   const char* family = abi == MpiPlugin::kOpenMpi ? "Open MPI" : "MPICH";
-  const std::filesystem::path path = plugin_path(abi);
+  const std::filesystem::path path = mpi_plugin_path(abi);
   if (!exists(path)) {
     throw Error("this job needs the plug-in for ", family, ", but there is no ", path.string(),
                 "; install that MPI's development files and build anyshmem again");
@@ -168,7 +148,7 @@ bool bootstraps_by_mpi(const Launch& launch, const Settings& settings) {
   if (!launch.has_mpi() || (launch.size == 1 && launch.size_is_known)) return false;
   // A program that is linked to MPI may count on the library to start it.
   if (launch.job.empty() || loaded_mpi()) return true;
-  return !is_step_without_pmi(launch) && exists(plugin_path(choose_abi(launch, settings)));
+  return !is_step_without_pmi(launch) && exists(mpi_plugin_path(choose_abi(launch, settings)));
 }
 
 bool has_separate_mpi_worlds(const Launch& launch) {
@@ -180,7 +160,42 @@ bool starts_mpi_alone(const host::InitOptions& options, const Launch& launch) {
   if (!options.starts_linked_mpi || launch.size != 1 || is_forked_from_job) return false;
   if (launch.kind == Launcher::kTorchrun || is_step_without_pmi(launch)) return false;
   const auto mpi = loaded_mpi();
-  return mpi && !ask(mpi->finalized, "MPI_Finalized") && exists(plugin_path(mpi->abi));
+  return mpi && !ask(mpi->finalized, "MPI_Finalized") && exists(mpi_plugin_path(mpi->abi));
+}
+
+struct NetworkChoice {
+  bool is_ucx;
+  const char* why;
+};
+
+/// Collective. Where the choice is open, a job that MPI can serve keeps it unless UCX has cards.
+NetworkChoice choose_network(Bootstrap& bootstrap, const Settings& settings, const Launch& launch) {
+  constexpr const char* kAskedFor = "ANYSHMEM_TRANSPORT asks for it";
+  if (settings.transport == TransportKind::kUcx) return {true, kAskedFor};
+  struct Means {
+    bool asks_for_mpi, has_mpi_world, has_mpi_plugin, has_ucx_plugin, has_card;
+  };
+  const bool is_open = settings.transport == TransportKind::kAuto;
+  const std::vector<Means> means = bootstrap.allgather(
+      Means{!is_open, bootstrap.size() == 1 || mpi_is_running() || launch.has_mpi(),
+            exists(mpi_plugin_path(choose_abi(launch, settings))), has_ucx_plugin(),
+            is_open && ucx_finds_card()});
+  const auto all = [&](bool Means::*has) { return std::ranges::all_of(means, has); };
+  const bool asks_for_mpi = std::ranges::any_of(means, &Means::asks_for_mpi);
+  if (!asks_for_mpi && all(&Means::has_ucx_plugin)) {
+    if (all(&Means::has_card)) return {true, "every PE has an RDMA card"};
+    if (!all(&Means::has_mpi_world)) return {true, "no MPI launcher started the job"};
+    if (!all(&Means::has_mpi_plugin)) return {true, "there is no plug-in for this MPI"};
+  }
+  if (!all(&Means::has_mpi_world)) {
+    throw Error("this job needs the proxy, which needs MPI, but no MPI launcher started it; ",
+                "start its ", bootstrap.size(), " processes with mpirun or srun, ",
+                asks_for_mpi ? "unset ANYSHMEM_TRANSPORT" : "build anyshmem with UCX",
+                ", or keep it on one node without ROCSHMEM_BACKEND=ro and ANYSHMEM_PES_PER_NODE");
+  }
+  if (asks_for_mpi) return {false, kAskedFor};
+  return {false, all(&Means::has_ucx_plugin) ? "UCX does not find an RDMA card for every PE"
+                                             : "there is no plug-in for UCX"};
 }
 
 }  // namespace
@@ -215,27 +230,34 @@ bool Connections::names_no_job(const host::InitOptions& options) {
   return options.id == nullptr && options.mpi_comm == nullptr;
 }
 
-// MPI serves a job of several machines, and one that pretends to be.
-void Connections::open_network(Node& node, bool is_host) {
-  const int n_pes = bootstrap_->size();
-  if (std::ssize(node.local_pes()) == n_pes && !settings_.pretends_nodes()) {
+// A plug-in serves a job of several machines, and one that pretends to be.
+void Connections::open_network(Node& node, const DeviceFacts& device) {
+  if (std::ssize(node.local_pes()) == bootstrap_->size() && !settings_.pretends_nodes()) {
     network_ = open_shared_memory_network(*bootstrap_, node);
     return;
   }
-  if (n_pes > 1 && !mpi_is_running() && !launch_.has_mpi()) {
-    throw Error("this job needs the proxy, which needs MPI, but no MPI launcher started it; ",
-                "start its ", n_pes, " processes with mpirun or srun, or keep it on one node ",
-                "without ROCSHMEM_BACKEND=ro and ANYSHMEM_PES_PER_NODE");
-  }
   const PluginRequest request{nullptr, settings_, stall_, launch_};
+  const NetworkChoice choice = choose_network(*bootstrap_, settings_, launch_);
+  why_network_ = choice.why;
+  has_plugin_network_ = true;
+  if (choice.is_ucx) {
+    network_ = open_ucx_network(*bootstrap_, node, device, request);
+    return;
+  }
   void* entry = load_mpi_entry("anyshmem_open_network", request);
   network_.reset(reinterpret_cast<decltype(&anyshmem_open_network)>(entry)(*bootstrap_, request));
-  has_plugin_network_ = true;
-  if (settings_.transport == TransportKind::kMpiRma && !is_host &&
+  has_mpi_network_ = true;
+  if (settings_.transport == TransportKind::kMpiRma && device.is_gpu &&
       !network_->reaches_gpu_memory()) {
     throw Error("ANYSHMEM_TRANSPORT=mpi-rma does not reach a GPU's memory; use ",
                 "ANYSHMEM_TRANSPORT=mpi, which needs no GPU-aware MPI");
   }
+}
+
+std::string Connections::describe() const {
+  if (!has_plugin_network_) return {};
+  return concat("  The proxies use ", has_mpi_network_ ? "MPI" : "UCX", ", since ", why_network_,
+                ".\n", network_->describe());
 }
 
 void Connections::check_launcher() const {
@@ -249,20 +271,20 @@ void Connections::check_launcher() const {
 
 // MPI is not finalized at exit while an object of its plug-in lives.
 void Connections::abandon() {
-  if (has_plugin_network_) static_cast<void>(network_.release());
+  if (has_mpi_network_) static_cast<void>(network_.release());
   if (has_plugin_bootstrap_) static_cast<void>(bootstrap_.release());
 }
 
 void Connections::plan_exit(const Node& node) {
   is_on_one_machine_ = std::ssize(node.local_pes()) == bootstrap_->size();
-  ends_by_mpi = has_plugin();
-  is_all_of_mpich = has_plugin() && launch_.kind == Launcher::kMpich && is_on_one_machine_ &&
+  ends_by_mpi = uses_mpi();
+  is_all_of_mpich = uses_mpi() && launch_.kind == Launcher::kMpich && is_on_one_machine_ &&
                     bootstrap_->size() == launch_.size;
 }
 
 std::function<void()> Connections::exit_step(int status) const {
   if (status == 0 && is_all_of_mpich) return take_leave_of_pmi;
-  if (!has_plugin() || bootstrap_->size() == 1) return {};
+  if (!uses_mpi() || bootstrap_->size() == 1) return {};
   return [this, status] {
     std::this_thread::sleep_for(std::chrono::milliseconds(250));  // For the node's PEs to flush.
     // MPICH's mpirun needs no abort to end the other processes of one machine.

@@ -2,6 +2,7 @@
 
 #include <anyshmem/abi/entry_points.hpp>
 
+#include "backend/platform.hpp"
 #include "bootstrap/node.hpp"
 #include "config/settings.hpp"
 #include "transport/network.hpp"
@@ -18,8 +19,10 @@ class Connections {
   /// Whether init was given neither an id nor a communicator, and so takes the launcher's job.
   static bool names_no_job(const host::InitOptions& options);
 
-  /// Collective. `is_host` says whether the heap is host memory.
-  void open_network(Node& node, bool is_host);
+  /// Collective.
+  void open_network(Node& node, const DeviceFacts& device);
+  /// Lines that say which plug-in's network was chosen, and why. Empty if none was.
+  [[nodiscard]] std::string describe() const;
 
   [[nodiscard]] Bootstrap& bootstrap() const { return *bootstrap_; }
   [[nodiscard]] Network* network() const { return network_.get(); }
@@ -39,12 +42,16 @@ class Connections {
   static std::function<void()> peer_exit_step(int status);
 
  private:
+  [[nodiscard]] bool uses_mpi() const { return has_plugin_bootstrap_ || has_mpi_network_; }
+
   const Settings& settings_;
   Launch launch_;
   StallReport stall_;
   bool is_launchers_job_;
   bool has_plugin_bootstrap_ = false;
   bool has_plugin_network_ = false;
+  bool has_mpi_network_ = false;
+  const char* why_network_ = "";
   bool is_on_one_machine_ = true;
   std::unique_ptr<Bootstrap> bootstrap_;
   std::unique_ptr<Network> network_;

@@ -20,8 +20,7 @@ class LocalTransport final : public Transport {
   }
 
   bool submit(const Command& command, Waiter waiter) override {
-    const bool names_pe = command.opcode != Opcode::kFence && command.opcode != Opcode::kQuiet;
-    if (names_pe && mapped_[command.pe] == 0) return rest_->submit(command, waiter);
+    if (names_pe(command) && mapped_[command.pe] == 0) return rest_->submit(command, waiter);
     return submit_here(command, waiter);
   }
 
@@ -49,7 +48,7 @@ class LocalTransport final : public Transport {
       apply(command, waiter);
       return true;
     }
-    if (rest_ != nullptr) return rest_->submit(command, waiter);
+    if (rest_ != nullptr && !names_pe(command)) return rest_->submit(command, waiter);
     waiter.finish();
     return true;
   }

@@ -42,6 +42,8 @@ class Channel {
 
   /// Moves data along, and appends what has completed.
   virtual void poll(std::vector<Event>& events) = 0;
+  /// Whether the last poll moved any data. That keeps the proxy awake for a peer's emulated RMA.
+  [[nodiscard]] virtual bool has_moved() const { return false; }
 };
 
 /// Memory that peers read and write with no call by its owner. Where the hardware cannot do that,
@@ -50,7 +52,7 @@ class RemoteMemory {
  public:
   /// What a peer needs to reach a registered range. It may be copied to any PE of the job.
   using Key = std::array<std::uint64_t, 30>;
-  /// This PE's handle to a peer's range. It is valid until close().
+  /// This PE's handle to a peer's range. It is valid until forget_key() or close().
   using Region = std::uintptr_t;
 
   /// The literals by which errors and traces call this network and its operations.
@@ -58,13 +60,25 @@ class RemoteMemory {
     const char *transport, *put, *get, *flush;
   };
 
+  struct Traits {
+    /// Shorter transfers are better batched in messages.
+    std::uint64_t least_bytes = 0;
+    /// Whether the local side of a transfer must lie in one registered range too.
+    bool needs_registered_buffers = false;
+    /// Whether any number of ranges may come and go. If so, the heap is registered piece by piece
+    /// while it is in use, and a piece that is refused is reached by messages.
+    bool is_elastic = false;
+  };
+
   virtual ~RemoteMemory() = default;
   [[nodiscard]] virtual Names names() const = 0;
+  [[nodiscard]] virtual Traits traits() const { return {}; }
 
   /// Any thread may call these two. No peer may use a key once its range is deregistered.
   virtual Key register_memory(std::span<std::byte> memory) = 0;
   virtual void deregister_memory(std::span<std::byte> memory) = 0;
   virtual Region import_key(int pe, const Key& key) = 0;
+  virtual void forget_key(Region /*region*/) {}
 
   /// Each starts a transfer of at most Channel::kMaxMessageBytes, in no order with the others.
   /// The local memory stays in use until a later flush of `pe` has completed.
@@ -93,6 +107,9 @@ class Network {
   virtual std::unique_ptr<RemoteMemory> open_remote_memory() { return nullptr; }
   /// Whether its RemoteMemory can register and transfer GPU memory. All PEs must answer alike.
   [[nodiscard]] virtual bool reaches_gpu_memory() const { return false; }
+
+  /// What it runs on, for a line of anyshmem-info.
+  [[nodiscard]] virtual std::string describe() const { return {}; }
 
   /// If the program shuts the network down beneath the job, its thread calls `stop` first. Once
   /// that returns, nobody may be in a call on what was opened. An empty one withdraws the last.

@@ -21,9 +21,8 @@ struct TransportConfig {
   std::function<std::byte*(int pe, std::uint64_t offset, std::uint64_t bytes)> locate;
   /// Whether the DeviceAccess can do everything to a PE, atomics included. Asked once for each.
   std::function<bool(int pe)> mapped;
-  /// Optional. Whether a place belongs to a registration, whose memory comes and goes. It is never
-  /// exposed for RMA, so messages reach it.
-  std::function<bool(std::uint64_t offset)> is_transient;
+  /// Optional. Whether a place is of a kind that no PE exposes for RMA, so that none need be asked.
+  std::function<bool(std::uint64_t offset)> is_never_exposed;
 
   /// Optional. `name` is a literal, and the times are those of std::chrono::steady_clock.
   std::function<void(const char* name, int pe, std::uint64_t bytes, std::uint64_t start_ns,
@@ -68,8 +67,9 @@ class Transport {
  public:
   virtual ~Transport() = default;
 
-  /// Takes a well-formed command, or returns false to be asked again after
-  /// progress(). Quiets finish in the order in which they were taken.
+  /// Takes a well-formed command, or returns false to be asked again after progress(). A quiet that
+  /// names a PE need complete only the commands to that PE. Those that name none finish in the
+  /// order in which they were taken.
   virtual bool submit(const Command& command, Waiter waiter) = 0;
 
   /// Sends off what was submitted, and serves the peers. Returns whether anything happened.
@@ -82,11 +82,17 @@ class Transport {
   virtual bool close() = 0;
 };
 
-/// A fence or a quiet.
-inline Command bare_command(Opcode opcode) {
+/// A fence, or a quiet for one PE or for all.
+inline Command bare_command(Opcode opcode, int pe = -1) {
   Command command{};
   command.opcode = opcode;
+  command.pe = pe;
   return command;
+}
+
+/// Whether a command concerns one PE only.
+inline bool names_pe(const Command& command) {
+  return command.opcode != Opcode::kFence && (command.opcode != Opcode::kQuiet || command.pe >= 0);
 }
 
 inline std::byte* local_address(const Command& command) {
@@ -106,8 +112,27 @@ inline std::uint64_t extent(const Command& command) {
                 (offset & kHostWindow) != 0 ? "host window" : "heap");
 }
 
-/// Sends batched messages to any PE, and serves those that arrive.
-std::unique_ptr<Transport> make_message_transport(const TransportConfig& config, Channel& channel);
+/// A range of a PE's windows that peers may reach by RMA. It is empty if there is none.
+struct ExposedPiece {
+  std::uint64_t offset = 0;
+  std::uint64_t bytes = 0;
+  RemoteMemory::Key key{};
+};
+
+/// Sends batched messages to any PE, and serves those that arrive. It also carries what an RMA
+/// transport above it has to say to its peers; those calls return false as submit() does.
+class MessageTransport : public Transport {
+ public:
+  /// Says how to answer the peers that ask for the piece at an offset.
+  virtual void serve_pieces(std::function<ExposedPiece(std::uint64_t offset)> find) = 0;
+  /// `answer` is set by the time `waiter` finishes.
+  virtual bool ask_for_piece(int pe, std::uint64_t offset, ExposedPiece& answer, Waiter waiter) = 0;
+  /// Has the PE make what the network has written visible to its kernels, before later commands.
+  virtual bool announce_writes(int pe) = 0;
+};
+
+std::unique_ptr<MessageTransport> make_message_transport(const TransportConfig& config,
+                                                         Channel& channel);
 
 /// Applies commands to mapped PEs through the DeviceAccess. `rest` may be null if all are mapped.
 std::unique_ptr<Transport> make_local_transport(const TransportConfig& config, Transport* rest);

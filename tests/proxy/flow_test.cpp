@@ -102,6 +102,7 @@ TEST(Failure, ABadCommandIsNamedAndFailsClose) {
   too_long.bytes = 17;
   const std::vector<std::pair<Command, const char*>> cases{
       {write(1, 0, 0), "names PE 1, but the job has 1"},
+      {replying(bare_command(Opcode::kQuiet, 1)), "names PE 1, but the job has 1"},
       {write(-1, 0, 0), "names PE -1"},
       {write(0, 2 * kHostWindow, 0), "outside the symmetric heap"},
       {atomic(0, 4, AtomicOp::kAdd, 1), "8 bytes at offset 4 of the heap of PE 0 is misaligned"},
@@ -126,6 +127,7 @@ TEST(Failure, AMalformedFrameIsNamed) {
       {{std::uint64_t{1} << 32}, "credit that it never had"},
       {{0, record(kPut, 9), 0}, "cut short"},
       {{0, record(kGet, 255), 1 << 20}, "size is invalid"},
+      {{0, record(kPiece, 8)}, "size is invalid"},
       {{0, record(kAtomic, 8, 4), 0}, "misaligned"},
       {{0, record(kReply, 8), 0}, "fits no request"},
       {{0, std::uint64_t{15} << 48}, "no known kind"}};
@@ -180,6 +182,88 @@ TEST(Rma, APieceThatIsRegisteredLateIsFoundAndCloseDeregistersAll) {
   EXPECT_EQ(job[0].kernels.call(read(1, 8192))[0], 9);
   job.close();
   EXPECT_THAT(job.fabric.endpoints[1].registered, ::testing::Each(::testing::IsEmpty()));
+}
+
+TEST(Rma, TakesOnlyLongTransfersBetweenExposedPiecesAndSplitsThemAtBothSidesBorders) {
+  Mode mode = kGpuDirect;
+  mode.traits.needs_registered_buffers = true;
+  Job job(mode, 2, 8192);
+  std::ranges::generate(job[0].heap, [count = 0]() mutable { return std::byte(++count % 251); });
+  const std::vector<std::byte> unexposed(job[0].heap);
+  const auto by_rma = [&](const std::byte* from, std::uint64_t offset, std::size_t bytes) {
+    job[0].kernels.post(put(1, offset, from, bytes));
+    job[0].kernels.quiet();
+    EXPECT_EQ(std::memcmp(&job[1].heap[offset], from, bytes), 0);
+    const std::scoped_lock lock(job.fabric.mutex);
+    return std::exchange(job.fabric.endpoints[0].bytes_by_rma, 0);
+  };
+  EXPECT_EQ(by_rma(&job[0].heap[3500], 3000, 2000), 2000);
+  EXPECT_EQ(by_rma(job[0].heap.data(), 3000, 199), 0);
+  EXPECT_EQ(by_rma(unexposed.data(), 1000, 2000), 0);
+  job[1].proxy->withdraw(4096);
+  job[0].proxy->withdraw(4096);
+  EXPECT_EQ(by_rma(job[0].heap.data(), 3000, 2000), 0);
+  EXPECT_EQ(by_rma(job[0].heap.data(), 2000, 2000), 2000);
+  job.close();
+}
+
+// The test's network refuses a key whose range has been deregistered.
+TEST(Rma, APieceThatAPeerHasRegisteredAnewIsReachedByItsNewKey) {
+  Job job(kGpuDirect, 2);
+  for (int round = 1; round <= 3; ++round) {
+    const std::vector data(1000, std::byte(round));
+    job[0].kernels.post(put(1, 0, data.data(), data.size()));
+    job[0].kernels.quiet();
+    EXPECT_EQ(job[1].heap[999], std::byte(round));
+    // In the first round, only the peer has returned the piece before the heap takes it again.
+    for (int pe = round == 1 ? 1 : 0; pe < 2; ++pe) job[pe].proxy->withdraw(0);
+    for (int pe = 0; pe < 2; ++pe) job[pe].proxy->expose(0, job[pe].heap.data(), 2048);
+  }
+  job.close();
+  EXPECT_EQ(job.fabric.endpoints[0].bytes_by_rma, 3000);
+}
+
+TEST(Rma, AGpuFlushesACardsWritesBeforeAnyoneIsToldOfThem) {
+  const std::vector<std::uint64_t> data(100, 5);
+  std::vector<std::uint64_t> got(100);
+  std::array<std::atomic<int>, 2> flushes{};
+  std::atomic<bool> came_between = false;
+  Job job(kGpuDirect, 2);
+  job[0].access.on_network_flush = [&] { ++flushes[0]; };
+  job[1].access.on_network_flush = [&] {
+    job[1].access.flush();  // A signal that was queued earlier now shows.
+    if (flushes[1]++ == 0) came_between = job[1].word(800) == 5 && job[1].word(0) == 0;
+  };
+  job[0].kernels.post(put(1, 8, data.data(), 800));
+  job[0].kernels.post(ordered(atomic(1, 0, AtomicOp::kAdd, 1)));
+  await([&] { return job[1].word(0) == 1; });
+  EXPECT_TRUE(came_between);
+
+  job[0].kernels.quiet();
+  const int before = flushes[1];
+  job[0].kernels.post(put(1, 8, data.data(), 800));
+  job[0].kernels.quiet();
+  EXPECT_GT(flushes[1], before);
+
+  EXPECT_EQ(flushes[0], 0);
+  job[0].kernels.call(get(1, 8, got.data(), 800));
+  EXPECT_EQ(flushes[0], 1);
+  job.close();
+}
+
+TEST(Rma, AFenceOrdersMessagesThatWereHeldBehindATransfer) {
+  const std::vector<std::byte> data(1000);
+  Job job(kGpuDirect, 2);
+  for (std::uint64_t round = 1; round <= 200; ++round) {
+    job[0].kernels.post(put(1, 8, data.data(), data.size()));
+    for (std::uint64_t step = 0; step < 4; ++step) {
+      job[0].kernels.fence();
+      job[0].kernels.post(write(1, 0, 4 * round + step));
+    }
+    job[0].kernels.quiet();
+    ASSERT_EQ(job[1].word(0), 4 * round + 3);
+  }
+  job.close();
 }
 
 /// Each test gives a bug a generous number of chances, and ends when it shows.

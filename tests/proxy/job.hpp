@@ -20,6 +20,7 @@ struct Mode {
   bool all_mapped = false;
   bool pipes = false;
   bool reaches_gpu_memory = false;
+  RemoteMemory::Traits traits{};
 
   friend void PrintTo(const Mode& mode, std::ostream* out) { *out << mode.name; }
 };
@@ -27,6 +28,12 @@ struct Mode {
 inline constexpr Mode kHost{"host"};
 inline constexpr Mode kGpu{.name = "gpu", .is_host = false};
 inline constexpr Mode kRma{.name = "rma", .rma = true};
+/// Short transfers go as messages and long ones by RMA, so that the two must be kept in order.
+inline constexpr Mode kGpuDirect{.name = "gpudirect",
+                                 .is_host = false,
+                                 .rma = true,
+                                 .reaches_gpu_memory = true,
+                                 .traits = {.least_bytes = 200, .is_elastic = true}};
 inline constexpr Mode kChaos{.name = "chaos", .chaos = true};
 inline constexpr Mode kChaosRma{"chaos_rma", true, true, true};
 inline constexpr Mode kChaosOneNode{"chaos_one_node", false, false, true, true};
@@ -59,7 +66,7 @@ class Job {
     Pe(Fabric& fabric, int pe, const Mode& mode, std::size_t heap_bytes, unsigned seed)
         : heap(heap_bytes),
           access(mode.is_host, seed),
-          network(fabric, pe, seed, mode.rma, mode.reaches_gpu_memory) {}
+          network(fabric, pe, seed, mode.rma, mode.reaches_gpu_memory, mode.traits) {}
 
     [[nodiscard]] std::uint64_t word(std::uint64_t offset) {
       return std::atomic_ref(*reinterpret_cast<std::uint64_t*>(&heap[offset])).load();
@@ -144,9 +151,9 @@ class Job {
     config.mapped = [=](int pe) { return mode.all_mapped || pe == me; };
     config.bootstrap = &self.network;
     if (mode.chaos) config.chaos_seed = seed;
-    config.on_error = [this](const std::string& text) {
+    config.on_error = [this](const std::exception& error) {
       const std::scoped_lock lock(mutex_);
-      if (error_.empty()) error_ = text;
+      if (error_.empty()) error_ = error.what();
     };
     config.on_work = [this](std::string_view name, int, std::uint64_t bytes, std::uint64_t start,
                             std::uint64_t end) {

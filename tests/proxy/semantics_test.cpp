@@ -199,6 +199,32 @@ TEST_P(Transports, AHostQuietWaitsForATicketThatAKernelHasOnlyTaken) {
   EXPECT_EQ(job[1].word(8), 9);
 }
 
+TEST_P(Transports, AQuietForOnePeCompletesItsWorkAndWaitsForNoOther) {
+  const Bytes data(100000, std::byte{3});
+  Bytes got(data.size());
+  Job job(GetParam(), 3, 1 << 18);
+  std::memset(&job[2].heap[1 << 17], 4, got.size());
+  Producer& ring = job[0].kernels;
+  // Chaos mode takes every quiet for one of all PEs, which a program may not tell from slowness.
+  job.fabric.stall(1, !GetParam().chaos);
+  for (const int pe : {1, 2}) {
+    ring.post(put(pe, 16, data.data(), data.size()));
+    ring.post(ordered(atomic(pe, 0, AtomicOp::kAdd, 1)));
+    ring.post(write(pe, 8, 7));
+  }
+  ring.post(get(2, 1 << 17, got.data(), got.size()));
+  ring.call(bare_command(Opcode::kQuiet, 2));
+  EXPECT_TRUE(same(got, Bytes(got.size(), std::byte{4})));
+  for (const int pe : {2, 1}) {
+    EXPECT_EQ(job[pe].word(0), 1);
+    EXPECT_EQ(job[pe].word(8), 7);
+    EXPECT_EQ(std::memcmp(&job[pe].heap[16], data.data(), data.size()), 0);
+    job.fabric.stall(1, false);
+    ring.quiet();
+  }
+  job.close();
+}
+
 TEST_P(Transports, CloseDeliversEverythingAndLeavesNoMessageBehind) {
   constexpr std::uint64_t kWords = 10000;
   Job job(GetParam(), 2, kWords * 8);
@@ -224,8 +250,8 @@ TEST_P(Transports, AnAccessPastTheHeapIsNamed) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, Transports,
-                         ::testing::Values(kHost, kGpu, kRma, kChaos, kChaosRma, kChaosOneNode,
-                                           kPipes),
+                         ::testing::Values(kHost, kGpu, kRma, kGpuDirect, kChaos, kChaosRma,
+                                           kChaosOneNode, kPipes),
                          ::testing::PrintToStringParamName());
 
 }  // namespace

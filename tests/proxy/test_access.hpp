@@ -69,6 +69,7 @@ class TestAccess final : public DeviceAccess {
     ++flushes;
   }
 
+  void flush_network_writes() override { on_network_flush(); }
   void pin(void* /*buffer*/, std::size_t bytes) override { pinned_bytes += bytes; }
 
   /// Tests poll aligned words, as programs do.
@@ -84,6 +85,7 @@ class TestAccess final : public DeviceAccess {
     }
   }
 
+  std::function<void()> on_network_flush = [] {};
   std::atomic<std::size_t> flushes = 0;
   std::atomic<std::size_t> fenced_copies = 0;  ///< Each costs a GPU a flush.
   std::atomic<std::size_t> pinned_bytes = 0;

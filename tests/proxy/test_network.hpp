@@ -136,13 +136,15 @@ class TestChannel final : public Channel {
 /// Moves nothing until some poll after a flush, and then the last first.
 class TestRemoteMemory final : public RemoteMemory {
  public:
-  TestRemoteMemory(Fabric& fabric, int pe, unsigned seed)
+  TestRemoteMemory(Fabric& fabric, int pe, unsigned seed, Traits traits)
       : fabric_(fabric),
+        traits_(traits),
         self_(fabric.endpoints[pe]),
         copies_(fabric.endpoints.size()),
         random_(seed) {}
 
   [[nodiscard]] Names names() const override { return {"test", "put", "get", "flush"}; }
+  [[nodiscard]] Traits traits() const override { return traits_; }
 
   /// The key's last word matters, so that a key that is cut short shows.
   Key register_memory(std::span<std::byte> memory) override {
@@ -163,10 +165,12 @@ class TestRemoteMemory final : public RemoteMemory {
   Region import_key(int /*pe*/, const Key& key) override { return key.back() - 1; }
 
   void put(int pe, Region to, std::uint64_t offset, std::span<const std::byte> from) override {
+    check_buffer(from);
     copies_[pe].push_front({locate(pe, to, offset, from.size()), from.data(), from.size()});
   }
 
   void get(int pe, Region from, std::uint64_t offset, std::span<std::byte> to) override {
+    check_buffer(to);
     copies_[pe].push_front({to.data(), locate(pe, from, offset, to.size()), to.size()});
   }
 
@@ -202,6 +206,16 @@ class TestRemoteMemory final : public RemoteMemory {
     std::deque<Copy> copies;
   };
 
+  void check_buffer(std::span<const std::byte> buffer) {
+    const std::scoped_lock lock(fabric_.mutex);
+    const auto holds_it = [&](std::span<std::byte> range) {
+      return range.data() <= buffer.data() && &buffer.back() < range.data() + range.size();
+    };
+    if (traits_.needs_registered_buffers && std::ranges::none_of(self_.registered, holds_it)) {
+      throw Error("a local buffer is not in one registered range");
+    }
+  }
+
   std::byte* locate(int pe, Region region, std::uint64_t offset, std::size_t bytes) {
     const std::scoped_lock lock(fabric_.mutex);
     const std::span<std::byte> memory = fabric_.endpoints[pe].registered.at(region);
@@ -210,6 +224,7 @@ class TestRemoteMemory final : public RemoteMemory {
   }
 
   Fabric& fabric_;
+  Traits traits_;
   Fabric::Endpoint& self_;
   std::vector<std::deque<Copy>> copies_;
   std::vector<Flush> flushes_;
@@ -218,18 +233,20 @@ class TestRemoteMemory final : public RemoteMemory {
 
 class TestNetwork final : public Network, public Bootstrap {
  public:
-  TestNetwork(Fabric& fabric, int pe, unsigned seed, bool has_rma, bool reaches_gpu_memory)
+  TestNetwork(Fabric& fabric, int pe, unsigned seed, bool has_rma = false,
+              bool reaches_gpu_memory = false, RemoteMemory::Traits traits = {})
       : fabric_(fabric),
         pe_(pe),
         seed_(seed),
         has_rma_(has_rma),
-        reaches_gpu_memory_(reaches_gpu_memory) {}
+        reaches_gpu_memory_(reaches_gpu_memory),
+        traits_(traits) {}
 
   std::unique_ptr<Channel> open_channel() override {
     return std::make_unique<TestChannel>(fabric_, pe_, seed_);
   }
   std::unique_ptr<RemoteMemory> open_remote_memory() override {
-    return has_rma_ ? std::make_unique<TestRemoteMemory>(fabric_, pe_, seed_) : nullptr;
+    return has_rma_ ? std::make_unique<TestRemoteMemory>(fabric_, pe_, seed_, traits_) : nullptr;
   }
   [[nodiscard]] bool reaches_gpu_memory() const override { return reaches_gpu_memory_; }
 
@@ -251,6 +268,7 @@ class TestNetwork final : public Network, public Bootstrap {
   unsigned seed_;
   bool has_rma_;
   bool reaches_gpu_memory_;
+  RemoteMemory::Traits traits_;
 };
 
 }  // namespace anyshmem::detail::test

@@ -73,10 +73,33 @@ void show_devices(Words& problems) {
   }
 }
 
+void show_ucx() {
+  const std::filesystem::path plugin = library_folder() / detail::plugin_file_name("ucx");
+  if (!exists(plugin)) return row("ucx", "not built, so a job of several machines needs MPI");
+  void* handle = ::dlopen(plugin.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  void* entry = handle != nullptr ? ::dlsym(handle, "anyshmem_survey_network") : nullptr;
+  if (entry == nullptr) return row("ucx", concat("cannot be loaded: ", ::dlerror()));
+  detail::NetworkSurvey survey;
+  try {
+    reinterpret_cast<decltype(&detail::anyshmem_survey_network)>(entry)(survey);
+  } catch (const std::exception& error) {
+    return row("ucx", concat("cannot list its cards: ", error.what()));
+  }
+  row("ucx", concat("UCX ", survey.version, ", through ", plugin.string()));
+  if (survey.cards.empty())
+    row("", "no RDMA card, so it uses TCP, and by default only without MPI");
+  for (const detail::NetworkSurvey::Card& card : survey.cards) {
+    row("", concat("RDMA card ", card.name, ", for host memory",
+                   card.takes_cuda_memory ? ", NVIDIA GPUs" : "",
+                   card.takes_rocm_memory ? ", AMD GPUs" : ""));
+  }
+}
+
 void show_transports(const detail::Settings& settings) {
   std::cout << "\nTransports\n";
   row("direct", "loads and stores, between PEs of one machine that can map each other");
   row("memory", "messages in host memory, between the proxies of a job on one machine");
+  show_ucx();
   bool any = false;
   for (const char* mpi : {"openmpi", "mpich"}) {
     const std::filesystem::path plugin =
@@ -88,7 +111,7 @@ void show_transports(const detail::Settings& settings) {
     row(mpi, loads ? "mpi and mpi-rma, through " + plugin.string()
                    : concat("cannot be loaded: ", ::dlerror()));
   }
-  if (!any) row("mpi", "not built, so a job is limited to one machine");
+  if (!any) row("mpi", "not built");
   const Words mpirun = split(settings.mpirun);
   row("mpirun", find_program(mpirun.empty() ? "" : mpirun.front()).value_or("not found"));
 }

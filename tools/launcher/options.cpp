@@ -16,7 +16,8 @@ If one fails, it is named and the others are stopped. PE 0 gets the standard inp
   --help       print this
 
 The exit status is that of the PE that failed first, or 128 plus the signal that ended it.
-With ROCSHMEM_BACKEND=ro or ANYSHMEM_PES_PER_NODE the job goes through mpirun.
+With ROCSHMEM_BACKEND=ro or ANYSHMEM_PES_PER_NODE the job goes through mpirun,
+unless ANYSHMEM_TRANSPORT=ucx or there is no MPI.
 For several machines, use mpirun or srun. anyshmem-info lists the settings.
 )";
 

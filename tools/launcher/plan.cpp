@@ -10,6 +10,7 @@
 #include "config/launch.hpp"
 #include "config/settings.hpp"
 #include "launcher/children.hpp"
+#include "transport/plugin.hpp"
 
 namespace anyshmem::tools {
 namespace {
@@ -51,13 +52,26 @@ std::optional<Device> linked_device(const std::string& names) {
   return std::nullopt;
 }
 
+/// Whether the PEs of a job with forced paths can do without mpirun. An mpirun that the user has
+/// named is never passed over.
+bool goes_by_ucx(const detail::Settings& settings) {
+  if (settings.transport != detail::TransportKind::kAuto) {
+    return settings.transport == detail::TransportKind::kUcx;
+  }
+  const auto has = [](const char* plugin) {
+    return exists(library_folder() / detail::plugin_file_name(plugin));
+  };
+  const bool has_mpi = find_program("mpirun") && (has("mpi_openmpi") || has("mpi_mpich"));
+  return has("ucx") && !has_mpi && settings.mpirun == detail::Settings{}.mpirun;
+}
+
 }  // namespace
 
 Plan::Plan(const RunOptions& options) : pes(options.pes), command(options.command) {
   const detail::Settings settings = detail::read_settings();
   survivors_go_on = settings.return_on_error;
 
-  if (options.mpi || settings.pretends_nodes()) {
+  if (options.mpi || (settings.pretends_nodes() && !goes_by_ucx(settings))) {
     mpirun = split(settings.mpirun);
     if (mpirun.empty() || !find_program(mpirun.front())) {
       const char* setting =

@@ -80,8 +80,38 @@ Obstacles obstacles(int device) {
 
 bool has_chosen_device(bool /*assigned*/) { return current_context() != nullptr; }
 
-void add_facts(DeviceFacts& facts, const Settings& /*settings*/, std::uint64_t memory_bytes) {
+/// A driver that does not know an attribute does not have the feature.
+static int optional_attribute(CUdevice_attribute attribute, int device) {
+  int value = 0;
+  const cudaError_t result = ANYSHMEM_DRIVER(cuDeviceGetAttribute, 2000, &value, attribute, device);
+  return result == cudaSuccess ? value : 0;
+}
+
+static RdmaFacts rdma_facts(const Settings& settings, int device) {
+  const bool is_wanted =
+      settings.ucx_rma != UcxRma::kOff &&
+      (settings.transport == TransportKind::kAuto || settings.transport == TransportKind::kUcx);
+  const bool has_gpudirect =
+      optional_attribute(CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED, device) != 0;
+  const bool is_ordered = optional_attribute(CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WRITES_ORDERING,
+                                             device) >= CU_GPU_DIRECT_RDMA_WRITES_ORDERING_OWNER;
+  const bool can_flush =
+      (optional_attribute(CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_FLUSH_WRITES_OPTIONS, device) &
+       CU_FLUSH_GPU_DIRECT_RDMA_WRITES_OPTION_HOST) != 0;
+  return {RdmaFacts::Memory::kCuda, is_wanted && has_gpudirect && (is_ordered || can_flush),
+          !is_ordered && can_flush};
+}
+
+void flush_rdma_writes(int /*device*/) {
+  check_hip(ANYSHMEM_DRIVER(cuFlushGPUDirectRDMAWrites, 11030,
+                            CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TARGET_CURRENT_CTX,
+                            CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_OWNER),
+            "cannot flush the network's writes to the GPU");
+}
+
+void add_facts(DeviceFacts& facts, const Settings& settings, std::uint64_t memory_bytes) {
   facts.heap_capacity = memory_bytes;
+  facts.rdma = rdma_facts(settings, facts.ordinal);
   // The MIG instances of a GPU have one PCI address, and cannot map each other.
   CUuuid uuid{};
   check_hip(ANYSHMEM_DRIVER(cuDeviceGetUuid, 11040, &uuid, facts.ordinal),

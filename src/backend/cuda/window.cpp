@@ -22,10 +22,9 @@ static_assert(int{hipMemAllocationTypePinned} == CU_MEM_ALLOCATION_TYPE_PINNED &
               int{hipDeviceAttributeVirtualMemoryManagementSupported} ==
                   CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED);
 
-std::unique_ptr<Window> make_window(const Context& context, const DeviceFacts& /*facts*/,
-                                    Node& node, std::uint64_t key, std::uint64_t bytes,
-                                    bool shared) {
-  return std::make_unique<VirtualWindow>(context, node, key, bytes, shared);
+std::unique_ptr<Window> make_window(const Context& context, const DeviceFacts& facts, Node& node,
+                                    std::uint64_t key, std::uint64_t bytes, bool shared) {
+  return std::make_unique<VirtualWindow>(context, node, key, bytes, shared, facts.rdma.is_capable);
 }
 
 ProgramAllocation find_allocation(void* address, int device) {

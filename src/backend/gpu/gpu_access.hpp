@@ -33,6 +33,11 @@ class GpuAccess final : public DeviceAccess {
     copies_fenced_ = !copies_.empty();
   }
   void flush() override;
+  void flush_network_writes() override {
+    if (!platform_.facts().rdma.needs_flush) return;
+    const vendor::Context::Scope scope(stream_.context());
+    vendor::flush_rdma_writes(stream_.context().device());
+  }
   void pin(void* buffer, std::size_t bytes) override {
     pins_.push_back(platform_.pin(buffer, bytes, PinFor::kCopies));
   }

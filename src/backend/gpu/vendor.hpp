@@ -84,7 +84,7 @@ Obstacles obstacles(int device);
 /// launcher or ANYSHMEM_GPU has assigned one to this PE.
 bool has_chosen_device(bool assigned);
 
-/// Fills in the capacities, and completes the identity.
+/// Fills in the capacities and what concerns RDMA, and completes the identity.
 void add_facts(DeviceFacts& facts, const Settings& settings, std::uint64_t memory_bytes);
 
 std::unique_ptr<Window> make_window(const Context& context, const DeviceFacts& facts, Node& node,
@@ -107,6 +107,9 @@ bool copies_by_kernel(Memory to, Memory from, std::size_t bytes);
 /// Queues the stores in their order, if that needs neither multiprocessors nor a call that can
 /// block. Otherwise it does nothing and returns false.
 bool store_without_kernel(std::span<const MailboxOp> stores, hipStream_t stream);
+
+/// Returns once running kernels can see what a network card has written to the current GPU.
+void flush_rdma_writes(int device);
 
 /// Loads every kernel of the module that holds `function`. A kernel that loads at its first launch
 /// waits for the running ones, which may be waiting for it.

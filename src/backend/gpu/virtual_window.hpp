@@ -13,13 +13,15 @@ namespace anyshmem::detail::vendor {
 /// allocation that peers receive as a file descriptor.
 class VirtualWindow final : public Window {
  public:
+  /// `for_gpudirect` asks for the flag without which CUDA lets no network card use a chunk.
   VirtualWindow(const Context& context, Node& node, std::uint64_t key, std::uint64_t bytes,
-                bool shared)
+                bool shared, bool for_gpudirect)
       : context_(context),
         node_(node),
         key_(key),
         bytes_(bytes),
         shared_(shared),
+        for_gpudirect_(for_gpudirect),
         location_{hipMemLocationTypeDevice, context.device()},
         base_(reserve(kSelf)) {}
 
@@ -31,6 +33,7 @@ class VirtualWindow final : public Window {
     hipMemAllocationProp properties{};
     properties.type = hipMemAllocationTypeUncached;
     properties.location = location_;
+    properties.allocFlags.gpuDirectRDMACapable = for_gpudirect_ ? 1 : 0;
     if (shared_) properties.requestedHandleTypes = hipMemHandleTypePosixFileDescriptor;
     hipMemGenericAllocationHandle_t created = nullptr;
     check_hip(hipMemCreate(&created, chunk.bytes, &properties, 0), "cannot allocate ",
@@ -116,6 +119,7 @@ class VirtualWindow final : public Window {
   std::uint64_t key_;
   std::uint64_t bytes_;
   bool shared_;
+  bool for_gpudirect_;
   hipMemLocation location_;
   std::mutex mutex_;
   std::map<int, View> views_;

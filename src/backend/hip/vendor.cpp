@@ -95,6 +95,21 @@ void add_facts(DeviceFacts& facts, const Settings& settings, std::uint64_t memor
   facts.has_virtual_windows = settings.virtual_heap;
   facts.heap_capacity = settings.virtual_heap ? memory_bytes : fixed;
   facts.team_capacity = kTeamBytes;
+  facts.rdma = {RdmaFacts::Memory::kRocm, true, true};
+}
+
+/// The heap is uncached, so only the host data path (HDP), where PCIe enters the GPU, can hold a
+/// card's writes back. A GPU that shows no register for it needs no flush.
+void flush_rdma_writes(int device) {
+  volatile unsigned* flush = nullptr;
+  // This attribute is a pointer, though the call declares an int.
+  check_hip(hipDeviceGetAttribute(reinterpret_cast<int*>(&flush), hipDeviceAttributeHdpMemFlushCntl,
+                                  device),
+            "cannot find the GPU's flush register");
+  if (flush == nullptr) return;
+  *flush = 1;
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+  [[maybe_unused]] const unsigned posted = *flush;  // A read does not pass the write.
 }
 
 /// HIP reports atomics for a PCIe link too, but not whether the peer would perform them atomically

@@ -107,7 +107,7 @@ std::unique_ptr<Window> make_window(const Context& context, const DeviceFacts& f
   if (!facts.has_virtual_windows)
     return std::make_unique<HipWindow>(context, node, key, bytes, shared);
 #if HIP_VERSION >= 70100000
-  return std::make_unique<VirtualWindow>(context, node, key, bytes, shared);
+  return std::make_unique<VirtualWindow>(context, node, key, bytes, shared, false);
 #else
   throw Error(kHipIsTooOld);
 #endif

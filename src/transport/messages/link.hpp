@@ -20,6 +20,7 @@ struct Link {
   const TransportConfig& config;
   Channel& channel;
   AccessBatch access{*config.access};
+  std::function<ExposedPiece(std::uint64_t offset)> find_piece{};  ///< Empty without RMA.
 
   /// Memory that both the network and the DeviceAccess reach quickly.
   std::span<std::byte> allocate(std::size_t bytes) {

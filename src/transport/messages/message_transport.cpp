@@ -10,13 +10,21 @@ namespace {
 
 /// Each pass sends whatever has gathered. So a lone command leaves at once, and under load the
 /// time that one frame takes to send fills the next.
-class MessageTransport final : public Transport {
+class FrameTransport final : public MessageTransport {
  public:
-  MessageTransport(const TransportConfig& config, Channel& channel) : link_{config, channel} {}
+  FrameTransport(const TransportConfig& config, Channel& channel) : link_{config, channel} {}
 
   bool submit(const Command& command, Waiter waiter) override {
     return origin_.submit(command, waiter);
   }
+
+  void serve_pieces(std::function<ExposedPiece(std::uint64_t offset)> find) override {
+    link_.find_piece = std::move(find);
+  }
+  bool ask_for_piece(int pe, std::uint64_t offset, ExposedPiece& answer, Waiter waiter) override {
+    return origin_.ask_for_piece(pe, offset, answer, waiter);
+  }
+  bool announce_writes(int pe) override { return origin_.announce_writes(pe); }
 
   bool progress() override {
     origin_.resume();
@@ -25,7 +33,7 @@ class MessageTransport final : public Transport {
     link_.channel.poll(events_);
     for (const Channel::Event& event : events_) dispatch(event);
     moved = target_.resume() || moved || !events_.empty();
-    if (!moved) return false;
+    if (!moved) return link_.channel.has_moved();
     while (const auto frame = inbox_.next()) receive(*frame);
     complete_phase();
     return true;
@@ -103,8 +111,9 @@ class MessageTransport final : public Transport {
 }  // namespace
 }  // namespace messages
 
-std::unique_ptr<Transport> make_message_transport(const TransportConfig& config, Channel& channel) {
-  return std::make_unique<messages::MessageTransport>(config, channel);
+std::unique_ptr<MessageTransport> make_message_transport(const TransportConfig& config,
+                                                         Channel& channel) {
+  return std::make_unique<messages::FrameTransport>(config, channel);
 }
 
 }  // namespace anyshmem::detail

@@ -22,13 +22,13 @@ bool Origin::submit_other(const Command& command, Waiter waiter) {
       ++fences_;
       waiter.finish();
       return true;
-    case Opcode::kQuiet: return quiet(waiter);
+    case Opcode::kQuiet: return quiet(command.pe, waiter);
     case Opcode::kAtomic: return atomic(command, waiter);
     case Opcode::kRead: return ask(command.pe, record_of(Kind::kGet, command), waiter);
     default: break;
   }
   if (extent(command) > kMaxPayloadBytes) {
-    bulk_ = std::make_shared<Bulk>(Bulk{command, begin(waiter)});
+    bulk_ = std::make_shared<Bulk>(Bulk{command, begin(command.pe, waiter)});
     resume();
     return true;
   }
@@ -49,7 +49,8 @@ bool Origin::submit_other(const Command& command, Waiter waiter) {
   peer.fences_seen = fences_;
   const std::uint32_t frame = outbox_.frames_begun(pe);
   peer.credit -= cost + (std::exchange(peer.frame_paid, frame) != frame ? kFrameCost : 0);
-  if (!is_answered(record.kind) && !std::exchange(peer.unconfirmed, true)) {
+  if (!is_answered(record.kind) && !std::exchange(peer.unconfirmed, true) &&
+      !std::exchange(peer.is_listed, true)) {
     unconfirmed_.push_back(pe);
   }
   return payload;
@@ -59,8 +60,17 @@ bool Origin::ask(int pe, const Record& record, Waiter waiter, std::byte* to) {
   std::byte* const payload = request(pe, record);
   if (payload == nullptr) return false;
   if (payload_bytes(record) != 0) std::memcpy(payload, record.payload, payload_bytes(record));
-  peers_[pe].expected.push_back({begin(waiter), to, reply_to(record).bytes});
+  peers_[pe].expected.push_back({begin(pe, waiter), to, reply_to(record).bytes, record.kind});
   return true;
+}
+
+bool Origin::ask_for_piece(int pe, std::uint64_t offset, ExposedPiece& answer, Waiter waiter) {
+  return resume() && ask(pe, {.kind = Kind::kPiece, .offset = offset, .bytes = sizeof answer},
+                         waiter, reinterpret_cast<std::byte*>(&answer));
+}
+
+bool Origin::announce_writes(int pe) {
+  return resume() && request(pe, {Kind::kWritten}) != nullptr;
 }
 
 bool Origin::write(const Command& command) {
@@ -76,7 +86,7 @@ bool Origin::put(const Command& command, Waiter waiter) {
   std::byte* const payload = request(command.pe, record_of(Kind::kPut, command));
   if (payload == nullptr) return false;
   link_.access->copy(payload, local_address(command), command.b);
-  if (waiter) copying_.push_back(begin(waiter));
+  if (waiter) copying_.push_back(begin(command.pe, waiter));
   return true;
 }
 
@@ -91,14 +101,24 @@ bool Origin::atomic(const Command& command, Waiter waiter) {
   return payload != nullptr;
 }
 
-bool Origin::quiet(Waiter waiter) {
-  for (; !unconfirmed_.empty(); unconfirmed_.pop_back()) {
-    if (!ask(unconfirmed_.back(), {Kind::kFlush}, {})) return false;
-    peers_[unconfirmed_.back()].unconfirmed = false;
+/// Makes sure that some reply will account for every request to the PE so far.
+bool Origin::confirm(int pe) {
+  if (peers_[pe].unconfirmed && !ask(pe, {Kind::kFlush}, {})) return false;
+  peers_[pe].unconfirmed = false;
+  return true;
+}
+
+bool Origin::quiet(int pe, Waiter waiter) {
+  if (pe >= 0) {
+    if (!confirm(pe)) return false;
+    peers_[pe].epochs.quiet(waiter);
+    return true;
   }
-  epochs_.back().quiet = waiter;
-  epochs_.emplace_back();
-  finish_quiets();
+  for (; !unconfirmed_.empty(); unconfirmed_.pop_back()) {
+    if (!confirm(unconfirmed_.back())) return false;
+    peers_[unconfirmed_.back()].is_listed = false;
+  }
+  epochs_.quiet(waiter);
   return true;
 }
 
@@ -139,6 +159,10 @@ void Origin::receive_reply(int pe, const Record& reply) {
   if (queue.empty() || queue.front().bytes != reply.bytes) malformed(pe, "a reply fits no request");
   const Expected expected = queue.front();
   queue.pop_front();
+  if (expected.request == Kind::kPiece) {
+    std::memcpy(expected.to, reply.payload, reply.bytes);
+    return end(expected.pending);
+  }
   if (expected.to != nullptr) {
     link_.access->copy(expected.to, reply.payload, reply.bytes);
     copying_.push_back(expected.pending);
@@ -154,22 +178,14 @@ void Origin::access_flushed() {
   copying_.clear();
 }
 
-Origin::Pending Origin::begin(Waiter waiter) {
-  ++epochs_.back().pending;
-  return {waiter, first_epoch_ + epochs_.size() - 1};
+Origin::Pending Origin::begin(int pe, Waiter waiter) {
+  return {waiter, pe, epochs_.begin(), peers_[pe].epochs.begin()};
 }
 
 void Origin::end(const Pending& pending, const ReplyValue& value) {
   pending.waiter.finish(value);
-  --epochs_[pending.epoch - first_epoch_].pending;
-  finish_quiets();
-}
-
-void Origin::finish_quiets() {
-  for (; epochs_.size() > 1 && epochs_.front().pending == 0; ++first_epoch_) {
-    epochs_.front().quiet.finish();
-    epochs_.pop_front();
-  }
+  peers_[pending.pe].epochs.end(pending.peer_epoch);
+  epochs_.end(pending.epoch);
 }
 
 }  // namespace anyshmem::detail::messages

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "transport/messages/epochs.hpp"
 #include "transport/messages/frames.hpp"
 #include "transport/messages/transfers.hpp"
 
@@ -26,6 +27,10 @@ class Origin {
   /// Goes on with a transfer that had to be cut short. Returns whether none of it is left.
   bool resume();
 
+  /// As those of MessageTransport.
+  bool ask_for_piece(int pe, std::uint64_t offset, ExposedPiece& answer, Waiter waiter);
+  bool announce_writes(int pe);
+
   void receive_credit(int pe, std::uint32_t credit);
   void receive_reply(int pe, const Record& reply);
   void access_flushed();
@@ -34,13 +39,16 @@ class Origin {
   /// An unfinished operation, which holds up the quiets that follow it.
   struct Pending {
     Waiter waiter;
+    int pe;
     std::uint64_t epoch;
+    std::uint64_t peer_epoch;
   };
 
   struct Expected {
     Pending pending;
     std::byte* to;  ///< Null if the data goes to the waiter.
     std::size_t bytes;
+    Kind request;
   };
 
   struct Peer {
@@ -48,13 +56,9 @@ class Origin {
     std::uint32_t frame_paid = 0;
     std::uint64_t fences_seen = 0;
     bool unconfirmed = false;  ///< It has had requests that no reply will account for.
+    bool is_listed = false;    ///< Whether it is in `unconfirmed_`.
     std::deque<Expected> expected;
-  };
-
-  /// The work between two quiets.
-  struct Epoch {
-    std::size_t pending = 0;
-    Waiter quiet;
+    Epochs epochs;  ///< For the quiets that name it.
   };
 
   struct Bulk {
@@ -69,10 +73,10 @@ class Origin {
   bool ask(int pe, const Record& record, Waiter waiter, std::byte* to = nullptr);
   bool put(const Command& command, Waiter waiter);
   bool atomic(const Command& command, Waiter waiter);
-  bool quiet(Waiter waiter);
-  Pending begin(Waiter waiter);
+  bool confirm(int pe);
+  bool quiet(int pe, Waiter waiter);
+  Pending begin(int pe, Waiter waiter);
   void end(const Pending& pending, const ReplyValue& value = {});
-  void finish_quiets();
 
   Link& link_;
   Outbox& outbox_;
@@ -80,8 +84,7 @@ class Origin {
   std::vector<Peer> peers_;
   std::vector<int> unconfirmed_;
   std::uint64_t fences_ = 0;
-  std::deque<Epoch> epochs_{1};  ///< The last has no quiet yet.
-  std::uint64_t first_epoch_ = 0;
+  Epochs epochs_;
   std::shared_ptr<Bulk> bulk_;  ///< Not yet all requested. Other commands wait behind it.
   std::vector<Pending> copying_;
 };

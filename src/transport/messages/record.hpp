@@ -12,7 +12,7 @@
 #include <cstring>
 #include <span>
 
-#include "transport/network.hpp"
+#include "transport/transport.hpp"
 #include "util/error.hpp"
 
 namespace anyshmem::detail::messages {
@@ -50,6 +50,8 @@ enum class Kind : std::uint8_t {
   kFetchAtomic,  ///< The same, answered with the old value in 8 bytes.
   kSignal,       ///< As kAtomic, and after the earlier requests. Later puts need not wait for it.
   kFlush,        ///< Answered once the earlier requests have taken effect.
+  kPiece,        ///< Answered with the ExposedPiece that holds the offset.
+  kWritten,      ///< The sender's puts by RMA have arrived, and kernels must be able to see them.
   kReply,        ///< The data follows.
 };
 
@@ -72,8 +74,10 @@ constexpr bool is_atomic(Kind kind) {
 }
 constexpr bool is_bulk(Kind kind) { return kind == Kind::kBulkPut || kind == Kind::kBulkGet; }
 constexpr bool is_answered(Kind kind) {
-  return kind == Kind::kGet || kind == Kind::kFetchAtomic || kind == Kind::kFlush;
+  return kind == Kind::kGet || kind == Kind::kFetchAtomic || kind == Kind::kFlush ||
+         kind == Kind::kPiece;
 }
+constexpr bool touches_memory(Kind kind) { return kind < Kind::kFlush; }
 
 constexpr std::size_t payload_bytes(const Record& record) {
   if (record.kind == Kind::kPut || record.kind == Kind::kReply) return record.bytes;
@@ -134,7 +138,10 @@ inline std::byte* write_record(std::byte* to, const Record& record) {
     const std::size_t most = is_bulk(record.kind) ? Channel::kMaxMessageBytes : kMaxPayloadBytes;
     if (record.bytes < kLongSize || record.bytes > most) malformed(sender, "a size is invalid");
   }
-  if (record.kind == Kind::kFlush && record.bytes != 0) malformed(sender, "a flush has a size");
+  if (!touches_memory(record.kind) && record.kind != Kind::kReply &&
+      record.bytes != (record.kind == Kind::kPiece ? sizeof(ExposedPiece) : 0)) {
+    malformed(sender, "a size is invalid");
+  }
   if (is_atomic(record.kind) &&
       ((record.bytes != 4 && record.bytes != 8) || (record.offset & (record.bytes - 1)) != 0)) {
     malformed(sender, "an atomic is misaligned or of no known width");

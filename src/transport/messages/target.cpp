@@ -107,7 +107,7 @@ bool Target::serve(int pe, const Record& request) {
   if (follows && peer.puts_arriving != 0) return false;
   if (is_bulk(request.kind) && transfers_.full()) return false;
   std::byte* const place =
-      request.kind == Kind::kFlush ? nullptr : locate(pe, request.offset, request.bytes);
+      touches_memory(request.kind) ? locate(pe, request.offset, request.bytes) : nullptr;
   std::byte* reply = nullptr;
   if (is_answered(request.kind)) {
     // It leaves after the DeviceAccess's next flush, which is all that a kFlush asks.
@@ -140,6 +140,12 @@ bool Target::serve(int pe, const Record& request) {
       access->atomic(place, atomic_of(request), reinterpret_cast<std::uint64_t*>(reply));
       break;
     case Kind::kSignal: signals_.push_back({place, atomic_of(request)}); break;
+    case Kind::kPiece: {
+      const auto piece = link_.find_piece ? link_.find_piece(request.offset) : ExposedPiece{};
+      std::copy_n(reinterpret_cast<const std::byte*>(&piece), sizeof piece, reply);
+      break;
+    }
+    case Kind::kWritten: link_.config.access->flush_network_writes(); break;
     default: break;
   }
   outbox_.return_credit(pe, cost_of(request));

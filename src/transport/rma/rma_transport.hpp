@@ -1,22 +1,24 @@
 #pragma once
 
 #include <deque>
-#include <mutex>
-#include <optional>
+#include <list>
 
-#include "transport/transport.hpp"
+#include "transport/rma/peer_keys.hpp"
 
 namespace anyshmem::detail {
 
-/// Puts and gets straight into a peer's memory. Atomics go by message: the network's own would not
-/// be atomic against those of the target's node.
+/// Puts and gets straight into a peer's memory. Atomics go by message, since the network's own
+/// would not be atomic against those of the target's node. So does whatever is too short for RMA,
+/// or lies in memory that is not exposed.
+///
+/// The only way to order a transfer against another, or against a message, is to wait for the
+/// first. A command that must wait is held, with the later ones to its PE, while others go on.
 class RmaTransport final : public Transport, Listener {
  public:
-  /// Collective.
-  RmaTransport(const TransportConfig& config, RemoteMemory& memory, Transport& messages);
+  RmaTransport(const TransportConfig& config, RemoteMemory& memory, MessageTransport& messages);
 
-  /// Any thread may call it.
-  void expose(std::uint64_t offset, std::byte* address, std::uint64_t bytes);
+  /// Any thread may use it.
+  ExposedMemory& exposed() { return exposed_; }
 
   bool submit(const Command& command, Waiter waiter) override;
   bool progress() override;
@@ -26,85 +28,74 @@ class RmaTransport final : public Transport, Listener {
  private:
   using Clock = std::chrono::steady_clock;
 
-  static constexpr std::size_t kMaxPieces = 1024;
+  /// Beyond this, the ring stops.
+  static constexpr std::size_t kMostHeld = 4096;
 
-  /// A registered range of a PE's windows, as its owner publishes it or as a peer has imported it.
-  template <class Handle>
-  struct Piece {
-    std::uint64_t offset;
-    std::uint64_t bytes;
-    Handle handle;
-  };
+  enum class Start : std::uint8_t { kDone, kNoRoom, kMustWait };
+  enum class Route : std::uint8_t { kUnknown, kMessage, kRma };
 
-  /// It only grows, and a peer fetches its new pieces when a command names an unknown offset.
-  struct Directory {
-    std::uint64_t count = 0;
-    std::array<Piece<RemoteMemory::Key>, kMaxPieces> pieces{};
-  };
-
-  /// A fetch of a directory: first its count, and then the new pieces.
-  struct Fetch {
-    std::uint64_t offset;  ///< With `bytes`, the unknown range that caused it.
-    std::uint64_t bytes;
-    std::uint64_t count = 0;
-    std::vector<Piece<RemoteMemory::Key>> pieces{};
+  struct Held {
+    Command command;
+    Waiter waiter;
+    std::uint64_t number;  ///< Commands are numbered from 1, over all peers.
+    bool follows_fence;
   };
 
   /// The local side of a command, which stays in use until a flush completes.
   struct Transfer {
-    std::uint64_t number;  ///< Transfers and atomics are each numbered from 1, over all peers.
+    std::uint64_t number;
     Waiter waiter;
+    bool puts;
     ReplyValue value;
   };
 
   struct Peer {
-    RemoteMemory::Key directory_key{};
-    std::optional<RemoteMemory::Region> directory;
-    std::vector<Piece<RemoteMemory::Region>> pieces;
-    std::optional<Fetch> fetch;
+    std::list<Held> held;
+    Route route = Route::kUnknown;  ///< Of the first that is held.
     std::deque<Transfer> transfers;
-    std::size_t flushing = 0;  ///< How many transfers the flush in flight covers.
+    std::size_t flushing = 0;    ///< How many transfers the latest flush covers.
+    bool is_flushed = false;     ///< Whether that flush has completed.
+    bool is_active = false;      ///< Whether it is listed in `active_`.
+    bool has_sent_late = false;  ///< Whether a held message has left since a fence was repeated.
     Clock::time_point flush_start;
-    bool is_active = false;  ///< Whether it is listed in `active_`.
-    bool is_fenced = false;  ///< Whether its next command must wait for all of its transfers.
-    std::uint64_t last_offset = 0;
     std::uint64_t fences_seen = 0;
-    std::uint64_t last_atomic = 0;
-    std::uint64_t fenced_atomic = 0;  ///< The last one that a put has to wait for.
+    /// The messages to it are numbered from 1, and each of these is the last that has been sent,
+    /// that came before a fence, that a quiet covers, and that is known to be complete.
+    std::uint64_t sent = 0;
+    std::uint64_t fenced = 0;
+    std::uint64_t asked = 0;
+    std::uint64_t confirmed = 0;
   };
 
-  void done(std::uint64_t token, const ReplyValue& /*value*/) override {
-    atomics_confirmed_ = token;
+  void done(std::uint64_t pe, const ReplyValue& /*value*/) override {
+    peers_[pe].confirmed = peers_[pe].asked;
   }
-  bool confirm_atomics(std::uint64_t number);
-  void transfer(const Command& command, Waiter waiter);
-  Transfer& add_transfer(int pe, Waiter waiter);
-  [[nodiscard]] const Piece<RemoteMemory::Region>* find(int pe, std::uint64_t offset) const;
-  bool find_pieces(const Command& command);
-  void advance_fetch(int pe, std::uint64_t offset, std::uint64_t bytes);
-  void start_flush(int pe);
-  bool poll();
-  bool drain(int pe);
-  bool complete_transfers();
-  void wake_if_slow(int pe, Clock::time_point start);
+  [[nodiscard]] bool is_for_messages(const Command& command) const;
+  Route find_route(const Command& command);
+  Start send(const Command& command, Waiter waiter, bool follows_fence);
+  bool start_held(int pe);
+  bool confirm(int pe, std::uint64_t message);
+  void transfer(const Held& held);
+  void activate(int pe);
+  bool retire(int pe);
+  bool advance();
+  bool pass_on_quiets();
 
   const TransportConfig& config_;
   RemoteMemory& memory_;
   const RemoteMemory::Names names_ = memory_.names();
-  Transport& messages_;
-  std::mutex directory_mutex_;
-  Directory directory_;
-  std::vector<std::span<std::byte>> registered_;
+  const RemoteMemory::Traits traits_ = memory_.traits();
+  MessageTransport& messages_;
+  ExposedMemory exposed_{memory_};
+  PeerKeys keys_{config_.n_pes, memory_, messages_};
   std::vector<Peer> peers_;
-  std::vector<int> active_;  ///< Every peer that has transfers.
+  std::vector<int> active_;  ///< Every peer that has transfers or held commands.
+  std::size_t held_ = 0;
   std::vector<std::uint64_t> flushed_;
-  std::deque<std::pair<std::uint64_t, Waiter>> quiets_;  ///< Each with the last transfer before it.
+  std::deque<std::pair<std::uint64_t, Waiter>> quiets_;  ///< Each with the last command before it.
   bool is_waking_ = false;  ///< More transfers wait until progress() has sent a wake-up message.
   std::uint64_t fences_ = 0;
-  std::uint64_t transfers_started_ = 0;
-  std::uint64_t atomics_sent_ = 0;
-  std::uint64_t atomics_asked_ = 0;  ///< Covered by a quiet.
-  std::uint64_t atomics_confirmed_ = 0;
+  std::uint64_t commands_ = 0;
 };
 
 }  // namespace anyshmem::detail
