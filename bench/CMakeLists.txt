@@ -29,6 +29,10 @@ foreach(device ${ANYSHMEM_DEVICES})
   endif()
 endforeach()
 
+if(TARGET anyshmem_ucx)
+  add_subdirectory(ucx)
+endif()
+
 find_package(Python3 3.10 COMPONENTS Interpreter)
 if(BUILD_TESTING AND Python3_FOUND)
   add_test(NAME bench.scripts COMMAND Python3::Interpreter -B -m unittest discover -s tests -t .

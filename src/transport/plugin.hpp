@@ -42,6 +42,8 @@ struct PluginRequest {
   StallReport stall;
   Launch launch;
   Placement placement{};
+  /// Optional. Whether the job has failed already, so that a lost peer is no news.
+  bool (*has_job_failed)() = nullptr;
 
   [[nodiscard]] Seconds timeout() const { return Seconds(settings.init_timeout_s); }
 };

@@ -4,6 +4,7 @@
 #include <array>
 #include <csignal>
 
+#include "diag/failure.hpp"
 #include "transport/plugin_file.hpp"
 
 namespace anyshmem::detail {
@@ -96,6 +97,7 @@ std::unique_ptr<Network> open_ucx_network(Bootstrap& bootstrap, Node& node,
   placement.local_rank = int(std::ranges::find(neighbours, bootstrap.rank()) - neighbours.begin());
   if (!settings.host_heap) placement.heap = device.rdma;
   fill_random(placement.secret);
+  request.has_job_failed = failure::has_failed;
 
   const auto open = load_ucx_entry<decltype(anyshmem_open_network)>("anyshmem_open_network");
   std::unique_ptr<Network> network(open(bootstrap, request));

@@ -51,7 +51,7 @@ std::optional<NetworkSurvey::Card> choose_card(const Placement& placement) {
 class UcxNetwork final : public Network {
  public:
   UcxNetwork(Bootstrap& bootstrap, const PluginRequest& request)
-      : bootstrap_(bootstrap), placement_(request.placement), card_(choose_card(placement_)) {
+      : bootstrap_(bootstrap), request_(request), card_(choose_card(placement_)) {
     // A card cannot talk to a socket, so the job takes cards only if every PE has one.
     if (std::ranges::min(bootstrap.allgather(char{card_.has_value()})) == 0) card_.reset();
     const std::string devices = choose_devices();
@@ -69,7 +69,7 @@ class UcxNetwork final : public Network {
   }
 
   std::unique_ptr<Channel> open_channel() override {
-    const auto worker = std::make_shared<Worker>(*context_, bootstrap_, placement_.secret);
+    const auto worker = std::make_shared<Worker>(*context_, bootstrap_, request_);
     worker_ = worker;
     return make_channel(worker);
   }
@@ -126,7 +126,8 @@ class UcxNetwork final : public Network {
   }
 
   Bootstrap& bootstrap_;
-  Placement placement_;
+  PluginRequest request_;
+  const Placement& placement_ = request_.placement;
   ucs_memory_type_t heap_ = memory_type_of(placement_.heap);
   std::optional<NetworkSurvey::Card> card_;
   Obstacle obstacle_ = Obstacle::kNone;  ///< The same in all PEs.

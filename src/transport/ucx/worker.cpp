@@ -28,9 +28,9 @@ ucp_request_param_t for_host_memory() {
 
 }  // namespace
 
-Worker::Worker(const Context& context, Bootstrap& bootstrap, const Secret& secret)
-    : my_pe_(bootstrap.rank()), peers_(bootstrap.size(), Peer{this}) {
-  const Secret jobs = bootstrap.allgather(secret).front();
+Worker::Worker(const Context& context, Bootstrap& bootstrap, const PluginRequest& request)
+    : my_pe_(bootstrap.rank()), has_job_failed_(request.has_job_failed), peers_(bootstrap.size(), Peer{this}) {
+  const Secret jobs = bootstrap.allgather(request.placement.secret).front();
   for (std::size_t kind = 0; kind < controls_.size(); ++kind) {
     controls_[kind] = {jobs, Control::Kind(kind)};
   }
@@ -152,8 +152,9 @@ bool Worker::has_completed(const Operation& operation) {
 bool Worker::poll() {
   const bool moved = ucp_worker_progress(worker_.get()) != 0;
   std::erase_if(in_flight_, [&](const Operation& operation) { return has_completed(operation); });
-  if (first_loss_ && Clock::now() >= first_loss_->due) throw PeerLost(first_loss_->cause);
-  return moved;
+  if (!first_loss_ || Clock::now() < first_loss_->due) return moved;
+  if (has_job_failed_ != nullptr && has_job_failed_()) return moved;
+  throw PeerLost(first_loss_->cause);
 }
 
 void Worker::lose(int pe, const char* call, ucs_status_t status) {

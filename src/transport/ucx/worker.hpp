@@ -6,8 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "bootstrap/wire.hpp"
-#include "transport/network.hpp"
+#include "transport/plugin.hpp"
 #include "transport/ucx/context.hpp"
 
 namespace anyshmem::detail::ucx {
@@ -38,7 +37,7 @@ class Worker {
   static constexpr int kControlTag = Channel::kTags;
 
   /// Collective.
-  Worker(const Context& context, Bootstrap& bootstrap, const Secret& secret);
+  Worker(const Context& context, Bootstrap& bootstrap, const PluginRequest& request);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker() { shut_down(); }
@@ -58,7 +57,8 @@ class Worker {
   /// Does the same for any other call, given its result.
   void track(ucs_status_ptr_t result, const char* call, int pe, Queue queue, std::uint64_t cookie);
 
-  /// Returns whether any data moved. Throws PeerLost some time after a peer has been lost.
+  /// Returns whether any data moved. Throws PeerLost some time after a peer has been lost, unless
+  /// the job has failed by then: its PEs still need each other to say where they wait.
   bool poll();
   /// The caller removes what it has dealt with.
   std::vector<Completion>& completed(Queue queue) { return completed_[std::size_t(queue)]; }
@@ -102,6 +102,7 @@ class Worker {
   void lose(int pe, const char* call, ucs_status_t status);
 
   int my_pe_;
+  bool (*has_job_failed_)();
   std::array<Control, 4> controls_{};  ///< One of each kind, to send from.
   std::vector<std::byte> addresses_;   ///< Those of all PEs, each padded to the longest.
   std::vector<Peer> peers_;
