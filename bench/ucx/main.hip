@@ -39,7 +39,8 @@ __global__ void round_trips(Word* words, Word first, int rounds, int me) {
 
 /// The odd factor visits every word once, and no two neighbours in a row.
 __global__ void scatter(Word* words, Word base) {
-  for (Word i = blockIdx.x * blockDim.x + threadIdx.x; i < kScattered; i += gridDim.x * blockDim.x) {
+  for (Word i = blockIdx.x * blockDim.x + threadIdx.x; i < kScattered;
+       i += gridDim.x * blockDim.x) {
     const Word at = i * 40503 % kScattered;
     rocshmem_ulong_p(&words[at], base + at, 1);
   }
@@ -63,7 +64,8 @@ double median_time(Run run) {
     rocshmem_barrier_all();
     const auto start = std::chrono::steady_clock::now();
     run(sample);
-    times.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    times.push_back(
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
   rocshmem_barrier_all();
   std::sort(times.begin() + 1, times.end());
@@ -73,7 +75,8 @@ double median_time(Run run) {
 void print_row(const char* name, const char* unit, double ours, double plain) {
   if (rocshmem_my_pe() != 0) return;
   std::printf("%-32s %10.2f", name, ours);
-  plain > 0 ? std::printf(" %10.2f %7.2f", plain, ours / plain) : std::printf(" %10s %7s", "-", "-");
+  plain > 0 ? std::printf(" %10.2f %7.2f", plain, ours / plain)
+            : std::printf(" %10s %7s", "-", "-");
   std::printf("  %s\n", unit);
 }
 

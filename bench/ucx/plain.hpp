@@ -22,7 +22,8 @@ class PlainUcx {
   /// Collective. Each round is a message of 8 bytes there and back, whose value is checked.
   void ping_pong(bool serves, int rounds);
 
-  /// Collective. Registers two buffers of `bytes`, and returns false if UCX cannot use their memory.
+  /// Collective. Registers two buffers of `bytes`, and returns false if UCX cannot use their
+  /// memory.
   bool expose(void* source, void* dest, std::size_t bytes, bool is_gpu_memory);
   /// Collective. One process puts its source into the other's dest, and flushes each time.
   void put(bool serves, int rounds);

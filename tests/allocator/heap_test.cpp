@@ -27,6 +27,7 @@ struct PaperWindow final : Window {
   void follow(int /*pe*/, Chunk /*chunk*/) override {}
   void discard(Chunk chunk) override {
     const std::scoped_lock lock(mutex);
+    if (before_discard) before_discard(chunk);
     discarded += chunk.bytes;
     if (sparse) return;
     EXPECT_EQ(bytes_in(chunk), chunks.contains(chunk.offset) ? chunk.bytes : 0);
@@ -52,6 +53,7 @@ struct PaperWindow final : Window {
   std::uint64_t capacity = kAll;
   std::recursive_mutex mutex;
   std::map<std::uint64_t, std::uint64_t> chunks;
+  std::function<void(Chunk)> before_discard;
   int commits = 0;
   std::uint64_t discarded = 0;
 };
@@ -204,6 +206,43 @@ TEST_F(ShrinkingHeap, LiveBlocksAndNoOthersAreListedAndHaveMemory) {
       ASSERT_TRUE(lists(block, bytes) && lists(block + bytes - 1, 1) && !lists(block, bytes + 1));
       ASSERT_EQ(window.bytes_in({std::uint64_t(block - heap.base()), bytes}), bytes);
     }
+  }
+}
+
+/// A card goes on using the pages that it was given, so a piece must leave it before its memory
+/// does.
+TEST(RegisteredHeap, LiveBlocksLieInPiecesThatWereTakenSinceTheirMemoryLastWentBack) {
+  for (const bool sparse : {false, true}) {
+    PaperWindow window;
+    window.seams = false;
+    window.sparse = sparse;
+    PaperWindow registered;
+    const auto taken = [&](Chunk piece) {
+      const std::scoped_lock lock(registered.mutex);
+      if (!registered.chunks.contains(piece.offset)) registered.commit(piece);
+    };
+    window.before_discard = [&](Chunk chunk) { EXPECT_EQ(registered.bytes_in(chunk), 0U); };
+    const auto table = std::make_unique<Allocations>();
+    Heap heap(window, {0, 16384 * kMiB}, {1}, *table, [](Chunk /*chunk*/) {},
+              {.events = {taken, [&](Chunk piece) { registered.discard(piece); }}});
+    std::mt19937_64 draw(13);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+    std::vector<Chunk> live;
+    for (int step = 0; step < 1000; ++step) {
+      if (step == 500) std::this_thread::sleep_for(Backing::kHoldFor * 5 / 4);
+      if (live.size() < draw() % 12) {
+        const std::uint64_t bytes = 1 + draw() % (256 * kMiB);
+        const std::byte* block = heap.allocate(bytes, 1, std::identity(), [](std::byte*) {});
+        live.push_back({std::uint64_t(block - heap.base()), bytes});
+      } else if (!live.empty()) {
+        std::swap(live[draw() % live.size()], live.back());
+        const bool holds = draw() % 2 == 0;
+        heap.release(heap.base() + live.back().offset, [&](bool /*ours*/) { return holds; });
+        live.pop_back();
+      }
+      for (const Chunk block : live) ASSERT_EQ(registered.bytes_in(block), block.bytes);
+    }
+    const std::scoped_lock lock(window.mutex);
+    EXPECT_GT(window.discarded, 0U);
   }
 }
 

@@ -163,7 +163,7 @@ test_cpu_fetch_content() {
   git -C repository add .
   git -C repository -c user.name=test -c user.email=test@example.invalid commit -qm test
   target=ring-cpu build_project fetch_content -DREPOSITORY="file://$PWD/repository" \
-    -DANYSHMEM_DEVICES=cpu -DANYSHMEM_MPICC=
+    -DANYSHMEM_DEVICES=cpu -DANYSHMEM_MPICC= -DANYSHMEM_UCX=
   PATH=$PWD/build/_deps/anyshmem-build/bin:$PATH
   passes_ring build/ring-cpu
 }

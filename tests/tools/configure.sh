@@ -17,6 +17,14 @@ stand_in() {
   PATH=$PWD/bin:$PATH
 }
 
+test_a_named_ucx_must_be_there_and_none_is_needed() {
+  expect_status 1 configure -DANYSHMEM_MPICC= -DANYSHMEM_UCX="$PWD/absent"
+  expect_output "ANYSHMEM_UCX names"
+  succeeds configure -DANYSHMEM_MPICC= -DANYSHMEM_UCX=
+  succeeds ninja -C build -t targets all
+  expect_no_output anyshmem_ucx
+}
+
 test_an_mpi_wrapper_is_understood_or_refused() {
   mkdir include
   touch include/mpi.h

@@ -12,6 +12,8 @@ target_compile_options(ucx_cases-cpu PRIVATE -O0)
 set(environment PLUGIN=$<TARGET_FILE:anyshmem_ucx>)
 anyshmem_add_shell_tests(ucx jobs.sh ENVIRONMENT ${environment}
                          PROPERTIES LABELS ucx TIMEOUT 300 SKIP_RETURN_CODE 77)
+set_tests_properties(ucx.128_pes_connect_at_first_use_and_stay_within_their_memory
+                     PROPERTIES RUN_SERIAL ON)
 anyshmem_add_shell_tests(ucx.machines machines.sh SKIP torchrun ENVIRONMENT ${environment}
                          PROPERTIES LABELS ucx TIMEOUT 300 SKIP_RETURN_CODE 77)
 

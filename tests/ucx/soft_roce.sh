@@ -29,6 +29,8 @@ mount -t 9p -o ro,trans=virtio,cache=loose,msize=512000 host /host
 mount -t proc none /host/proc
 mount -t sysfs none /host/sys
 mount -t devtmpfs none /host/dev
+mkdir /host/dev/shm
+mount -t tmpfs none /host/dev/shm
 mount -t tmpfs none /host/run
 cp /jobs /host/run
 chroot /host /bin/bash /run/jobs
@@ -39,12 +41,12 @@ END
 write_jobs() {
   declare -p build filter
   cat <<'END'
-set -ex
+set -exo pipefail
 export PATH=$build/bin:/usr/sbin:/usr/bin:/sbin:/bin TMPDIR=/run
 ulimit -l unlimited
 ip link set lo up
+# It gets only its link-local IPv6 address: with one of IPv4, UCX 1.13 does not connect over rxe.
 ip link set dummy0 up
-ip address add 10.0.0.1/24 dev dummy0
 rdma link add rxe0 type rxe netdev dummy0
 cd /run
 # The transport is left to the library, which has no mpirun on its PATH and must find the card.
@@ -83,7 +85,7 @@ install_packages qemu-system-x86 busybox-static kmod iproute2 ibverbs-providers
 mkdir -p "$work"
 [[ -d $work/kernel ]] || fetch_kernel
 make_initramfs
-timeout 3600 qemu-system-x86_64 -accel kvm -accel tcg -cpu max -smp "${GUEST_CORES:-2}" -m 3G \
+timeout 3600 qemu-system-x86_64 -accel tcg -cpu max -smp "${GUEST_CORES:-2}" -m 3G \
   -nographic -no-reboot -nic none -kernel "$work"/kernel/boot/vmlinuz-* -initrd "$work/initramfs" \
   -append 'console=ttyS0 quiet panic=-1' \
   -virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap </dev/null |

@@ -29,7 +29,9 @@ ucp_request_param_t for_host_memory() {
 }  // namespace
 
 Worker::Worker(const Context& context, Bootstrap& bootstrap, const PluginRequest& request)
-    : my_pe_(bootstrap.rank()), has_job_failed_(request.has_job_failed), peers_(bootstrap.size(), Peer{this}) {
+    : my_pe_(bootstrap.rank()),
+      has_job_failed_(request.has_job_failed),
+      peers_(bootstrap.size(), Peer{this}) {
   const Secret jobs = bootstrap.allgather(request.placement.secret).front();
   for (std::size_t kind = 0; kind < controls_.size(); ++kind) {
     controls_[kind] = {jobs, Control::Kind(kind)};
@@ -158,9 +160,11 @@ bool Worker::poll() {
 }
 
 void Worker::lose(int pe, const char* call, ucs_status_t status) {
-  if (pe != Channel::kAnyPe) peers_[pe].is_lost = true;
-  if (first_loss_ || expects_departures_) return;
-  first_loss_ = {concat(pe == Channel::kAnyPe ? "a PE that was sending" : concat("PE ", pe),
+  const bool names_pe = pe != Channel::kAnyPe;
+  if (names_pe) peers_[pe].is_lost = true;
+  if (expects_departures_ || (first_loss_ && (first_loss_->names_pe || !names_pe))) return;
+  first_loss_ = {names_pe,
+                 concat(names_pe ? concat("PE ", pe) : "a PE that was sending",
                         " is out of reach: ", call, " failed: ", ucs_status_string(status)),
                  Clock::now() + kTimeForCause};
 }

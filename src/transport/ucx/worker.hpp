@@ -91,6 +91,7 @@ class Worker {
   };
 
   struct Loss {
+    bool names_pe;  ///< A failed receive from any PE does not, and gives way to a loss that does.
     std::string cause;
     Clock::time_point due;
   };
