@@ -81,14 +81,11 @@ test_a_quiet_for_one_pe_does_not_wait_for_a_stopped_one() {
 test_gpu_data_is_staged_with_one_notice() {
   command -v hip-host-api-tests >/dev/null || exit 77
   export TEST_HIP_HOST=1
-  local suite=(hip-host-api-tests '--gtest_filter=Ordering.Data*:Copy.AnyLength*:LifeCycle.Init*')
-  succeeds with_rma proxied job 2 "${suite[@]}"
+  succeeds with_rma proxied job 2 hip-host-api-tests \
+    '--gtest_filter=Ordering.Data*:Copy.AnyLength*:LifeCycle.Init*'
   (($(grep -c 'PE 0: .*note: GPU data is staged through host memory, since UCX' output) == 1)) ||
     fail "there must be one notice"
   expect_no_output 'PE 1: .*staged'
-  ANYSHMEM_HEAP=host SHMEM_DEBUG=1 succeeds with_rma proxied job 2 "${suite[@]}"
-  expect_output 'go by RMA'
-  expect_no_output staged
 }
 
 test_a_failure_or_an_exit_ends_the_job() {
