@@ -132,20 +132,26 @@ void outlive_a_failure() {
   const int me = rocshmem_my_pe();
   const int n = rocshmem_n_pes();
   auto* shared = allocate<rocshmem_uniqueid_t>(1);
-  char* data = allocate<char>(2 * kBytes);
+  char* data = allocate<char>(3 * kBytes);
   int* flag = allocate<int>(1);
   if (me == 0) require(rocshmem_get_uniqueid(shared) == 0, "there is a spare id");
   rocshmem_barrier_all();
   rocshmem_uniqueid_t spare{};
   rocshmem_getmem(&spare, shared, sizeof spare, 0);
+  const auto transfer = [&](int pe) {
+    rocshmem_putmem_nbi(data, data + kBytes, kBytes, pe);
+    rocshmem_getmem_nbi(data + 2 * kBytes, data + kBytes, kBytes, pe);
+    rocshmem_quiet();
+  };
+  // An assertion of UCX 1.13 can abort a process whose peer dies during their first large transfer.
+  for (int pe = 0; pe < n; ++pe) transfer(pe);
   rocshmem_barrier_all();
 
   hipLaunchKernelGGL(wait_for_ever, 1, 1, 0, nullptr, flag);
   say("PE " + std::to_string(me) + " waits");
   for (int turn = 0; anyshmem::last_error() == nullptr; ++turn) {
-    rocshmem_putmem_nbi(data, data + kBytes, kBytes, turn % n);
-    rocshmem_quiet();
-    std::this_thread::sleep_for(5ms);
+    transfer(turn % n);
+    std::this_thread::sleep_for(1ms);
   }
   require(hipDeviceSynchronize() == hipSuccess, "the kernel ends");
   say(std::string("last error: ") + anyshmem::last_error());

@@ -66,7 +66,7 @@ expect_statuses() {
   local pe=0 wanted status
   for wanted; do
     status=0
-    wait "${pes[pe]}" || status=$?
+    wait "${pes[pe]}" 2>/dev/null || status=$?
     [[ $status =~ ^($wanted)$ ]] || fail "PE $pe has status $status, not $wanted"
     pe=$((pe + 1))
   done
@@ -111,7 +111,7 @@ test_an_exit_or_a_failure_reaches_every_machine() {
 
 # start_waiting <places>: as start, and returns once every PE waits in a kernel.
 start_waiting() {
-  ANYSHMEM_INTERFACE=cable ANYSHMEM_UCX_RMA=on start "$1" ucx_cases-cpu outlive_a_failure
+  ANYSHMEM_INTERFACE=cable start "$1" ucx_cases-cpu outlive_a_failure
   eventually has_lines "${#pes[@]}" '^PE . waits$'
 }
 
