@@ -68,7 +68,7 @@ test_the_programs_signal_handlers_stay() {
 test_rma_follows_the_heap_as_it_grows_and_shrinks() {
   ANYSHMEM_TRACE=trace.json succeeds with_rma proxied job 2 ucx_cases-cpu reuse_the_heap
   expect_ucx_silent
-  grep -q '"UCX put"' trace.json && grep -q '"UCX get"' trace.json || fail "nothing went by RMA"
+  for kind in put get; do grep -q "\"UCX $kind\"" trace.json || fail "no $kind went by RMA"; done
   ! grep -q '"send large"' trace.json || fail "a transfer within the heap went as a message"
 }
 

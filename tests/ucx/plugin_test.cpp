@@ -23,7 +23,7 @@ class Cards : public ::testing::Test {
     add_gpu("0000:2b:00.0", "pci0000:10/0000:10:02.0/switch_b", 0);
     add_gpu("0000:9c:00.0", "pci0000:90/0000:90:01.0/switch_c", 1);
   }
-  ~Cards() override { fs::remove_all(root_); }
+  void TearDown() override { fs::remove_all(root_); }
 
   void add_card(const std::string& name, const char* bridges, int numa_node,
                 const char* link_layer = "InfiniBand") {
