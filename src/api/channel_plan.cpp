@@ -86,7 +86,8 @@ ChannelPlan plan_for(const Team& team, const Channels::Prepared& channels,
   divide(plan.sliced ? size : traffic, limits.flagged_grain);
   const std::size_t in_slot =
       plan.sliced ? 2 * Slices::cut(plan.share, team.size, sizeof(std::uint64_t)).each : plan.share;
-  plan.flagged = size <= limits.flagged && in_slot <= channels.layout.flagged_bytes;
+  plan.flagged =
+      size <= limits.flagged && in_slot <= channels.layout.flagged_bytes;
   if (plan.flagged) return plan;
 
   divide(size, limits.bulk_grain);
