@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 import torch
 
 from . import _core
-from ._job import init
+from ._job import _unique_id_for, init
 from ._torch_meeting import Meeting, name_ranks
 from ._torch_messages import Messenger
 
@@ -58,7 +58,9 @@ class Job:
         if _core.is_initialized():
             init()
         else:
-            unique_id = meeting.allgather(_core.unique_id() if meeting.me == 0 else b"")[0]
+            unique_id = meeting.allgather(
+                _unique_id_for(meeting.ranks) if meeting.me == 0 else b""
+            )[0]
             init(unique_id=unique_id, rank=meeting.me, size=len(meeting.ranks))
         gpu = _core._gpu()
         if gpu >= 0 and not torch.cuda.is_available():
