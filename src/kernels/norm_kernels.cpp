@@ -12,8 +12,8 @@ constexpr unsigned kNormThreads = 512;
 
 ANYSHMEM_DEVICE_INLINE float sum_over_wave(float value) {
   ANYSHMEM_UNROLL
-  for (unsigned apart = wave_lanes() / 2; apart != 0; apart /= 2) {
-    value += __shfl_xor(value, int(apart));
+  for (unsigned apart = 32; apart != 0; apart /= 2) {
+    if (apart < wave_lanes()) value += __shfl_xor(value, int(apart));
   }
   return value;
 }
