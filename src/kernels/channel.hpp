@@ -65,8 +65,8 @@ ANYSHMEM_OUTLINE Packet await_header(const Team* team, int peer, const std::byte
                                      std::uint32_t epoch, Signature ours) {
   device::save_own_registers(&await_header);
   const Packet packet = await_packet(team, at, epoch);
-  if (k >= kSignaturePackets || packet.data() == (k == 0 ? ours.header() : ours.size))
-    return packet;
+  const std::uint64_t expected = k == 0 ? ours.header() : ours.size;
+  if (k >= kSignaturePackets || packet.data() == expected) return packet;
   const std::byte* first = at - k * sizeof packet;
   const Packet header = await_packet(team, first, epoch);
   const Packet size = await_packet(team, first + sizeof packet, epoch);
@@ -197,43 +197,5 @@ ANYSHMEM_DEVICE_INLINE unsigned this_lane() { return threadIdx.x % wave_lanes();
 ANYSHMEM_DEVICE_INLINE Participant this_wave() {
   return {threadIdx.x / wave_lanes(), blockDim.x / wave_lanes()};
 }
-
-/// Calls `visit(T{})` for the type in which a reduction's elements are combined.
-template <class Visit>
-ANYSHMEM_DEVICE_INLINE void with_element(ElementType type, Visit visit) {
-  const auto among = [&](ElementType::Code code, auto... candidates) {
-    ((type.is(code, sizeof candidates) ? visit(candidates) : void()), ...);
-  };
-  among(ElementType::kBfloat, Bfloat16{});
-  among(ElementType::kFloat, Half{}, float{}, double{});
-  among(ElementType::kInt, std::int8_t{}, std::int16_t{}, std::int32_t{}, std::int64_t{});
-  among(ElementType::kUnsigned, std::uint8_t{}, std::uint16_t{}, std::uint32_t{}, std::uint64_t{});
-}
-
-/// The same for the types that have loops of their own. Returns false for the others.
-template <class Visit>
-ANYSHMEM_INLINE bool with_usual_float(ElementType type, Visit visit) {
-  if (type.is(ElementType::kBfloat, 2)) return visit(Bfloat16{}), true;
-  if (type.is(ElementType::kFloat, 2)) return visit(Half{}), true;
-  return type.is(ElementType::kFloat, 4) && (visit(float{}), true);
-}
-
-/// Turns a sum into the average of so many members. Floats are multiplied by the reciprocal.
-struct Average {
-  int members = 1;
-  float reciprocal = 1;
-
-  ANYSHMEM_INLINE static Average of(const ChannelCall& call) {
-    return {call.operation.averages ? call.layout.size : 1, call.plan.scale};
-  }
-  template <class Total, unsigned kLanes>
-  ANYSHMEM_INLINE void operator()(Total (&totals)[kLanes]) const {
-    if (!std::is_same_v<Total, float> && members == 1) return;
-    ANYSHMEM_UNROLL
-    for (Total& total : totals) {
-      total = Total(std::is_same_v<Total, float> ? total * Total(reciprocal) : total / members);
-    }
-  }
-};
 
 }  // namespace anyshmem::detail::kernels

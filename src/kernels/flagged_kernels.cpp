@@ -3,16 +3,24 @@
 //
 // A short call's time goes mostly into fetching its instructions. So a work-group has a row of
 // threads for each member, which all run the same few, and each usual case has a kernel of its own.
-#include <anyshmem/detail/coll/arithmetic.hpp>
 #include <bit>
 
 #include "kernels/channel.hpp"
+#include "kernels/elements.hpp"
 
 namespace anyshmem::detail::kernels {
 namespace {
 
 constexpr unsigned kFlaggedThreads = 512;
 constexpr unsigned kUnit = sizeof(std::uint64_t);
+
+/// A row has whole waves. Where lanes run in step, one that waits for data that a mismatched peer
+/// never sends would keep its neighbours from reporting that.
+#if defined(__HIP__)
+constexpr unsigned kNarrowestRow = 64;
+#else
+constexpr unsigned kNarrowestRow = 32;
+#endif
 
 /// A thread that has more than one unit takes them in batches of this many.
 constexpr unsigned kBatch = 4;
@@ -40,7 +48,7 @@ Geometry geometry_of(const ChannelCall& call) {
   geometry.span = Slices::cut(longest, call.plan.sliced ? members : 1, kUnit).each;
   const unsigned widest = std::bit_floor(kFlaggedThreads / members);
   geometry.log_width =
-      std::countr_zero(std::clamp(std::bit_ceil(geometry.span / kUnit), 32U, widest));
+      std::countr_zero(std::clamp(std::bit_ceil(geometry.span / kUnit), kNarrowestRow, widest));
   geometry.cut = call.plan.sliced ? geometry.span : 0;
   geometry.source_stride = operation.scatters() ? call.bytes : geometry.cut;
   geometry.dest_stride = operation.gathers() ? call.bytes : geometry.cut;
@@ -60,30 +68,6 @@ ANYSHMEM_OUTLINE void store_ragged(std::byte* to, std::uint64_t unit, int bytes)
   for (int k = 0; k < int{kUnit}; ++k) {
     if (k < bytes) to[k] = std::byte(unit >> 8 * k);
   }
-}
-
-/// Combines a unit of each of `count` members, in rank order.
-template <class T>
-ANYSHMEM_INLINE std::uint64_t combine_unit(const std::uint64_t* operands, unsigned stride,
-                                           int count, Reduction op, Average average) {
-  constexpr unsigned kLanes = kUnit / sizeof(T);
-  struct Lanes {
-    T lanes[kLanes];
-  };
-  Accumulator<T> totals[kLanes];
-  auto unit = bit_cast<Lanes>(*operands);
-  ANYSHMEM_UNROLL
-  for (unsigned i = 0; i < kLanes; ++i) totals[i] = widen(unit.lanes[i]);
-  ANYSHMEM_NO_UNROLL
-  for (int member = 1; member < count; ++member) {
-    unit = bit_cast<Lanes>(*(operands += stride));
-    with_operation<Accumulator<T>>(op, [&](auto operation) {
-      ANYSHMEM_UNROLL
-      for (unsigned i = 0; i < kLanes; ++i) totals[i] = operation(totals[i], widen(unit.lanes[i]));
-    });
-  }
-  average(totals);
-  return narrow_lanes<T, std::uint64_t>(totals);
 }
 
 /// One work-group's part in a call. All is sent before anything is written, so the arrays may

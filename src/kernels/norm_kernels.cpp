@@ -3,6 +3,7 @@
 #include <anyshmem/detail/coll/combine.hpp>
 
 #include "kernels/channel.hpp"
+#include "kernels/elements.hpp"
 #include "util/rounding.hpp"
 
 namespace anyshmem::detail::kernels {
@@ -45,7 +46,8 @@ class Normalizer {
     ANYSHMEM_NO_UNROLL
     for (unsigned turn = 0;; turn ^= 1) {
       normalize(sums + row, norm_.residual + row, turn);
-      if ((row += std::size_t{gridDim.x} * norm_.row_bytes) >= bytes) return;
+      row += std::size_t{gridDim.x} * norm_.row_bytes;
+      if (row >= bytes) return;
       load(values_, norm_.residual + row, 0);
     }
   }

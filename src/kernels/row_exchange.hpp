@@ -61,7 +61,8 @@ class RowExchange {
     ANYSHMEM_NO_UNROLL
     for (std::size_t done = 0;;) {
       receive(done);
-      if ((done += call_.layout.stage_bytes) >= most) return;
+      done += call_.layout.stage_bytes;
+      if (done >= most) return;
       send(done);
       if (!stages_.round(true)) return;
     }

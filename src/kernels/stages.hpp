@@ -36,16 +36,10 @@ struct Move {
   unsigned stage_at = 0;  ///< In that peer's channel.
 };
 
-inline constexpr unsigned kVectorsInTile = 8;
-
 /// What a wave copies at a time. A CPU prefers long runs.
 inline constexpr std::size_t kMoveTile = device::kIsGpu ? kTileBytes : 1 << 20;
 
 ANYSHMEM_OUTLINE void move_tile(std::byte* to, const std::byte* from, unsigned bytes) {
-  if (Wave::rank() == 0) {
-    note_access(AccessKind::kLoad, from, bytes);
-    note_access(AccessKind::kStore, to, bytes);
-  }
   copy<Source::kPeer>(Wave{}, to, from, bytes);
 }
 

@@ -4,9 +4,12 @@
 
 #include <anyshmem/detail/coll/combine.hpp>
 
+#include "kernels/elements.hpp"
 #include "kernels/stages.hpp"
 
 namespace anyshmem::detail::kernels {
+
+inline constexpr unsigned kVectorsInTile = 8;
 
 /// Which tiles a wave takes.
 struct Turns {
@@ -131,15 +134,16 @@ ANYSHMEM_DEVICE_INLINE void sum_tiles(const Operands& arrays, Turns turns, Avera
   });
 }
 
-/// Calls `visit` with a Sum whose loop suits the call, and returns false if there is none.
+/// Names one of those loops.
 template <class Element, int kCount>
 struct Sum {
   using T = Element;
   static constexpr int kMembers = kCount;
 };
 
+/// Calls `visit` with the Sum that suits the call, and returns false if there is none.
 template <class Visit>
-ANYSHMEM_INLINE bool with_sum(const ChannelCall& call, Visit visit) {
+ANYSHMEM_DEVICE_INLINE bool with_sum(const ChannelCall& call, Visit visit) {
   const int members = call.layout.size;
   return call.operation.has_own_loops(members) &&
          with_usual_float(call.operation.type, [&](auto element) {

@@ -43,7 +43,7 @@ enum class Opcode : std::uint8_t {
   kAtomic = 4,  ///< `op` on `bytes` bytes, with operand `a` and expected value `b`. Replies the old
                 ///< value.
   kFence = 5,   ///< At each PE, earlier writes, puts and atomics take effect before later ones.
-  kQuiet = 6,   ///< Replies once every earlier command is complete, here and at its target.
+  kQuiet = 6,   ///< Replies once the earlier commands to `pe`, or to all for -1, are complete.
 };
 
 struct Command {
