@@ -114,7 +114,7 @@ TEST(Misuse, OfACollectiveOnChannels) {
                 "anyshmem::all_reduce: dest, [^\n]*overlaps source");
   check_refused([](long* x) { all_gather(kTeam, x, x, 5, nullptr); },
                 "anyshmem::all_gather: cannot access 40 bytes");
-  check_refused([](long* x) { alltoall(kTeam, x, x + 2, -1, nullptr); },
+  check_refused([](long* x) { alltoall(kTeam, x, x + 2, ~0UL, nullptr); },
                 "anyshmem::alltoall: the count is negative");
   check_refused([](long* x) { broadcast(kTeam, x, x, 1, 1, nullptr); },
                 "anyshmem::broadcast: root 1 is out of range");
