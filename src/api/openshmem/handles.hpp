@@ -10,7 +10,7 @@ namespace anyshmem::detail::openshmem {
 inline TeamHandle unwrap(shmem_team_t team) { return static_cast<TeamHandle>(address_of(team)); }
 inline Context unwrap(shmem_ctx_t context) { return static_cast<Context>(address_of(context)); }
 inline shmem_team_t wrap(TeamHandle team) {
-  return pointer_to<anyshmem_team>(static_cast<std::uintptr_t>(team));
+  return pointer_to<anyshmem_openshmem_team>(static_cast<std::uintptr_t>(team));
 }
 inline shmem_ctx_t wrap(Context context) {
   return pointer_to<anyshmem_context>(static_cast<std::uintptr_t>(context));
