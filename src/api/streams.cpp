@@ -115,7 +115,9 @@ void reduce_in_phases(const Team& team, const Reduce<T>& reduce, unsigned groups
 void launch_copy_collective(TeamHandle handle, const Team& team, const CopyCollective& args,
                             const StreamCall& queue) {
   const unsigned groups = groups_for(args.dest_bytes(team.size), kOneGroupCollectiveBytes);
-  if (groups == 1) return kernels::copy_collective(handle, args, queue);
+  if (groups == 1 || combined_pieces(team, args) != 0) {
+    return kernels::copy_collective(handle, args, queue);
+  }
   if (!team.shares_gpu) {
     return in_phases(team, args.signature(), plan_of(team, args), groups, queue,
                      [](Phase /*none*/) {});
@@ -128,7 +130,9 @@ template <class T>
 void launch_reduce(TeamHandle handle, const Team& team, const Reduce<T>& reduce,
                    const StreamCall& queue) {
   const unsigned groups = groups_for(reduce.source_bytes(team.size), kOneGroupCollectiveBytes);
-  if (groups == 1) return kernels::reduce(handle, reduce, queue);
+  if (groups == 1 || halving_block(team, reduce) != 0) {
+    return kernels::reduce(handle, reduce, queue);
+  }
   if (team.shares_gpu) {
     between_syncs(team, reduce.signature(), queue, [&](const Team* record) {
       kernels::reduce_own_slice(record, reduce, groups, queue);

@@ -62,7 +62,8 @@ Team TeamPlan::header(Side side) const {
   team.peer_offsets_at = team.directory_at + 2 * size * sizeof(Payload);
   team.scratch_at =
       round_up(team.peer_offsets_at + largest_node_ * sizeof(std::int64_t), kLineBytes);
-  if (side == kDeviceSide && !one_node) {
+  // Both sides have the same, since the host chooses a stream's algorithm by its own record.
+  if (!one_node) {
     team.scratch_bytes =
         std::max(is_world_ ? kWorldScratchBytes : kTeamScratchBytes, size * 2 * kSliceInNode);
   }

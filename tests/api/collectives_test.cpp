@@ -1,5 +1,6 @@
 // Collectives on teams, against a serial model.
 #include <algorithm>
+#include <anyshmem/detail/coll/tuning.hpp>
 #include <functional>
 
 #include "api/collective_model.hpp"
@@ -72,6 +73,48 @@ TEST(Collectives, EachMemberMayCallALargeOneItsOwnWay) {
   rocshmem_team_destroy(reversed.handle);
 }
 
+// Across nodes these sums halve recursively, and these pieces share transfers, up to what the
+// scratch space holds. The teams differ in that space, and in the sizes and number of their nodes.
+TEST(Collectives, MiddlingSumsAndSmallPiecesWorkOnEveryTeamHoweverMembersCall) {
+  const std::vector<Group> groups{kStream, kWorkGroup, full_wave(), kThread};
+  const std::size_t most = pes() * detail::kHalvingSliceBytes - 8;
+  const Team world = Team::world();
+  const std::vector<Team> teams{world, world.split(pes() - 1, -1, std::max(pes() - 1, 1))};
+  for (const Team& team : teams) {
+    CollectiveModel model(most);
+    for (int turn = 0; turn < 3 && team.rank() >= 0; ++turn) {
+      Script script(turn == 0 ? kHost : groups[(team.rank() + turn) % groups.size()]);
+      const bool every_type = turn == 0;
+      for (const std::size_t size : {std::size_t{700}, std::size_t{10'001}, most}) {
+        model.reduce(script, team, Reduction::kFloatSum, size, turn == 1);
+        model.reduce(script, team, every_type ? Reduction::kHalfSum : Reduction::kIntSum, size,
+                     turn != 1);
+      }
+      for (const int size : {1, 24, 1023, 1024, 1025}) model.alltoall(script, team, size);
+      script.run();
+    }
+  }
+  if (teams[1].rank() >= 0) rocshmem_team_destroy(teams[1].handle);
+}
+
+TEST(Collectives, AKernelsAlltoallTakesASourceOutsideTheHeap) {
+  for (const std::size_t size : {5, 1000}) {
+    const Array<> source(pattern(size * pes(), me()), Memory::kDevice);
+    const Array<> dest(source.size());
+    Bytes expected;
+    for (int pe = 0; pe < pes(); ++pe) {
+      const Bytes theirs = pattern(source.size(), pe);
+      expected.insert(expected.end(), &theirs[size * me()], &theirs[size * me()] + size);
+    }
+    for (const Group group : {kWorkGroup, kThread}) {
+      Script script(group);
+      script.store(dest.at(), Bytes(dest.size()));
+      script.collective(Call::kAlltoall, ROCSHMEM_TEAM_WORLD, dest.at(), source.at(), size);
+      script.expect(dest.at(), expected, "the pieces").run();
+    }
+  }
+}
+
 TEST(Collectives, ALargeBroadcastWorksInPlace) {
   constexpr std::size_t kSize = 200'003;
   const Array<> data(kSize);
@@ -113,7 +156,7 @@ TEST(Collectives, SixteenBitFloatsAreAccumulatedInFloat) {
   CollectiveModel model(280'000);
   for (const Group group : {kHost, kWorkGroup, kStream}) {
     Script script(group);
-    for (const int size : {30, group.scope == Scope::kStream ? 280'000 : 70'000}) {
+    for (const int size : {30, 5001, group.scope == Scope::kStream ? 280'000 : 70'000}) {
       model.reduce(script, Team::world(), Reduction::kHalfSum, size, false);
       model.reduce(script, Team::world(), Reduction::kBfloat16Sum, size, true);
     }

@@ -1,5 +1,7 @@
 // Counts what collectives send, and what a PE stores, as a job grows to the size of MPI's world.
 // Run it with ANYSHMEM_PES_PER_NODE=4. It prints the tables of docs/scaling.md.
+#include <hip/hip_runtime.h>
+
 #include <malloc.h>
 
 #include <algorithm>
@@ -18,6 +20,8 @@ using namespace rocshmem;
 using test::require;
 
 constexpr int kPesPerNode = 4;
+constexpr std::size_t kMiddling = 1 << 14;
+constexpr std::size_t kPiece = 2;
 constexpr std::size_t kLarge = 1 << 18;
 
 /// Sends nothing that the observer counts, and leaves the cores to others.
@@ -34,12 +38,13 @@ double over_all(MPI_Comm comm, MPI_Op op, double mine) {
   return mine;
 }
 
-/// Of the busiest PE, and for `mean_bytes` of all.
+/// Of the busiest PE, and for the means of all.
 struct Cost {
   double peers;
   double messages;
   double bytes;
   double mean_bytes;
+  double mean_peers;
 };
 
 template <class Collective>
@@ -53,7 +58,8 @@ Cost measure(MPI_Comm comm, Collective collective) {
   const test::Sent sent = test::take_sent();
   return {over_all(comm, MPI_MAX, sent.peers.size()), over_all(comm, MPI_MAX, sent.messages),
           over_all(comm, MPI_MAX, sent.bytes),
-          over_all(comm, MPI_SUM, sent.bytes) / rocshmem_n_pes()};
+          over_all(comm, MPI_SUM, sent.bytes) / rocshmem_n_pes(),
+          over_all(comm, MPI_SUM, sent.peers.size()) / rocshmem_n_pes()};
 }
 
 double allocated_kib() {
@@ -100,6 +106,15 @@ void run_job(MPI_Comm comm) {
     holds(8, n);
   });
   const Cost large_sum = measure(comm, [&] { sum(kLarge); });
+  const Cost middling_sum = measure(comm, [&] { sum(kMiddling); });
+  const Cost alltoall = measure(comm, [&] {
+    rocshmem_alltoallmem_on_stream(ROCSHMEM_TEAM_WORLD, dest, source, kPiece * sizeof(int),
+                                   nullptr);
+    require(hipDeviceSynchronize() == hipSuccess, "the stream's work ends");
+    for (std::size_t i = 0; i < n * kPiece; ++i) {
+      require(dest[i] == static_cast<int>(i / kPiece) + 1, "every piece has arrived");
+    }
+  });
   constexpr double kLargeBytes = kLarge * sizeof(int);
 
   const int nodes = n / kPesPerNode;
@@ -109,6 +124,10 @@ void run_job(MPI_Comm comm) {
                 nodes, small_sum.peers, barrier.messages, small_sum.messages, small_sum.bytes,
                 broadcast.messages, broadcast.bytes, large_sum.mean_bytes / kLargeBytes, allocated,
                 shared);
+    std::printf("  sum of 64 KiB: %.0f peers, %.0f messages, %.0f B\n", middling_sum.peers,
+                middling_sum.messages, middling_sum.bytes);
+    std::printf("  alltoall of 8 B: %.0f peers, %.0f messages, %.0f B; %.2f peers on average\n",
+                alltoall.peers, alltoall.messages, alltoall.bytes, alltoall.mean_peers);
   }
   for (const Cost& cost : {barrier, small_sum, broadcast}) {
     require(cost.peers == steps, "a small collective talks to log2(nodes) peers");
@@ -119,6 +138,21 @@ void run_job(MPI_Comm comm) {
   const double ideal = 2.0 * (nodes - 1) / nodes / kPesPerNode * kLargeBytes;
   require(large_sum.bytes >= ideal && large_sum.bytes < 1.05 * ideal,
           "a node sends about twice the array of a large sum");
+
+  // A lane's member sends to the nodes that are a power of two away, in either direction.
+  require(middling_sum.peers == 2 * steps - 1, "a middling sum talks to 2 log2(nodes) - 1 peers");
+  // Each of its 2 log2(nodes) steps has data, a flag and their bookkeeping, and two rounds add
+  // more.
+  require(middling_sum.messages <= 12 * steps + 4, "a middling sum takes O(log nodes) messages");
+  const double middling_ideal = ideal * kMiddling / kLarge;
+  require(middling_sum.bytes >= middling_ideal && middling_sum.bytes < 1.1 * middling_ideal,
+          "a node sends about twice the array of a middling sum");
+  // Only a node's first PE has the further peers of the rounds.
+  const double peers_of_node = alltoall.mean_peers * kPesPerNode;
+  require(peers_of_node >= nodes - 1 && peers_of_node <= nodes - 1 + steps,
+          "a node sends its small pieces to one PE of each other node");
+  require(alltoall.peers <= (nodes + kPesPerNode - 1) / kPesPerNode + steps,
+          "the PEs of a node share those transfers");
   rocshmem_finalize();
 }
 

@@ -7,7 +7,9 @@
 
 #include <algorithm>
 #include <anyshmem/anyshmem.hpp>
+#include <array>
 #include <chrono>
+#include <cmath>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
@@ -202,7 +204,22 @@ long private_kib() {
                   std::stol(field_of("/proc/self/status", "RssAnon:")));
 }
 
+/// The connections after a middling sum, and then after an alltoall of small pieces.
+std::array<long, 2> connections_of_collectives(int* dest, int* source, int count) {
+  const int n = rocshmem_n_pes();
+  std::fill_n(source, count, rocshmem_my_pe());
+  rocshmem_ctx_int_sum_reduce(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, dest, source, count);
+  require(std::count(dest, dest + count, n * (n - 1) / 2) == count, "the sum is right");
+  const long after_sum = tcp_connections();
+  rocshmem_sync_all();
+  rocshmem_alltoallmem_on_stream(ROCSHMEM_TEAM_WORLD, dest, source, sizeof(int), nullptr);
+  require(hipDeviceSynchronize() == hipSuccess, "the stream's work ends");
+  for (int pe = 0; pe < n; ++pe) require(dest[pe] == pe, "every piece has arrived");
+  return {after_sum, tcp_connections()};
+}
+
 /// Counts connections and memory after init, and again once every PE has written to every other.
+/// The job has nodes of 4 PEs.
 void count_resources() {
   const long before = private_kib();
   rocshmem_init();
@@ -211,9 +228,13 @@ void count_resources() {
   const long at_init = private_kib() - before;
   const long connections_at_init = tcp_connections();
   long* words = allocate<long>(n);
-  long* counts = allocate<long>(8);
+  long* counts = allocate<long>(12);
+  constexpr int kMiddling = 1 << 14;
+  int* arrays = allocate<int>(2 * kMiddling);
   const long after_barriers = private_kib();
   const long connections_after_barriers = tcp_connections();
+  rocshmem_barrier_all();
+  const auto of_collectives = connections_of_collectives(arrays, arrays + kMiddling, kMiddling);
   rocshmem_barrier_all();
   for (int pe = 0; pe < n; ++pe) rocshmem_long_p(&words[me], me + 1, pe);
   rocshmem_barrier_all();
@@ -223,16 +244,24 @@ void count_resources() {
   counts[1] = private_kib() - after_barriers;
   counts[2] = std::max(connections_at_init, connections_after_barriers);
   counts[3] = tcp_connections();
-  long* most = counts + 4;
-  rocshmem_ctx_long_max_reduce(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, most, counts, 4);
+  counts[4] = of_collectives[0];
+  counts[5] = of_collectives[1];
+  long* most = counts + 6;
+  rocshmem_ctx_long_max_reduce(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, most, counts, 6);
   if (me == 0) {
     std::printf("%d PEs: %ld KiB after init, and %ld KiB more with all peers\n", n, most[0],
                 most[1]);
     std::printf("%ld connections after barriers, and %ld with all peers\n", most[2], most[3]);
+    std::printf("%ld after a sum of 64 KiB, and %ld after an alltoall\n", most[4], most[5]);
   }
   require(most[0] < 64 * 1024, "a PE needs under 64 MiB");
   require(most[1] < 64L * n, "a peer needs under 64 KiB");
   require(most[2] < n / 4, "connections are made at first use");
+  // Two PEs that connect to each other at the same time can have two sockets for a while.
+  const int nodes = n / 4;
+  const long halving_peers = 2 * std::lround(std::log2(nodes)) - 1;
+  require(most[4] <= 2 * halving_peers, "a middling sum connects to O(log nodes) peers");
+  require(most[5] <= 2 * (halving_peers + nodes / 4), "a node's PEs share an alltoall's peers");
   rocshmem_finalize();
 }
 

@@ -5,16 +5,9 @@
 // what it needs; elsewhere the data moves by stores.
 #pragma once
 
-#include <anyshmem/detail/coll/phases.hpp>
+#include <anyshmem/detail/coll/alltoall_by_node.hpp>
 
 namespace anyshmem::detail {
-
-/// A copy within this PE, off the fast path.
-template <class G>
-ANYSHMEM_INLINE void copy_here(const Rounds<G>& rounds, void* to, const void* from,
-                               std::size_t bytes) {
-  pull(rounds.group, rounds.call, rounds.team, rounds.rank, to, from, bytes);
-}
 
 /// The middle of a large collective within one GPU's memory, where loads cost no more than stores
 /// and the cache serves all the readers of one source.
@@ -149,6 +142,10 @@ ANYSHMEM_OUTLINE void copy_in_phases(Rounds<G> rounds, CopyCollective args) {
   const bool by_node = !rounds.one_node && args.kind != Collective::kAlltoall;
   if (by_node && total <= small_words(team) * 4) {
     copy_small_across_nodes(rounds, args);
+    return;
+  }
+  if (const unsigned largest = rounds.one_node ? 0 : combined_pieces(team, args); largest != 0) {
+    alltoall_by_node(rounds, args, largest);
     return;
   }
   sync(rounds);

@@ -103,6 +103,13 @@ ANYSHMEM_INLINE Piece piece_in(const Team& team, const PhasePlan& plan, Phase ph
           plan.slices.bytes(slice)};
 }
 
+/// A copy between mapped addresses, off the fast path.
+template <class G>
+ANYSHMEM_INLINE void copy_here(const Rounds<G>& rounds, void* to, const void* from,
+                               std::size_t bytes) {
+  pull(rounds.group, rounds.call, rounds.team, rounds.rank, to, from, bytes);
+}
+
 /// A phase that only moves data. complete_phase() completes it.
 template <class G>
 ANYSHMEM_OUTLINE void store_phase(G group, Call call, const Team& team, const PhasePlan& plan,

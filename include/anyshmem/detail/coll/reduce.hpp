@@ -5,6 +5,7 @@
 // way all members get the same bits, run after run.
 #pragma once
 
+#include <anyshmem/detail/coll/reduce_halving.hpp>
 #include <anyshmem/detail/coll/reduce_large.hpp>
 
 namespace anyshmem::detail {
@@ -100,6 +101,9 @@ ANYSHMEM_OUTLINE void reduce_in_phases(Rounds<G> rounds, Reduce<T> reduce) {
   sync(rounds);
   if (team.shares_gpu && GroupAccess<G>::reaches_heap()) {
     reduce_own_slice(rounds.group, team, reduce);
+    complete_phase(rounds);
+  } else if (const unsigned block = halving_block(team, reduce); block != 0) {
+    reduce_by_halving(rounds, reduce, block);
     complete_phase(rounds);
   } else {
     reduce_over_links(rounds, reduce);

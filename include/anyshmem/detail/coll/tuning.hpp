@@ -36,11 +36,23 @@ inline constexpr std::size_t kFromRootBytes = 64 << 10;
 /// them. They land in `dest`, so it must be as long as the source, and apart from it.
 inline constexpr std::size_t kLandedBytes = 256 << 10;
 
+/// Across nodes, an all-reduce whose slices would be shorter than this halves recursively, if the
+/// scratch space holds it. Such a slice crosses a fast network in less time than it takes to start
+/// its transfer. Longer ones go straight to their owners, all at once, and a grid can share them.
+inline constexpr std::size_t kHalvingSliceBytes = 16 << 10;
+
+/// An alltoall combines pieces up to this size, if the scratch space holds them: copying one four
+/// times within its nodes costs less than a transfer of its own. That takes a third round, so every
+/// member must have at least kCombinedPeers peers in other nodes.
+inline constexpr std::size_t kCombinedPieceBytes = 1024;
+inline constexpr unsigned kCombinedPeers = 4;
+
 /// The work-groups of a stream split a fetch only into transfers that are worth a message each.
 inline constexpr std::size_t kFetchBytes = 64 << 10;
 
-/// Where a kernel gathers the operands that it cannot load. Each fill costs a network round trip,
-/// so the world gets plenty; other teams get less, since there may be thousands.
+/// Where a kernel gathers the operands that it cannot load, and where members relay data. Each fill
+/// costs a network round trip, so the world gets plenty; other teams get less, since there may be
+/// thousands. A host thread gathers operands in space of its own.
 inline constexpr std::size_t kWorldScratchBytes = 1 << 20;
 inline constexpr std::size_t kTeamScratchBytes = 64 << 10;
 inline constexpr std::size_t kHostScratchBytes = 4 << 20;
