@@ -88,6 +88,20 @@ test_gpu_data_is_staged_with_one_notice() {
   expect_no_output 'PE 1: .*staged'
 }
 
+across_nodes='--gtest_filter=Collectives.Middling*:Collectives.AKernelsAlltoall*:Collectives.ARounded*'
+
+# Three nodes of 2 PEs and one of 1, and then five nodes of 1.
+test_halving_and_combined_pieces_work_on_uneven_nodes_under_chaos() {
+  command -v api-tests-cpu >/dev/null || exit 77
+  ANYSHMEM_PES_PER_NODE=2 ANYSHMEM_CHAOS=2 succeeds with_rma job 7 api-tests-cpu "$across_nodes"
+  ANYSHMEM_CHAOS=3 succeeds proxied job 5 api-tests-cpu "$across_nodes"
+}
+
+test_halving_works_for_a_host_that_cannot_load_from_the_heap() {
+  command -v hip-host-api-tests >/dev/null || exit 77
+  TEST_HIP_HOST=1 ANYSHMEM_PES_PER_NODE=2 succeeds job 6 hip-host-api-tests "$across_nodes"
+}
+
 test_a_failure_or_an_exit_ends_the_job() {
   expect_status 9 proxied job 3 "$plain" fail
   expect_status 9 proxied job 3 "$plain" global_exit
