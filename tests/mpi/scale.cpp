@@ -151,8 +151,8 @@ void run_job(MPI_Comm comm) {
   const double peers_of_node = alltoall.mean_peers * kPesPerNode;
   require(peers_of_node >= nodes - 1 && peers_of_node <= nodes - 1 + steps,
           "a node sends its small pieces to one PE of each other node");
-  require(alltoall.peers <= (nodes + kPesPerNode - 1) / kPesPerNode + steps,
-          "the PEs of a node share those transfers");
+  const int share = (nodes + kPesPerNode - 1) / kPesPerNode;
+  require(alltoall.peers <= share + steps, "the PEs of a node share those transfers");
   rocshmem_finalize();
 }
 
