@@ -38,10 +38,8 @@ ANYSHMEM_OUTLINE void relay_step(const Rounds<G>& rounds, unsigned step, int ran
   relay(rounds, rank, to, from, bytes);
   rounds.group.sync();
   if (rounds.group.rank() == 0) {
-    // One fence keeps the group's stores before the flag, and the other what the proxy carries.
-    // They release to the peer's acquiring load below.
-    device::fence(false);
-    if (rounds.record(rank).direct == nullptr) proxied_order(rounds.call, Opcode::kFence);
+    // It keeps the group's data before the flag, and releases to the peer's acquiring load below.
+    order(rounds.call, Opcode::kFence, rounds.record(rank).direct != nullptr);
     rounds.send(rank, 0, kHeaderWords + step, 0);
     static_cast<void>(rounds.template receive<std::uint32_t, true>(0, kHeaderWords + step));
   }

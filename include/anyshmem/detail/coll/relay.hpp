@@ -47,8 +47,10 @@ ANYSHMEM_OUTLINE void relay(const Rounds<G>& rounds, int rank, std::size_t to, s
   if (target.direct != nullptr) {
     copy_here(rounds, target.direct, data, bytes);
   } else {
-    proxied_transfer(rounds.group, rounds.call, Opcode::kPut, target, data, bytes,
-                     Completion::kAtQuiet);
+    // The proxy's offsets count from the heap's window, also those that name the host's.
+    const PeerAddress at{address_of(job_of(rounds.call)->window) + target.offset, kUnmapped,
+                         target.pe};
+    move_to(rounds.group, rounds.call, at, data, bytes, Completion::kAtQuiet);
   }
 }
 
