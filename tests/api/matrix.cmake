@@ -100,6 +100,9 @@ function(add_api_matrix device)
       add_api_test(${device} host-heap ${pes} ONLY "Collectives.*:Channels.AMix*"
                    SET ANYSHMEM_HEAP=host)
     endforeach()
+    # With fewer PEs an alltoall does not combine a node's pieces.
+    add_api_test(${device} uneven 7 ${nodes_of_2}
+                 ONLY "Collectives.Middling*:Collectives.AKernelsAlltoall*:Collectives.Sixteen*")
     add_api_test(${device} large 2 ONLY "Large.*")
   endif()
   if(device STREQUAL cuda)

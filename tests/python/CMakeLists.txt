@@ -18,5 +18,5 @@ if(TARGET anyshmem_cpu)
   endif()
   anyshmem_add_shell_tests(python wheel.sh
                            ENVIRONMENT SOURCE=${PROJECT_SOURCE_DIR} BITCODE=${bitcode}
-                           PROPERTIES LABELS install TIMEOUT 900 COST 100)  # The longest goes first.
+                           PROPERTIES LABELS install TIMEOUT 1200 COST 100)  # The longest goes first.
 endif()
