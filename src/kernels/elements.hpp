@@ -49,7 +49,7 @@ struct Average {
 template <class T>
 ANYSHMEM_INLINE std::uint64_t combine_unit(const std::uint64_t* operands, unsigned stride,
                                            int count, Reduction op, Average average) {
-  constexpr unsigned kLanes = sizeof(std::uint64_t) / sizeof(T);
+  constexpr unsigned kLanes = 8 / sizeof(T);
   struct Lanes {
     T lanes[kLanes];
   };

@@ -100,8 +100,9 @@ void Channels::allocate(Entry& entry) {
 /// Maps the members' channels, and writes the records of ours.
 void Channels::connect(Entry& entry, const Team& team, const Payload* offsets) {
   ChannelLayout& layout = entry.prepared.layout;
-  std::vector<std::byte> image(layout.inbox_at);
-  Team& record = *new (image.data()) Team{};
+  // The members follow the record, in storage that has the record's alignment.
+  std::vector<Team> image(round_up(layout.inbox_at, sizeof(Team)) / sizeof(Team));
+  Team& record = image.front();
   record.epoch = kFirstEpoch;
   record.size = team.size;
   record.rank = team.rank;
@@ -124,7 +125,7 @@ void Channels::connect(Entry& entry, const Team& team, const Payload* offsets) {
   }
   AccessPool::current->zero(layout.own, entry.bytes());
   for (unsigned channel = 0; channel < entry.channels; ++channel) {
-    AccessPool::current->copy(entry.record(channel), image.data(), image.size());
+    AccessPool::current->copy(entry.record(channel), image.data(), layout.inbox_at);
     for (Member& member : members) member.record = member.record + layout.channel_bytes;
   }
 }

@@ -1,7 +1,7 @@
 """The collectives that take a team's channels. PyTorch's tests give them a GPU's own memory."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Literal
 
 import anyshmem
 import numpy as np
@@ -36,7 +36,8 @@ def test_every_integer_and_the_average_match_numpy(
     values = np.random.default_rng(2).integers(0, 30, (team.n_pes, 41)).astype(dtype)
     source, dest = make(values[team.my_pe], dtype), make([0] * 41, dtype)
     average = (values.sum(axis=0, dtype=dtype) / team.n_pes).astype(dtype)
-    for op, expected in {"avg": average, "max": values.max(axis=0)}.items():
+    results: dict[Literal["avg", "max"], Any] = {"avg": average, "max": values.max(axis=0)}
+    for op, expected in results.items():
         anyshmem.reduce(dest, source, op, team=team, stream=stream)
         assert values_of(dest) == pytest.approx(expected.tolist(), rel=1e-6), op
 
