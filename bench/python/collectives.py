@@ -158,7 +158,7 @@ def main() -> int:
             options.json.write_text(json.dumps(verdicts.document(rows, names, setup)) + "\n")
 
     met = [verdicts.is_met(row, name) for row in rows for name in (OURS, ORDINARY)]
-    say("", *(f"- {each}" for each in verdicts.inversions(rows)))
+    say("", *(f"- {each}" for each in verdicts.disturbances(rows) + verdicts.inversions(rows)))
     say(f"- {met.count(True)} targets are met, and {met.count(False)} missed.")
     say(f"- Start-up took {ready - started:.1f} s, and the rows {time.monotonic() - ready:.1f} s.")
     bench.close()

@@ -18,6 +18,8 @@ OURS, ORDINARY = "ours", "ours-ordinary"
 NEAR_FLOOR = 0.95
 NOISE = 0.02
 """Two times that differ by less than this fraction count as equal."""
+UNSTEADY = 1.5
+"""A median above this multiple of the least sample shows that the host was busy."""
 
 
 @dataclass
@@ -97,6 +99,17 @@ def inversions(rows: Sequence[Row]) -> list[str]:
                     f"is slower than of {best[1]} ({figure(best[0])} us)."
                 )
     return found
+
+
+def disturbances(rows: Sequence[Row]) -> list[str]:
+    """A sentence for each figure, ours or a rival's, that should not be believed."""
+    return [
+        f"{name}: {row.call} of {row.label()} was disturbed; its samples run from "
+        f"{figure(min(samples))} to {figure(max(samples))} us."
+        for row in rows
+        for name, samples in row.samples.items()
+        if median(samples) > UNSTEADY * min(samples)
+    ]
 
 
 def figure(value: float | None) -> str:

@@ -58,6 +58,11 @@ class Report(unittest.TestCase):
         sentence = "all-reduce of 4 KiB (6 us) is slower than of 16 KiB (5 us)."
         self.assertEqual(found, [f"{OURS}: {sentence}", f"{ORDINARY}: {sentence}"])
 
+    def test_a_figure_is_named_when_most_of_its_samples_were_held_up(self) -> None:
+        row = Row(ALL_REDUCE, KIB, None, {OURS: [2, 2.1, 77], "rival": [4, 44, 77]})
+        sentence = "rival: all-reduce of 1 KiB was disturbed; its samples run from 4 to 77 us."
+        self.assertEqual(verdicts.disturbances([row]), [sentence])
+
     def test_the_json_opens_as_format_1(self) -> None:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "figures.json")

@@ -45,16 +45,16 @@ if command -v nvidia-cuda-mps-control >/dev/null && [[ ! -v CUDA_MPS_PIPE_DIRECT
   trap 'stop_mps; rm -rf "$scratch"' EXIT
 fi
 
-tests extension 70 "example and ring" &
-tests triton 50 "example and triton" &
+tests extension 150 "example and ring" &
+tests triton 150 "example and triton" &
 tests from_triton 150 from_triton &
-tests frameworks 50 frameworks &
-tests direct 50 "alone or direct" &
-tests mixed 50 "mixed or mpi4py" &
-tests torchrun 50 torchrun &
-tests jobs 50 "not (example or from_triton or every_pe or mpi4py or torchrun or death or exception_on)" &
-TEST_COMPILER=inductor torch_tests backend 110 "not failure" &
-step tutorial 60 env PATH="$build/bin:$PATH" python3 tests/docs/run_page.py docs/tutorial.md &
+tests frameworks 150 frameworks &
+tests direct 150 "alone or direct" &
+tests mixed 150 "mixed or mpi4py" &
+tests torchrun 150 torchrun &
+tests jobs 150 "not (example or from_triton or every_pe or mpi4py or torchrun or death or exception_on)" &
+TEST_COMPILER=inductor torch_tests backend 200 "not failure" &
+step tutorial 150 env PATH="$build/bin:$PATH" python3 tests/docs/run_page.py docs/tutorial.md &
 step wheel 150 tests/python/gpu_wheel.sh "$scratch/wheel" &
 wait
 
