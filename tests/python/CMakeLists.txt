@@ -18,5 +18,6 @@ if(TARGET anyshmem_cpu)
   endif()
   anyshmem_add_shell_tests(python wheel.sh
                            ENVIRONMENT SOURCE=${PROJECT_SOURCE_DIR} BITCODE=${bitcode}
+                                       HAS_UCX=$<$<TARGET_EXISTS:anyshmem_ucx>:yes>
                            PROPERTIES LABELS install TIMEOUT 1200 COST 100)  # The longest goes first.
 endif()

@@ -71,6 +71,12 @@ test_wheel() {
   expect_no_output skipped
   PATH=$PWD/torch/bin:$PATH TMPDIR=$PWD/torch/tmp \
     succeeds python "$here/../docs/run_page.py" "$SOURCE/docs/pytorch.md"
+
+  if [[ $HAS_UCX ]]; then
+    local plugins=("$prefix"/lib/libanyshmem_ucx.so.*)
+    PYTHON=$PWD/torch/bin/python PLUGIN=${plugins[0]} \
+      env -u KNOWN_CASES bash "$here/../ucx/machines.sh" torchrun_spans_machines || (($? == 77))
+  fi
 }
 
 run_case "$@"

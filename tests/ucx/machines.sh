@@ -143,27 +143,30 @@ test_the_survivors_of_a_partition_form_a_smaller_job() {
   expect_paths 1 dpp pdd pdd
 }
 
-# meet_under_torchrun <argument of meet.py>: with two ranks on one machine, and one on another.
-meet_under_torchrun() {
+# under_torchrun <program>...: with two ranks on one machine, and one on another.
+under_torchrun() {
   local machine
   : >output
   pes=()
   for machine in 0 1; do
     TMPDIR=$PWD GLOO_SOCKET_IFNAME=cable enter $machine "$PYTHON" -m torch.distributed.run \
       --nnodes=2 --nproc-per-node=$((2 - machine)) --node-rank=$machine --master-addr=10.0.0.1 \
-      "$here/../python/programs/meet.py" "$1" >>output 2>&1 &
+      "$@" >>output 2>&1 &
     pes+=($!)
   done
   expect_statuses 0 0
 }
 
-# CMake leaves this one out. PYTHON must have PyTorch, NumPy and this package.
+# tests/python/wheel.sh runs this one, with a PYTHON that has PyTorch, pytest and this package.
 test_torchrun_spans_machines() {
   make_machines
-  meet_under_torchrun launcher
+  under_torchrun "$here/../python/programs/meet.py" launcher
   has_lines 6 '^PE [0-2] of 3$' || fail "the three PEs did not meet twice"
-  meet_under_torchrun group
+  under_torchrun "$here/../python/programs/meet.py" group
   has_lines 2 '^PE [01] of 2$' || fail "a group with a rank on each machine did not meet"
+  under_torchrun -m pytest -xq -p no:cacheprovider "$here"/../python/in_torch/test_{collectives,groups,messages}.py
+  has_lines 3 ' passed' || fail "the backend's tests did not pass on all three ranks"
+  (($(received_bytes 1) > 1 << 20)) || fail "the tensors did not cross the cable"
 }
 
 here=$(realpath "$(dirname "$0")")
