@@ -15,13 +15,19 @@ TeamRank rank_in(const char* call, anyshmem_team team) {
   return rank_in_team(Library{}, {call}, TeamHandle{team});
 }
 
-Reduction reduction_of(int op) {
+/// Refuses a dtype that has no such reduction.
+Reduction reduction_of(int op, int dtype) {
   using enum Reduction;
   // clang-format off
-    return decode<Reduction>("op", op, {
-        {ANYSHMEM_ADD, kSum}, {ANYSHMEM_MAX, kMax}, {ANYSHMEM_MIN, kMin},
-        {ANYSHMEM_MULTIPLY, kProd}, {ANYSHMEM_AND, kAnd}, {ANYSHMEM_OR, kOr}, {ANYSHMEM_XOR, kXor}});
+  const auto ours = decode<Reduction>("op", op, {
+      {ANYSHMEM_ADD, kSum}, {ANYSHMEM_MAX, kMax}, {ANYSHMEM_MIN, kMin},
+      {ANYSHMEM_MULTIPLY, kProd}, {ANYSHMEM_AND, kAnd}, {ANYSHMEM_OR, kOr}, {ANYSHMEM_XOR, kXor}});
   // clang-format on
+  with_type<signed char, short, int, long, unsigned char, unsigned short, unsigned, unsigned long,
+            Half, Bfloat16, float, double>(dtype, [&]<class T>(T) {
+    if (!std::is_integral_v<T> && ours >= kAnd) reject("dtype", dtype);
+  });
+  return ours;
 }
 
 /// A dtype that channels can name, or else bytes.
@@ -46,11 +52,7 @@ ChannelWork work_of(const anyshmem_collective_args& args) {
   if (args.kind == ANYSHMEM_BROADCAST) operation.root = args.root;
   if (operation.reduces()) {
     operation.averages = args.op == ANYSHMEM_AVERAGE;
-    operation.op = reduction_of(operation.averages ? ANYSHMEM_ADD : args.op);
-    with_type<signed char, short, int, long, unsigned char, unsigned short, unsigned, unsigned long,
-              Half, Bfloat16, float, double>(args.dtype, [&]<class T>(T) {
-      if (!std::is_integral_v<T> && operation.op >= Reduction::kAnd) reject("dtype", args.dtype);
-    });
+    operation.op = reduction_of(operation.averages ? ANYSHMEM_ADD : args.op, args.dtype);
   }
   return {operation, static_cast<std::byte*>(args.dest), static_cast<const std::byte*>(args.source),
           bytes_in(args.count, args.dtype)};
@@ -145,8 +147,7 @@ int anyshmem_alltoallv(const char* call, anyshmem_team team, void* dest, const s
 int anyshmem_reduce(const char* call, anyshmem_team team, int op, int dtype, bool scatters,
                     void* dest, const void* source, size_t count, anyshmem_stream stream) {
   const auto act = [&]<class T>(T) {
-    const Reduction ours = reduction_of(op);
-    if (!std::is_integral_v<T> && ours >= Reduction::kAnd) reject("dtype", dtype);
+    const Reduction ours = reduction_of(op, dtype);
     const Reduce<T> work{scatters ? Collective::kReduceScatter : Collective::kReduce, ours,
                          static_cast<T*>(dest), static_cast<const T*>(source), count};
     if (stream == ANYSHMEM_NO_STREAM) return reduce(Library{}, {call}, TeamHandle{team}, work);

@@ -24,7 +24,6 @@ constexpr unsigned kMostChannelsAcrossNodes = 4;
 /// With less than this for each member, a team has fewer channels.
 constexpr std::uint64_t kLeastMemberScratch = 8 << 10;
 
-constexpr std::uint64_t kCacheLine = 128;
 constexpr std::uint64_t kNoCap = ~std::uint64_t{0};
 constexpr std::uint64_t kNoOffset = ~std::uint64_t{0};
 
@@ -50,13 +49,13 @@ ChannelLayout lay_out(const Team& team, std::uint64_t bytes) {
   const std::uint64_t slots = std::uint64_t{2} * team.size;
   const std::uint64_t each = bytes / slots;
   // Flagged data takes twice its size.
-  layout.flagged_bytes = takes_flagged ? round_down(each / 6, kCacheLine) : 0;
+  layout.flagged_bytes = takes_flagged ? round_down(each / 6, kLineBytes) : 0;
   layout.stage_bytes =
-      std::max(round_down(each - 2 * layout.flagged_bytes, 2 * kCacheLine), 2 * kCacheLine);
+      std::max(round_down(each - 2 * layout.flagged_bytes, 2 * kLineBytes), 2 * kLineBytes);
   layout.slot_words = kChannelHeaderWords + layout.flagged_bytes / 4;
-  layout.inbox_at = round_up(sizeof(Team) + team.size * sizeof(Member), kCacheLine);
+  layout.inbox_at = round_up(sizeof(Team) + team.size * sizeof(Member), kLineBytes);
   layout.tickets_at = layout.inbox_at + slots * layout.slot_words * 8;
-  layout.stages_at = layout.tickets_at + kCacheLine;
+  layout.stages_at = layout.tickets_at + kLineBytes;
   layout.channel_bytes = round_up(layout.stages_at + slots * layout.stage_bytes, alignof(Team));
   return layout;
 }

@@ -7,12 +7,6 @@
 #include <map>
 
 namespace anyshmem::detail {
-namespace {
-
-/// Each sender's words have cache lines to themselves.
-constexpr std::uint64_t kLineBytes = 128;
-
-}  // namespace
 
 TeamPlan::TeamPlan(std::vector<int> pes, const Topology& topology, bool is_world)
     : pes_(std::move(pes)), is_world_(is_world), node_of_(pes_.size()) {

@@ -7,6 +7,9 @@
 
 namespace anyshmem::detail {
 
+/// Each sender's words have cache lines to themselves.
+inline constexpr std::uint64_t kLineBytes = 128;
+
 enum Side : std::uint8_t { kDeviceSide, kHostSide };
 
 class TeamPlan {
