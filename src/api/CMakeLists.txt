@@ -4,4 +4,5 @@ anyshmem_add_layer(api allocation.cpp binding.cpp binding_collectives.cpp channe
                    stats.cpp streams.cpp teams.cpp)
 # These two instantiate the most templates, so they compile beside the rest.
 set_source_files_properties(collectives.cpp operations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+add_subdirectory(experts)
 add_subdirectory(openshmem)

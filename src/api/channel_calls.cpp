@@ -10,19 +10,6 @@ bool starts_in_heap(const void* array) {
   return is_in_heap(*state().job->allocations, address_of(array), 1);
 }
 
-void check_array(Call call, const char* name, const void* array, std::size_t bytes,
-                 unsigned alignment) {
-  if (bytes >> 47 != 0) throw Error("the count is negative or absurdly large");
-  if (bytes == 0) return;
-  check_buffer(call, array, bytes);
-  check_word(call, array, alignment);
-  if (!starts_in_heap(array) && !runtime().platform().kernels_reach(array)) {
-    throw Error(name, ", at ", array,
-                ", is pageable host memory, which the GPU cannot reach; use memory of the GPU, or "
-                "pinned memory");
-  }
-}
-
 /// Whether the smaller array is a part of the larger that the call can overwrite or leave alone.
 bool is_in_place(const Team& team, const ChannelWork& work) {
   switch (work.operation.kind) {
@@ -86,6 +73,19 @@ Signature signature_of(const ChannelWork& work) {
 }
 
 }  // namespace
+
+void check_array(Call call, const char* name, const void* array, std::size_t bytes,
+                 unsigned alignment) {
+  if (bytes >> 47 != 0) throw Error("the count is negative or absurdly large");
+  if (bytes == 0) return;
+  check_buffer(call, array, bytes);
+  check_word(call, array, alignment);
+  if (!starts_in_heap(array) && !runtime().platform().kernels_reach(array)) {
+    throw Error(name, ", at ", array,
+                ", is pageable host memory, which the GPU cannot reach; use memory of the GPU, or "
+                "pinned memory");
+  }
+}
 
 bool takes_channels(const Team& team, const ChannelWork& work) {
   const ChannelOperation& operation = work.operation;

@@ -8,6 +8,10 @@
 
 namespace anyshmem::detail {
 
+/// Throws unless kernels can use the array.
+void check_array(Call call, const char* name, const void* array, std::size_t bytes,
+                 unsigned alignment);
+
 /// Whether a collective on a stream takes the channels: if the team has them, or if the rounds that
 /// kernels and hosts use cannot do it. Those need no preparation, so they never block the caller.
 bool takes_channels(const Team& team, const ChannelWork& work);

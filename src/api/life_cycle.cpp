@@ -10,6 +10,7 @@
 #include "api/entry.hpp"
 #include "api/services.hpp"
 #include "diag/global_exit.hpp"
+#include "diag/survival.hpp"
 #include "util/descriptor.hpp"
 #include "util/fork.hpp"
 
@@ -113,6 +114,7 @@ int init(Call call, const InitOptions& options) {
     return 0;
   }
   failure::reset();
+  survival::reset();
   failure::clear_error();
   failure::set_refusals_silent(options.returns_errors);
   bool calls_return = options.returns_errors;
@@ -157,7 +159,7 @@ void finalize(Call call) {
   try {
     check_context(HostThread{}, call);
     if (--inits > 0) {
-      if (!failure::has_failed())
+      if (!failure::has_failed() && !survival::has_lost_pe())
         synchronize(HostThread{}, call, TeamHandle::kWorld, Collective::kBarrier);
       return;
     }

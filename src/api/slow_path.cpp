@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include "api/entry.hpp"
+#include "diag/survival.hpp"
 #include "monitor/explain.hpp"
 #include "util/interrupt.hpp"
 
@@ -57,6 +58,11 @@ void heed_interrupt(Cause waiting_for) {
 bool report_if_due(SlowWait& wait, std::uint64_t waited) {
   WaitCollector& collector = runtime().monitor().collector();
   const bool is_long = waited > kLongWaitNs;
+  if (is_long && survival::has_lost_pe()) {
+    const Report report = make_report(wait.call, wait.problem);
+    survival::require_alive(report.call,
+                            std::span(report.absent, std::min(report.n_absent, Report::kMaxAbsent)));
+  }
   const ReportKind kind =
       due_report(wait, waited, is_long ? collector.roll_for_long_wait(wait.since + waited) : 0);
   // In a job that is failing already, a wait only answers the roll call.

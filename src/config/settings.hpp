@@ -9,6 +9,9 @@
 
 namespace anyshmem::detail {
 
+/// With the values of <anyshmem/experts.h>.
+enum class ExpertTokens : std::uint8_t { kAuto, kPush, kPull };
+
 enum class Backend : std::uint8_t { kAuto, kIpc, kRo };
 enum class TransportKind : std::uint8_t { kAuto, kMpi, kMpiRma, kUcx };
 enum class UcxRma : std::uint8_t { kAuto, kOn, kOff };
@@ -29,6 +32,7 @@ struct Settings {
   bool host_heap = false;
   bool virtual_heap = false;
   bool keeps_freed_memory = false;
+  ExpertTokens expert_tokens = ExpertTokens::kAuto;
   bool system_scope = false;
   double stall_report_s = 60;  ///< 0: never.
   double timeout_s = 0;        ///< 0: never.

@@ -235,6 +235,11 @@ std::vector<Setting> settings_table() {
     {{"ANYSHMEM_PEER_ATOMICS"},
      unless_off(&S::peer_atomics), "auto",
      "With off, an atomic on another PE goes to that PE's proxy, even where its heap is mapped."},
+    {{"ANYSHMEM_EXPERT_TOKENS"},
+     choice(&S::expert_tokens, {{"auto", ExpertTokens::kAuto}, {"push", ExpertTokens::kPush},
+                                {"pull", ExpertTokens::kPull}}), "auto",
+     "Whether a dispatch stores tokens in the other PEs of a node, or they load them. With auto "
+     "they load them only if they share one GPU."},
     {{"ANYSHMEM_PES_PER_NODE"},
      count(&S::pes_per_node, 1, 65536), "",
      "Treats each run of this many PEs as a node, to try mixed paths on one machine."},

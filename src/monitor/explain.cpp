@@ -4,6 +4,7 @@
 #include <anyshmem/detail/ops/wait.hpp>
 #include <cmath>
 
+#include "monitor/expert_terms.hpp"
 #include "proxy/proxy.hpp"
 #include "team/channel_layout.hpp"
 #include "team/teams.hpp"
@@ -80,6 +81,8 @@ Awaited awaited(const JobView& job, const Report& report) {
       return {
           concat("for PE ", first, ", which has not arrived with the same active set and pSync"),
           {first}};
+    case Cause::kRankStalled:
+      return {concat("for rank ", second, " (PE ", first, "), which has not sent its part"), {first}};
     case Cause::kLockStalled:
       if (second < 0) return {concat("for the next PE to take the lock ", job.place(problem.a))};
       return {concat("for the lock ", job.place(problem.a), ", behind PE ", second), {second}};
@@ -266,6 +269,10 @@ std::string cause_of(const JobView& job, const Report& report) {
                     std::int64_t(problem.b), " rows, but must be from 0 to ", problem.c,
                     ", which is what the counts before it leave of ",
                     problem.d != 0 ? "dest" : "source");
+    case Cause::kBadExpert:
+    case Cause::kOtherChoice:
+    case Cause::kTooManyRows:
+    case Cause::kRanksDisagree: return explain_expert_fault(problem);
     case Cause::kStaleGraph:
       return concat("its graph was replayed after ",
                     Revoked(a) == Revoked::kJob    ? "its job was finalized"

@@ -12,7 +12,9 @@ namespace anyshmem::detail {
 /// The monitor recognizes a timeout's message by these words.
 inline constexpr const char* kTimedOut = "timed out after ";
 
-inline bool is_wait(Cause cause) { return cause < Cause::kNotInitialized; }
+inline bool is_wait(Cause cause) {
+  return cause < Cause::kNotInitialized || cause == Cause::kRankStalled;
+}
 
 class Proxy;
 class Teams;

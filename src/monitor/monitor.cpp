@@ -8,6 +8,7 @@
 
 #include "diag/failure.hpp"
 #include "diag/signals.hpp"
+#include "diag/survival.hpp"
 
 namespace anyshmem::detail {
 namespace {
@@ -123,6 +124,10 @@ void Monitor::report_stalls(RollCall* roll_call, bool is_requested) {
   std::optional<WaitCollector::Waits> waits;
   if (!is_requested) {
     waits = collector_.call_roll();
+    for (const WaitCollector::Wait& wait : waits->listed) {
+      if (!survival::has_lost_pe() || !is_still_waiting(wait.report)) continue;
+      survival::require_alive(wait.report.call, explain_wait(job_, wait.report).pes);
+    }
     if (roll_call == nullptr ||
         std::ranges::none_of(waits->listed, is_still_waiting, &WaitCollector::Wait::report)) {
       print_waits(job_, *waits);
@@ -180,6 +185,7 @@ void Monitor::run() {
       die_of(signal);
     }
     if (failure::has_failed()) continue;
+    survival::report();
     std::unique_lock lock(mutex_);
     RollCall* const roll_call = roll_call_.get();
     lock.unlock();

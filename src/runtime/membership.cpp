@@ -8,6 +8,7 @@
 #include "diag/failure.hpp"
 #include "diag/global_exit.hpp"
 #include "diag/signals.hpp"
+#include "diag/survival.hpp"
 #include "util/executable.hpp"
 
 namespace anyshmem::detail {
@@ -20,6 +21,7 @@ NodeEvents node_events() {
   NodeEvents events;
   events.died = [](int pe) {
     if (caught_signal() != 0) return;  // The same Ctrl-C is about to end this PE.
+    if (survival::outlives(pe)) return;
     failure::fail_job(concat("PE ", pe, " has died, or exited without finalize"), kPeerFailure, pe);
   };
   events.unreachable = [](int pe, int witness) {

@@ -1,6 +1,7 @@
 #include "runtime/runtime.hpp"
 
 #include "diag/failure.hpp"
+#include "diag/survival.hpp"
 
 namespace anyshmem::detail {
 
@@ -85,7 +86,7 @@ Runtime::~Runtime() {
   exposure_.stop();
   proxy_.reset();
   if (timeline_) timeline_->salvage();
-  if (monitor_.has_lost_pe()) connections_.abandon();
+  if (monitor_.has_lost_pe() || survival::has_lost_pe()) connections_.abandon();
 }
 
 Runtime::Installed::Installed(Runtime& runtime) {
@@ -207,6 +208,8 @@ void Runtime::close(Call call) {
   monitor_.check_kernels();
   if (failure::has_failed()) return;
   monitor_.summarize();
+  survival::report();
+  if (survival::has_lost_pe()) return node_.say_goodbye();
   quiet(HostThread{}, call);
   agree(call, *teams_.world(kHostSide), {Collective::kFinalize}, true);
   if (proxy_ != nullptr) proxy_->close();

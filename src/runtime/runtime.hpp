@@ -24,6 +24,10 @@
 
 namespace anyshmem::detail {
 
+namespace experts {
+class Exchanges;
+}
+
 /// One job, from init to finalize. Its members are listed in the order in which they come up.
 class Runtime {
  public:
@@ -60,6 +64,7 @@ class Runtime {
   [[nodiscard]] std::function<void()> kernel_waiter() const;
   /// Where an address lies, in words.
   [[nodiscard]] std::string describe(std::uintptr_t address) const;
+  Space& device_space() { return device_space_; }
   Heap& heap() { return heap_; }
   Registrations& registrations() { return registrations_; }
   LocalBuffers& local_buffers() { return local_buffers_; }
@@ -78,6 +83,8 @@ class Runtime {
     [[nodiscard]] virtual std::string describe(std::uintptr_t address) const = 0;
   };
   std::unique_ptr<Extension>& extension() { return extension_; }
+  /// Null until a program makes an exchange for its experts.
+  std::shared_ptr<experts::Exchanges>& exchanges() { return exchanges_; }
 
   static inline Runtime* current = nullptr;
 
@@ -129,6 +136,7 @@ class Runtime {
   Monitor monitor_;
   std::optional<Installed> installed_;
   std::unique_ptr<Extension> extension_;
+  std::shared_ptr<experts::Exchanges> exchanges_;
 };
 
 }  // namespace anyshmem::detail

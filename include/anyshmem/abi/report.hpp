@@ -6,7 +6,7 @@
 
 namespace anyshmem::detail {
 
-/// Each comment says what an ErrorRecord's a, b, c and d hold. The waits come first.
+/// Each comment says what an ErrorRecord's a, b, c and d hold. Most waits come first.
 enum class Cause : std::uint32_t {
   kWaitStalled = 0,  ///< address; wanted; seen; comparison, width and kind of number, a byte each
   kPollStalled = 1,  ///< the same, and in the high half of d 1 + the PE of an atomic
@@ -37,6 +37,11 @@ enum class Cause : std::uint32_t {
   kBadTensor = 26,    ///< dimensions; the bytes of an element
   kBadNumbers = 27,   ///< the bytes of an element
   kBadCount = 28,     ///< PE; its count of rows; the rows that are left; 1 for dest, 0 for source
+  kRankStalled = 40,    ///< A wait of dispatch or combine: the PE; its rank
+  kBadExpert = 41,      ///< rank; token; its choice; the number of experts
+  kOtherChoice = 42,    ///< rank; token; its choice; the one that was dispatched
+  kTooManyRows = 43,    ///< rank; expert, or -1 for all; rows; room
+  kRanksDisagree = 44,  ///< our rank in the high half, and theirs; the term; our value; theirs
 };
 
 struct ErrorRecord {

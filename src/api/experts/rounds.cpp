@@ -1,0 +1,256 @@
+#include "api/experts/rounds.hpp"
+
+#include <algorithm>
+
+#include "api/experts/checks.hpp"
+#include "api/experts/spread.hpp"
+#include "api/stream_entry.hpp"
+
+namespace anyshmem::detail::experts {
+namespace {
+
+/// Keeps the number of a round's choices, over all ranks, within 31 bits.
+constexpr std::uint64_t kMostRoundTokens = (std::uint64_t{1} << 31) / ANYSHMEM_MAX_TOP_K / 2;
+constexpr unsigned kMostTileWords = 16;
+
+/// The parts of a routing's memory. Its epoch comes first.
+struct RoutingLayout {
+  RoutingLayout(const anyshmem_routing& routing, int ranks)
+      : by_rank(routing.grouping == ANYSHMEM_BY_RANK),
+        slots_are_ranks(by_rank && ranks <= routing.top_k),
+        local_experts((routing.experts + ranks - 1) / ranks),
+        keys(by_rank ? ranks : ranks * local_experts),
+        width(slots_are_ranks ? 1 : routing.top_k),
+        routes_at(aligned(kCountsAt + keys * sizeof(std::uint32_t))),
+        rows_at(aligned(routes_at + routing.tokens * routing.top_k * sizeof(Route))),
+        bytes(aligned(rows_at + ranks * routing.max_tokens * width * sizeof(std::int32_t))) {}
+
+  bool by_rank;
+  bool slots_are_ranks;
+  unsigned local_experts;
+  unsigned keys;
+  unsigned width;
+  std::uint64_t routes_at;
+  std::uint64_t rows_at;
+  std::uint64_t bytes;
+};
+
+Routing routing_of(const anyshmem_routing& routing, const Buffer& buffer) {
+  const RoutingLayout layout(routing, int(buffer.size));
+  auto* memory = static_cast<std::byte*>(routing.memory);
+  Routing view{};
+  view.epoch = reinterpret_cast<std::uint32_t*>(memory);
+  view.counts = reinterpret_cast<std::uint32_t*>(memory + kCountsAt);
+  view.routes = reinterpret_cast<Route*>(memory + layout.routes_at);
+  view.rows = reinterpret_cast<std::int32_t*>(memory + layout.rows_at);
+  view.by_rank = layout.by_rank;
+  view.slots_are_ranks = layout.slots_are_ranks;
+  view.experts = routing.experts;
+  view.keys = layout.keys;
+  view.tokens = unsigned(routing.tokens);
+  view.max_tokens = unsigned(routing.max_tokens);
+  view.top_k = Divider(routing.top_k);
+  view.width = Divider(layout.width);
+  view.local_experts = Divider(layout.local_experts);
+  view.local_keys = Divider(layout.keys / buffer.size);
+  view.first_source = (buffer.rank + 1) % buffer.size;
+  return view;
+}
+
+Terms terms_of(ExpertCall call, const anyshmem_routing& routing, std::size_t hidden) {
+  Terms terms{};
+  terms[Term::kCall] = std::uint32_t(call);
+  terms[Term::kGrouping] = routing.grouping;
+  terms[Term::kHidden] = std::uint32_t(hidden);
+  terms[Term::kExperts] = routing.experts;
+  terms[Term::kTopK] = routing.top_k;
+  terms[Term::kMaxTokens] = std::uint32_t(routing.max_tokens);
+  return terms;
+}
+
+Round round_of(const Exchange& exchange, const Terms& terms, std::int64_t* waited_ns, bool is_whole,
+               void* stream) {
+  std::uint32_t digest = 0;
+  // Each step is one to one, so terms that differ in one value differ in their digests.
+  for (const std::uint32_t value : terms.values) {
+    digest = (digest ^ digest >> 15 ^ value) * 0x9e3779b1U;
+  }
+  return {exchange.buffer(), exchange.permit_for(stream), terms, digest, 0, is_whole, waited_ns,
+          knob("EP_TUNE", 0)};
+}
+
+/// Returns the tokens of a round, given how many have `room`.
+unsigned round_tokens(const Exchange& exchange, const Routing& routing, std::uint64_t room,
+                      bool is_whole) {
+  room = std::min(room, kMostRoundTokens / exchange.buffer().size);
+  const std::uint64_t tokens = std::max(routing.max_tokens, 1U);
+  if (room < (is_whole ? 1 : tokens)) {
+    throw Error("a round of the exchange has room for ", room, " such tokens, but this call needs ",
+                is_whole ? 1 : tokens);
+  }
+  const std::uint64_t rounds = (tokens + room - 1) / room;
+  exchange.admit(rounds);
+  return unsigned((tokens + rounds - 1) / rounds);
+}
+
+/// `spread` is given the tokens of all ranks in the round, and how many there are likely to be.
+template <class Work, class SpreadOut>
+void queue_rounds(Exchange& exchange, Work& call, unsigned tokens, std::uint64_t* pending,
+                  void* stream, SpreadOut spread) {
+  Routing& routing = call.routing;
+  do {
+    const unsigned most = std::min(tokens, routing.max_tokens - routing.first_token);
+    routing.round_tokens = Divider(std::max(most, 1U));
+    routing.own_tokens = std::min(most, routing.tokens - std::min(routing.tokens, routing.first_token));
+    spread(std::uint64_t{most} * call.buffer.size,
+           std::uint64_t{routing.own_tokens != 0 ? routing.own_tokens : most} * call.buffer.size);
+    call.lane = exchange.next_lane();
+    send(call, stream);
+    if (pending != nullptr) {
+      *pending = exchange.keep(call);
+    } else {
+      receive(call, stream);
+    }
+    routing.first_token += tokens;
+  } while (routing.first_token < routing.max_tokens);
+}
+
+/// Leaves a repeated dispatch only the arrays that it uses.
+anyshmem_dispatch_args used_of(anyshmem_dispatch_args args) {
+  if (!args.repeats) return args;
+  args.sends_weights = false;
+  args.out_choices = nullptr;
+  return args;
+}
+
+}  // namespace
+
+std::uint64_t routing_bytes(const anyshmem_routing& routing, int ranks) {
+  return RoutingLayout(routing, ranks).bytes;
+}
+
+void dispatch(Call call, Exchange& exchange, anyshmem_routing& routing,
+              const anyshmem_dispatch_args& args, std::uint64_t* pending, void* stream) {
+  check(call, exchange, routing, args);
+  const auto words = unsigned(scale_words(args));
+  Terms terms =
+      terms_of(args.repeats ? ExpertCall::kRepeat : ExpertCall::kDispatch, routing, args.hidden);
+  Dispatch work{};
+  work.args = used_of(args);
+  terms[Term::kFormat] = args.format;
+  terms[Term::kScaleWords] = words;
+  terms[Term::kWeights] = work.args.sends_weights ? 1 : 0;
+  static_cast<Round&>(work) = round_of(exchange, terms, args.waited_ns, pending == nullptr, stream);
+  Routing& view = work.routing = routing_of(routing, work.buffer);
+  if (exchange.placement().pulls && knob("EP_SAME", 1)) view.first_source = 0;
+  work.tile_words = std::clamp(std::min(ANYSHMEM_MAX_EXPERTS / view.keys, (view.tokens + 31) / 32),
+                               1U, kMostTileWords);
+  work.value_bytes = unsigned(args.hidden) * (args.format == ANYSHMEM_KEEP_BF16 ? 2 : 1);
+  work.row_bytes = unsigned(aligned(work.value_bytes + words * sizeof(std::uint32_t)));
+  work.routes_at = unsigned(aligned(kCountsAt + view.keys * sizeof(std::uint32_t)));
+  const std::uint64_t routes_bytes = routing.top_k * sizeof(Route);
+  const std::uint64_t room = exchange.placement().parcel_bytes - work.routes_at - kRowAlignment;
+  const unsigned tokens =
+      round_tokens(exchange, view, room / (routes_bytes + work.row_bytes), work.is_whole);
+  work.rows_at = unsigned(aligned(work.routes_at + tokens * routes_bytes));
+
+  const TraceScope traced(HostThread{}, call, Activity::kCollective,
+                          routing.tokens * work.value_bytes);
+  const bool converts = args.format >= ANYSHMEM_TO_FP8;
+  const unsigned vectors = work.value_bytes / sizeof(Vector);
+  const unsigned top_k = routing.top_k;
+  queue_rounds(exchange, work, tokens, pending, stream, [&](std::uint64_t all, std::uint64_t likely) {
+    work.plans = !args.repeats && view.first_token == 0;
+    work.sending =
+        spread_out({view.own_tokens, view.own_tokens, work.buffer.stores_to_holders ? top_k : 1,
+                    converts ? 2 * vectors : vectors, converts ? kQuantizeDepth : kCopyDepth,
+                    converts ? 0 : words, std::max(view.keys, view.tokens * top_k), 0},
+                   args.multiprocessors);
+    work.receiving =
+        spread_out({all, likely, top_k, vectors, kCopyDepth, words, 0, 1}, args.multiprocessors);
+  });
+  routing.made_by = exchange.id();
+}
+
+void combine(Call call, Exchange& exchange, const anyshmem_routing& routing,
+             const anyshmem_combine_args& args, std::uint64_t* pending, void* stream) {
+  check(call, exchange, routing, args);
+  Terms terms = terms_of(ExpertCall::kCombine, routing, args.hidden);
+  terms[Term::kWeights] = args.sums_weights ? 1 : 0;
+  Combine work{};
+  static_cast<Round&>(work) = round_of(exchange, terms, args.waited_ns, pending == nullptr, stream);
+  const Routing& view = work.routing = routing_of(routing, work.buffer);
+  work.args = args;
+  for (const void* bias : args.biases) {
+    if (bias != nullptr) work.args.biases[work.biases++] = bias;
+  }
+  const unsigned top_k = routing.top_k;
+  const unsigned words = args.sums_weights ? top_k : 0;
+  work.slots = view.slots_are_ranks ? work.buffer.size : top_k;
+  work.value_bytes = unsigned(args.hidden) * 2;
+  work.slot_bytes = unsigned(aligned(work.value_bytes + words * sizeof(float)));
+  const unsigned tokens = round_tokens(
+      exchange, view, exchange.placement().returns_bytes / work.slots / work.slot_bytes, work.is_whole);
+
+  const TraceScope traced(HostThread{}, call, Activity::kCollective,
+                          routing.tokens * work.value_bytes);
+  const unsigned vectors = work.value_bytes / sizeof(Vector);
+  queue_rounds(exchange, work, tokens, pending, stream, [&](std::uint64_t all, std::uint64_t likely) {
+    work.sending = spread_out({all * view.width.divisor, likely / work.buffer.size * work.slots, 1,
+                               vectors, kCopyDepth, words, 0, 2},
+                              args.multiprocessors);
+    work.receiving = spread_out({view.own_tokens, view.own_tokens, work.biases + top_k, vectors,
+                                 knob("EP_SUM", work.slots > 4 ? 1U : 2U), words, 0, 3},
+                                args.multiprocessors);
+  });
+}
+
+void receive(Exchange& exchange, std::uint64_t pending, void* stream) {
+  const Permit permit = exchange.permit_for(stream);
+  std::visit(
+      [&](auto call) {
+        call.permit = permit;
+        await(call, call.receiving, stream);
+        receive(call, stream);
+      },
+      exchange.take(pending));
+}
+
+void lay_out(Call call, Exchange& exchange, const anyshmem_layout_args& args, void* stream) {
+  check(call, exchange, args);
+  const Buffer& buffer = exchange.buffer();
+  constexpr std::uint64_t kMostGroups = 16;
+  const std::uint64_t items = args.tokens * std::max<unsigned>(args.top_k, buffer.size);
+  lay_out({buffer, exchange.permit_for(stream), args,
+           Divider((args.experts + buffer.size - 1) / buffer.size), unsigned(exchange.nodes())},
+          unsigned(std::clamp<std::uint64_t>(items / kMostThreads, 1, kMostGroups)), stream);
+}
+
+void count(Call call, Exchange& exchange, anyshmem_count_args& args, void* stream) {
+  check(call, exchange, args);
+  if (kernels::is_capturing(stream)) {
+    throw Error("a graph cannot capture a call whose result the host waits for");
+  }
+  exchange.admit(1);
+  Terms terms{};
+  terms[Term::kCall] = std::uint32_t(ExpertCall::kCount);
+  terms[Term::kExperts] = args.experts;
+  const unsigned ranks = exchange.buffer().size;
+  Count work{round_of(exchange, terms, nullptr, true, stream),
+             unsigned(args.tokens),
+             unsigned(args.experts),
+             (args.experts + ranks - 1) / ranks,
+             args.per_expert,
+             args.per_rank,
+             exchange.results()};
+  work.lane = exchange.next_lane();
+  count(work, stream);
+  synchronize_stream(stream);
+  args.out_max_tokens = work.results[0];
+  args.out_rows = work.results[1];
+  if (args.out_per_expert != nullptr) {
+    std::copy_n(work.results + 2, work.local_experts, args.out_per_expert);
+  }
+}
+
+}  // namespace anyshmem::detail::experts

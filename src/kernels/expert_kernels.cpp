@@ -1,0 +1,95 @@
+// The kernels of dispatch and combine. Each serves every mode, format and path.
+#include "kernels/channel.hpp"
+#include "kernels/experts/combine.hpp"
+#include "kernels/experts/counting.hpp"
+#include "kernels/experts/dispatch_receive.hpp"
+#include "kernels/experts/dispatch_send.hpp"
+
+namespace anyshmem::detail::experts {
+namespace {
+
+#define ANYSHMEM_EXPERT_KERNEL __global__ __launch_bounds__(kMostThreads, 1) void
+
+ANYSHMEM_EXPERT_KERNEL dispatch_send_kernel(ANYSHMEM_IN_PLACE const Dispatch call) {
+  __shared__ Batch batch;
+  if (enter(call.permit, call.receiving.starts_early > 1)) send_dispatch(call, batch);
+}
+
+ANYSHMEM_EXPERT_KERNEL dispatch_receive_kernel(ANYSHMEM_IN_PLACE const Dispatch call) {
+  __shared__ Batch batch;
+  if (enter(call.permit, call.sending.starts_early > 1)) receive_dispatch(call, batch);
+}
+
+ANYSHMEM_EXPERT_KERNEL combine_send_kernel(ANYSHMEM_IN_PLACE const Combine call) {
+  __shared__ Batch batch;
+  if (enter(call.permit, call.receiving.starts_early > 1)) send_combine(call, batch);
+}
+
+ANYSHMEM_EXPERT_KERNEL combine_receive_kernel(ANYSHMEM_IN_PLACE const Combine call) {
+  __shared__ Batch batch;
+  if (enter(call.permit, call.sending.starts_early > 1)) receive_combine(call, batch);
+}
+
+ANYSHMEM_EXPERT_KERNEL await_kernel(ANYSHMEM_IN_PLACE const Round round, bool invites) {
+  if (!enter(round.permit, invites)) return;
+  await_flags(round, device::load_relaxed(&round.buffer.progress->flags[round.lane]));
+}
+
+ANYSHMEM_EXPERT_KERNEL count_kernel(ANYSHMEM_IN_PLACE const Count call) { exchange_counts(call); }
+
+ANYSHMEM_EXPERT_KERNEL layout_kernel(ANYSHMEM_IN_PLACE const Layout call) {
+  if (kernels::holds(call.permit)) count_locally(call);
+}
+
+ANYSHMEM_EXPERT_KERNEL mask_kernel(Buffer buffer, Permit permit, unsigned begin, unsigned end,
+                                   bool masked, std::int32_t* masks) {
+  if (!kernels::holds(permit)) return;
+  if (masked && threadIdx.x == 0) buffer.progress->has_masked = 1;
+  for (unsigned rank = threadIdx.x; rank < buffer.size; rank += blockDim.x) {
+    if (rank >= begin && rank < end) buffer.peers[rank].is_masked = masked ? 1 : 0;
+    if (masks != nullptr) masks[rank] = std::int32_t(buffer.peers[rank].is_masked);
+  }
+}
+
+kernels::Shape shape_of(const Spread& spread) {
+  return {spread.groups, spread.threads, spread.starts_early != 0};
+}
+
+}  // namespace
+
+using kernels::launch;
+
+void send(const Dispatch& call, void* stream) {
+  launch(dispatch_send_kernel, shape_of(call.sending), stream, call);
+}
+void send(const Combine& call, void* stream) {
+  launch(combine_send_kernel, shape_of(call.sending), stream, call);
+}
+void await(const Round& round, const Spread& next, void* stream) {
+  launch(await_kernel, {1, 2 * kStrand, next.starts_early != 0}, stream, round,
+         next.starts_early > 1);
+}
+void receive(const Dispatch& call, void* stream) {
+  launch(dispatch_receive_kernel, shape_of(call.receiving), stream, call);
+}
+void receive(const Combine& call, void* stream) {
+  launch(combine_receive_kernel, shape_of(call.receiving), stream, call);
+}
+void count(const Count& call, void* stream) {
+  launch(count_kernel, kernels::kOneGroup, stream, call);
+}
+void lay_out(const Layout& call, unsigned groups, void* stream) {
+  launch(layout_kernel, {groups, kMostThreads}, stream, call);
+}
+void update_masks(const Buffer& buffer, const Permit& permit, unsigned begin, unsigned end,
+                  bool masked, std::int32_t* masks, void* stream) {
+  launch(mask_kernel, kernels::kOneGroup, stream, buffer, permit, begin, end, masked, masks);
+}
+
+void* own_stream() { return hipStreamPerThread; }
+
+void synchronize_stream(void* stream) {
+  check_hip(hipStreamSynchronize(static_cast<hipStream_t>(stream)), "the stream has failed");
+}
+
+}  // namespace anyshmem::detail::experts

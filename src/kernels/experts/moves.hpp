@@ -1,0 +1,195 @@
+// What a lane does with its piece of a job: it copies, quantizes or sums.
+#pragma once
+
+#include "kernels/experts/batch.hpp"
+#include "kernels/experts/fp8.hpp"
+
+namespace anyshmem::detail::experts {
+
+struct Policy {
+  std::uint64_t load;
+  std::uint64_t store;
+  ANYSHMEM_DEVICE_INLINE static std::uint64_t make([[maybe_unused]] unsigned kind) {
+    std::uint64_t policy = 0;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    if (kind == 1) asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
+    else if (kind == 2) asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy));
+    else asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(policy));
+#endif
+    return policy;
+  }
+  ANYSHMEM_DEVICE_INLINE static Policy of(unsigned bits) { return {make(bits & 3), make(bits >> 2 & 3)}; }
+};
+
+ANYSHMEM_DEVICE_INLINE Vector load_vector(const std::byte* from, [[maybe_unused]] Policy policy) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  Vector v;
+  asm volatile("ld.global.cg.L2::cache_hint.v4.u32 {%0, %1, %2, %3}, [%4], %5;"
+               : "=r"(v.words[0]), "=r"(v.words[1]), "=r"(v.words[2]), "=r"(v.words[3])
+               : "l"(from), "l"(policy.load)
+               : "memory");
+  return v;
+#else
+  return device::load_fresh(reinterpret_cast<const Vector*>(from));
+#endif
+}
+
+ANYSHMEM_DEVICE_INLINE void store_vector(std::byte* to, const Vector& v, [[maybe_unused]] Policy policy) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  asm volatile("st.global.L2::cache_hint.v4.u32 [%4], {%0, %1, %2, %3}, %5;" ::"r"(v.words[0]),
+               "r"(v.words[1]), "r"(v.words[2]), "r"(v.words[3]), "l"(to), "l"(policy.store)
+               : "memory");
+#else
+  store_plain(to, v);
+#endif
+}
+
+ANYSHMEM_INLINE std::uint32_t load_word(const std::byte* tail, std::size_t index) {
+  return device::load_relaxed(reinterpret_cast<const std::uint32_t*>(tail) + index);
+}
+
+/// Copies the job's row to its other rows. The strides are those of the tails' words.
+ANYSHMEM_DEVICE_INLINE void copy_piece(const Piece& piece, std::size_t from_stride,
+                                       std::size_t to_stride, Policy policy) {
+  if (piece.is_tail) {
+    ANYSHMEM_NO_UNROLL
+    for (unsigned at = piece.first; at < piece.end; at += 2 * kStrand) {
+      const bool has_second = at + kStrand < piece.end;
+      const std::uint32_t first = load_word(piece.row.tail, at * from_stride);
+      const std::uint32_t second =
+          has_second ? load_word(piece.row.tail, (at + kStrand) * from_stride) : 0;
+      ANYSHMEM_NO_UNROLL
+      for (unsigned left = piece.present; left != 0;) {
+        std::byte* to = device::in_global(piece.others[Piece::take(left)].tail);
+        store_plain(to + at * to_stride * 4, first);
+        if (has_second) store_plain(to + (at + kStrand) * to_stride * 4, second);
+      }
+    }
+    return;
+  }
+  const unsigned offset = piece.first * sizeof(Vector);
+  Vector vectors[kCopyDepth]{};
+  ANYSHMEM_UNROLL
+  for (unsigned i = 0; i < kCopyDepth; ++i) {
+    if (piece.first + i * kStrand >= piece.end) continue;
+    vectors[i] = load_vector(piece.row.values + offset + i * kStrand * sizeof(Vector), policy);
+  }
+  ANYSHMEM_NO_UNROLL
+  for (unsigned left = piece.present; left != 0;) {
+    std::byte* to = piece.others[Piece::take(left)].values + offset;
+    ANYSHMEM_UNROLL
+    for (unsigned i = 0; i < kCopyDepth; ++i) {
+      if (piece.first + i * kStrand >= piece.end) continue;
+      store_vector(to + i * kStrand * sizeof(Vector), vectors[i], policy);
+    }
+  }
+}
+
+/// Converts the job's row once, and stores the values and scales in its other rows.
+ANYSHMEM_DEVICE_INLINE void quantize_piece(const Piece& piece, int format, unsigned row_vectors,
+                                           Policy policy) {
+  Vector vectors[kQuantizeDepth]{};
+  ANYSHMEM_UNROLL
+  for (unsigned i = 0; i < kQuantizeDepth; ++i) {
+    const unsigned at = piece.first + i * kStrand;
+    if (at < piece.end) vectors[i] = load_vector(piece.row.values + at * sizeof(Vector), policy);
+  }
+  ANYSHMEM_UNROLL
+  for (unsigned i = 0; i < kQuantizeDepth; ++i) {
+    const unsigned at = piece.first + i * kStrand;
+    const unsigned run = at / kRunVectors;
+    // A GPU's lanes all take part in the shuffles.
+    if (!device::kIsGpu && at >= piece.end) return;
+    const float largest = largest_in_run(vectors[i], piece.row.values + run * kRunValues * 2);
+    if (at >= piece.end) continue;
+    const Scale scale = Scale::of(largest, format != ANYSHMEM_TO_FP8);
+    const std::uint64_t values = quantize(vectors[i], scale.factor);
+    const std::uint32_t exponent = bit_cast<std::uint32_t>(scale.stored) >> 23;
+    // The lanes of the last run also clear the spare bytes of its word.
+    const unsigned spare = at + kRunVectors >= row_vectors ? 3 - run % 4 : 0;
+    const unsigned lane = at % kRunVectors;
+    ANYSHMEM_NO_UNROLL
+    for (unsigned left = piece.present; left != 0;) {
+      const Row to = piece.others[Piece::take(left)];
+      store_plain(device::in_global(to.values) + at * sizeof values, values);
+      std::byte* scales = device::in_global(to.tail);
+      if (format != ANYSHMEM_TO_FP8_UE8M0) {
+        if (lane == 0) store_plain(scales + run * sizeof(float), scale.stored);
+      } else if (lane <= spare) {
+        scales[run + lane] = std::byte(lane == 0 ? exponent : 0);
+      }
+    }
+  }
+}
+
+ANYSHMEM_DEVICE_INLINE void sum_tails(const Piece& piece) {
+  if (piece.first >= piece.end) return;
+  float sum = 0;
+  ANYSHMEM_NO_UNROLL
+  for (unsigned left = piece.present; left != 0;) {
+    const std::byte* tail = piece.others[Piece::take(left)].tail;
+    if (tail != nullptr) sum += bit_cast<float>(load_word(tail, piece.first));
+  }
+  store_plain(piece.row.tail + piece.first * sizeof sum, sum);
+}
+
+/// Makes the job's row the weighted sum of its other rows, taken in their order. A lane has kDepth
+/// vectors of each of kRows rows in flight.
+template <unsigned kRows, unsigned kDepth>
+ANYSHMEM_DEVICE_INLINE void sum_piece(const Piece& piece, Policy policy) {
+  const unsigned offset = piece.first * sizeof(Vector);
+  float sums[kDepth][kVectorValues]{};
+  ANYSHMEM_NO_UNROLL
+  for (unsigned left = piece.present; left != 0;) {
+    unsigned loaded = left;
+    Vector vectors[kRows][kDepth]{};
+    ANYSHMEM_UNROLL
+    for (unsigned row = 0; row < kRows; ++row) {
+      if (left == 0) break;
+      const std::byte* from = piece.others[Piece::take(left)].values + offset;
+      ANYSHMEM_UNROLL
+      for (unsigned i = 0; i < kDepth; ++i) {
+        if (piece.first + i * kStrand >= piece.end) continue;
+        vectors[row][i] = load_vector(from + i * kStrand * sizeof(Vector), policy);
+      }
+    }
+    ANYSHMEM_UNROLL
+    for (unsigned row = 0; row < kRows; ++row) {
+      if (loaded == 0) break;
+      const float weight = piece.weights[Piece::take(loaded)];
+      ANYSHMEM_UNROLL
+      for (unsigned i = 0; i < kDepth * kVectorValues; ++i) {
+        float& sum = sums[i / kVectorValues][i % kVectorValues];
+        sum = fmaf(weight, value_in(vectors[row][i / kVectorValues], i % kVectorValues), sum);
+      }
+    }
+  }
+  ANYSHMEM_UNROLL
+  for (unsigned i = 0; i < kDepth; ++i) {
+    if (piece.first + i * kStrand >= piece.end) continue;
+    Vector result;
+    ANYSHMEM_UNROLL
+    for (unsigned word = 0; word < 4; ++word) {
+      result.words[word] = device::floats_to_bfloats(sums[i][2 * word], sums[i][2 * word + 1]);
+    }
+    store_vector(piece.row.values + offset + i * kStrand * sizeof(Vector), result, policy);
+  }
+}
+
+/// Tells the cache that lines will not be read again, so that it need not write them to memory.
+ANYSHMEM_DEVICE_INLINE void discard_piece([[maybe_unused]] const Piece& piece, [[maybe_unused]] unsigned depth,
+                                          [[maybe_unused]] const std::byte* begin, [[maybe_unused]] std::uint64_t bytes) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  __syncwarp();
+  const unsigned lane = threadIdx.x % kStrand;
+  const unsigned lines = depth * 4;
+  for (unsigned row = lane / lines; piece.present >> row != 0; row += kStrand / lines) {
+    const unsigned at = piece.first - lane + lane % lines * 8;
+    if ((piece.present >> row & 1) == 0 || at >= piece.end) continue;
+    const std::byte* line = piece.others[row].values + at * sizeof(Vector);
+    if (address_of(line) - address_of(begin) < bytes) asm volatile("discard.global.L2 [%0], 128;" ::"l"(line) : "memory");
+  }
+#endif
+}
+
+}  // namespace anyshmem::detail::experts

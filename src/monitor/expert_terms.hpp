@@ -1,0 +1,29 @@
+// The codes in a report of ranks that disagree on a dispatch or a combine.
+#pragma once
+
+#include <anyshmem/abi/report.hpp>
+#include <string>
+
+namespace anyshmem::detail {
+
+enum class ExpertCall : std::uint32_t { kDispatch = 0, kRepeat = 1, kCombine = 2, kCount = 3 };
+
+/// What they can disagree on.
+enum class Term : std::uint32_t {
+  kCall = 0,
+  kGrouping = 1,
+  kFormat = 2,
+  kHidden = 3,
+  kExperts = 4,
+  kTopK = 5,
+  kMaxTokens = 6,
+  kScaleWords = 7,
+  kWeights = 8,
+  kRouting = 9,  ///< The round that made it, which only kernels know.
+  kCount = 10
+};
+
+/// For the causes from kBadExpert to kRanksDisagree.
+std::string explain_expert_fault(const ErrorRecord& problem);
+
+}  // namespace anyshmem::detail
