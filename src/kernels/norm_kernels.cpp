@@ -75,8 +75,16 @@ class Normalizer {
     });
   }
 
+  /// It goes by whole words, or the compiler keeps each 16-bit lane in a register of its own.
   ANYSHMEM_DEVICE_INLINE static float lane_of(const Vector& unit, unsigned i) {
-    return widen(bit_cast<Elements<T, kLanes>>(unit).lanes[i]);
+    const std::uint32_t word = unit.words[i * sizeof(T) / 4];
+    if constexpr (std::is_same_v<T, Bfloat16>) {
+      return bit_cast<float>(i % 2 == 0 ? word << 16 : word & 0xffff0000);
+    } else if constexpr (std::is_same_v<T, Half>) {
+      return widen(Half{std::uint16_t(word >> i % 2 * 16)});
+    } else {
+      return bit_cast<float>(word);
+    }
   }
 
   /// Replaces each of the values by `of_pair(value, other)`, and stores them in `row`.
@@ -128,9 +136,8 @@ class Normalizer {
 };
 
 template <class T, unsigned kUnits>
-__global__ __launch_bounds__(kNormThreads, 2) void norm_kernel(Permit permit, std::byte* sums,
-                                                               std::size_t bytes, Norm norm,
-                                                               float per_column) {
+__global__ __launch_bounds__(kNormThreads * 2 / kUnits, kUnits / 2 + 1) void norm_kernel(
+    Permit permit, std::byte* sums, std::size_t bytes, Norm norm, float per_column) {
   if (revocation_of(permit) != Revoked::kNothing) return;
   Normalizer<T, kUnits>(norm, per_column).run(sums, bytes);
 }
