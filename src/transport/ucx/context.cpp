@@ -26,10 +26,14 @@ Context::Context(const Options& options) {
   }
   // A frame must leave without a handshake, and credit allows for no more than this unasked.
   if (!is_users("UCX_RNDV_THRESH")) set("RNDV_THRESH", "64K");
+  const auto set_for_tcp = [&](const char* name, const char* value) {
+    if (!options.is_tcp || is_users(concat("UCX_TCP_", name).c_str())) return;
+    set(concat(is_at_least(17) ? "TCP_" : "", name).c_str(), value);
+  };
   // Otherwise the first message to a machine that is cut off blocks the proxy for minutes.
-  if (options.is_tcp && !is_users("UCX_TCP_CONN_NB")) {
-    set(is_at_least(17) ? "TCP_CONN_NB" : "CONN_NB", "y");
-  }
+  set_for_tcp("CONN_NB", "y");
+  // UCX sends 8 KiB with each system call, although it receives 64. It may send no more than that.
+  if (!is_users("UCX_TCP_RX_SEG_SIZE")) set_for_tcp("TX_SEG_SIZE", "64K");
 
   ucp_params_t params{};
   params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED;
