@@ -49,7 +49,7 @@ class Team {
   void destroy() {
     const Call call{"Team.destroy"};
     const anyshmem_team team = handle(call);
-    if (session_ == 0) raise(PyExc_ValueError, call, "WORLD and SHARED cannot be destroyed");
+    if (session_ == 0) raise(PyExc_ValueError, call, "a predefined team cannot be destroyed");
     synchronize_device(call);
     handle_ = ANYSHMEM_NO_TEAM;
     run(anyshmem_destroy_team, call, team);
