@@ -1,4 +1,4 @@
-// The examples as benchmarks. A size is that of Jacobi's plate, or of one PE's tokens.
+// Applications as benchmarks. A size is that of Jacobi's plate, or of one PE's tokens.
 
 #include <algorithm>
 #include <cmath>
@@ -7,6 +7,7 @@
 #include "../../examples/jacobi/solver.hpp"
 #include "../../examples/moe/model.hpp"
 #include "case.hpp"
+#include "put_layer.hpp"
 #include "workspace.hpp"
 
 namespace bench {
@@ -41,7 +42,7 @@ Trial time_jacobi(Workspace& space, std::size_t bytes) {
 Trial time_moe(const Workspace& space, std::size_t bytes, int groups) {
   struct State {
     State(const moe::Shape& shape, int groups) : model(shape, 1, groups) {}
-    moe::Model model;
+    moe::Model<moe::PutLayer> model;
     example::Owned<hipGraphExec_t> communication = model.capture(false);
   };
   const int tokens = std::max(1, static_cast<int>(bytes / kTokenBytes));

@@ -10,7 +10,7 @@
 #include <random>
 #include <vector>
 
-#include "layer.hpp"
+#include "shape.hpp"
 
 namespace moe {
 

@@ -1,233 +1,99 @@
 // The communication of a mixture-of-experts layer whose experts are spread over the PEs.
 //
 //   layer.dispatch(tokens, choices, stream);       // each token goes to the experts it chose
-//   ... run the experts on layer.rows(), in place ...
+//   ... run the experts on layer.received(), in place ...
 //   layer.combine(output, choices, weights, stream);  // and gets the weighted sum of their results
 //
 // Neither call waits for the device, and nothing that changes between steps passes through the
 // host, so a step can be captured in a graph and replayed with other tokens and choices.
 #pragma once
 
-#include <hip/hip_bf16.h>
-#include <hip/hip_runtime.h>
-#include <rocshmem/rocshmem.hpp>
+#include <anyshmem/experts.hpp>
 
-#include <cstddef>
-#include <string>
+#include <algorithm>
+#include <cstdint>
 
 #include "../common/resources.hpp"
+#include "shape.hpp"
 
 namespace moe {
 
-using Value = __hip_bfloat16;
-
-constexpr int kMaxExperts = 1024;
-constexpr int kMaxTopK = 8;
-constexpr int kPlanThreads = 1024;
-constexpr int kThreads = 256;
-constexpr int kGroupsPerMultiprocessor = 4;  // Limits registers, so that enough waves are resident.
-constexpr int kPackValues = 8;
-
-/// As many values as one load brings.
-struct alignas(16) Pack {
-  Value values[kPackValues];
-};
-
-struct Shape {
-  int tokens;    // of each PE
-  int hidden;    // values in a token
-  int experts;   // of all PEs together
-  int top_k;     // experts that a token chooses
-  int capacity;  // rows that a PE can receive; any beyond it are dropped, and count as zero
-
-  [[nodiscard]] __host__ __device__ int choices() const { return tokens * top_k; }
-  [[nodiscard]] __host__ __device__ int experts_per_pe(int pes) const {
-    return (experts + pes - 1) / pes;
-  }
-};
-
-/// The rows of a PE's buffer that hold one expert's tokens.
-struct Span {
-  int first;
-  int count;
-};
-
-/// What the kernels share. A PE's rows are sorted by expert, then by the PE that sent them, so
-/// each expert finds one dense matrix.
-struct Buffers {
-  Value* rows;      // [capacity][hidden]
-  Span* spans;      // [experts]: where each expert's rows are, on its PE
-  int* my_counts;   // [experts]: how many of this PE's tokens chose each expert
-  int* all_counts;  // [pes][experts]: the same from every PE
-  int* my_first;    // [experts]: where this PE's tokens start among each expert's rows
-  int* ranks;       // [tokens][top_k]: each choice's place among this PE's for that expert
-
-  [[nodiscard]] __device__ int row_of(const int* choices, int choice) const {
-    return my_first[choices[choice]] + ranks[choice];
-  }
-};
-
-/// One work-group gives every choice a row of its own on the expert's PE. No PE gets past the
-/// exchange of counts before all have finished the step before, so the rows are free again.
-static __global__ void __launch_bounds__(kPlanThreads)
-    plan(Shape shape, Buffers buffers, const int* choices) {
-  using namespace rocshmem;
-  __shared__ int counts[kMaxExperts];
-  const int thread = static_cast<int>(threadIdx.x);
-  const int expert = thread;
-  const bool has_expert = expert < shape.experts;
-  if (has_expert) counts[expert] = 0;
-  __syncthreads();
-  for (int i = thread; i < shape.choices(); i += static_cast<int>(blockDim.x)) {
-    buffers.ranks[i] = atomicAdd(&counts[choices[i]], 1);
-  }
-  __syncthreads();
-  if (has_expert) buffers.my_counts[expert] = counts[expert];
-  rocshmem_ctx_int_fcollect_wg(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, buffers.all_counts,
-                               buffers.my_counts, shape.experts);
-
-  int before_mine = 0;
-  int total = 0;
-  if (has_expert) {
-    for (int pe = 0; pe < rocshmem_n_pes(); ++pe) {
-      if (pe == rocshmem_my_pe()) before_mine = total;
-      total += buffers.all_counts[pe * shape.experts + expert];
-    }
-    counts[expert] = total;
-  }
-  __syncthreads();
-  if (!has_expert) return;
-  int first = 0;
-  for (int e = expert - expert % shape.experts_per_pe(rocshmem_n_pes()); e < expert; ++e) {
-    first += counts[e];
-  }
-  const int room = first < shape.capacity ? shape.capacity - first : 0;
-  buffers.spans[expert] = {first, total < room ? total : room};
-  buffers.my_first[expert] = first + before_mine;
-}
-
-/// A wave puts a token straight into its row. Neighbouring waves send the same token, which
-/// therefore comes from memory once.
-static __global__ void __launch_bounds__(kThreads, kGroupsPerMultiprocessor)
-    send(Shape shape, Buffers buffers, const Value* tokens, const int* choices) {
-  using namespace rocshmem;
-  const int waves = static_cast<int>(gridDim.x * blockDim.x / warpSize);
-  const int wave = static_cast<int>((blockIdx.x * blockDim.x + threadIdx.x) / warpSize);
-  const int experts_per_pe = shape.experts_per_pe(rocshmem_n_pes());
-  const std::size_t hidden = shape.hidden;
-  for (int choice = wave; choice < shape.choices(); choice += waves) {
-    const int row = buffers.row_of(choices, choice);
-    if (row >= shape.capacity) continue;
-    rocshmem_putmem_nbi_wave(buffers.rows + row * hidden, tokens + choice / shape.top_k * hidden,
-                             hidden * sizeof(Value), choices[choice] / experts_per_pe);
-  }
-}
-
-// The shared memory of an AMD GPU holds only one work-group of the next kernel.
-#if defined(__HIP__)
-constexpr int kSummingGroups = 1;
-#else
-constexpr int kSummingGroups = kGroupsPerMultiprocessor;
-#endif
-
-/// A work-group gets one slice of each of a token's results into shared memory, and adds them up.
-/// Were the results put back instead, each would cross device memory three times and not once.
-static __global__ void __launch_bounds__(kThreads, kSummingGroups)
-    sum(Shape shape, Buffers buffers, Value* output, const int* choices, const float* weights) {
-  using namespace rocshmem;
-  __shared__ uint4 storage[kMaxTopK][kThreads];  // Shared memory takes no type with a constructor.
-  __shared__ float factors[kMaxTopK];
-  const int thread = static_cast<int>(threadIdx.x);
-  const int experts_per_pe = shape.experts_per_pe(rocshmem_n_pes());
-  const int packs = shape.hidden / kPackValues;
-  const int slices = (packs + kThreads - 1) / kThreads;
-  const auto* rows = reinterpret_cast<const Pack*>(buffers.rows);
-
-  for (int job = static_cast<int>(blockIdx.x); job < shape.tokens * slices;
-       job += static_cast<int>(gridDim.x)) {
-    const int token = job / slices;
-    const int start = job % slices * kThreads;
-    const int length = packs - start < kThreads ? packs - start : kThreads;
-    for (int k = thread / warpSize; k < shape.top_k; k += kThreads / warpSize) {
-      const int choice = token * shape.top_k + k;
-      const int row = buffers.row_of(choices, choice);
-      const bool kept = row < shape.capacity;
-      if (thread % warpSize == 0) factors[k] = kept ? weights[choice] : 0.0F;
-      if (!kept) continue;
-      rocshmem_getmem_wave(storage[k], rows + static_cast<std::size_t>(row) * packs + start,
-                           length * sizeof(Pack), choices[choice] / experts_per_pe);
-    }
-    __syncthreads();
-    if (thread < length) {
-      float sums[kPackValues] = {};
-      Pack pack;
-      for (int k = 0; k < shape.top_k; ++k) {
-        if (factors[k] == 0.0F) continue;
-        const uint4 bits = storage[k][thread];
-        memcpy(static_cast<void*>(&pack), &bits, sizeof(pack));
-        for (int v = 0; v < kPackValues; ++v) {
-          sums[v] += factors[k] * __bfloat162float(pack.values[v]);
-        }
-      }
-      for (int v = 0; v < kPackValues; ++v) pack.values[v] = __float2bfloat16(sums[v]);
-      reinterpret_cast<Pack*>(output)[static_cast<std::size_t>(token) * packs + start + thread] =
-          pack;
-    }
-    __syncthreads();
-  }
-}
-
-/// Every call is collective. `choices` and `weights` are [tokens][top_k] in device memory; `tokens`
-/// and `output` are [tokens][hidden], aligned to 16 bytes.
+/// Every call is collective. `choices` and `weights` are [tokens][top_k], and `tokens` and `output`
+/// are [tokens][hidden]. Any memory of the device will do for them, and for the layer's own arrays.
 class Layer {
  public:
-  /// No kernel waits for another work-group, so any number of `groups` will do.
-  Layer(const Shape& shape, int groups) : shape_(checked(shape)), groups_(groups) {}
+  using Choice = std::int64_t;
 
-  void dispatch(const Value* tokens, const int* choices, hipStream_t stream) const {
-    plan<<<1, plan_threads(), 0, stream>>>(shape_, buffers(), choices);
-    send<<<groups_, kThreads, 0, stream>>>(shape_, buffers(), tokens, choices);
-    rocshmem::rocshmem_barrier_all_on_stream(stream);  // Every row has arrived.
+  /// What a dispatch has brought: a dense matrix of rows for each of this PE's experts.
+  struct Received {
+    Value* rows;
+    const std::int32_t* counts;
+    const std::int64_t* ranges;
+
+    [[nodiscard]] __device__ Span span(int local_expert) const {
+      const std::int64_t from_first_pe = ranges[local_expert * rocshmem::rocshmem_n_pes()];
+      return {static_cast<int>(from_first_pe >> 32), counts[local_expert]};
+    }
+  };
+
+  /// The calls use at most so many `multiprocessors`, with one work-group on each.
+  Layer(const Shape& shape, int multiprocessors)
+      : shape_(shape), multiprocessors_(multiprocessors) {
+    routing_.memory = routing_memory_.get();
   }
 
-  void combine(Value* output, const int* choices, const float* weights, hipStream_t stream) const {
-    rocshmem::rocshmem_barrier_all_on_stream(stream);  // Every expert has finished.
-    sum<<<groups_, kThreads, 0, stream>>>(shape_, buffers(), output, choices, weights);
+  void dispatch(const Value* tokens, const Choice* choices, hipStream_t stream) {
+    anyshmem::experts::Dispatch args{};
+    args.format = ANYSHMEM_KEEP_BF16;
+    args.hidden = shape_.hidden;
+    args.values = tokens;
+    args.choices = choices;
+    args.capacity = shape_.capacity;
+    args.out_values = rows_.get();
+    args.out_counts = counts_.get();
+    args.out_ranges = ranges_.get();
+    args.multiprocessors = multiprocessors_;
+    check(anyshmem::experts::dispatch(exchange_, routing_, args, stream));
   }
 
-  /// After a dispatch, the tokens of this PE's expert `e` are rows `spans()[e]` of `rows()`.
-  [[nodiscard]] Value* rows() const { return rows_.get(); }
-  [[nodiscard]] const Span* spans() const { return spans_.get(); }
+  void combine(Value* output, const Choice* choices, const float* weights,
+               hipStream_t stream) const {
+    anyshmem::experts::Combine args{};
+    args.hidden = shape_.hidden;
+    args.values = rows_.get();
+    args.capacity = shape_.capacity;
+    args.choices = choices;
+    args.weights = weights;
+    args.out_values = output;
+    args.multiprocessors = multiprocessors_;
+    check(anyshmem::experts::combine(exchange_, routing_, args, stream));
+  }
+
+  [[nodiscard]] Received received() const { return {rows_.get(), counts_.get(), ranges_.get()}; }
 
  private:
-  static Shape checked(const Shape& shape) {
-    if (shape.hidden % kPackValues != 0) example::fail("the hidden size must be a multiple of 8");
-    if (shape.experts > kMaxExperts || shape.top_k > kMaxTopK) {
-      example::fail("at most " + std::to_string(kMaxExperts) + " experts and top " +
-                    std::to_string(kMaxTopK) + " are supported");
-    }
-    return shape;
-  }
+  /// More tokens than this travel in several rounds, which bounds the exchange's memory.
+  static constexpr std::size_t kRoundTokens = 512;
 
-  /// A thread for each expert, and more where there is much to count.
-  [[nodiscard]] int plan_threads() const {
-    return shape_.experts <= kThreads && shape_.choices() <= kThreads ? kThreads : kPlanThreads;
-  }
-
-  [[nodiscard]] Buffers buffers() const {
-    return {rows_.get(),       spans_.get(),    my_counts_.get(),
-            all_counts_.get(), my_first_.get(), ranks_.get()};
+  static void check(int status) {
+    if (status != 0) example::fail(anyshmem::last_error());
   }
 
   Shape shape_;
-  int groups_;
-  std::size_t experts_ = shape_.experts;
+  int multiprocessors_;
+  std::size_t tokens_ = shape_.tokens;
+  std::size_t local_experts_ = shape_.experts_per_pe(rocshmem::rocshmem_n_pes());
+  anyshmem::experts::Exchange exchange_{
+      rocshmem::ROCSHMEM_TEAM_WORLD,
+      {std::min(tokens_, kRoundTokens), static_cast<std::size_t>(shape_.hidden), shape_.top_k,
+       shape_.experts, ANYSHMEM_BY_TOPOLOGY, 0, false}};
+  anyshmem::experts::Routing routing_{
+      ANYSHMEM_BY_EXPERT, shape_.experts, shape_.top_k, tokens_, tokens_, nullptr, 0};
+  example::Symmetric<char> routing_memory_{
+      anyshmem::experts::routing_bytes(routing_, rocshmem::ROCSHMEM_TEAM_WORLD)};
   example::Symmetric<Value> rows_{static_cast<std::size_t>(shape_.capacity) * shape_.hidden};
-  example::Symmetric<Span> spans_{experts_};
-  example::Symmetric<int> my_counts_{experts_};
-  example::Symmetric<int> all_counts_{experts_ * rocshmem::rocshmem_n_pes()};
-  example::Symmetric<int> my_first_{experts_};
-  example::Symmetric<int> ranks_{static_cast<std::size_t>(shape_.choices())};
+  example::Symmetric<std::int32_t> counts_{local_experts_};
+  example::Symmetric<std::int64_t> ranges_{local_experts_ * rocshmem::rocshmem_n_pes()};
 };
 
 }  // namespace moe

@@ -6,16 +6,18 @@
 
 #include "../common/resources.hpp"
 #include "batch.hpp"
-#include "layer.hpp"
+#include "shape.hpp"
 
 namespace moe {
 
-static __global__ void run_experts(Shape shape, Value* rows, const Span* spans) {
+template <class Received>
+__global__ void run_experts(Shape shape, Received received) {
   const int per_pe = shape.experts_per_pe(rocshmem::rocshmem_n_pes());
   const int first = rocshmem::rocshmem_my_pe() * per_pe;
   for (int expert = first; expert < first + per_pe && expert < shape.experts; ++expert) {
-    Value* matrix = rows + static_cast<std::size_t>(spans[expert].first) * shape.hidden;
-    const std::size_t values = static_cast<std::size_t>(spans[expert].count) * shape.hidden;
+    const Span span = received.span(expert - first);
+    Value* matrix = received.rows + static_cast<std::size_t>(span.first) * shape.hidden;
+    const std::size_t values = static_cast<std::size_t>(span.count) * shape.hidden;
     for (std::size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < values;
          i += static_cast<std::size_t>(gridDim.x) * blockDim.x) {
       matrix[i] = __float2bfloat16(__bfloat162float(matrix[i]) + bias_of(expert));
@@ -27,6 +29,7 @@ static __global__ void run_experts(Shape shape, Value* rows, const Span* spans) 
 inline int full_grid() { return 8 * example::device_properties().multiProcessorCount; }
 
 /// Every call is collective. The PEs all start with the batch of step 0.
+template <class Layer>
 class Model {
  public:
   /// Has room for the batches of the first `steps` steps, whatever `shape.capacity` says.
@@ -40,12 +43,12 @@ class Model {
   void load(int step) {
     batch_ = make_batch(shape_, rocshmem::rocshmem_my_pe(), step);
     tokens_.upload(batch_.tokens);
-    choices_.upload(batch_.choices);
+    choices_.upload({batch_.choices.begin(), batch_.choices.end()});
     weights_.upload(batch_.weights);
   }
 
   /// A graph of the whole step, or of its communication alone.
-  [[nodiscard]] example::Owned<hipGraphExec_t> capture(bool with_experts) const {
+  [[nodiscard]] example::Owned<hipGraphExec_t> capture(bool with_experts) {
     return stream_.capture([&] { enqueue(with_experts); });
   }
 
@@ -73,10 +76,10 @@ class Model {
     return shape;
   }
 
-  void enqueue(bool with_experts) const {
+  void enqueue(bool with_experts) {
     layer_.dispatch(tokens_.get(), choices_.get(), stream_.get());
     if (with_experts) {
-      run_experts<<<groups_, kThreads, 0, stream_.get()>>>(shape_, layer_.rows(), layer_.spans());
+      run_experts<<<groups_, kThreads, 0, stream_.get()>>>(shape_, layer_.received());
     }
     layer_.combine(output_.get(), choices_.get(), weights_.get(), stream_.get());
   }
@@ -87,7 +90,7 @@ class Model {
   Batch batch_;
   example::Symmetric<Value> tokens_{static_cast<std::size_t>(shape_.tokens) * shape_.hidden};
   example::Symmetric<Value> output_{tokens_.size()};
-  example::Symmetric<int> choices_{static_cast<std::size_t>(shape_.choices())};
+  example::Symmetric<typename Layer::Choice> choices_{static_cast<std::size_t>(shape_.choices())};
   example::Symmetric<float> weights_{choices_.size()};
   example::Stream stream_;
 };

@@ -12,7 +12,7 @@
 
 namespace {
 
-bool report_match(const moe::Model& model, bool with_experts) {
+bool report_match(const moe::Model<moe::Layer>& model, bool with_experts) {
   const std::size_t wrong = model.wrong_values(with_experts);
   if (wrong > 0) {
     std::fprintf(stderr, "PE %d: %zu values differ from the serial reference\n",
@@ -31,8 +31,9 @@ int main(int argc, char** argv) {
   example::Options options("Checks and times a mixture-of-experts layer's dispatch and combine.");
   options.number("--tokens", shape.tokens, 1, 1 << 18, "tokens of each PE");
   options.number("--hidden", shape.hidden, 8, 1 << 20, "bfloat16 values in a token");
-  options.number("--experts", shape.experts, 1, moe::kMaxExperts, "experts of all PEs together");
-  options.number("--top-k", shape.top_k, 1, moe::kMaxTopK, "experts that each token chooses");
+  options.number("--experts", shape.experts, 1, ANYSHMEM_MAX_EXPERTS,
+                 "experts of all PEs together");
+  options.number("--top-k", shape.top_k, 1, ANYSHMEM_MAX_TOP_K, "experts that each token chooses");
   options.number("--groups", groups, 0, 1 << 16, "work-groups; 0 fills the device");
   options.number("--steps", steps, 1, 1 << 16, "different batches to check");
   options.number("--iterations", iterations, 1, 1 << 20, "replays to time");
@@ -40,7 +41,7 @@ int main(int argc, char** argv) {
 
   example::choose_device();
   const example::Library library;
-  moe::Model model(shape, steps, groups > 0 ? groups : moe::full_grid());
+  moe::Model<moe::Layer> model(shape, steps, groups > 0 ? groups : moe::full_grid());
 
   const auto whole_step = model.capture(true);
   for (int step = 0; step < steps; ++step) {

@@ -125,7 +125,8 @@ typedef struct {
   const int64_t* choices;  ///< [T][K] experts, or -1 for none.
   const float* weights;    ///< [T][K], for `out_weights`.
   /// Sends the tokens as an earlier dispatch with this routing did, into the same rows. It reads no
-  /// choices or weights, and writes only `out_values` and `out_scales`. H and the format may differ.
+  /// choices or weights, and writes only `out_values` and `out_scales`. H and the format may
+  /// differ.
   bool repeats;
 
   size_t capacity;  ///< The rows of `out_values`. Those that receive no token are left alone.
@@ -136,7 +137,7 @@ typedef struct {
   anyshmem_scales out_scales;
 
   // Each of the following may be null. G is L with BY_EXPERT, and 1 with BY_RANK.
-  int32_t* out_counts;   ///< [G] rows.
+  int32_t* out_counts;    ///< [G] rows.
   int32_t* total_counts;  ///< [G], which gains the same.
   /// [G][R]. The low half is the count of rows from that source, and the high half is the first of
   /// them: within the expert if there are `expert_rows`, and otherwise among all rows.
@@ -156,7 +157,8 @@ typedef struct {
 /// If `pending` is null, these two queue the whole call. Otherwise they queue only its sending
 /// half, which waits for no rank's kernels and after which the inputs `values`, `scales` and a
 /// dispatch's `choices` and `weights` are free. The call must then fit in one round, and
-/// `*pending` is for anyshmem_experts_receive. A call is refused until the last but one is received.
+/// `*pending` is for anyshmem_experts_receive. A call is refused until the last but one is
+/// received.
 int anyshmem_experts_dispatch(const char* call, anyshmem_experts exchange,
                               anyshmem_routing* routing, const anyshmem_dispatch_args* args,
                               uint64_t* pending, anyshmem_stream stream);
@@ -166,9 +168,9 @@ int anyshmem_experts_dispatch(const char* call, anyshmem_experts exchange,
 /// With BY_RANK it adds one row from each rank: in rank order if R <= K, and otherwise in the order
 /// in which the token's choices first name them. A masked rank adds nothing.
 typedef struct {
-  size_t hidden;       ///< A multiple of 8. It need not be the dispatch's.
-  const void* values;  ///< bfloat16, row for row as the dispatch's `out_values`.
-  size_t capacity;     ///< The rows of `values`.
+  size_t hidden;           ///< A multiple of 8. It need not be the dispatch's.
+  const void* values;      ///< bfloat16, row for row as the dispatch's `out_values`.
+  size_t capacity;         ///< The rows of `values`.
   const int64_t* choices;  ///< Null, or [T][K] to be compared with what was dispatched.
   const float* weights;    ///< [T][K] for BY_EXPERT, or null for weights of 1.
   const void* biases[2];   ///< Each is null, or bfloat16 [T][H].

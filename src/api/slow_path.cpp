@@ -60,8 +60,8 @@ bool report_if_due(SlowWait& wait, std::uint64_t waited) {
   const bool is_long = waited > kLongWaitNs;
   if (is_long && survival::has_lost_pe()) {
     const Report report = make_report(wait.call, wait.problem);
-    survival::require_alive(report.call,
-                            std::span(report.absent, std::min(report.n_absent, Report::kMaxAbsent)));
+    survival::require_alive(
+        report.call, std::span(report.absent, std::min(report.n_absent, Report::kMaxAbsent)));
   }
   const ReportKind kind =
       due_report(wait, waited, is_long ? collector.roll_for_long_wait(wait.since + waited) : 0);
@@ -75,6 +75,11 @@ bool report_if_due(SlowWait& wait, std::uint64_t waited) {
   collector.add(report);
   if (kind == ReportKind::kFault) report_fault(wait.job, wait.call, wait.problem);
   return kind != ReportKind::kFault;
+}
+
+void pause_for_kernel(std::uint64_t waited) {
+  back_off(waited);
+  if (waited > kInterruptCheckNs) heed_interrupt(Cause::kRankStalled);
 }
 
 void check_abort_in_kernel() {

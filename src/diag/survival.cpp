@@ -54,7 +54,8 @@ void require_alive(const char* call, std::span<const int> awaited) {
   const auto lost = std::ranges::find_first_of(awaited, losses().pes);
   lock.unlock();
   if (lost == awaited.end()) return;
-  failure::fail_job(concat(call, ": waits for PE ", *lost, ", which has died"), kPeerFailure, *lost);
+  failure::fail_job(concat(call, ": waits for PE ", *lost, ", which has died"), kPeerFailure,
+                    *lost);
 }
 
 void reset() {

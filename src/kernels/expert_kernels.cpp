@@ -88,8 +88,10 @@ void update_masks(const Buffer& buffer, const Permit& permit, unsigned begin, un
 
 void* own_stream() { return hipStreamPerThread; }
 
-void synchronize_stream(void* stream) {
-  check_hip(hipStreamSynchronize(static_cast<hipStream_t>(stream)), "the stream has failed");
+bool has_finished(void* stream) {
+  const hipError_t result = hipStreamQuery(static_cast<hipStream_t>(stream));
+  if (result != hipErrorNotReady) check_hip(result, "the stream has failed");
+  return result == hipSuccess;
 }
 
 }  // namespace anyshmem::detail::experts

@@ -9,7 +9,8 @@ namespace anyshmem::detail {
 namespace {
 
 std::string value_of(Term term, std::uint64_t value) {
-  constexpr std::array kCalls{"a dispatch", "a repeated dispatch", "a combine", "a count of tokens"};
+  constexpr std::array kCalls{"a dispatch", "a repeated dispatch", "a combine", "a count of tokens",
+                              "destroyed the exchange"};
   constexpr std::array kFormats{"bfloat16", "FP8 as given", "FP8", "FP8 with powers of two",
                                 "FP8 with UE8M0 scales"};
   switch (term) {

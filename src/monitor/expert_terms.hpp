@@ -6,7 +6,7 @@
 
 namespace anyshmem::detail {
 
-enum class ExpertCall : std::uint32_t { kDispatch = 0, kRepeat = 1, kCombine = 2, kCount = 3 };
+enum class ExpertCall : std::uint32_t { kDispatch, kRepeat, kCombine, kCount, kDestroy };
 
 /// What they can disagree on.
 enum class Term : std::uint32_t {

@@ -82,7 +82,8 @@ Awaited awaited(const JobView& job, const Report& report) {
           concat("for PE ", first, ", which has not arrived with the same active set and pSync"),
           {first}};
     case Cause::kRankStalled:
-      return {concat("for rank ", second, " (PE ", first, "), which has not sent its part"), {first}};
+      return {concat("for rank ", second, " (PE ", first, "), which has not sent its part"),
+              {first}};
     case Cause::kLockStalled:
       if (second < 0) return {concat("for the next PE to take the lock ", job.place(problem.a))};
       return {concat("for the lock ", job.place(problem.a), ", behind PE ", second), {second}};

@@ -33,7 +33,7 @@ int queue(const char* call, anyshmem_experts id, anyshmem_stream stream, Body bo
   return on_exchange(call, id, [&](Exchange& exchange) {
     if (stream != ANYSHMEM_NO_STREAM) return body(exchange, pointer_to<void>(stream));
     body(exchange, own_stream());
-    synchronize_stream(own_stream());
+    finish(own_stream());
   });
 }
 

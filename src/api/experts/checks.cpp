@@ -96,7 +96,8 @@ std::uint64_t scale_words(const anyshmem_dispatch_args& args) {
 }
 
 void check_shape(int ranks, int experts, int top_k, std::size_t tokens) {
-  check_range("the number of experts", experts, 1, std::int64_t{ANYSHMEM_MAX_EXPERTS} / ranks * ranks);
+  check_range("the number of experts", experts, 1,
+              std::int64_t{ANYSHMEM_MAX_EXPERTS} / ranks * ranks);
   check_range("top-k", top_k, 1, ANYSHMEM_MAX_TOP_K);
   check_range("the number of tokens", std::int64_t(tokens), 0, ANYSHMEM_MAX_TOKENS);
 }
@@ -140,7 +141,8 @@ void check(Call call, const Exchange& exchange, const anyshmem_routing& routing,
   const std::uint64_t bytes = routing.tokens * args.hidden * 2;
   check_rows(call, "values", args.values, args.capacity * args.hidden * 2);
   check_rows(call, "out_values", args.out_values, bytes);
-  for (const void* bias : args.biases) check_rows(call, "a bias", bias, bias != nullptr ? bytes : 0);
+  for (const void* bias : args.biases)
+    check_rows(call, "a bias", bias, bias != nullptr ? bytes : 0);
   check_if_given(call, "choices", args.choices, choices);
   check_if_given(call, "weights", args.weights, choices);
   check_if_given(call, "waited_ns", args.waited_ns, exchange.buffer().size);

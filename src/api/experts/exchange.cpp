@@ -4,6 +4,7 @@
 #include <anyshmem/detail/coll/alltoallv.hpp>
 #include <cmath>
 
+#include "api/experts/rounds.hpp"
 #include "api/stream_entry.hpp"
 
 namespace anyshmem::detail::experts {
@@ -27,7 +28,8 @@ anyshmem_experts_options agreed(Call call, Team& team, anyshmem_experts_options 
     options.movement = int(runtime().settings().expert_tokens);
   }
   const auto compare = [&](const char* name, auto ours) {
-    const std::vector<Payload> all = gather(call, team, {{bit_cast<Bits<decltype(ours)>>(ours), 0}});
+    const std::vector<Payload> all =
+        gather(call, team, {{bit_cast<Bits<decltype(ours)>>(ours), 0}});
     for (int rank = 0; rank < team.size; ++rank) {
       const auto theirs = bit_cast<decltype(ours)>(Bits<decltype(ours)>(all[rank].words[0]));
       if (all[rank].words[0] == all[team.rank].words[0]) continue;
@@ -131,24 +133,24 @@ void Exchange::connect(const Team& team, const std::vector<Target>& buffers) {
   pinned_ = runtime().platform().allocate_pinned(
       team.size * sizeof(RankStatus) + (2 + ANYSHMEM_MAX_EXPERTS) * sizeof(std::uint32_t));
   std::byte* own = buffers[team.rank].direct;
-  buffer_ = {
-      .progress = reinterpret_cast<Progress*>(own),
-      .peers = reinterpret_cast<Peer*>(own + placement_.peers_at),
-      .holders = reinterpret_cast<Holder*>(own + placement_.holders_at),
-      .parcel = own + placement_.own_parcel_at,
-      .returns_at = placement_.returns_at,
-      .set_bytes = placement_.set_bytes,
-      .rank = unsigned(team.rank),
-      .size = unsigned(team.size),
-      .n_holders = unsigned(tables.holders.size()),
-      .stores_to_holders = std::ranges::any_of(tables.holders, is_mapped, &Holder::parcel),
-      .uses_network = !std::ranges::all_of(buffers, is_mapped),
-      .patience_ns =
-          std::uint64_t(std::ceil(std::min(options_.mask_after_s, kLongestPatience) * 1e9)),
-      .statuses = static_cast<RankStatus*>(pinned_.get()),
-      .traffic = options_.counts_traffic ? reinterpret_cast<Traffic*>(own + placement_.traffic_at)
-                                         : nullptr,
-      .tallies = reinterpret_cast<std::uint32_t*>(own + placement_.tallies_at)};
+  buffer_ = {.progress = reinterpret_cast<Progress*>(own),
+             .peers = reinterpret_cast<Peer*>(own + placement_.peers_at),
+             .holders = reinterpret_cast<Holder*>(own + placement_.holders_at),
+             .parcel = own + placement_.own_parcel_at,
+             .returns_at = placement_.returns_at,
+             .set_bytes = placement_.set_bytes,
+             .rank = unsigned(team.rank),
+             .size = unsigned(team.size),
+             .n_holders = unsigned(tables.holders.size()),
+             .stores_to_holders = std::ranges::any_of(tables.holders, is_mapped, &Holder::parcel),
+             .uses_network = !std::ranges::all_of(buffers, is_mapped),
+             .patience_ns =
+                 std::uint64_t(std::ceil(std::min(options_.mask_after_s, kLongestPatience) * 1e9)),
+             .statuses = static_cast<RankStatus*>(pinned_.get()),
+             .traffic = options_.counts_traffic
+                            ? reinterpret_cast<Traffic*>(own + placement_.traffic_at)
+                            : nullptr,
+             .tallies = reinterpret_cast<std::uint32_t*>(own + placement_.tallies_at)};
 
   std::vector<std::byte> image(placement_.parcels_at);
   const auto write = [&](std::uint64_t at, auto items) {
@@ -167,7 +169,9 @@ void Exchange::release(Call call) {
   runtime().platform().synchronize();
   runtime().captures().revoke(buffer_.progress, 1, Revoked::kMemory);
   // A rank that is masked cannot be waited for, and may yet write here.
-  if (buffer_.patience_ns != 0) return report();
+  if (buffer_.patience_ns != 0 || survival::has_lost_pe()) return report();
+  say_farewell(*this, own_stream());
+  finish(own_stream());
   if (is_in_heap_) return host::release(call, buffer_.progress);
   quiet(HostThread{}, call);
   agree(call, *team, kDestroying, true);
@@ -201,7 +205,8 @@ Exchange::Pending Exchange::take(std::uint64_t number) {
   Lane& lane = lanes_[number % 2];
   const std::optional<Pending> pending =
       lane.number == number ? std::exchange(lane.pending, std::nullopt) : std::nullopt;
-  if (!pending) throw Error("call ", number, " is not pending: it has been received, or never sent");
+  if (!pending)
+    throw Error("call ", number, " is not pending: it has been received, or never sent");
   return *pending;
 }
 
@@ -222,8 +227,9 @@ void Exchange::report() {
     const MaskReason why = reason.exchange(MaskReason::kNone);
     if (why == MaskReason::kNone) continue;
     failure::say(concat("rank ", rank, " (PE ", pes_[rank], ") ",
-                        why == MaskReason::kDead     ? "has died"
-                        : why == MaskReason::kWentOn ? "has gone on without this one"
+                        why == MaskReason::kDead ? "has died"
+                        : why == MaskReason::kWentOn
+                            ? "has gone on without this one"
                             : concat("has been silent for ", options_.mask_after_s, " s"),
                         "; dispatch and combine mask it, and leave out its tokens and experts"));
   }

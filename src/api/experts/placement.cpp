@@ -14,7 +14,7 @@ Placement::Placement(const Team& team, const anyshmem_experts_options& options, 
     parcels = std::max<std::uint64_t>(parcels, (pulls ? 1 : members) + relayed);
   }
   const std::uint64_t ranks = team.size;
-  const std::uint64_t row_bytes = aligned(2 * options.hidden);
+  const std::uint64_t row_bytes = aligned(2 * options.hidden) + kRowAlignment;  // With its weights.
   // An exchange of counts has one for each rank, and for each expert of ranks that are all full.
   const std::uint64_t counts_bytes = (options.experts + 2 * ranks) * sizeof(std::uint32_t);
 
@@ -26,7 +26,7 @@ Placement::Placement(const Team& team, const anyshmem_experts_options& options, 
   parcel_bytes = aligned(kCountsAt + counts_bytes) + kRowAlignment +
                  options.round_tokens * (ANYSHMEM_MAX_TOP_K * sizeof(Route) + row_bytes);
   returns_at = parcels_at + parcels * parcel_bytes;
-  returns_bytes = options.round_tokens * options.top_k * (row_bytes + kRowAlignment);
+  returns_bytes = options.round_tokens * options.top_k * row_bytes;
   set_bytes = parcels * parcel_bytes + returns_bytes;
   bytes = parcels_at + kSets * set_bytes;
   own_parcel_at = parcel_at(team, team.rank, team.rank);
@@ -66,8 +66,8 @@ Placement::Tables Placement::tables(const Team& team, const std::vector<Target>&
     const auto* flags =
         reinterpret_cast<const std::uint64_t*>(buffers[inbound].direct + sizeof(Progress));
     tables.peers.push_back({parcel(rank, inbound).direct, 0, node, buffers[rank],
-                            parcel(me, outbound).direct,
-                            node != team.node ? flags + rank : nullptr, inbound, outbound});
+                            parcel(me, outbound).direct, node != team.node ? flags + rank : nullptr,
+                            inbound, outbound});
     if (holder == rank && rank != me) tables.holders.push_back({parcel(me, rank), rank, node});
   }
   // Each rank starts with another holder.

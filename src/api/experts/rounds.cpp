@@ -4,6 +4,7 @@
 
 #include "api/experts/checks.hpp"
 #include "api/experts/spread.hpp"
+#include "api/slow_path.hpp"
 #include "api/stream_entry.hpp"
 
 namespace anyshmem::detail::experts {
@@ -75,8 +76,8 @@ Round round_of(const Exchange& exchange, const Terms& terms, std::int64_t* waite
   for (const std::uint32_t value : terms.values) {
     digest = (digest ^ digest >> 15 ^ value) * 0x9e3779b1U;
   }
-  return {exchange.buffer(), exchange.permit_for(stream), terms, digest, 0, is_whole, waited_ns,
-          knob("EP_TUNE", 0)};
+  return {exchange.buffer(), exchange.permit_for(stream), terms, digest, 0, is_whole,
+          waited_ns,         knob("EP_TUNE", 0)};
 }
 
 /// Returns the tokens of a round, given how many have `room`.
@@ -101,7 +102,8 @@ void queue_rounds(Exchange& exchange, Work& call, unsigned tokens, std::uint64_t
   do {
     const unsigned most = std::min(tokens, routing.max_tokens - routing.first_token);
     routing.round_tokens = Divider(std::max(most, 1U));
-    routing.own_tokens = std::min(most, routing.tokens - std::min(routing.tokens, routing.first_token));
+    routing.own_tokens =
+        std::min(most, routing.tokens - std::min(routing.tokens, routing.first_token));
     spread(std::uint64_t{most} * call.buffer.size,
            std::uint64_t{routing.own_tokens != 0 ? routing.own_tokens : most} * call.buffer.size);
     call.lane = exchange.next_lane();
@@ -159,16 +161,17 @@ void dispatch(Call call, Exchange& exchange, anyshmem_routing& routing,
   const bool converts = args.format >= ANYSHMEM_TO_FP8;
   const unsigned vectors = work.value_bytes / sizeof(Vector);
   const unsigned top_k = routing.top_k;
-  queue_rounds(exchange, work, tokens, pending, stream, [&](std::uint64_t all, std::uint64_t likely) {
-    work.plans = !args.repeats && view.first_token == 0;
-    work.sending =
-        spread_out({view.own_tokens, view.own_tokens, work.buffer.stores_to_holders ? top_k : 1,
-                    converts ? 2 * vectors : vectors, converts ? kQuantizeDepth : kCopyDepth,
-                    converts ? 0 : words, std::max(view.keys, view.tokens * top_k), 0},
-                   args.multiprocessors);
-    work.receiving =
-        spread_out({all, likely, top_k, vectors, kCopyDepth, words, 0, 1}, args.multiprocessors);
-  });
+  queue_rounds(
+      exchange, work, tokens, pending, stream, [&](std::uint64_t all, std::uint64_t likely) {
+        work.plans = !args.repeats && view.first_token == 0;
+        work.sending =
+            spread_out({view.own_tokens, view.own_tokens, work.buffer.stores_to_holders ? top_k : 1,
+                        converts ? 2 * vectors : vectors, converts ? kQuantizeDepth : kCopyDepth,
+                        converts ? 0 : words, std::max(view.keys, view.tokens * top_k), 0},
+                       args.multiprocessors);
+        work.receiving = spread_out({all, likely, top_k, vectors, kCopyDepth, words, 0, 1},
+                                    args.multiprocessors);
+      });
   routing.made_by = exchange.id();
 }
 
@@ -190,19 +193,21 @@ void combine(Call call, Exchange& exchange, const anyshmem_routing& routing,
   work.value_bytes = unsigned(args.hidden) * 2;
   work.slot_bytes = unsigned(aligned(work.value_bytes + words * sizeof(float)));
   const unsigned tokens = round_tokens(
-      exchange, view, exchange.placement().returns_bytes / work.slots / work.slot_bytes, work.is_whole);
+      exchange, view, exchange.placement().returns_bytes / work.slots / work.slot_bytes,
+      work.is_whole);
 
   const TraceScope traced(HostThread{}, call, Activity::kCollective,
                           routing.tokens * work.value_bytes);
   const unsigned vectors = work.value_bytes / sizeof(Vector);
-  queue_rounds(exchange, work, tokens, pending, stream, [&](std::uint64_t all, std::uint64_t likely) {
-    work.sending = spread_out({all * view.width.divisor, likely / work.buffer.size * work.slots, 1,
-                               vectors, kCopyDepth, words, 0, 2},
-                              args.multiprocessors);
-    work.receiving = spread_out({view.own_tokens, view.own_tokens, work.biases + top_k, vectors,
-                                 knob("EP_SUM", work.slots > 4 ? 1U : 2U), words, 0, 3},
-                                args.multiprocessors);
-  });
+  queue_rounds(
+      exchange, work, tokens, pending, stream, [&](std::uint64_t all, std::uint64_t likely) {
+        work.sending = spread_out({all * view.width.divisor, likely / work.buffer.size * work.slots,
+                                   1, vectors, kCopyDepth, words, 0, 2},
+                                  args.multiprocessors);
+        work.receiving = spread_out({view.own_tokens, view.own_tokens, work.biases + top_k, vectors,
+                                     knob("EP_SUM", work.slots > 4 ? 1U : 2U), words, 0, 3},
+                                    args.multiprocessors);
+      });
 }
 
 void receive(Exchange& exchange, std::uint64_t pending, void* stream) {
@@ -245,12 +250,27 @@ void count(Call call, Exchange& exchange, anyshmem_count_args& args, void* strea
              exchange.results()};
   work.lane = exchange.next_lane();
   count(work, stream);
-  synchronize_stream(stream);
+  finish(stream);
   args.out_max_tokens = work.results[0];
   args.out_rows = work.results[1];
   if (args.out_per_expert != nullptr) {
     std::copy_n(work.results + 2, work.local_experts, args.out_per_expert);
   }
+}
+
+void say_farewell(Exchange& exchange, void* stream) {
+  Terms terms{};
+  terms[Term::kCall] = std::uint32_t(ExpertCall::kDestroy);
+  Combine work{};
+  static_cast<Round&>(work) = round_of(exchange, terms, nullptr, false, stream);
+  work.routing.epoch = work.buffer.tallies;
+  work.sending = spread_out({0, 0, 1, 1, 1, 0}, 1);
+  send(work, stream);
+}
+
+void finish(void* stream) {
+  const std::uint64_t start = device::now_ns();
+  while (!has_finished(stream)) pause_for_kernel(device::now_ns() - start);
 }
 
 }  // namespace anyshmem::detail::experts

@@ -16,4 +16,9 @@ void receive(Exchange& exchange, std::uint64_t pending, void* stream);
 void lay_out(Call call, Exchange& exchange, const anyshmem_layout_args& args, void* stream);
 void count(Call call, Exchange& exchange, anyshmem_count_args& args, void* stream);
 
+/// An empty round, by which a rank that waits for another call learns that it will not come.
+void say_farewell(Exchange& exchange, void* stream);
+/// Waits for the stream, in a way that a signal can interrupt.
+void finish(void* stream);
+
 }  // namespace anyshmem::detail::experts

@@ -22,8 +22,10 @@ unsigned knob(const char* name, unsigned otherwise) {
 Spread spread_out(const Work& work, int cap) {
   const int share = runtime().platform().facts().multiprocessors;
   const unsigned multiprocessors = std::max(1, cap > 0 ? std::min(cap, share) : share);
-  const unsigned each = cap > 0 && cap < share ? 1 : knob("EP_GROUPS", 0x01010101) >> 8 * work.which & 0xff;
-  const unsigned most_threads = std::min(kMostThreads, knob("EP_THREADS", 0x04040404) >> 8 * work.which << 8 & 0xf00);
+  const unsigned each =
+      cap > 0 && cap < share ? 1 : knob("EP_GROUPS", 0x01010101) >> 8 * work.which & 0xff;
+  const unsigned most_threads =
+      std::min(kMostThreads, knob("EP_THREADS", 0x04040404) >> 8 * work.which << 8 & 0xf00);
   const unsigned head_groups = work.head_items != 0 && multiprocessors > 1 ? 1 : 0;
   const unsigned most_groups = multiprocessors * each - head_groups;
   const std::uint64_t likely = std::max<std::uint64_t>(1, std::min(work.likely_jobs, work.jobs));
@@ -36,12 +38,14 @@ Spread spread_out(const Work& work, int cap) {
   spread.width_shift = std::countr_zero(std::bit_ceil(work.width));
   // Work-groups share a row only if there are too few rows for all.
   const auto wanted = unsigned(std::clamp<std::uint64_t>(
-      most_groups / likely, 1, std::min(knob("EP_SLICES", 99), divide_up(work.vectors, spread.piece_vectors))));
+      most_groups / likely, 1,
+      std::min(knob("EP_SLICES", 99), divide_up(work.vectors, spread.piece_vectors))));
   spread.slice_vectors = round_up(divide_up(work.vectors, wanted), spread.piece_vectors);
   const unsigned slices = divide_up(work.vectors, spread.slice_vectors);
   auto parts = unsigned(std::min<std::uint64_t>(most_groups / slices, likely));
   // The tokens that exist would otherwise recur at the same parts in each rank's even range.
-  if (2 * likely <= work.jobs / runtime().topology().n_pes && parts % 2 == 0 && knob("EP_ODD", 0)) --parts;
+  if (2 * likely <= work.jobs / runtime().topology().n_pes && parts % 2 == 0 && knob("EP_ODD", 0))
+    --parts;
   const unsigned pieces =
       spread.slice_vectors / spread.piece_vectors + (work.tail_words != 0 ? 1 : 0);
   spread.parts = Divider(parts);
@@ -54,7 +58,8 @@ Spread spread_out(const Work& work, int cap) {
   spread.threads = unsigned(std::clamp<std::uint64_t>(
       round_up(std::max({movers, entries, std::uint64_t{work.head_items}}), 2 * kStrand),
       std::min(knob("EP_LEAST", kLeastThreads), most_threads), most_threads));
-  spread.starts_early = cap > 0 && cap < share ? 1 : knob("EP_EARLY", 0x1111) >> 4 * work.which & 0xf;
+  spread.starts_early =
+      cap > 0 && cap < share ? 1 : knob("EP_EARLY", 0x1111) >> 4 * work.which & 0xf;
   return spread;
 }
 

@@ -1,5 +1,5 @@
-// How a work-group goes through its jobs. Its threads first look up the rows of a batch of jobs, all
-// at once, so that the strands which then move those rows wait for nothing but data.
+// How a work-group goes through its jobs. Its threads first look up the rows of a batch of jobs,
+// all at once, so that the strands which then move those rows wait for nothing but data.
 #pragma once
 
 #include <hip/hip_runtime.h>
@@ -29,7 +29,7 @@ struct Batch {
   Row row[kEntries];  ///< By job.
   Row others[kEntries];
   float weights[kEntries];
-  unsigned present[kEntries];  ///< By job, a bit for each of its other rows.
+  unsigned present[kEntries];      ///< By job, a bit for each of its other rows.
   std::uint16_t listed[kEntries];  ///< The jobs that have work, in no order.
   unsigned n_listed;
 };

@@ -98,11 +98,11 @@ struct Buffer {
   unsigned rank;
   unsigned size;
   unsigned n_holders;
-  bool stores_to_holders;  ///< Some holder is mapped.
-  bool uses_network;       ///< Some rank is not.
+  bool stores_to_holders;     ///< Some holder is mapped.
+  bool uses_network;          ///< Some rank is not.
   std::uint64_t patience_ns;  ///< After which a silent rank is masked; 0 for never.
   RankStatus* statuses;
-  Traffic* traffic;         ///< For each rank, or null.
+  Traffic* traffic;        ///< For each rank, or null.
   std::uint32_t* tallies;  ///< Zero between calls. The layout's work-groups add up in them.
 
   /// After the Progress, each rank has a flag in each set, and then a pulse.

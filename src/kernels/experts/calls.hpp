@@ -47,7 +47,7 @@ struct Round {
 
 /// The memory of an anyshmem_routing, and the tokens of one round.
 struct Routing {
-  std::uint32_t* epoch;  ///< Of the dispatch that made it.
+  std::uint32_t* epoch;   ///< Of the dispatch that made it.
   std::uint32_t* counts;  ///< [keys]: our tokens for each expert, or with BY_RANK for each rank.
   Route* routes;          ///< [tokens][top_k].
   /// [ranks][max_tokens][width]: the row that each choice of each rank has here, or -1.
@@ -143,6 +143,6 @@ void update_masks(const Buffer& buffer, const Permit& permit, unsigned begin, un
 
 /// The calling thread's.
 void* own_stream();
-void synchronize_stream(void* stream);
+bool has_finished(void* stream);
 
 }  // namespace anyshmem::detail::experts

@@ -70,7 +70,9 @@ ANYSHMEM_DEVICE_INLINE void count_locally(const Layout& call) {
   device::fence(true);  // Acquires the other work-groups' additions.
   for (unsigned i = threadIdx.x; i < end; i += blockDim.x) {
     const auto count = std::int32_t(device::atomic(AtomicOp::kSwap, &call.buffer.tallies[i], 0U));
-    std::int32_t* out = i < ranks_at ? args.per_expert : i < nodes_at ? args.per_rank : args.per_node;
+    std::int32_t* out = i < ranks_at   ? args.per_expert
+                        : i < nodes_at ? args.per_rank
+                                       : args.per_node;
     if (out != nullptr) out[i - (i < ranks_at ? 0 : i < nodes_at ? ranks_at : nodes_at)] = count;
   }
 }
@@ -103,7 +105,8 @@ ANYSHMEM_DEVICE_INLINE void exchange_counts(const Count& call) {
     std::uint32_t result = i == 0 ? call.tokens : 0;
     for (unsigned rank = 0; rank < buffer.size; ++rank) {
       const Peer& source = buffer.peers[rank];
-      const std::uint32_t theirs = source.is_masked != 0 ? 0 : load_word(source.inbound + set, word);
+      const std::uint32_t theirs =
+          source.is_masked != 0 ? 0 : load_word(source.inbound + set, word);
       result = i != 0 ? result + theirs : theirs > result ? theirs : result;
     }
     call.results[i] = result;

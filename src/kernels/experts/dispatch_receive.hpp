@@ -138,7 +138,8 @@ ANYSHMEM_DEVICE_INLINE void look_up_row(const Dispatch& call, const Ranges& rang
   const std::uint64_t row =
       args.repeats ? std::uint64_t(noted)
                    : start + ranges.firsts[rank * routing.local_keys.divisor + key] + arrival.place;
-  const bool fits = row < args.capacity && (args.expert_rows == 0 || row - start < args.expert_rows);
+  const bool fits =
+      row < args.capacity && (args.expert_rows == 0 || row - start < args.expert_rows);
   if (args.repeats) {
     if (arrives && !fits && noted >= 0) report_missing_row(call, row, args.capacity);
   } else if (entry.is_first_slice) {

@@ -156,7 +156,8 @@ ANYSHMEM_DEVICE_INLINE void await_flags(const Round& round, std::uint64_t flag) 
     if (peer.is_masked != 0) continue;
     const std::uint64_t* at = word_at(buffer, buffer.flag_at(epoch_of(flag), rank));
     // Only the flag in the holder follows the parcel. Every round has one there.
-    if (peer.relayed_flag != nullptr && ExpertCall(round.terms[Term::kCall]) != ExpertCall::kCombine) {
+    if (peer.relayed_flag != nullptr &&
+        ExpertCall(round.terms[Term::kCall]) != ExpertCall::kCombine) {
       at = peer.relayed_flag + epoch_of(flag) % kSets * buffer.size;
     }
     unsigned tries = 0;
@@ -213,7 +214,8 @@ ANYSHMEM_DEVICE_INLINE std::uint64_t raise_flags(const Round& round, std::uint32
 /// Whether a rank has gone on without this one, and so may be using the round's set again.
 ANYSHMEM_INLINE bool has_gone_on(const Buffer& buffer, unsigned rank, std::uint32_t epoch) {
   if (buffer.patience_ns == 0) return false;
-  const std::uint64_t later = device::load_relaxed(word_at(buffer, buffer.flag_at(epoch + 2, rank)));
+  const std::uint64_t later =
+      device::load_relaxed(word_at(buffer, buffer.flag_at(epoch + 2, rank)));
   return std::int32_t(epoch_of(later) - epoch) > 0;
 }
 

@@ -12,13 +12,18 @@ struct Policy {
   ANYSHMEM_DEVICE_INLINE static std::uint64_t make([[maybe_unused]] unsigned kind) {
     std::uint64_t policy = 0;
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-    if (kind == 1) asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
-    else if (kind == 2) asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy));
-    else asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(policy));
+    if (kind == 1)
+      asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
+    else if (kind == 2)
+      asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy));
+    else
+      asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(policy));
 #endif
     return policy;
   }
-  ANYSHMEM_DEVICE_INLINE static Policy of(unsigned bits) { return {make(bits & 3), make(bits >> 2 & 3)}; }
+  ANYSHMEM_DEVICE_INLINE static Policy of(unsigned bits) {
+    return {make(bits & 3), make(bits >> 2 & 3)};
+  }
 };
 
 ANYSHMEM_DEVICE_INLINE Vector load_vector(const std::byte* from, [[maybe_unused]] Policy policy) {
@@ -34,7 +39,8 @@ ANYSHMEM_DEVICE_INLINE Vector load_vector(const std::byte* from, [[maybe_unused]
 #endif
 }
 
-ANYSHMEM_DEVICE_INLINE void store_vector(std::byte* to, const Vector& v, [[maybe_unused]] Policy policy) {
+ANYSHMEM_DEVICE_INLINE void store_vector(std::byte* to, const Vector& v,
+                                         [[maybe_unused]] Policy policy) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   asm volatile("st.global.L2::cache_hint.v4.u32 [%4], {%0, %1, %2, %3}, %5;" ::"r"(v.words[0]),
                "r"(v.words[1]), "r"(v.words[2]), "r"(v.words[3]), "l"(to), "l"(policy.store)
@@ -177,8 +183,10 @@ ANYSHMEM_DEVICE_INLINE void sum_piece(const Piece& piece, Policy policy) {
 }
 
 /// Tells the cache that lines will not be read again, so that it need not write them to memory.
-ANYSHMEM_DEVICE_INLINE void discard_piece([[maybe_unused]] const Piece& piece, [[maybe_unused]] unsigned depth,
-                                          [[maybe_unused]] const std::byte* begin, [[maybe_unused]] std::uint64_t bytes) {
+ANYSHMEM_DEVICE_INLINE void discard_piece([[maybe_unused]] const Piece& piece,
+                                          [[maybe_unused]] unsigned depth,
+                                          [[maybe_unused]] const std::byte* begin,
+                                          [[maybe_unused]] std::uint64_t bytes) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   __syncwarp();
   const unsigned lane = threadIdx.x % kStrand;
@@ -187,7 +195,8 @@ ANYSHMEM_DEVICE_INLINE void discard_piece([[maybe_unused]] const Piece& piece, [
     const unsigned at = piece.first - lane + lane % lines * 8;
     if ((piece.present >> row & 1) == 0 || at >= piece.end) continue;
     const std::byte* line = piece.others[row].values + at * sizeof(Vector);
-    if (address_of(line) - address_of(begin) < bytes) asm volatile("discard.global.L2 [%0], 128;" ::"l"(line) : "memory");
+    if (address_of(line) - address_of(begin) < bytes)
+      asm volatile("discard.global.L2 [%0], 128;" ::"l"(line) : "memory");
   }
 #endif
 }

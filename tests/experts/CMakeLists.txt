@@ -1,0 +1,19 @@
+# Dispatch and combine, against a serial model. The cases take their device from $PROGRAM.
+include(${PROJECT_SOURCE_DIR}/cmake/shell-tests.cmake)
+
+foreach(device ${ANYSHMEM_DEVICES})
+  if(NOT TARGET anyshmem_${device})
+    continue()
+  endif()
+  anyshmem_add_program(experts-test ${device} NO_REWRITE main.cpp)
+  add_dependencies(experts-test-${device} anyshmem-run)
+  target_compile_options(experts-test-${device} PRIVATE -O1)
+  set(program ENVIRONMENT PROGRAM=$<TARGET_FILE:experts-test-${device}>)
+  if(device STREQUAL cpu)
+    anyshmem_add_shell_tests(experts.cpu cases.sh SKIP "^(mpi|gpu)_" ${program})
+    anyshmem_add_shell_tests(experts.cpu cases.sh ONLY "^mpi_" ${program} PROPERTIES LABELS mpi)
+  else()
+    anyshmem_add_shell_tests(experts.${device} cases.sh SKIP "chaos" ${program}
+                             PROPERTIES LABELS gpu RESOURCE_LOCK gpu)
+  endif()
+endforeach()

@@ -1,0 +1,99 @@
+#!/bin/bash
+# Jobs of $PROGRAM, whose scenarios are in main.cpp.
+# shellcheck source=tests/tools/cases.sh
+source "$(dirname "$0")/../tools/cases.sh"
+export ANYSHMEM_TIMEOUT=${ANYSHMEM_TIMEOUT:-30}
+
+# passes <PEs> <scenario>...
+passes() {
+  succeeds anyshmem-run -n "$1" "$PROGRAM" "${@:2}"
+  (($(grep -c "has passed" output) == $1)) || fail "some PE has not passed"
+}
+
+# fails <mistake> <pattern>
+fails() {
+  succeeds anyshmem-run -n 3 "$PROGRAM" fault "$1"
+  expect_output "$2"
+  (($(grep -c "^the job has failed" output) == 3)) || fail "some PE has not noticed"
+}
+
+test_any_shape_alone() {
+  passes 1 shapes 1
+}
+
+test_any_shape_direct() {
+  passes 2 shapes 2
+  passes 5 shapes 3
+}
+
+test_any_shape_in_uneven_nodes() {
+  ANYSHMEM_P2P=0+2+3,1+4 passes 5 shapes 4
+}
+
+test_any_shape_where_nodes_overlap() {
+  ANYSHMEM_P2P=0-1,1-2,2-3 ANYSHMEM_PEER_ATOMICS=off passes 4 shapes 5
+}
+
+test_any_shape_in_chaos() {
+  ANYSHMEM_CHAOS=1 ANYSHMEM_P2P=0-1 passes 3 shapes 6
+}
+
+test_mpi_any_shape_proxied_and_mixed() {
+  ROCSHMEM_BACKEND=ro passes 2 shapes 7
+  ANYSHMEM_PES_PER_NODE=2 passes 4 shapes 8
+}
+
+test_gpu_full_size() {
+  ANYSHMEM_SCOPE=system passes 4 full-size
+}
+
+test_a_token_crosses_once_for_each_node() {
+  ANYSHMEM_P2P=0-2,3-5 passes 6 traffic 3
+}
+
+test_refused_calls_send_nothing() {
+  passes 2 refusals
+}
+
+test_bad_input_names_the_rank_and_the_value() {
+  fails expert "token 2 of rank 1 chooses expert 12, which is neither -1 nor from 0 to 11"
+  fails negative "token 2 of rank 1 chooses expert -2, which"
+  fails choice "token 2 of rank 1 chooses expert [0-9]+, but was dispatched with [0-9]+"
+  fails rows "rank 1 needs [0-9]+ rows for expert [4-7], but has room for 1"
+}
+
+test_ranks_that_disagree_are_named() {
+  fails hidden "disagree on the hidden size: .*rank 1 has 256"
+  fails format "disagree on the format: .*rank 1 has FP8"
+  fails routing "disagree on the routing .*rank 1 has that of round 1"
+  fails destroy "disagree on the call: rank . has a dispatch, but rank 1 has destroyed the exchange"
+  ANYSHMEM_P2P=off fails call "disagree on the call: .*rank 1 has a combine"
+}
+
+test_a_stall_names_the_absent_rank() {
+  ANYSHMEM_STALL_REPORT=0.3 ANYSHMEM_TIMEOUT=1.5 fails absent "dispatch: .*timed out .*for rank 1 \(PE 1\)"
+  expect_output "still waiting after .* for rank 1 \(PE 1\), which has not sent its part"
+}
+
+test_a_silent_rank_is_masked() {
+  ANYSHMEM_P2P=0+2,1+3 passes 4 loss sleeps
+  expect_output "PE 0: rank 1 \(PE 1\) has been silent for 1.5 s"
+  expect_output "PE 1: rank 0 \(PE 0\) has gone on without this one"
+}
+
+test_a_rank_is_masked_by_hand() {
+  passes 3 loss mask
+}
+
+test_waiting_ranks_are_not_masked() {
+  passes 3 waiting
+}
+
+test_the_others_outlive_a_killed_rank() {
+  ANYSHMEM_ON_ERROR=return expect_status 137 anyshmem-run --no-mps -n 3 "$PROGRAM" loss dies
+  expect_output "PE 2: rank 1 \(PE 1\) has died; dispatch and combine mask it"
+  expect_output "PE 0 has passed"
+  expect_output "PE 2 has passed"
+}
+
+run_case "$@"
