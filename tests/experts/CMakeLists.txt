@@ -7,6 +7,8 @@ foreach(device ${ANYSHMEM_DEVICES})
   endif()
   anyshmem_add_program(experts-test ${device} NO_REWRITE main.cpp)
   add_dependencies(experts-test-${device} anyshmem-run)
+  # As C++20, the program crashes nvcc 13.
+  set_target_properties(experts-test-${device} PROPERTIES CXX_STANDARD 17)
   target_compile_options(experts-test-${device} PRIVATE -O1)
   set(program ENVIRONMENT PROGRAM=$<TARGET_FILE:experts-test-${device}>)
   if(device STREQUAL cpu)
