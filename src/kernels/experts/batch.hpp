@@ -27,7 +27,7 @@ struct Batch {
   static constexpr unsigned kListed = 31;
 
   Row row[kEntries];  ///< By job.
-  Row others[kEntries];
+  Row others[kEntries + 8];  ///< A sum looks at whole groups of rows.
   float weights[kEntries];
   unsigned present[kEntries];      ///< By job, a bit for each of its other rows.
   std::uint16_t listed[kEntries];  ///< The jobs that have work, in no order.

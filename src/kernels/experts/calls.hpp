@@ -34,6 +34,11 @@ struct Spread {
   unsigned starts_early;
 };
 
+struct Policy {
+  std::uint64_t load;
+  std::uint64_t store;
+};
+
 struct Round {
   Buffer buffer;
   Permit permit;
@@ -43,6 +48,7 @@ struct Round {
   bool is_whole;         ///< The sending kernel also waits for the other ranks.
   std::int64_t* waited_ns;
   unsigned tune;
+  Policy policies[4];
 };
 
 /// The memory of an anyshmem_routing, and the tokens of one round.

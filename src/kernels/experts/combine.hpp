@@ -66,7 +66,7 @@ ANYSHMEM_OUTLINE void complete_puts(const Round* round) {
 ANYSHMEM_DEVICE_INLINE void send_combine(const Combine& call, Batch& batch) {
   const std::uint32_t epoch = device::load_relaxed(&call.buffer.progress->epoch);
   const std::uint32_t made_in = *call.routing.epoch;
-  const Policy policy = Policy::of(call.tune >> 8);
+  const Policy& policy = call.policies[2];
   run_jobs(
       batch, call.sending, blockIdx.x,
       [&](const Entry& entry) { look_up_slot(call, entry, epoch); },
@@ -139,7 +139,7 @@ ANYSHMEM_DEVICE_INLINE void receive_combine(const Combine& call, Batch& batch) {
   const Progress& progress = *call.buffer.progress;
   const std::uint32_t epoch = epoch_of(device::load_relaxed(&progress.flags[call.lane]));
   const bool has_masked = device::load_relaxed(&progress.has_masked) != 0;
-  const Policy policy = Policy::of(call.tune >> 12);
+  const Policy& policy = call.policies[3];
   run_jobs(
       batch, call.receiving, blockIdx.x,
       [&](const Entry& entry) { look_up_summand(call, entry, epoch, has_masked); },

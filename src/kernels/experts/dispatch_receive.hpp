@@ -170,7 +170,7 @@ ANYSHMEM_DEVICE_INLINE void receive_dispatch(const Dispatch& call, Batch& batch)
   const std::uint64_t set =
       call.buffer.set_at(epoch_of(device::load_relaxed(&call.buffer.progress->flags[call.lane])));
   find_ranges(call, set, ranges);
-  const Policy policy = Policy::of(call.tune >> 4);
+  const Policy& policy = call.policies[1];
   run_jobs(
       batch, call.receiving, blockIdx.x,
       [&](const Entry& entry) { look_up_row(call, ranges, entry, set); },

@@ -62,7 +62,7 @@ ANYSHMEM_DEVICE_INLINE void send_dispatch(const Dispatch& call, Batch& batch) {
                call.routes_at + routing.own_tokens * routing.top_k.divisor * sizeof(Route));
   }
   if (blockIdx.x != 0 || gridDim.x == 1) {
-    const Policy policy = Policy::of(call.tune);
+    const Policy& policy = call.policies[0];
     run_jobs(
         batch, call.sending, gridDim.x == 1 ? 0 : blockIdx.x - 1,
         [&](const Entry& entry) { look_up_holder(call, entry, set, has_masked); },

@@ -6,27 +6,7 @@
 
 namespace anyshmem::detail::experts {
 
-struct Policy {
-  std::uint64_t load;
-  std::uint64_t store;
-  ANYSHMEM_DEVICE_INLINE static std::uint64_t make([[maybe_unused]] unsigned kind) {
-    std::uint64_t policy = 0;
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-    if (kind == 1)
-      asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
-    else if (kind == 2)
-      asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy));
-    else
-      asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(policy));
-#endif
-    return policy;
-  }
-  ANYSHMEM_DEVICE_INLINE static Policy of(unsigned bits) {
-    return {make(bits & 3), make(bits >> 2 & 3)};
-  }
-};
-
-ANYSHMEM_DEVICE_INLINE Vector load_vector(const std::byte* from, [[maybe_unused]] Policy policy) {
+ANYSHMEM_DEVICE_INLINE Vector load_vector(const std::byte* from, [[maybe_unused]] const Policy& policy) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   Vector v;
   asm volatile("ld.global.cg.L2::cache_hint.v4.u32 {%0, %1, %2, %3}, [%4], %5;"
@@ -40,7 +20,7 @@ ANYSHMEM_DEVICE_INLINE Vector load_vector(const std::byte* from, [[maybe_unused]
 }
 
 ANYSHMEM_DEVICE_INLINE void store_vector(std::byte* to, const Vector& v,
-                                         [[maybe_unused]] Policy policy) {
+                                         [[maybe_unused]] const Policy& policy) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   asm volatile("st.global.L2::cache_hint.v4.u32 [%4], {%0, %1, %2, %3}, %5;" ::"r"(v.words[0]),
                "r"(v.words[1]), "r"(v.words[2]), "r"(v.words[3]), "l"(to), "l"(policy.store)
@@ -56,7 +36,7 @@ ANYSHMEM_INLINE std::uint32_t load_word(const std::byte* tail, std::size_t index
 
 /// Copies the job's row to its other rows. The strides are those of the tails' words.
 ANYSHMEM_DEVICE_INLINE void copy_piece(const Piece& piece, std::size_t from_stride,
-                                       std::size_t to_stride, Policy policy) {
+                                       std::size_t to_stride, const Policy& policy) {
   if (piece.is_tail) {
     ANYSHMEM_NO_UNROLL
     for (unsigned at = piece.first; at < piece.end; at += 2 * kStrand) {
@@ -93,7 +73,7 @@ ANYSHMEM_DEVICE_INLINE void copy_piece(const Piece& piece, std::size_t from_stri
 
 /// Converts the job's row once, and stores the values and scales in its other rows.
 ANYSHMEM_DEVICE_INLINE void quantize_piece(const Piece& piece, int format, unsigned row_vectors,
-                                           Policy policy) {
+                                           const Policy& policy) {
   Vector vectors[kQuantizeDepth]{};
   ANYSHMEM_UNROLL
   for (unsigned i = 0; i < kQuantizeDepth; ++i) {
@@ -142,27 +122,27 @@ ANYSHMEM_DEVICE_INLINE void sum_tails(const Piece& piece) {
 /// Makes the job's row the weighted sum of its other rows, taken in their order. A lane has kDepth
 /// vectors of each of kRows rows in flight.
 template <unsigned kRows, unsigned kDepth>
-ANYSHMEM_DEVICE_INLINE void sum_piece(const Piece& piece, Policy policy) {
+ANYSHMEM_DEVICE_INLINE void sum_piece(const Piece& piece, const Policy& policy) {
+  if (piece.first >= piece.end) return;
   const unsigned offset = piece.first * sizeof(Vector);
   float sums[kDepth][kVectorValues]{};
   ANYSHMEM_NO_UNROLL
-  for (unsigned left = piece.present; left != 0;) {
-    unsigned loaded = left;
+  for (unsigned first = 0; piece.present >> first != 0; first += kRows) {
+    const unsigned present = piece.present >> first;
     Vector vectors[kRows][kDepth]{};
     ANYSHMEM_UNROLL
     for (unsigned row = 0; row < kRows; ++row) {
-      if (left == 0) break;
-      const std::byte* from = piece.others[Piece::take(left)].values + offset;
+      const std::byte* from = piece.others[first + row].values + offset;
       ANYSHMEM_UNROLL
       for (unsigned i = 0; i < kDepth; ++i) {
-        if (piece.first + i * kStrand >= piece.end) continue;
+        if ((present >> row & 1) == 0 || piece.first + i * kStrand >= piece.end) continue;
         vectors[row][i] = load_vector(from + i * kStrand * sizeof(Vector), policy);
       }
     }
     ANYSHMEM_UNROLL
     for (unsigned row = 0; row < kRows; ++row) {
-      if (loaded == 0) break;
-      const float weight = piece.weights[Piece::take(loaded)];
+      if ((present >> row & 1) == 0) continue;
+      const float weight = piece.weights[first + row];
       ANYSHMEM_UNROLL
       for (unsigned i = 0; i < kDepth * kVectorValues; ++i) {
         float& sum = sums[i / kVectorValues][i % kVectorValues];
