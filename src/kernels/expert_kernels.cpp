@@ -12,21 +12,25 @@ namespace {
 
 ANYSHMEM_EXPERT_KERNEL dispatch_send_kernel(ANYSHMEM_IN_PLACE const Dispatch call) {
   __shared__ Batch batch;
+  stamp(call, 0, 1);
   if (enter(call.permit, call.receiving.starts_early > 1)) send_dispatch(call, batch);
 }
 
 ANYSHMEM_EXPERT_KERNEL dispatch_receive_kernel(ANYSHMEM_IN_PLACE const Dispatch call) {
   __shared__ Batch batch;
+  stamp(call, 8, 0);
   if (enter(call.permit, call.sending.starts_early > 1)) receive_dispatch(call, batch);
 }
 
 ANYSHMEM_EXPERT_KERNEL combine_send_kernel(ANYSHMEM_IN_PLACE const Combine call) {
   __shared__ Batch batch;
+  stamp(call, 16, 0);
   if (enter(call.permit, call.receiving.starts_early > 1)) send_combine(call, batch);
 }
 
 ANYSHMEM_EXPERT_KERNEL combine_receive_kernel(ANYSHMEM_IN_PLACE const Combine call) {
   __shared__ Batch batch;
+  stamp(call, 24, 0);
   if (enter(call.permit, call.sending.starts_early > 1)) receive_combine(call, batch);
 }
 

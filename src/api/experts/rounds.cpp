@@ -82,7 +82,8 @@ Round round_of(const Exchange& exchange, const Terms& terms, std::int64_t* waite
     return Policy{kinds[tune >> 4 * which & 3], kinds[tune >> (4 * which + 2) & 3]};
   };
   return {exchange.buffer(), exchange.permit_for(stream), terms, digest, 0, is_whole, waited_ns, tune,
-          {policy(0), policy(1), policy(2), policy(3)}};
+          {policy(0), policy(1), policy(2), policy(3)},
+ pointer_to<std::uint64_t>(std::getenv("EP_STAMPS") ? std::strtoull(std::getenv("EP_STAMPS"), nullptr, 0) : 0)};
 }
 
 /// Returns the tokens of a round, given how many have `room`.

@@ -49,6 +49,7 @@ struct Round {
   std::int64_t* waited_ns;
   unsigned tune;
   Policy policies[4];
+  std::uint64_t* stamps;
 };
 
 /// The memory of an anyshmem_routing, and the tokens of one round.

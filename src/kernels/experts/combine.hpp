@@ -64,21 +64,26 @@ ANYSHMEM_OUTLINE void complete_puts(const Round* round) {
 }
 
 ANYSHMEM_DEVICE_INLINE void send_combine(const Combine& call, Batch& batch) {
+  stamp(call, 17, 0);
   const std::uint32_t epoch = device::load_relaxed(&call.buffer.progress->epoch);
   const std::uint32_t made_in = *call.routing.epoch;
   const Policy& policy = call.policies[2];
   run_jobs(
       batch, call.sending, blockIdx.x,
       [&](const Entry& entry) { look_up_slot(call, entry, epoch); },
-      [&](const Piece& piece) { copy_piece(piece, 1, 1, policy); });
+      [&](const Piece& piece) { stamp(call, 18, 0); copy_piece(piece, 1, 1, policy); });
+  stamp(call, 19, 0);
   show_terms(call, epoch, made_in);
   if (!finishes_last(*call.buffer.progress)) return;
+  stamp(call, 21);
   const std::uint64_t flag = raise_flags(call, epoch, made_in);
+  stamp(call, 22);
   if (call.buffer.uses_network) {
     __syncthreads();  // The flags leave before the wait.
     if (threadIdx.x == 0) complete_puts(&call);
   }
   if (call.is_whole) await_flags(call, flag);
+  stamp(call, 23);
 }
 
 /// Whether an earlier choice of a token leads to the same rank as choice k.
@@ -136,6 +141,7 @@ ANYSHMEM_DEVICE_INLINE void look_up_summand(const Combine& call, const Entry& en
 }
 
 ANYSHMEM_DEVICE_INLINE void receive_combine(const Combine& call, Batch& batch) {
+  stamp(call, 25, 0);
   const Progress& progress = *call.buffer.progress;
   const std::uint32_t epoch = epoch_of(device::load_relaxed(&progress.flags[call.lane]));
   const bool has_masked = device::load_relaxed(&progress.has_masked) != 0;
@@ -145,13 +151,18 @@ ANYSHMEM_DEVICE_INLINE void receive_combine(const Combine& call, Batch& batch) {
       [&](const Entry& entry) { look_up_summand(call, entry, epoch, has_masked); },
       [&](const Piece& piece) {
         if (piece.is_tail) return sum_tails(piece);
-        call.receiving.piece_vectors == kStrand ? sum_piece<8, 1>(piece, policy)
-                                                : sum_piece<4, 2>(piece, policy);
-        if ((call.tune >> 16 & 1) != 0) {
-          discard_piece(piece, call.receiving.piece_vectors / kStrand,
-                        call.buffer.own(call.buffer.returns_at), call.buffer.set_bytes * kSets);
+        stamp(call, 26, 0);
+        const bool discards = (call.tune >> 16 & 1) != 0;
+        const std::byte* returns = call.buffer.own(call.buffer.returns_at);
+        if (call.receiving.piece_vectors == kStrand) {
+          sum_piece<8, 1>(piece, policy);
+          if (discards) discard_piece(piece, 1, returns, call.buffer.set_bytes * kSets);
+        } else {
+          sum_piece<4, 2>(piece, policy);
+          if (discards) discard_piece(piece, 2, returns, call.buffer.set_bytes * kSets);
         }
       });
+  stamp(call, 27, 0);
 }
 
 }  // namespace anyshmem::detail::experts

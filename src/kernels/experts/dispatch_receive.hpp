@@ -167,14 +167,17 @@ ANYSHMEM_DEVICE_INLINE void look_up_row(const Dispatch& call, const Ranges& rang
 ANYSHMEM_DEVICE_INLINE void receive_dispatch(const Dispatch& call, Batch& batch) {
   __shared__ Ranges ranges;
   const anyshmem_dispatch_args& args = call.args;
+  stamp(call, 9, 0);
   const std::uint64_t set =
       call.buffer.set_at(epoch_of(device::load_relaxed(&call.buffer.progress->flags[call.lane])));
   find_ranges(call, set, ranges);
+  stamp(call, 10, 0);
   const Policy& policy = call.policies[1];
   run_jobs(
       batch, call.receiving, blockIdx.x,
       [&](const Entry& entry) { look_up_row(call, ranges, entry, set); },
-      [&](const Piece& piece) { copy_piece(piece, 1, args.out_scales.word_stride, policy); });
+      [&](const Piece& piece) { stamp(call, 11, 0); copy_piece(piece, 1, args.out_scales.word_stride, policy); });
+  stamp(call, 12, 0);
   if (!call.plans) return;
   if (blockIdx.x == gridDim.x - 1) {
     ANYSHMEM_NO_UNROLL
@@ -182,6 +185,7 @@ ANYSHMEM_DEVICE_INLINE void receive_dispatch(const Dispatch& call, Batch& batch)
       tell_counts(call, ranges, key);
     }
   }
+  stamp(call, 13, gridDim.x - 1);
   if (args.out_choices == nullptr) return;
   const unsigned top_k = call.routing.top_k.divisor;
   ANYSHMEM_NO_UNROLL

@@ -46,6 +46,7 @@ ANYSHMEM_DEVICE_INLINE void look_up_holder(const Dispatch& call, const Entry& en
 ANYSHMEM_DEVICE_INLINE void send_dispatch(const Dispatch& call, Batch& batch) {
   const Buffer& buffer = call.buffer;
   const Routing& routing = call.routing;
+  stamp(call, 1, 1);
   const std::uint32_t epoch = device::load_relaxed(&buffer.progress->epoch);
   const bool has_masked = device::load_relaxed(&buffer.progress->has_masked) != 0;
   const std::uint32_t made_in = call.args.repeats ? *routing.epoch : 0;
@@ -67,15 +68,21 @@ ANYSHMEM_DEVICE_INLINE void send_dispatch(const Dispatch& call, Batch& batch) {
         batch, call.sending, gridDim.x == 1 ? 0 : blockIdx.x - 1,
         [&](const Entry& entry) { look_up_holder(call, entry, set, has_masked); },
         [&](const Piece& piece) {
+ stamp(call, 2, 1);
           call.args.format >= ANYSHMEM_TO_FP8
               ? quantize_piece(piece, call.args.format, call.sending.vectors, policy)
               : copy_piece(piece, call.args.scales.word_stride, 1, policy);
         });
   }
+  stamp(call, 3, 1);
+  stamp(call, 4, 0);
   if (!finishes_last(*buffer.progress)) return;
+  stamp(call, 5);
   if (buffer.uses_network) forward_tokens(call, epoch);
   const std::uint64_t flag = raise_flags(call, epoch, made_in);
+  stamp(call, 6);
   if (call.is_whole) await_flags(call, flag);
+  stamp(call, 7);
 }
 
 }  // namespace anyshmem::detail::experts

@@ -31,6 +31,12 @@ ANYSHMEM_INLINE void report_missing_row(const Round& round, std::uint64_t row,
          capacity);
 }
 
+ANYSHMEM_DEVICE_INLINE void stamp(const Round& round, unsigned index, int group = -1) {
+  if (round.stamps != nullptr && threadIdx.x == 0 && (group < 0 || int(blockIdx.x) == group)) {
+    round.stamps[index] = device::now_ns();
+  }
+}
+
 /// Returns false if a graph has outlived the exchange.
 ANYSHMEM_DEVICE_INLINE bool enter(const Permit& permit, bool invites_successor) {
   const bool exists = kernels::holds(permit);
