@@ -90,10 +90,23 @@ test_waiting_ranks_are_not_masked() {
 }
 
 test_the_others_outlive_a_killed_rank() {
-  ANYSHMEM_ON_ERROR=return expect_status 137 anyshmem-run --no-mps -n 3 "$PROGRAM" loss dies
+  export ANYSHMEM_ON_ERROR=return
+  # Without atomics between them the PEs have proxies, but send no token through those.
+  ANYSHMEM_PEER_ATOMICS=off expect_status 137 anyshmem-run --no-mps -n 3 "$PROGRAM" loss dies
   expect_output "PE 2: rank 1 \(PE 1\) has died; dispatch and combine mask it"
   expect_output "PE 0 has passed"
   expect_output "PE 2 has passed"
+}
+
+test_a_call_that_needs_the_dead_rank_fails_the_job() {
+  ANYSHMEM_ON_ERROR=return expect_status 137 anyshmem-run --no-mps -n 3 "$PROGRAM" loss is-missed
+  expect_output "waits for PE 1, which has died"
+}
+
+test_a_death_across_nodes_fails_the_job() {
+  export ANYSHMEM_ON_ERROR=return ANYSHMEM_P2P=0+2
+  expect_status 137 anyshmem-run --no-mps -n 3 "$PROGRAM" loss dies
+  expect_output "PE 1 has died, or exited without finalize"
 }
 
 run_case "$@"

@@ -124,7 +124,8 @@ inline std::vector<std::int32_t> mask_of(const Exchange& exchange) {
   return mask.read();
 }
 
-/// Rank 1 "dies" or "sleeps" between a dispatch and its combine, or all "mask" it by hand.
+/// Rank 1 "dies" or "sleeps" between a dispatch and its combine, or all "mask" it by hand. One
+/// that "is-missed" dies, and the others then wait for it in a barrier.
 inline void loss(const std::string& how) {
   anyshmem_experts_options options = kSmall;
   options.mask_after_s = how == "sleeps" ? 1.5 : 100;
@@ -138,7 +139,7 @@ inline void loss(const std::string& how) {
   dispatch.verify();
   ok(anyshmem_barrier(kCall, ANYSHMEM_WORLD, ANYSHMEM_NO_STREAM));
   if (exchange.rank == 1) {
-    if (how == "dies") require(::kill(::getpid(), SIGKILL) == 0, "kill");
+    if (how == "dies" || how == "is-missed") require(::kill(::getpid(), SIGKILL) == 0, "kill");
     // It wakes when the others have gone on, and must neither hang nor disturb them.
     ok(anyshmem_barrier(kCall, ANYSHMEM_WORLD, ANYSHMEM_NO_STREAM));
     ok(combine.queue());

@@ -212,7 +212,7 @@ Exchange::Pending Exchange::take(std::uint64_t number) {
 
 /// A proxy cannot go on without one of its peers.
 bool Exchange::outlives(int pe) {
-  if (buffer_.patience_ns == 0 || state().job == nullptr || state().job->has_proxy) return false;
+  if (buffer_.patience_ns == 0 || buffer_.uses_network) return false;
   const auto member = std::ranges::find(pes_, pe);
   if (member != pes_.end()) {
     device::store_relaxed(&buffer_.statuses[member - pes_.begin()].is_dead, 1U);
