@@ -15,7 +15,8 @@ endfunction()
 
 # Headers. <hip/...> goes to the top, so that one -I is enough; on AMD it passes on to HIP's own.
 install(DIRECTORY include/ TYPE INCLUDE PATTERN compat EXCLUDE PATTERN CMakeLists.txt EXCLUDE)
-install(DIRECTORY include/compat/amd include/compat/common include/compat/cpu include/compat/cuda
+install(DIRECTORY include/compat/amd include/compat/as_cuda include/compat/common
+                  include/compat/cpu include/compat/cuda
         DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/anyshmem/compat)
 file(GLOB choosers RELATIVE ${PROJECT_SOURCE_DIR}/include/compat include/compat/hip/*.h)
 foreach(header ${choosers})

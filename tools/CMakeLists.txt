@@ -19,8 +19,9 @@ function(anyshmem_add_command name)
   target_link_libraries(anyshmem-${name} PRIVATE anyshmem_tools)
 endfunction()
 
-anyshmem_add_command(c++ compiler/arguments.cpp compiler/driver.cpp compiler/main.cpp
-                     compiler/query.cpp compiler/relocatable.cpp compiler/toolchain.cpp)
+anyshmem_add_command(c++ compiler/arguments.cpp compiler/cuda_source.cpp compiler/driver.cpp
+                     compiler/main.cpp compiler/query.cpp compiler/relocatable.cpp
+                     compiler/toolchain.cpp)
 target_link_libraries(anyshmem-c++ PRIVATE anyshmem_rewrite)
 
 anyshmem_add_command(cc compiler/arguments.cpp compiler/main_c.cpp compiler/query.cpp)

@@ -22,6 +22,21 @@ foreach(device cpu cuda)
   endif()
 endforeach()
 
+# CUDA source on every device.
+foreach(device ${ANYSHMEM_DEVICES})
+  anyshmem_add_program(compat_cuda_source ${device} cuda_source.cu)
+  target_link_libraries(compat_cuda_source-${device} PRIVATE anyshmem_as_nvshmem_${device})
+  add_test(NAME compat.cuda_source.${device} COMMAND compat_cuda_source-${device})
+  set_tests_properties(compat.cuda_source.${device} PROPERTIES TIMEOUT 60)
+  if(NOT device STREQUAL "cpu")
+    set_tests_properties(compat.cuda_source.${device} PROPERTIES LABELS gpu)
+  endif()
+endforeach()
+if(TARGET anyshmem_cuda)
+  find_package(CUDAToolkit REQUIRED)
+  target_link_libraries(compat_cuda_source-cuda PRIVATE CUDA::cuda_driver)
+endif()
+
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 add_test(NAME compat.names
          COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/check_names.py

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <fstream>
 
+#include "compiler/cuda_source.hpp"
 #include "rewrite.hpp"
 
 namespace anyshmem::tools {
@@ -12,12 +13,16 @@ namespace fs = std::filesystem;
 using Goal = Arguments::Goal;
 using Kind = Argument::Kind;
 
+std::string content_of(const fs::path& path) {
+  std::ostringstream stream;
+  stream << std::ifstream(path).rdbuf();
+  return stream.str();
+}
+
 /// Returns the flags that the unit needs. Compilers suppress these warnings inside macros, but
 /// cannot recognize macros in preprocessed code.
 Words rewrite_file(const fs::path& path) {
-  std::ostringstream stream;
-  stream << std::ifstream(path).rdbuf();
-  const std::string unit = stream.str();
+  const std::string unit = content_of(path);
   std::ofstream file(path);
   if (!(file << detail::rewrite_hip(detail::restore_label_comments(unit))).flush()) {
     throw Error("cannot write ", path);
@@ -93,7 +98,9 @@ class Driver {
         arguments_.of({Kind::kGeneral, Kind::kPreprocessor}) + dependency_flags(source);
     const Words goal = Words{goal_flag} + output_flags(output);
     if (toolchain_.device() != Device::kCpu || arguments_.goal == Goal::kPreprocessed) {
-      return step(options_.launcher + toolchain_.compile(flags + goal, source));
+      const int status = step(options_.launcher + toolchain_.compile(flags + goal, source));
+      if (status != 0 && toolchain_.device() == Device::kHip) look_for_ptx(source);
+      return status;
     }
 
     // Rewriting after the preprocessor reaches launches in headers and macros too.
@@ -101,8 +108,33 @@ class Driver {
     const Words preprocess = {"-E", "-DANYSHMEM_REWRITING", "-o", unit};
     if (const int status = step(toolchain_.compile(flags + preprocess, source))) return status;
     const Words warnings = options_.show ? Words{} : rewrite_file(unit);
-    return step(options_.launcher + Words{toolchain_.compiler()} + toolchain_.defaults() +
-                arguments_.of({Kind::kGeneral}) + warnings + goal + Words{unit});
+    const int status =
+        step(options_.launcher + Words{toolchain_.compiler()} + toolchain_.defaults() +
+             arguments_.of({Kind::kGeneral}) + warnings + goal + Words{unit});
+    if (status != 0) name_ptx(unit);
+    return status;
+  }
+
+  /// A compiler takes PTX for faulty assembly of its own processor.
+  void name_ptx(const fs::path& unit) const {
+    const std::string place = find_inline_ptx(content_of(unit));
+    if (place.empty()) return;
+    std::fprintf(
+        stderr,
+        "anyshmem-c++: %s: inline PTX works only on NVIDIA GPUs, and this build is for the "
+        "%s device\n",
+        place.c_str(), name_of(toolchain_.device()));
+  }
+
+  void look_for_ptx(const std::string& source) {
+    if (source == "-") return;
+    const std::string unit = scratch_file(source, ".ii");
+    const Words preprocess =
+        arguments_.of({Kind::kGeneral, Kind::kPreprocessor}) + Words{"-E", "--cuda-device-only"};
+    // The errors have been printed once already. With several GPUs, clang would refuse an -o.
+    run(Words{"sh", "-c", R"(exec "$@" >"$0" 2>/dev/null)", unit} +
+        toolchain_.compile(preprocess, source));
+    name_ptx(unit);
   }
 
   /// The compiler would name the dependency file and its target after our scratch files.

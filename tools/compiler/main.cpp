@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "compiler/cuda_source.hpp"
 #include "compiler/driver.hpp"
 #include "compiler/query.hpp"
 #include "compiler/relocatable.hpp"
@@ -15,6 +16,7 @@ Compiles HIP source (.cpp, .cc, .cu, .hip) for one device and links it to anyshm
 
   --device=cpu|cuda|hip  default: the GPU that is present, else cpu
   --as=rocshmem          use rocSHMEM's own declarations, header names and library name, and MPI
+  --as=nvshmem           the same for NVSHMEM; the source is CUDA, on every device
   --no-mpi               with --as, leave out the flags of the MPI that built the library
   --gpu=ARCH             such as sm_90 or gfx90a; may be repeated
                          default: the GPU that is present, else those of the library
@@ -26,7 +28,7 @@ Compiles HIP source (.cpp, .cc, .cu, .hip) for one device and links it to anyshm
   --help                 print this
 
 Other arguments are as for g++. Those of nvcc and hipcc work on their devices, and
---offload-arch and --hip-link are accepted on all.
+--offload-arch and --hip-link are accepted on all. So are nvcc's with --as=nvshmem.
 
 Example: anyshmem-c++ -O2 app.hip -o app && anyshmem-run -n 4 ./app
 )";
@@ -49,11 +51,13 @@ int compile_main(const Words& given) {
     std::erase(words, "-lamdhip64");
     std::erase(words, "-lhsa-runtime64");
   }
-  if (options.home == "rocshmem") {  // The library is linked anyway, and nvlink reads no script.
-    std::erase_if(words, [](const std::string& word) {
-      return word == "-lrocshmem" || word.ends_with("librocshmem.a");
+  if (options.home == "rocshmem" || options.home == "nvshmem") {
+    // The library is linked anyway, and nvlink reads no script.
+    std::erase_if(words, [&](const std::string& word) {
+      return word == "-l" + options.home || word.ends_with("lib" + options.home + ".a");
     });
   }
+  if (options.home == "nvshmem" && device != Device::kCuda) respell_nvcc_options(words, options);
   if (words.empty()) throw Error("no input files; see --help");
 
   if (options.in_front_of_linker) return link_for_cmake(options, words);

@@ -134,6 +134,11 @@ Toolchain::Toolchain(const WrapperOptions& options, const Arguments& arguments,
     code_defaults_ += dialect(device_, options, host_compiler);
   // hipcc declares the sized integers before it reads a source, and programs count on that.
   if (options.home == "rocshmem") prelude_ = {"-include", "stdint.h"};
+  // nvcc reads this header first too. Ours must win over a toolkit that the command line names.
+  const bool is_cuda_source = options.home == "nvshmem";
+  if (is_cuda_source && device_ != Device::kCuda) {
+    prelude_ = {home_.to_compile.front(), "-include", "cuda_runtime.h"};
+  }
   if (device_ == Device::kCpu) {
     defaults_ = {"-pthread"};
     code_defaults_.emplace_back(build::kStackProbes);
@@ -143,7 +148,8 @@ Toolchain::Toolchain(const WrapperOptions& options, const Arguments& arguments,
       defaults_ += cuda_architectures(chosen_gpus(device_, named.empty() ? options.gpus : named));
     }
     if (!host_compiler.empty()) defaults_ += {"-ccbin", host_compiler};
-    if (!arguments.has({"-maxrregcount", "--maxrregcount"})) {
+    // CUDA source expects nvcc's own choice of registers.
+    if (!is_cuda_source && !arguments.has({"-maxrregcount", "--maxrregcount"})) {
       defaults_.emplace_back(build::kLaunchBounds);
       if (arguments.relocatable) code_defaults_.emplace_back(build::kFunctionBounds);
     }

@@ -23,7 +23,7 @@ Prints the devices, the transports, the path between each pair of PEs, the setti
 their defaults, and what is wrong with this machine. The status is 1 if a setting is bad.
 
   --device    print only the device that anyshmem-c++ chooses here
-  --home rocshmem|openshmem [--device=cpu|cuda|hip]
+  --home rocshmem|nvshmem|openshmem [--device=cpu|cuda|hip]
               print only the folder in which that library's clients find bin, include and lib
   --paths [N] [--device=cpu|cuda|hip]
               print only the paths and the reason for each: of N PEs on this machine, by

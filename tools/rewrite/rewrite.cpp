@@ -53,7 +53,8 @@ class Rewriter {
     const auto last = operand_end(first);
     if (!last) return;
     bool wanted = tokens_[cast - 1] == "(" &&
-                  tokens_.is_any(cast - 2, {"hipLaunchKernel", "hipLaunchCooperativeKernel"});
+                  tokens_.is_any(cast - 2, {"hipLaunchKernel", "hipLaunchCooperativeKernel",
+                                            "nvshmemx_collective_launch"});
     for (Index word = first; word <= *last; ++word) wanted |= kernels_.all.contains(tokens_[word]);
     if (!wanted) return;
     edits_[first].before += "(::anyshmem::detail::cpu::remember(";

@@ -1,5 +1,8 @@
 // The names of HIP's runtime that differ from CUDA's in nothing but spelling. They are macros so
 // that CUDA's overloads and default arguments carry over.
+//
+// The build also turns this table around, for ../as_cuda. Where two names of HIP stand for one of
+// CUDA, the last one serves there.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -142,20 +145,20 @@
 #define hipIpcMemLazyEnablePeerAccess cudaIpcMemLazyEnablePeerAccess
 #define hipMemoryType cudaMemoryType
 #define hipHostFree cudaFreeHost
-#define hipHostMallocDefault cudaHostAllocDefault
 #define hipHostMallocPortable cudaHostAllocPortable
 #define hipHostMallocMapped cudaHostAllocMapped
 #define hipHostMallocWriteCombined cudaHostAllocWriteCombined
 #define hipHostMallocCoherent cudaHostAllocDefault
 #define hipHostMallocNonCoherent cudaHostAllocDefault
+#define hipHostMallocDefault cudaHostAllocDefault
 
 // Copies
 #define hipMemcpyKind cudaMemcpyKind
 #define hipMemcpyHostToHost cudaMemcpyHostToHost
 #define hipMemcpyHostToDevice cudaMemcpyHostToDevice
 #define hipMemcpyDeviceToHost cudaMemcpyDeviceToHost
-#define hipMemcpyDeviceToDevice cudaMemcpyDeviceToDevice
 #define hipMemcpyDeviceToDeviceNoCU cudaMemcpyDeviceToDevice
+#define hipMemcpyDeviceToDevice cudaMemcpyDeviceToDevice
 #define hipMemcpyDefault cudaMemcpyDefault
 #define hipMemcpyAsync cudaMemcpyAsync
 #define hipMemcpy2DAsync cudaMemcpy2DAsync
