@@ -30,7 +30,13 @@ typedef uintptr_t anyshmem_stream;
 
 /// The teams of all PEs, of those that share memory with this one, and of those on its machine.
 typedef uint64_t anyshmem_team;
-enum { ANYSHMEM_NO_TEAM = 0, ANYSHMEM_WORLD = 1, ANYSHMEM_SHARED = 2, ANYSHMEM_NODE = 3 };
+enum {
+  ANYSHMEM_NO_TEAM = 0,
+  ANYSHMEM_WORLD = 1,
+  ANYSHMEM_SHARED = 2,
+  ANYSHMEM_NODE = 3,
+  ANYSHMEM_SAME_LOCAL_RANK = 4
+};
 
 // clang-format off
 /// A dtype is DLPack's type code times 256, plus its bits. A single element travels in the low
@@ -125,7 +131,7 @@ int anyshmem_put(const char* call, void* dest, const void* source, size_t bytes,
                  const anyshmem_signal* signal, int pe, anyshmem_stream stream);
 int anyshmem_get(const char* call, void* dest, const void* source, size_t bytes, int pe,
                  anyshmem_stream stream);
-/// Does SET, FETCH or COMPARE_SWAP on a type of 32 or 64 bits, or ADD, AND, OR or XOR on such an
+/// Does SET, FETCH, ADD or COMPARE_SWAP on a type of 32 or 64 bits, or AND, OR or XOR on such an
 /// integer. Unless `old` is null it gets the old element: by the GPU on a stream, else by the host.
 int anyshmem_atomic(const char* call, int op, int dtype, void* target, uint64_t value,
                     uint64_t expected, void* old, int pe, anyshmem_stream stream);

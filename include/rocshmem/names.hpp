@@ -62,7 +62,7 @@
 #define ANYSHMEM_ROC_REDUCTIONS(D, F, L, type, n, op) \
   ANYSHMEM_SCOPES(ANYSHMEM_REDUCTION, D, F, L, type, n, op, _reduce, kReduce) \
   ANYSHMEM_SCOPES(ANYSHMEM_REDUCTION, D, F, L, type, n, op, _reduce_scatter, kReduceScatter) \
-  ANYSHMEM_REDUCE_ON_STREAM(D, ANYSHMEM_TWINS, L, type, n, op) \
+  ANYSHMEM_REDUCTION_ON_STREAM(D, ANYSHMEM_TWINS, L, type, n, op, _reduce, kReduce) \
   ANYSHMEM_ROC_BY_OLD_NAME(ANYSHMEM_REDUCTION, D, F, L, type, n, op, _reduce, kReduce) \
   F(D, L##_ON_HOST, D##_THREAD, type, n, inline void, _to_all, (type* dest, const type* source, \
       D##_COUNT nreduce, int pe_start, int log_pe_stride, int pe_size, \

@@ -29,7 +29,7 @@ ANYSHMEM_CALL(inline int, team_split_2d, (rocshmem_team_t parent, int xrange,
                            ANYSHMEM_ROC_OUT(yaxis_team)))
 /// It does nothing to a predefined team.
 ANYSHMEM_CALL(inline void, team_destroy, (rocshmem_team_t team),
-    ANYSHMEM_ROC_TEAM_OF(team) <= detail::TeamHandle::kMachine
+    ANYSHMEM_ROC_TEAM_OF(team) <= detail::TeamHandle::kLastPredefined
         ? void() : detail::host::destroy_team(call, ANYSHMEM_ROC_TEAM_OF(team)))
 
 ANYSHMEM_CALL(inline int, ctx_create, ([[maybe_unused]] std::int64_t options, rocshmem_ctx_t* ctx),

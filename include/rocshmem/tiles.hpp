@@ -1,7 +1,7 @@
 // rocSHMEM's tiles: boxes of the program's own tensor types, which only kernels move.
 #pragma once
 
-#include <anyshmem/detail/coll/tile_collectives.hpp>
+#include <anyshmem/detail/coll/tile_reduce.hpp>
 #include <rocshmem/names.hpp>
 
 // NOLINTBEGIN(readability-identifier-naming): the interface sets these names.

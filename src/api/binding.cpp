@@ -14,7 +14,8 @@ static_assert(ANYSHMEM_UNIQUE_ID_BYTES == host::kUniqueIdBytes);
 static_assert(+ANYSHMEM_SET == Signal::kSet && +ANYSHMEM_ADD == Signal::kAdd);
 static_assert(+ANYSHMEM_EQ == kEqual && +ANYSHMEM_GT == kGreater && +ANYSHMEM_LE == kLessEqual);
 static_assert(TeamHandle{ANYSHMEM_SHARED} == TeamHandle::kShared &&
-              TeamHandle{ANYSHMEM_NODE} == TeamHandle::kMachine);
+              TeamHandle{ANYSHMEM_NODE} == TeamHandle::kMachine &&
+              TeamHandle{ANYSHMEM_SAME_LOCAL_RANK} == TeamHandle::kSameLocalRank);
 
 constexpr auto kBlocking = Completion::kBlocking;
 using Lease = std::shared_ptr<void>;
@@ -90,7 +91,8 @@ int anyshmem_init(const char* call, const anyshmem_init_options* options) {
                                  .mpi_comm = options->mpi_comm,
                                  .returns_failure = true,
                                  .returns_errors = true,
-                                 .host_heap = options->host_heap};
+                                 .host_heap = options->host_heap,
+                                 .binds_at_once = true};
     if (!options->only_confirms) return host::init({call}, ours);
     return status_of(call, [&] { host::confirm_job({call}, ours); });
   });
@@ -194,11 +196,12 @@ int anyshmem_atomic(const char* call, int op, int dtype, void* target, uint64_t 
     using enum AtomicOp;
     // clang-format off
     const auto ours = decode<AtomicOp>("op", op, {
-        {ANYSHMEM_SET, old ? kSwap : kSet}, {ANYSHMEM_ADD, kAdd}, {ANYSHMEM_FETCH, kFetch},
+        {ANYSHMEM_SET, old ? kSwap : kSet}, {ANYSHMEM_FETCH, kFetch},
+        {ANYSHMEM_ADD, std::is_integral_v<T> ? kAdd : kAddFloat},
         {ANYSHMEM_COMPARE_SWAP, kCompareSwap}, {ANYSHMEM_AND, kAnd}, {ANYSHMEM_OR, kOr},
         {ANYSHMEM_XOR, kXor}});
     // clang-format on
-    if (!std::is_integral_v<T> && op >= ANYSHMEM_ADD && op <= ANYSHMEM_XOR) reject("dtype", dtype);
+    if (!std::is_integral_v<T> && op >= ANYSHMEM_AND && op <= ANYSHMEM_XOR) reject("dtype", dtype);
     const Atomic work{ours, sizeof(T), old || op >= ANYSHMEM_FETCH, Bits<T>(value),
                       Bits<T>(expected)};
     if (stream != ANYSHMEM_NO_STREAM) {

@@ -114,7 +114,7 @@ int anyshmem_destroy_team(const char* call, anyshmem_team team) {
 int anyshmem_barrier(const char* call, anyshmem_team team, anyshmem_stream stream) {
   return status_of(call, [&] {
     if (stream != ANYSHMEM_NO_STREAM)
-      return host::barrier_on_stream({call}, TeamHandle{team}, pointer_to(stream));
+      return void(host::barrier_on_stream({call}, TeamHandle{team}, pointer_to(stream)));
     synchronize(Library{}, {call}, TeamHandle{team}, Collective::kBarrier);
   });
 }

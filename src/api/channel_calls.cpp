@@ -117,7 +117,7 @@ void queue_on_channels(Call call, Team& team, const ChannelWork& work, void* str
 
   ChannelCall whole{work, plan_for(team, *prepared, work), signature_of(work),
                     queue_on(stream, used_by(team, work)).permit, prepared->layout};
-  const bool can_end = runtime().teams().public_handle(team) > TeamHandle::kMachine;
+  const bool can_end = runtime().teams().public_handle(team) > TeamHandle::kLastPredefined;
   const bool captured = whole.permit.revoked != nullptr;
   if (can_end && !captured) {
     whole.permit.finished = &reinterpret_cast<Team*>(whole.layout.own)->finished;

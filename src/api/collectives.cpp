@@ -5,8 +5,9 @@ namespace anyshmem::detail {
 
 void (*access_observer)(AccessKind, const void*, std::size_t) = nullptr;
 
-void synchronize(Library /*caller*/, Call call, TeamHandle handle, Collective kind) {
-  as_caller(call, [&](auto group) { synchronize(group, call, handle, kind); });
+int synchronize(Library /*caller*/, Call call, TeamHandle handle, Collective kind) {
+  return as_caller(
+      call, [&](auto group) { return synchronize(group, call, handle, kind); }, 1);
 }
 
 int copy_collective(Library /*caller*/, Call call, TeamHandle handle, CopyCollective args) {

@@ -5,17 +5,22 @@
 #include <anyshmem/detail/typed/operations.hpp>
 #include "diag/failure.hpp"
 #include "runtime/runtime.hpp"
+#include "util/late_binding.hpp"
 
 namespace anyshmem::detail {
 
 /// The running job. Entry points check that there is one.
 inline Runtime& runtime() { return *Runtime::current; }
 
+/// Completes an init that has left the GPU unbound. Returns false if that has failed the call.
+[[gnu::cold]] bool bind_gpu(Call call);
+
 /// Runs `body`. If that throws, or the job has failed, and calls return: returns `otherwise`.
 template <class Body, class... Otherwise>
 auto guarded(Call call, Body body, Otherwise... otherwise) -> decltype(body()) {
   try {
     if (failure::has_stopped()) failure::rethrow();
+    if (is_gpu_unbound && !bind_gpu(call)) return decltype(body())(otherwise...);
     return body();
   } catch (const std::exception& error) {
     failure::fail_call(call.name, error);

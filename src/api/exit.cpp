@@ -11,7 +11,7 @@ namespace {
 
 pid_t job_process = 0;  ///< A forked child has the Runtime, but none of its threads or kernels.
 
-bool is_in_job() { return ::getpid() == job_process && Runtime::current != nullptr; }
+bool is_in_job() { return ::getpid() == job_process && Meeting::current != nullptr; }
 
 void before_destructors(int status, void* /*unused*/) {
   if (::getpid() != job_process || runs_exit_handlers()) return;
@@ -23,7 +23,8 @@ void before_destructors(int status, void* /*unused*/) {
 /// The peers may end before they notice this PE's exit, so the PE reports it and sets its own
 /// status.
 void after_destructors(int status, void* /*unused*/) {
-  if (!is_in_job() || (status & 0xff) != 0 || runtime().topology().n_pes == 1) return;
+  if (!is_in_job() || (status & 0xff) != 0) return;
+  if (Meeting::current->membership().connections().bootstrap().size() == 1) return;
   failure::defer_to_failure();
   const int ours = failure::has_failed() ? kPeerFailure : kOwnFailure;
   failure::say(
@@ -49,7 +50,7 @@ void watch_exit() {
 
 void host::global_exit(int status) {
   if (runs_exit_handlers()) end_exit_handlers(false);
-  if (is_in_job()) runtime().exit(status);
+  if (is_in_job()) Meeting::current->membership().exit(status);
   std::exit(status);  // NOLINT(concurrency-mt-unsafe)
 }
 

@@ -5,13 +5,13 @@ namespace anyshmem::detail {
 namespace {
 
 /// Gives 0 if `body` succeeds. The job goes on after a refusal.
-template <class Body>
+template <class Refusal = Refused, class Body>
 int result_of(Call call, Body body) {
   const auto attempt = [&] {
     try {
       body();
       return 0;
-    } catch (const Refused& refusal) {
+    } catch (const Refusal& refusal) {
       return host::refuse(call, refusal.what());
     }
   };
@@ -63,13 +63,15 @@ int host::unregister_symmetric(Call call, void* symmetric) {
 }
 
 int host::prepare_module_on_stream(Call call, void* module, void* stream) {
-  return result_of(call, [&] {
-    try {
-      runtime().modules().prepare_on_stream(module, stream);
-    } catch (const Error& error) {
-      throw Refused(error.what());
-    }
-  });
+  return result_of<Error>(call, [&] { runtime().modules().prepare_on_stream(module, stream); });
+}
+
+int host::prepare_module(Call call, void* module) {
+  return result_of<Error>(call, [&] { runtime().modules().prepare(module); });
+}
+
+int host::own_multiprocessors(Call call) {
+  return in_job(call, [] { return runtime().topology().own_multiprocessors; });
 }
 
 }  // namespace anyshmem::detail

@@ -10,7 +10,7 @@ namespace {
 template <class Launch>
 void queue_collective(TeamHandle handle, const Team& team, const void* dest, const void* source,
                       void* stream, Launch launch) {
-  if (handle <= TeamHandle::kMachine) return launch(queue_on(stream, {dest, source}));
+  if (handle <= TeamHandle::kLastPredefined) return launch(queue_on(stream, {dest, source}));
   StreamCall queue = queue_on(stream, {dest, source, device_record(team)});
   const bool captured = queue.permit.revoked != nullptr;
   if (!captured) queue.permit.finished = &device_record(team)->finished;
@@ -145,6 +145,15 @@ void launch_reduce(TeamHandle handle, const Team& team, const Reduce<T>& reduce,
   }
 }
 
+template <class T>
+void queue_reduce(Call call, TeamHandle handle, const Team& team, const Reduce<T>& reduce,
+                  void* stream) {
+  check_reduce(call, team, reduce);
+  const TraceScope traced(HostThread{}, call, Activity::kReduction, reduce.source_bytes(team.size));
+  queue_collective(handle, team, reduce.dest, reduce.source, stream,
+                   [&](const StreamCall& queue) { launch_reduce(handle, team, reduce, queue); });
+}
+
 }  // namespace
 
 void host::put_on_stream(Call call, void* dest, const void* source, std::size_t bytes,
@@ -205,8 +214,8 @@ void host::quiet_on_stream(Call call, void* stream) {
   });
 }
 
-void host::barrier_on_stream(Call call, TeamHandle team, void* stream) {
-  on_stream(call, [&] {
+int host::barrier_on_stream(Call call, TeamHandle team, void* stream) {
+  return on_stream(call, [&] {
     const Team& record = *require_team(HostThread{}, call, team);
     const TraceScope traced(HostThread{}, call, Activity::kBarrier);
     queue_collective(team, record, nullptr, nullptr, stream, [&](const StreamCall& queue) {
@@ -216,8 +225,8 @@ void host::barrier_on_stream(Call call, TeamHandle team, void* stream) {
   });
 }
 
-void host::sync_on_stream(Call call, TeamHandle team, void* stream) {
-  on_stream(call, [&] {
+int host::sync_on_stream(Call call, TeamHandle team, void* stream) {
+  return on_stream(call, [&] {
     const Team& record = *require_team(HostThread{}, call, team);
     const TraceScope traced(HostThread{}, call, Activity::kBarrier);
     queue_collective(team, record, nullptr, nullptr, stream, [&](const StreamCall& queue) {
@@ -226,9 +235,9 @@ void host::sync_on_stream(Call call, TeamHandle team, void* stream) {
   });
 }
 
-void host::copy_collective_on_stream(Call call, TeamHandle handle, CopyCollective args,
-                                     void* stream) {
-  on_stream(call, [&] {
+int host::copy_collective_on_stream(Call call, TeamHandle handle, CopyCollective args,
+                                    void* stream) {
+  return on_stream(call, [&] {
     Team& team = *require_team(HostThread{}, call, handle);
     const ChannelKind kind = args.is_broadcast()                  ? ChannelKind::kBroadcast
                              : args.kind == Collective::kFcollect ? ChannelKind::kFcollect
@@ -256,17 +265,20 @@ int host::reduce_on_stream(Call call, TeamHandle handle, Reduce<T> reduce, void*
                            reinterpret_cast<std::byte*>(reduce.dest),
                            reinterpret_cast<const std::byte*>(reduce.source),
                            reduce.bytes()};
-    if (takes_channels(team, work)) return queue_on_channels(call, team, work, stream);
-    check_reduce(call, team, reduce);
-    const TraceScope traced(HostThread{}, call, Activity::kReduction,
-                            reduce.source_bytes(team.size));
-    queue_collective(handle, team, reduce.dest, reduce.source, stream,
-                     [&](const StreamCall& queue) { launch_reduce(handle, team, reduce, queue); });
+    // Only channels have kernels for unsigned types and for bytes.
+    if constexpr (!std::is_unsigned_v<T> && sizeof(T) > 1) {
+      if (!takes_channels(team, work)) return queue_reduce(call, handle, team, reduce, stream);
+    }
+    queue_on_channels(call, team, work, stream);
   });
 }
 
 #define ANYSHMEM_INSTANTIATE(T) \
   template int host::reduce_on_stream(Call, TeamHandle, Reduce<T>, void*);
 ANYSHMEM_STREAM_TYPES(ANYSHMEM_INSTANTIATE)
+// clang-format off
+ANYSHMEM_INSTANTIATE(std::int8_t) ANYSHMEM_INSTANTIATE(std::uint8_t) ANYSHMEM_INSTANTIATE(std::uint16_t)
+ANYSHMEM_INSTANTIATE(std::uint32_t) ANYSHMEM_INSTANTIATE(std::uint64_t)
+// clang-format on
 
 }  // namespace anyshmem::detail

@@ -88,6 +88,11 @@ std::string fault_in(const int* ranks, std::size_t count, int parent_size) {
   return "";
 }
 
+/// Most teams exist only once the GPUs are known.
+void bind_for_query(Call call, TeamHandle team) {
+  if (is_gpu_unbound && team != TeamHandle::kInvalid && !cpu::in_kernel()) bind_gpu(call);
+}
+
 }  // namespace
 
 Team* GroupAccess<HostThread>::record_of(std::uint64_t handle) {
@@ -137,6 +142,21 @@ int host::join_team(Call call, const int* pes, std::size_t count, const Teams::A
   });
 }
 
+int host::join_team_by_id(Call call, std::uint64_t id, int size, int rank, TeamHandle* team) {
+  return make_handle(call, team, [&] {
+    if (rank < 0 || rank >= size || size > state().n_pes) {
+      return refuse(call, concat("index ", rank, " and size ", size, " make no team: it needs ",
+                                 "0 <= index < size <= ", state().n_pes)
+                              .c_str());
+    }
+    const OuterTraceScope traced(call, Activity::kTeam);
+    const TeamHandle members = runtime().active_sets().team_with_id(call, id, size, rank);
+    *team = runtime().teams().split(call, *require_team(HostThread{}, call, members),
+                                    strided_ranks(0, 1, size, size), {Collective::kMakeTeam});
+    return 0;
+  });
+}
+
 int host::split_2d(Call call, TeamHandle parent, int width, TeamHandle* row, TeamHandle* column) {
   if (column == nullptr) return refuse(call, "the pointer for the result is null");
   *column = TeamHandle::kInvalid;
@@ -160,7 +180,7 @@ int host::split_2d(Call call, TeamHandle parent, int width, TeamHandle* row, Tea
 void host::destroy_team(Call call, TeamHandle team) {
   if (team == TeamHandle::kInvalid) return;
   in_job(call, [&] {
-    if (team <= TeamHandle::kMachine) {
+    if (team <= TeamHandle::kLastPredefined) {
       throw Error("the predefined teams cannot be destroyed");
     }
     const Team& record = *require_team(HostThread{}, call, team);
@@ -219,6 +239,10 @@ TeamRank rank_in_context(Library /*caller*/, Call call) {
     return {state().my_pe, state().n_pes};
   }
   if (cpu::in_kernel()) return rank_in_context(Thread{}, call);
+  if (call.context == Context::kDefault) {
+    if (const auto place = rank_while_unbound(TeamHandle::kWorld)) return *place;
+    if (state().job != nullptr) return {state().my_pe, state().n_pes};  // Just bound.
+  }
   try {
     if (call.context != Context::kDefault) return rank_in_context(HostThread{}, call);
     const Launch launch = detect_launch();
@@ -230,11 +254,19 @@ TeamRank rank_in_context(Library /*caller*/, Call call) {
 }
 
 TeamRank rank_in_team(Library /*caller*/, Call call, TeamHandle handle) {
+  if (const auto place = rank_while_unbound(handle)) return *place;
+  bind_for_query(call, handle);
   return rank_in_team(HostThread{}, call, handle);
 }
 
 int translate_pe(Library /*caller*/, Call call, TeamHandle from, int pe, TeamHandle to) {
+  bind_for_query(call, from);
   return translate_pe(HostThread{}, call, from, pe, to);
+}
+
+TeamHandle team_at(Library /*caller*/, std::uintptr_t record) {
+  const Team* team = state().job != nullptr ? runtime().teams().host_record(record) : nullptr;
+  return team != nullptr ? team->handle : TeamHandle::kInvalid;
 }
 
 }  // namespace anyshmem::detail

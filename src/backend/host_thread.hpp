@@ -58,6 +58,7 @@ struct GroupAccess<HostThread> {
   static std::uint64_t apply(std::byte* at, const Atomic& atomic) {
     if (!AccessPool::beside_gpu) return GroupAccess<Thread>::apply(at, atomic);
     if (atomic.op != AtomicOp::kFetch) return AccessPool::current->atomic(at, atomic);
+    if (atomic.width == 2) return load(reinterpret_cast<std::uint16_t*>(at));
     return atomic.width == 4 ? load(reinterpret_cast<std::uint32_t*>(at))
                              : load(reinterpret_cast<std::uint64_t*>(at));
   }

@@ -59,6 +59,7 @@ void MemoryLimits::narrow(const MemoryLimits& other) {
 const char* MemoryLimits::name_bound() const {
   switch (bound) {
     case Bound::kSetting: break;
+    case Bound::kNvshmemSetting: return "NVSHMEM_MAX_MEMORY_PER_GPU";
     case Bound::kDevice: return "the device";
     case Bound::kMachine: return "the machine's memory";
     case Bound::kCgroup: return "the cgroup's memory limit";
@@ -89,6 +90,7 @@ MemoryLimits find_memory_limits(const DeviceFacts& facts, const Settings& settin
   limits.teams =
       std::clamp(std::bit_floor(std::min(file, addresses) / 16), kWindowGranule, limits.teams);
   limits.narrow({settings.heap_size.value_or(kNoLimit), Bound::kSetting});
+  limits.narrow({settings.most_memory.value_or(kNoLimit), Bound::kNvshmemSetting});
   limits.narrow({round_down(addresses - 2 * limits.teams, kWindowGranule), Bound::kAddresses});
   // Registered memory takes only addresses. Where those are short, most stay with the program.
   const auto set_aside = [&](std::uint64_t memory, std::uint64_t window) {

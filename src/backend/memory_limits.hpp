@@ -6,7 +6,15 @@
 namespace anyshmem::detail {
 
 struct MemoryLimits {
-  enum class Bound : std::uint8_t { kSetting, kDevice, kMachine, kCgroup, kFileSize, kAddresses };
+  enum class Bound : std::uint8_t {
+    kSetting,
+    kNvshmemSetting,
+    kDevice,
+    kMachine,
+    kCgroup,
+    kFileSize,
+    kAddresses
+  };
 
   std::uint64_t heap = ~std::uint64_t{0};
   Bound bound = Bound::kDevice;                  ///< What keeps the heap from being larger.

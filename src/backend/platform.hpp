@@ -102,6 +102,9 @@ std::shared_ptr<T> allocate_pinned(Platform& platform) {
   return std::static_pointer_cast<T>(platform.allocate_pinned(sizeof(T)));
 }
 
+/// Whether the calling thread has chosen a GPU. Asking makes no choice, and no context.
+bool has_chosen_gpu();
+
 /// Keeps the GPU that the calling thread has chosen, if any, and otherwise chooses for it.
 void choose_gpu(const Settings& settings, const Launch& launch);
 

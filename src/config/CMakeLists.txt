@@ -1,1 +1,1 @@
-anyshmem_add_layer(config launch.cpp settings.cpp table.cpp values.cpp)
+anyshmem_add_layer(config launch.cpp nvshmem_table.cpp settings.cpp table.cpp values.cpp)

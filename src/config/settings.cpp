@@ -66,6 +66,42 @@ std::string rocshmem_only(const Environment& environment,
   return list;
 }
 
+Settings read_table(const std::vector<Setting>& table, const Environment& environment,
+                    Settings settings) {
+  for (const Setting& setting : table) {
+    // The loop runs backwards so that every spelling is checked and the first one wins.
+    for (std::size_t i = setting.names.size(); i-- > 0;) {
+      const auto variable = environment.find(setting.names[i]);
+      if (variable == environment.end()) continue;
+      const std::string_view value = trim(variable->second);
+      if (value.empty() && !setting.reader.reads_empty) continue;
+      if (!setting.reader.read(value, settings)) {
+        throw Error(variable->first, " is ", printable(value), ", but must be ",
+                    setting.reader.allowed);
+      }
+    }
+  }
+  return settings;
+}
+
+std::string describe_table(const std::vector<Setting>& table, const Environment& environment) {
+  std::ostringstream text;
+  for (const Setting& setting : table) {
+    for (const std::string_view name : setting.names) {
+      text << (name == setting.names.front() ? "" : ", ") << name;
+    }
+    text << "\n    " << setting.meaning << "\n    Values: " << setting.reader.allowed
+         << ". Default: " << (setting.default_value.empty() ? "unset" : setting.default_value)
+         << ".\n";
+    for (const std::string_view name : setting.names) {
+      if (const auto variable = environment.find(name); variable != environment.end()) {
+        text << "    Now: " << name << '=' << printable(variable->second) << '\n';
+      }
+    }
+  }
+  return text.str();
+}
+
 }  // namespace
 
 Environment process_environment() {
@@ -80,21 +116,14 @@ Environment process_environment() {
 }
 
 Settings read_settings(const Environment& environment) {
+  return read_table(settings_table(), environment, {});
+}
+
+Settings read_nvshmem_settings(const Environment& environment) {
   Settings settings;
-  for (const Setting& setting : settings_table()) {
-    // The loop runs backwards so that every spelling is checked and the first one wins.
-    for (std::size_t i = setting.names.size(); i-- > 0;) {
-      const auto variable = environment.find(setting.names[i]);
-      if (variable == environment.end()) continue;
-      const std::string_view value = trim(variable->second);
-      if (value.empty() && !setting.reader.reads_empty) continue;
-      if (!setting.reader.read(value, settings)) {
-        throw Error(variable->first, " is ", printable(value), ", but must be ",
-                    setting.reader.allowed);
-      }
-    }
-  }
-  return settings;
+  settings.as_nvshmem = settings.binds_late = true;
+  settings = read_table(nvshmem_settings_table(), environment, settings);
+  return read_table(settings_table(), environment, settings);
 }
 
 std::vector<std::string> unknown_setting_warnings(const Environment& environment) {
@@ -120,21 +149,11 @@ std::vector<std::string> unknown_setting_warnings(const Environment& environment
 }
 
 std::string describe_settings(const Environment& environment) {
-  std::ostringstream text;
-  for (const Setting& setting : settings_table()) {
-    for (const std::string_view name : setting.names) {
-      text << (name == setting.names.front() ? "" : ", ") << name;
-    }
-    text << "\n    " << setting.meaning << "\n    Values: " << setting.reader.allowed
-         << ". Default: " << (setting.default_value.empty() ? "unset" : setting.default_value)
-         << ".\n";
-    for (const std::string_view name : setting.names) {
-      if (const auto variable = environment.find(name); variable != environment.end()) {
-        text << "    Now: " << name << '=' << printable(variable->second) << '\n';
-      }
-    }
-  }
-  return text.str();
+  return describe_table(settings_table(), environment);
+}
+
+std::string describe_nvshmem_settings(const Environment& environment) {
+  return describe_table(nvshmem_settings_table(), environment);
 }
 
 std::string format_bytes(std::uint64_t bytes) {

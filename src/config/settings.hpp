@@ -17,6 +17,9 @@ enum class MpiPlugin : std::uint8_t { kAuto, kOpenMpi, kMpich };
 /// What the environment asks for. The table in table.cpp names and explains each field.
 struct Settings {
   std::optional<std::uint64_t> heap_size;
+  /// NVSHMEM's two sizes: of a heap that cannot grow, and a cap that does not size such a heap.
+  std::optional<std::uint64_t> fixed_heap_size{};
+  std::optional<std::uint64_t> most_memory{};
   Backend backend = Backend::kAuto;
   TransportKind transport = TransportKind::kAuto;
   UcxRma ucx_rma = UcxRma::kAuto;
@@ -47,9 +50,13 @@ struct Settings {
   std::string python_device;
   MpiPlugin mpi_plugin = MpiPlugin::kAuto;
   std::optional<int> gpu;
+  bool binds_late = false;
+  bool starts_linked_mpi = false;
   bool print_version = false;
   bool print_info = false;
   bool debug = false;
+  std::string debug_file{};  ///< Empty: the standard error.
+  bool as_nvshmem = false;
 
   /// Whether the PEs of one machine are to behave as several nodes, with a network between them.
   [[nodiscard]] bool pretends_nodes() const { return backend == Backend::kRo || pes_per_node != 0; }
@@ -63,6 +70,8 @@ Environment process_environment();
 
 /// Throws an Error that names the variable, its value and what is allowed.
 Settings read_settings(const Environment& environment = process_environment());
+/// The same for NVSHMEM's init, with its settings and defaults. Ours win over them.
+Settings read_nvshmem_settings(const Environment& environment = process_environment());
 
 /// One line for each ANYSHMEM_* variable that means nothing, with the nearest name that does,
 /// and one for all the settings of rocSHMEM that are ignored.
@@ -72,6 +81,7 @@ std::vector<std::string> unknown_setting_warnings(
 /// Every setting with its values, default, meaning and present value, for anyshmem-info and
 /// SHMEM_INFO. Bad values are shown as they are.
 std::string describe_settings(const Environment& environment = process_environment());
+std::string describe_nvshmem_settings(const Environment& environment = process_environment());
 
 /// A size for messages, as "512 MiB" or "1.5 GiB".
 std::string format_bytes(std::uint64_t bytes);

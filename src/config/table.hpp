@@ -25,5 +25,7 @@ struct Setting {
 };
 
 std::vector<Setting> settings_table();
+/// Those that count only in a job that NVSHMEM's init starts.
+std::vector<Setting> nvshmem_settings_table();
 
 }  // namespace anyshmem::detail

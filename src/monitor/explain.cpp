@@ -8,6 +8,7 @@
 #include "team/channel_layout.hpp"
 #include "team/teams.hpp"
 #include "util/fork.hpp"
+#include "util/late_binding.hpp"
 #include "util/name_pes.hpp"
 #include "util/stall_hint.hpp"
 
@@ -77,9 +78,13 @@ Awaited awaited(const JobView& job, const Report& report) {
       return {awaited_value(job, problem) + ", and the program polls it in a loop of its own"};
     case Cause::kCollectiveStalled: return missing_members(job, report);
     case Cause::kActiveSetStalled:
+      if (first < 0) {
+        return {concat("for ", second, " more of the team's PEs to call with the same unique id")};
+      }
       return {
           concat("for PE ", first, ", which has not arrived with the same active set and pSync"),
           {first}};
+    case Cause::kWarpgroupStalled: return {"for its other warps to make the same call"};
     case Cause::kLockStalled:
       if (second < 0) return {concat("for the next PE to take the lock ", job.place(problem.a))};
       return {concat("for the lock ", job.place(problem.a), ", behind PE ", second), {second}};
@@ -174,7 +179,8 @@ std::string collective(const JobView& job, std::uint32_t header, std::uint64_t s
     case Collective::kTileBroadcast: return concat("broadcast", tile(), " from root ", detail);
     case Collective::kTileAllgather: return concat("allgather", tile());
     case Collective::kTileReduce:
-      return concat(kOperations[detail % kOperations.size()], " reduce", tile());
+      return concat(kOperations[(detail & 7) % kOperations.size()], " reduce", tile(),
+                    detail >> 3 == 0 ? "" : concat(" to root ", (detail >> 3) - 1));
     case Collective::kPrepare: return "the preparation of the team's channels";
     case Collective::kOnChannels: return on_channels(ChannelOperation::unpack(detail), size);
   }
@@ -190,7 +196,13 @@ std::string bad_address(const JobView& job, const ErrorRecord& problem) {
 
 /// The prefix of the constants in the caller's interface.
 const char* interface_of(const Report& report) {
-  return std::string_view(report.call).starts_with("shmem") ? "SHMEM" : "ROCSHMEM";
+  const std::string_view call = report.call;
+  return call.starts_with("shmem") ? "SHMEM" : call.starts_with("nvshmem") ? "NVSHMEM" : "ROCSHMEM";
+}
+
+/// The number that the caller has passed. NVSHMEM counts these operations from 9.
+int signal_operation(const Report& report) {
+  return int(report.problem.a + (std::string_view(report.call).starts_with("nvshmem") ? 9 : 0));
 }
 
 std::string bad_team(const Report& report) {
@@ -221,6 +233,10 @@ std::string cause_of(const JobView& job, const Report& report) {
   const void* pointer = pointer_to(problem.a);
   switch (problem.cause) {
     case Cause::kNotInitialized:
+      if (is_gpu_unbound) {
+        return "init has not bound a GPU yet; choose one before init, or allocate or enter a "
+               "barrier before launching this kernel";
+      }
       return is_forked_from_job ? "this process is a fork of a PE, and no part of its job"
                                 : "called before init, or after finalize";
     case Cause::kBadPe: return concat("PE ", a, " is out of range 0 to ", problem.b - 1);
@@ -246,13 +262,16 @@ std::string cause_of(const JobView& job, const Report& report) {
     case Cause::kBadNumbers:
       return concat("the flags name no type of ", problem.a, " bytes that can be reduced");
     case Cause::kBadComparison: return concat("unknown comparison ", a);
-    case Cause::kBadSignalOp: return concat("unknown signal operation ", a);
+    case Cause::kBadSignalOp: return concat("unknown signal operation ", signal_operation(report));
     case Cause::kBadTeam: return bad_team(report);
     case Cause::kBadContext: return bad_context(report);
     case Cause::kLockNotHeld:
       return concat("this PE does not hold the lock ", job.place(problem.a));
     case Cause::kDivergent:
-      return concat("not all threads of the ", a != 0 ? "wave" : "work-group",
+      return concat("not all threads of the ",
+                    a == 0   ? "work-group"
+                    : a == 1 ? "wave"
+                             : "warpgroup",
                     " made this call, or their arguments are unequal");
     case Cause::kMismatch:
       return concat("mismatch: PE ", state().my_pe, " is in ",
@@ -299,7 +318,11 @@ std::string explain_fault(const JobView& job, const Report& report) {
 }
 
 std::string explain_stale_team(TeamHandle team) {
-  return concat("team ", pointer_to<void>(std::uint64_t(team)),
+  const auto bits = std::uint64_t(team);
+  return concat("team ",
+                (bits & kUnknownTeamNumber) != 0 && bits >> 40 == 0
+                    ? concat(std::int32_t(bits >> 8))
+                    : concat(pointer_to<void>(bits)),
                 " is invalid or has been destroyed");
 }
 

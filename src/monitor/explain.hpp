@@ -12,7 +12,9 @@ namespace anyshmem::detail {
 /// The monitor recognizes a timeout's message by these words.
 inline constexpr const char* kTimedOut = "timed out after ";
 
-inline bool is_wait(Cause cause) { return cause < Cause::kNotInitialized; }
+inline bool is_wait(Cause cause) {
+  return cause < Cause::kNotInitialized || cause == Cause::kWarpgroupStalled;
+}
 
 class Proxy;
 class Teams;
@@ -26,6 +28,8 @@ struct JobView {
   Proxy* proxy = nullptr;
   const Settings* settings = nullptr;
   int multiprocessors = 0;
+  /// Ends every PE of the job, for a kernel that asks for it. It does not return.
+  std::function<void(int status)> exit{};
 };
 
 /// What a wait waits for.

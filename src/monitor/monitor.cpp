@@ -109,6 +109,7 @@ bool Monitor::has_fault() const {
 void Monitor::check_kernels() {
   if (!has_fault() || failure::has_failed()) return;
   const Report& fault = host_status_->fault;
+  if (fault.problem.cause == Cause::kGlobalExit) return;  // It is left to the monitor's thread.
   if (is_wait(fault.problem.cause)) collector_.add(fault);
   failure::fail_job(concat(fault.call, ": ", explain_fault(job_, fault), CallSite(fault).suffix()));
 }
@@ -180,6 +181,9 @@ void Monitor::run() {
       die_of(signal);
     }
     if (failure::has_failed()) continue;
+    if (has_fault() && host_status_->fault.problem.cause == Cause::kGlobalExit) {
+      job_.exit(int(host_status_->fault.problem.a));
+    }
     std::unique_lock lock(mutex_);
     RollCall* const roll_call = roll_call_.get();
     lock.unlock();

@@ -83,9 +83,9 @@ void RingReader::validate(const Command& command) const {
   if (command.pe < 0 || command.pe >= config_.n_pes) {
     throw Error("an operation names PE ", command.pe, ", but the job has ", config_.n_pes);
   }
-  if (command.opcode > Opcode::kQuiet || command.op > AtomicOp::kCompareSwap ||
+  if (command.opcode > Opcode::kQuiet || command.op > AtomicOp::kAddFloat ||
       command.bytes > kInlineBytes ||
-      (command.opcode == Opcode::kAtomic && command.bytes != 4 && command.bytes != 8)) {
+      (command.opcode == Opcode::kAtomic && !is_atomic_width(command.bytes))) {
     throw Error("the ring holds a malformed command; a kernel may have overwritten it");
   }
   if (command.offset >= 2 * kHostWindow || extent(command) >= kHostWindow) {

@@ -52,7 +52,7 @@ JobMemory::Near* JobMemory::near_kernels() const {
 const Job* JobMemory::device() const { return near_ != nullptr ? &near_kernels()->job : &host_; }
 
 void JobMemory::publish(std::byte* window, const std::vector<std::int64_t>& mapped,
-                        const std::vector<Path>& paths, const std::array<Team*, 3>& predefined,
+                        const std::vector<Path>& paths, std::span<Team* const> predefined,
                         const trace::Recorder& recorder) {
   // Chaos mode sends everything to the proxy, which is where the disorder is made.
   peer_offsets_ = chaos_ ? std::vector(mapped.size(), kUnmapped) : mapped;
@@ -66,12 +66,9 @@ void JobMemory::publish(std::byte* window, const std::vector<std::int64_t>& mapp
   host_.peer_offsets = peer_offsets_.data();
   host_.mapped = host_.peer_offsets + host_.n_pes;
   host_.atomic_offsets = host_.mapped + host_.n_pes;
-  const auto [world, shared, machine] = predefined;
-  host_.world = world;
-  host_.shared = shared;
-  host_.machine = machine;
+  std::ranges::copy(predefined, host_.predefined);
   host_.log = recorder.host_log();
-  near_host_->default_context = make_context(world, true, 0);
+  near_host_->default_context = make_context(predefined.front(), true, 0);
   if (near_ == nullptr) return;
 
   Near* near = near_kernels();
@@ -96,9 +93,18 @@ void JobMemory::publish(std::byte* window, const std::vector<std::int64_t>& mapp
 
 State JobMemory::state_for(const Job* job) const {
   const unsigned n_near = std::min(unsigned(host_.n_pes), kNearPes);
-  State state{
-      kVersion,         job,    host_.world, host_.my_pe, host_.n_pes, n_near, host_.one_gpu,
-      host_.all_direct, chaos_, serial_,     {},          {}};
+  State state{kVersion,
+              job,
+              host_.predefined[0],
+              host_.my_pe,
+              host_.n_pes,
+              n_near,
+              host_.one_gpu,
+              host_.all_direct,
+              chaos_,
+              serial_,
+              {},
+              {}};
   std::copy_n(peer_offsets_.begin(), n_near, state.peer_offsets);
   std::copy_n(host_.atomic_offsets, n_near, state.atomic_offsets);
   return state;

@@ -15,7 +15,7 @@ class JobMemory {
 
   /// Completes both Jobs, and gives the GPU its own.
   void publish(std::byte* window, const std::vector<std::int64_t>& mapped,
-               const std::vector<Path>& paths, const std::array<Team*, 3>& predefined,
+               const std::vector<Path>& paths, std::span<Team* const> predefined,
                const trace::Recorder& recorder);
 
   [[nodiscard]] const Job& host() const { return host_; }

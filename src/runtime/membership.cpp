@@ -42,7 +42,10 @@ Connections connect_job(const host::InitOptions& options, const Settings& settin
                         const Launch& launch, const StallReport& stall) {
   if (options.id != nullptr) failure::set_pe(options.rank);
   // A GPU-aware plug-in makes a context on GPU 0 as it starts, which would pass for a choice.
-  return {options, settings, launch, stall, [&] { choose_gpu(settings, launch); }};
+  const auto choose = [&] {
+    if (!settings.binds_late) choose_gpu(settings, launch);
+  };
+  return {options, settings, launch, stall, choose};
 }
 
 }  // namespace
@@ -50,7 +53,8 @@ Connections connect_job(const host::InitOptions& options, const Settings& settin
 Membership::Membership(const host::InitOptions& options, const Settings& settings,
                        const Launch& launch, const StallReport& stall,
                        std::shared_ptr<Node>& node_to_notify)
-    : connections_(connect_job(options, settings, launch, stall)),
+    : binds_late_(settings.binds_late && !has_chosen_gpu()),
+      connections_(connect_job(options, settings, launch, stall)),
       my_pe_(connections_.bootstrap().rank()) {
   failure::set_pe(my_pe_);
   Bootstrap& bootstrap = connections_.bootstrap();
@@ -58,14 +62,14 @@ Membership::Membership(const host::InitOptions& options, const Settings& setting
   std::array<std::uint8_t, sizeof(std::uint64_t)> random{};
   fill_random(random);
   peers_ = bootstrap.allgather(
-      PeerInfo{std::bit_cast<std::uint64_t>(random), executable_fingerprint(), 0});
+      PeerInfo{std::bit_cast<std::uint64_t>(random), executable_fingerprint(), 0, binds_late_});
   if (const auto busy = std::ranges::find(peers_, 1U, &PeerInfo::is_in_job); busy != peers_.end()) {
     throw Error("PE ", busy - peers_.begin(), " is still in another job; ", kOneJob);
   }
   if (options.id != nullptr) ids_.insert(job_id_at(options.id));
   node_ = std::make_shared<Node>(bootstrap, node_events(), Seconds(settings.init_timeout_s),
                                  StallReport{stall.after, failure::say});
-  if (connections_.has_plugin_bootstrap()) node_to_notify = node_;
+  node_to_notify = this->node_to_notify();
 }
 
 // A PE whose init throws must not pass for dead. The socket bootstrap fails the peers' init as
@@ -75,11 +79,24 @@ Membership::~Membership() {
   if (has_failed && !connections_.has_plugin_bootstrap()) node_->say_goodbye();
 }
 
-void Membership::exit(int status) {
+void Membership::announce_exit(int status) {
   failure::begin_exit();  // First, so that of several PEs that call it, one is sure to get through.
   node_->announce_exit(status);
   failure::wind_down();
+}
+
+void Membership::exit(int status) {
+  announce_exit(status);
   exit_by_request(status, connections_.exit_step(status));
+}
+
+void Membership::exit_for_kernel(int status) {
+  announce_exit(status);
+  exit_for_peer(status, connections_.exit_step(status));
+}
+
+bool Membership::some_pe_binds_late() const {
+  return std::ranges::any_of(peers_, &PeerInfo::binds_late);
 }
 
 void Membership::require_place(int rank, int size) const {

@@ -28,12 +28,8 @@ Launch with_local_pes(Launch launch, int pe, const Node& node) {
 
 }  // namespace
 
-Runtime::Runtime(Call call, const Settings& settings, const host::InitOptions& options,
-                 std::shared_ptr<Node>& node_to_notify)
-    : settings_(settings),
-      launch_(detect_launch()),
-      bootstrap_call_(call.name),
-      membership_(options, settings_, launch_, bootstrap_stall(), node_to_notify),
+Runtime::Runtime(std::unique_ptr<Meeting> meeting)
+    : meeting_(std::move(meeting)),
       platform_(open_platform(settings_, with_local_pes(launch_, bootstrap_.rank(), node_))),
       topology_(bootstrap_, node_, settings_, launch_, *platform_),
       memory_(*platform_, node_, topology_, settings_),
@@ -67,14 +63,18 @@ Runtime::Runtime(Call call, const Settings& settings, const host::InitOptions& o
   if (memory_.host().has_proxy) start_proxy();
   connections_.plan_exit(node_);
   installed_.emplace(*this);
-  const JobView view{
-      std::bind_front(&Runtime::describe, this), heap_.base(), &teams_, proxy_.get(), &settings_,
-      platform_->facts().multiprocessors};
+  const JobView view{std::bind_front(&Runtime::describe, this),
+                     heap_.base(),
+                     &teams_,
+                     proxy_.get(),
+                     &settings_,
+                     platform_->facts().multiprocessors,
+                     std::bind_front(&Membership::exit_for_kernel, &membership_)};
   monitor_.join(view, bootstrap_, host_space_);  // After it, peers may write to us.
   if (Network* network = connections_.network()) {
     network->before_shutdown(std::bind_front(&Runtime::give_up_network, this));
   }
-  if (!connections_.has_plugin()) closed_streams_.reset();
+  meeting_->release_closed_streams();
 }
 
 // The proxy and the monitor's thread use the job, so they end before it is uninstalled.
@@ -108,25 +108,10 @@ Runtime::Installed::~Installed() {
   current = nullptr;
 }
 
-void Runtime::confirm(Call call, const host::InitOptions& options) {
-  bootstrap_call_ = call.name;
-  membership_.confirm(options, settings_, bootstrap_stall());
-  if (options.host_heap && !AccessPool::heap_is_host) {
-    throw Error(
-        "the job's heap is in GPU memory: call this before any other init, or set "
-        "ANYSHMEM_HEAP=host");
-  }
-}
-
 std::string Runtime::describe(std::uintptr_t address) const {
   std::string known = registrations_.describe(address);
   if (known.empty() && extension_ != nullptr) known = extension_->describe(address);
   return known.empty() ? heap_.describe(address) : known;
-}
-
-StallReport Runtime::bootstrap_stall() {
-  return {Seconds(settings_.stall_report_s),
-          [this](const std::string& text) { failure::say(concat(bootstrap_call_, ": ", text)); }};
 }
 
 std::unique_ptr<Window> Runtime::make_device_window() {
@@ -202,7 +187,7 @@ void Runtime::give_up_network(const std::string& cause) {
 }
 
 void Runtime::close(Call call) {
-  bootstrap_call_ = call.name;
+  meeting_->set_call(call);
   platform_->synchronize();
   monitor_.check_kernels();
   if (failure::has_failed()) return;

@@ -13,37 +13,27 @@
 #include "proxy/proxy.hpp"
 #include "runtime/exposure.hpp"
 #include "runtime/job_memory.hpp"
-#include "runtime/membership.hpp"
+#include "runtime/meeting.hpp"
 #include "runtime/modules.hpp"
 #include "team/active_sets.hpp"
 #include "team/channels.hpp"
 #include "team/contexts.hpp"
 #include "team/teams.hpp"
 #include "trace/timeline.hpp"
-#include "util/descriptor.hpp"
 
 namespace anyshmem::detail {
 
 /// One job, from init to finalize. Its members are listed in the order in which they come up.
 class Runtime {
  public:
-  /// Collective. If the bootstrap cannot tell the peers why this throws, `node_to_notify` is set
-  /// and the caller must. They would otherwise report a death, and the launcher end this PE
-  /// unheard.
-  Runtime(Call call, const Settings& settings, const host::InitOptions& options,
-          std::shared_ptr<Node>& node_to_notify);
+  /// Collective. It binds the GPU that the calling thread has chosen, or else chooses one.
+  explicit Runtime(std::unique_ptr<Meeting> meeting);
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime();
 
-  /// For a nested init. Throws unless this job is what `options` asks for.
-  void confirm(Call call, const host::InitOptions& options);
-
   /// Collective. Without it, the peers take the destructor for a death.
   void close(Call call);
-
-  /// Ends every PE of the job.
-  [[noreturn]] void exit(int status) { membership_.exit(status); }
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const Membership& membership() const { return membership_; }
@@ -90,18 +80,15 @@ class Runtime {
     ~Installed();
   };
 
-  StallReport bootstrap_stall();
   std::unique_ptr<Window> make_device_window();
   void start_proxy();
   void give_up_network(const std::string& cause);
   [[nodiscard]] std::byte* locate(int pe, std::uint64_t offset, std::uint64_t bytes) const;
 
-  /// Held during init, and for the whole job if it has a plug-in, which may open sockets later.
-  std::optional<ClosedStreamsHeld> closed_streams_{std::in_place};
-  Settings settings_;
-  Launch launch_;
-  const char* bootstrap_call_;  ///< The call that uses the bootstrap: init, and later finalize.
-  Membership membership_;
+  std::unique_ptr<Meeting> meeting_;
+  const Settings& settings_ = meeting_->settings();
+  const Launch& launch_ = meeting_->launch();
+  Membership& membership_ = meeting_->membership();
   Connections& connections_ = membership_.connections();
   Bootstrap& bootstrap_ = connections_.bootstrap();
   Node& node_ = membership_.node();

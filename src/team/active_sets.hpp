@@ -20,6 +20,9 @@ class ActiveSets {
   /// The first call for a set is collective over it. The set must fit in the job and include this
   /// PE. `sync` is the offset of its pSync in the heap.
   TeamHandle team_of(Call call, int start, int stride, int size, std::uint64_t sync);
+  /// The same for the `size` PEs that call with one `id`, in the order of their ranks. They find
+  /// each other in the lists of all PEs.
+  TeamHandle team_with_id(Call call, std::uint64_t id, int size, int rank);
 
  private:
   /// The set, and its pSync.
@@ -40,10 +43,18 @@ class ActiveSets {
     std::map<Key, std::uint64_t> unclaimed;
   };
 
+  /// The first halves of the keys that stand for no active set.
+  static constexpr std::uint64_t kRankWithId = std::uint64_t{2} << 62;
+  static constexpr std::uint64_t kListOfPes = std::uint64_t{3} << 62;
+
+  /// `members` lists the PEs, if the team has to be made.
+  TeamHandle team_under(Call call, Key key, const std::function<std::vector<int>()>& members);
+  std::uint64_t allocate(std::uint64_t bytes);
   TeamHandle make_team(Call call, const std::vector<int>& pes, Key key);
   Listing& list(std::uint64_t offset, Key key);
-  /// The listing that `pe` has under `key`, or 0 if it has none yet.
-  std::uint64_t claim_listing(Call call, int pe, Key key);
+  /// Takes the first listing of `pe` that `matches`. Its offset is 0 if there is none yet.
+  std::pair<Key, std::uint64_t> claim_listing(Call call, int pe,
+                                              const std::function<bool(Key)>& matches);
 
   const Topology& topology_;
   Space& space_;

@@ -23,11 +23,6 @@ struct SplitOffer {
   std::uint64_t digest;      ///< Of the members that it asks for.
 };
 
-std::uint64_t digest_of(const std::vector<int>& ranks) {
-  return std::hash<std::string_view>{}(
-      {reinterpret_cast<const char*>(ranks.data()), ranks.size() * sizeof(int)});
-}
-
 std::uint32_t common_bits(Rounds<HostThread>& rounds, std::uint32_t ours) {
   std::uint32_t all = ours;
   if (rounds.one_node) {
@@ -41,6 +36,11 @@ std::uint32_t common_bits(Rounds<HostThread>& rounds, std::uint32_t ours) {
 }
 
 }  // namespace
+
+std::uint64_t digest_of(const std::vector<int>& ranks) {
+  return std::hash<std::string_view>{}(
+      {reinterpret_cast<const char*>(ranks.data()), ranks.size() * sizeof(int)});
+}
 
 bool agree(Rounds<HostThread>& rounds, bool ours) { return common_bits(rounds, ours ? 1 : 0) != 0; }
 
@@ -119,10 +119,13 @@ TeamHandle Teams::install(const TeamPlan& plan, Offsets ours, const std::vector<
 void Teams::make_predefined(Bootstrap& bootstrap) {
   std::vector<int> everyone(topology_.n_pes);
   std::iota(everyone.begin(), everyone.end(), 0);
-  const std::array plans{TeamPlan(everyone, topology_, true),
-                         TeamPlan(topology_.node_pes, topology_, false),
-                         TeamPlan(topology_.machine_pes, topology_, false)};
-  const std::array ours{allocate(plans[0]), allocate(plans[1]), allocate(plans[2])};
+  const std::array<TeamPlan, kPredefinedTeams> plans{
+      TeamPlan(everyone, topology_, true), TeamPlan(topology_.node_pes, topology_, false),
+      TeamPlan(topology_.machine_pes, topology_, false),
+      TeamPlan(topology_.same_local_rank(), topology_, false),
+      TeamPlan({topology_.my_pe}, topology_, false)};
+  std::array<Offsets, kPredefinedTeams> ours{};
+  std::ranges::transform(plans, ours.begin(), [&](const TeamPlan& plan) { return allocate(plan); });
   const auto all = bootstrap.allgather(ours);
   for (std::size_t team = 0; team < plans.size(); ++team) {
     std::vector<Offsets> members;

@@ -11,6 +11,9 @@
 
 namespace anyshmem::detail {
 
+/// Stands for a list of members, in its order.
+std::uint64_t digest_of(const std::vector<int>& ranks);
+
 /// A barrier of the host that returns whether every member passed true.
 bool agree(Call call, Team& team, Signature signature, bool ours);
 bool agree(Rounds<HostThread>& rounds, bool ours);
@@ -54,8 +57,8 @@ class Teams {
 
   /// Makes the predefined teams. Collective, and to be followed by a barrier.
   void make_predefined(Bootstrap& bootstrap);
-  /// The records of the teams whose handles are 1, 2 and 3.
-  using Predefined = std::array<Team*, 3>;
+  /// Their records, in the order of their handles.
+  using Predefined = std::array<Team*, kPredefinedTeams>;
   [[nodiscard]] const Predefined& predefined(Side side) const { return predefined_[side]; }
   [[nodiscard]] Team* world(Side side) const { return predefined_[side].front(); }
   /// The handle by which the program knows the team of one of the host's records.

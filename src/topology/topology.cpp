@@ -158,6 +158,16 @@ void Topology::adopt(const Machine& machine, const Settings& settings) {
   }
 }
 
+std::vector<int> Topology::same_local_rank() const {
+  const auto rank = std::ranges::find(machine_pes, my_pe) - machine_pes.begin();
+  std::vector<int> pes;
+  for (const Machine& machine : machines) {
+    if (rank < std::ssize(machine.pes)) pes.push_back(machine.pes[rank]);
+  }
+  std::ranges::sort(pes);
+  return pes;
+}
+
 std::string Topology::describe() const {
   std::string text;
   for (const Machine& machine : machines) text += machine.paths.describe(machine.pes);

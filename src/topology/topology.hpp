@@ -37,6 +37,8 @@ struct Topology {
   std::uint64_t registration_bytes = 0;  ///< The part of a window that follows the heap.
   std::string no_registration;           ///< Why that is 0, if it is.
 
+  /// The PEs that have this PE's rank in their machines.
+  [[nodiscard]] std::vector<int> same_local_rank() const;
   /// Each machine's paths, with the reasons.
   [[nodiscard]] std::string describe() const;
 

@@ -18,10 +18,11 @@ enum class AtomicOp : std::uint8_t {
   kAnd = 4,
   kOr = 5,
   kXor = 6,
-  kCompareSwap = 7
+  kCompareSwap = 7,
+  kAddFloat = 8  ///< Of a half, a float or a double, by the width.
 };
 
-/// An atomic operation on 4 or 8 bytes, which it treats as an unsigned integer.
+/// An atomic operation on 4 or 8 bytes. On 2 bytes there are kFetch, kSet, kSwap and kAddFloat.
 struct Atomic {
   AtomicOp op;
   std::uint8_t width;
@@ -29,6 +30,10 @@ struct Atomic {
   std::uint64_t operand;
   std::uint64_t expected;  ///< For kCompareSwap.
 };
+
+ANYSHMEM_INLINE bool is_atomic_width(std::uint64_t bytes) {
+  return bytes == 8 || bytes == 4 || bytes == 2;
+}
 
 /// A place in another PE is an offset in its device window, or with this bit in its host window.
 inline constexpr std::uint64_t kHostWindow = std::uint64_t{1} << 47;

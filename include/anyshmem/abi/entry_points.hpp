@@ -41,7 +41,7 @@ ANYSHMEM_EXPORT std::size_t await(Library, Call call, WaitMode mode, Quorum quor
                                   const Condition<T>& condition);
 std::uint64_t signal_fetch(Library, Call call, const std::uint64_t* signal);
 
-void synchronize(Library, Call call, TeamHandle handle, Collective kind);
+int synchronize(Library, Call call, TeamHandle handle, Collective kind);
 int copy_collective(Library, Call call, TeamHandle handle, CopyCollective args);
 void alltoallv(Library, Call call, TeamHandle handle, VectorArgs dest, VectorArgs source,
                std::size_t element);
@@ -55,6 +55,8 @@ ANYSHMEM_EXPORT int reduce(Library, Call call, TeamHandle handle, Reduce<T> redu
 TeamRank rank_in_context(Library, Call call);
 TeamRank rank_in_team(Library, Call call, TeamHandle handle);
 int translate_pe(Library, Call call, TeamHandle from, int pe, TeamHandle to);
+/// The handle of the team whose record for kernels lies at this address, or kInvalid.
+TeamHandle team_at(Library, std::uintptr_t record);
 
 /// The calls that only a host thread can make. Those that return int give 0 for success.
 namespace host {
@@ -72,10 +74,15 @@ struct InitOptions {
   bool host_heap = false;           ///< As if ANYSHMEM_HEAP were host.
   bool starts_linked_mpi = false;   ///< Whether to start the program's MPI even for one process.
   std::size_t heap_beyond_cap = 0;  ///< Room that the cap on the heap does not count.
+  bool as_nvshmem = false;          ///< Whether NVSHMEM's settings and defaults apply.
+  bool binds_at_once = false;       ///< As if ANYSHMEM_BIND_GPU were init.
+  int gpu = -1;                     ///< Unless it is negative, as ANYSHMEM_GPU.
 };
 
 /// Says why a call fails, and returns its result.
 int refuse(Call call, const char* why);
+/// The same for a call with no such result: unless calls return, it ends the job.
+int fail(Call call, const char* why);
 
 int init(Call call, const InitOptions& options);
 void finalize(Call call);
@@ -93,6 +100,10 @@ void* register_symmetric(Call call, void* memory, std::size_t bytes);
 int unregister_symmetric(Call call, void* symmetric);
 /// Takes a hipModule_t and a hipStream_t, of which null is the calling thread's own.
 int prepare_module_on_stream(Call call, void* module, void* stream);
+/// The same, but complete when it returns.
+int prepare_module(Call call, void* module);
+/// How many multiprocessors this PE can fill while the others on its GPU fill theirs; 0 on failure.
+int own_multiprocessors(Call call);
 
 int split_team(Call call, TeamHandle parent, int start, int stride, int size, TeamHandle* team);
 /// The same, but PEs may pass different triplets, each that of its own team.
@@ -120,15 +131,23 @@ void put_on_stream(Call call, void* dest, const void* source, std::size_t bytes,
                    const Signal* signal, int pe, void* stream);
 void get_on_stream(Call call, void* dest, const void* source, std::size_t bytes, int pe,
                    void* stream);
+/// Puts the low `width` bytes of `word`.
+void put_word_on_stream(Call call, void* dest, std::uint64_t word, unsigned width, int pe,
+                        void* stream);
+void put_strided_on_stream(Call call, Strided blocks, int pe, void* stream);
+void get_strided_on_stream(Call call, Strided blocks, int pe, void* stream);
 void wait_on_stream(Call call, const std::uint64_t* signal, int comparison, std::uint64_t wanted,
                     void* stream);
+/// Waits for all of the variables, which are integers of 16 bits or more.
+template <class T>
+ANYSHMEM_EXPORT void await_on_stream(Call call, const Condition<T>& condition, void* stream);
 /// Complete when the stream goes on. Unless `result` is null, the old value is stored there.
 void atomic_on_stream(Call call, const void* symmetric, const Atomic& operation, void* result,
                       int pe, void* stream);
 void quiet_on_stream(Call call, void* stream);
-void barrier_on_stream(Call call, TeamHandle team, void* stream);
-void sync_on_stream(Call call, TeamHandle team, void* stream);
-void copy_collective_on_stream(Call call, TeamHandle handle, CopyCollective args, void* stream);
+int barrier_on_stream(Call call, TeamHandle team, void* stream);
+int sync_on_stream(Call call, TeamHandle team, void* stream);
+int copy_collective_on_stream(Call call, TeamHandle handle, CopyCollective args, void* stream);
 template <class T>
 ANYSHMEM_EXPORT int reduce_on_stream(Call call, TeamHandle handle, Reduce<T> reduce, void* stream);
 

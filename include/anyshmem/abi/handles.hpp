@@ -10,7 +10,19 @@ namespace anyshmem::detail {
 enum class Context : std::uint64_t { kInvalid = 0, kDefault = 1 };
 
 /// Any other handle is the address of the team's record, with a serial number in the high bits.
-enum class TeamHandle : std::uint64_t { kInvalid = 0, kWorld = 1, kShared = 2, kMachine = 3 };
+enum class TeamHandle : std::uint64_t {
+  kInvalid = 0,
+  kWorld = 1,
+  kShared = 2,
+  kMachine = 3,
+  kSameLocalRank = 4,  ///< The PEs that have this PE's rank in their machines.
+  kSelf = 5,
+  kLastPredefined = kSelf
+};
+inline constexpr unsigned kPredefinedTeams = unsigned(TeamHandle::kLastPredefined);
+
+/// Set in a handle that stands for a number which names no team. The number lies above this byte.
+inline constexpr std::uint64_t kUnknownTeamNumber = 0x80;
 
 inline constexpr std::uint64_t kRecordBits = 0x0000'ffff'ffff'ff00;
 inline constexpr unsigned kSerialShift = 48;

@@ -21,7 +21,7 @@ ANYSHMEM_LAYOUT(Call, 16, context, 8);
 ANYSHMEM_LAYOUT(Target, 24, pe, 16);
 ANYSHMEM_LAYOUT(Member, 32, peer_offset, 24);
 ANYSHMEM_LAYOUT(Team, 256, timeout_ns, 88);
-ANYSHMEM_LAYOUT(Job, 168, log, 160);
+ANYSHMEM_LAYOUT(Job, 184, log, 176);
 ANYSHMEM_LAYOUT(State, 1072, atomic_offsets, 560);
 ANYSHMEM_LAYOUT(Allocations, 262176, live, 32);
 ANYSHMEM_LAYOUT(Atomic, 24, expected, 16);
@@ -48,7 +48,7 @@ ANYSHMEM_LAYOUT(Signature, 16, size, 8);
 ANYSHMEM_LAYOUT(CopyCollective, 40, spares_root, 36);
 ANYSHMEM_LAYOUT(VectorArgs, 24, offsets, 16);
 ANYSHMEM_LAYOUT(Reduce<int>, 32, count, 24);
-ANYSHMEM_LAYOUT(host::InitOptions, 40, heap_beyond_cap, 32);
+ANYSHMEM_LAYOUT(host::InitOptions, 48, gpu, 44);
 
 #undef ANYSHMEM_LAYOUT
 

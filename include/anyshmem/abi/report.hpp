@@ -12,7 +12,7 @@ enum class Cause : std::uint32_t {
   kPollStalled = 1,  ///< the same, and in the high half of d 1 + the PE of an atomic
   kCollectiveStalled = 2,  ///< team record; epoch; the team's own timeout
   kProxyStalled = 3,       ///< PE, or -1 for all; opcode
-  kActiveSetStalled = 4,   ///< the PE waited for
+  kActiveSetStalled = 4,   ///< the PE waited for; or -1, and how many have not been found
   kLockStalled = 5,        ///< address; the PE ahead in the queue, or -1 while handing over
   kMailboxStalled = 6,
   kNotInitialized = 7,
@@ -27,7 +27,7 @@ enum class Cause : std::uint32_t {
   kBadTeam = 16,        ///< handle
   kBadContext = 17,     ///< handle
   kLockNotHeld = 18,    ///< address
-  kDivergent = 19,      ///< 1 for a wave, 0 for a work-group
+  kDivergent = 19,      ///< 1 for a wave, 0 for a work-group, 2 for a warpgroup
   kSecondCaller = 20,
   kMismatch = 21,     ///< our header, with theirs in the high half; our size; theirs; their PE
   kUnequalPair = 22,  ///< their PE; the bytes that they send; the bytes that we expect
@@ -37,6 +37,8 @@ enum class Cause : std::uint32_t {
   kBadTensor = 26,    ///< dimensions; the bytes of an element
   kBadNumbers = 27,   ///< the bytes of an element
   kBadCount = 28,     ///< PE; its count of rows; the rows that are left; 1 for dest, 0 for source
+  kGlobalExit = 40,   ///< status. It is a kernel's request, and no fault.
+  kWarpgroupStalled = 41,  ///< A wait too.
 };
 
 struct ErrorRecord {

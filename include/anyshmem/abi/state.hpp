@@ -33,9 +33,7 @@ struct Job {
   const std::int64_t* mapped;        ///< The same, but never diverted by chaos mode.
   /// As `peer_offsets`, but kUnmapped also where the owner of a heap must perform its atomics.
   const std::int64_t* atomic_offsets;
-  Team* world;
-  Team* shared;
-  Team* machine;
+  Team* predefined[kPredefinedTeams];  ///< In the order of their handles.
   Ring* ring;
   RingTail* tail;
   std::uint32_t* contexts_made;

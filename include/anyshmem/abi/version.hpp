@@ -9,7 +9,7 @@ namespace anyshmem::detail {
 
 /// Raise it with every change to this folder, the rounds of the collectives or the plug-ins'
 /// interface.
-inline constexpr std::uint16_t kAbiNumber = 2;
+inline constexpr std::uint16_t kAbiNumber = 3;
 
 /// All zero stands for release 0.1, which showed none.
 struct Version {

@@ -17,13 +17,17 @@ inline constexpr const char* kMpsLimit = "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE";
 /// The same percentage, if it is the launcher's choice and not the user's.
 inline constexpr const char* kLaunchersShare = "ANYSHMEM_MPS_SHARE";
 
-inline bool lift_limit() {
-  return std::getenv(kLaunchersShare) != nullptr && unsetenv(kMpsLimit) == 0;
+extern "C" __attribute__((visibility("hidden"))) inline void anyshmem_lift_mps_limit() {
+  if (std::getenv(kLaunchersShare) != nullptr) unsetenv(kMpsLimit);  // The name is valid.
 }
 
-/// Initialized before main in a program that instantiates it.
-template <class Kernel>
-inline const bool kLimitIsLifted = lift_limit();
+/// The limit is lifted before main in a program whose code holds a call of this. A variable's
+/// initializer would also run where the call stands in an inline function that nothing uses.
+inline void lift_limit_before_main() {
+  asm(".pushsection .init_array, \"aw\"\n.balign 8\n.quad anyshmem_lift_mps_limit\n.popsection"
+      :
+      : "r"(anyshmem_lift_mps_limit));
+}
 
 /// Lowers a count of the device's multiprocessors to this process's share.
 inline void limit_to_share(int device, int* multiprocessors) {
@@ -72,10 +76,10 @@ inline bool exceeds_share(const void* kernel, dim3 groups, dim3 threads, std::si
 }  // namespace anyshmem::detail::cuda
 
 template <class Kernel>
-static hipError_t hipLaunchCooperativeKernel(Kernel* kernel, dim3 groups, dim3 threads,
-                                             void** arguments, std::size_t shared_bytes = 0,
-                                             hipStream_t stream = nullptr) {
-  static_cast<void>(&anyshmem::detail::cuda::kLimitIsLifted<Kernel>);
+static inline hipError_t hipLaunchCooperativeKernel(Kernel* kernel, dim3 groups, dim3 threads,
+                                                    void** arguments, std::size_t shared_bytes = 0,
+                                                    hipStream_t stream = nullptr) {
+  anyshmem::detail::cuda::lift_limit_before_main();
   const auto* function = reinterpret_cast<const void*>(kernel);
   if (anyshmem::detail::cuda::exceeds_share(function, groups, threads, shared_bytes)) {
     // No GPU holds these, so CUDA refuses, and keeps the error as its last.

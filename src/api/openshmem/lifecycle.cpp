@@ -23,6 +23,7 @@ int start_up(Call call, bool returns_failure) {
   host::InitOptions options;
   options.returns_failure = returns_failure;
   options.host_heap = true;
+  options.binds_at_once = true;
   options.heap_beyond_cap = mirror_bytes();
   if (host::init(call, options) != 0) return 1;
   const auto share_statics = [&] {

@@ -60,6 +60,8 @@ class CpuPlatform final : public Platform {
 
 }  // namespace
 
+bool has_chosen_gpu() { return cpu::chosen_gpu().has_value(); }
+
 void choose_gpu(const Settings& settings, const Launch& launch) {
   cpu::provide_gpus(std::max(launch.local_size, settings.gpu.value_or(0) + 1));
   const int count = cpu::gpu_count();

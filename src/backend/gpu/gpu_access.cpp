@@ -20,9 +20,9 @@ bool is_store(const MailboxOp& entry) {
 
 /// Whether the order of two atomics could show, were they on one address.
 bool conflict(const MailboxOp& earlier, const Atomic& later) {
+  const bool combines = later.op >= AtomicOp::kAdd && later.op != AtomicOp::kCompareSwap;
   const bool commutes =
-      later.op == AtomicOp::kFetch || (later.op >= AtomicOp::kAdd && later.op <= AtomicOp::kXor &&
-                                       later.fetches == earlier.fetches);
+      later.op == AtomicOp::kFetch || (combines && later.fetches == earlier.fetches);
   return earlier.op != later.op || !commutes;
 }
 

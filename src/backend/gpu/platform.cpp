@@ -21,6 +21,13 @@ int current_device() {
   return device;
 }
 
+int count_gpus() {
+  int count = 0;
+  check_hip(hipGetDeviceCount(&count),
+            "no GPU can be used (to run without one, build with --device=cpu)");
+  return count;
+}
+
 class GpuPlatform final : public Platform {
  public:
   GpuPlatform(const Settings& settings, int device)
@@ -207,11 +214,15 @@ class GpuPlatform final : public Platform {
 
 }  // namespace
 
+bool has_chosen_gpu() {
+  const ForeignThreadSetup thread_setup;
+  count_gpus();
+  return vendor::has_chosen_device(true);
+}
+
 void choose_gpu(const Settings& settings, const Launch& launch) {
   const ForeignThreadSetup thread_setup;
-  int count = 0;
-  check_hip(hipGetDeviceCount(&count),
-            "no GPU can be used (to run without one, build with --device=cpu)");
+  const int count = count_gpus();
   const bool assigned = settings.gpu || launch.kind == Launcher::kAnyshmemRun;
   const int device = vendor::has_chosen_device(assigned)
                          ? current_device()

@@ -91,7 +91,8 @@ bool has_chosen_device(bool assigned) {
 
 void add_facts(DeviceFacts& facts, const Settings& settings, std::uint64_t memory_bytes) {
   const std::uint64_t fixed =
-      std::min(settings.heap_size.value_or(kDefaultHeapBytes), memory_bytes);
+      std::min(settings.heap_size.value_or(settings.fixed_heap_size.value_or(kDefaultHeapBytes)),
+               memory_bytes);
   facts.has_virtual_windows = settings.virtual_heap;
   facts.heap_capacity = settings.virtual_heap ? memory_bytes : fixed;
   facts.team_capacity = kTeamBytes;

@@ -64,10 +64,10 @@ struct Record {
   const std::byte* payload = nullptr;  ///< Of a record that was read.
 };
 
-// A record starts with one word: offset (48 bits), kind (4), op (3), fenced (1) and bytes (8), so
+// A record starts with one word: offset (48 bits), kind (4), op (4), fenced (1) and bytes (7), so
 // that an 8-byte put takes 16. Larger sizes follow in a second word. Payloads are padded to words.
 inline constexpr std::size_t kWord = 8;
-inline constexpr std::uint64_t kLongSize = 255;
+inline constexpr std::uint64_t kLongSize = 127;
 
 constexpr bool is_atomic(Kind kind) {
   return kind == Kind::kAtomic || kind == Kind::kFetchAtomic || kind == Kind::kSignal;
@@ -106,8 +106,8 @@ constexpr std::uint32_t cost_of(const Record& request) {
 inline std::byte* write_record(std::byte* to, const Record& record) {
   using U64 = std::uint64_t;
   const U64 word = record.offset | static_cast<U64>(record.kind) << 48 |
-                   static_cast<U64>(record.op) << 52 | static_cast<U64>(record.fenced) << 55 |
-                   std::min(record.bytes, kLongSize) << 56;
+                   static_cast<U64>(record.op) << 52 | static_cast<U64>(record.fenced) << 56 |
+                   std::min(record.bytes, kLongSize) << 57;
   std::memset(to + size_of(record) - kWord, 0, kWord);  // Padding must not leak old data.
   std::memcpy(to, &word, kWord);
   if (record.bytes < kLongSize) return to + kWord;
@@ -125,12 +125,14 @@ inline std::byte* write_record(std::byte* to, const Record& record) {
   if (from.size() < kWord) malformed(sender, "a record is cut short");
   std::memcpy(&word, from.data(), kWord);
   Record record{static_cast<Kind>(word >> 48 & 15),
-                static_cast<AtomicOp>(word >> 52 & 7),
-                (word >> 55 & 1) != 0,
+                static_cast<AtomicOp>(word >> 52 & 15),
+                (word >> 56 & 1) != 0,
                 word & (2 * kHostWindow - 1),
-                word >> 56,
+                word >> 57,
                 from.data() + kWord};
-  if (record.kind > Kind::kReply) malformed(sender, "a record is of no known kind");
+  if (record.kind > Kind::kReply || record.op > AtomicOp::kAddFloat) {
+    malformed(sender, "a record is of no known kind");
+  }
   if (record.bytes == kLongSize) {
     if (from.size() < 2 * kWord) malformed(sender, "a record is cut short");
     std::memcpy(&record.bytes, record.payload, kWord);
@@ -143,7 +145,7 @@ inline std::byte* write_record(std::byte* to, const Record& record) {
     malformed(sender, "a size is invalid");
   }
   if (is_atomic(record.kind) &&
-      ((record.bytes != 4 && record.bytes != 8) || (record.offset & (record.bytes - 1)) != 0)) {
+      (!is_atomic_width(record.bytes) || (record.offset & (record.bytes - 1)) != 0)) {
     malformed(sender, "an atomic is misaligned or of no known width");
   }
   if (from.size() < size_of(record)) malformed(sender, "a record is cut short");

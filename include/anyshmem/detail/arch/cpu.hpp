@@ -19,6 +19,7 @@ ANYSHMEM_INLINE std::uint64_t group_count() { return cpu::group_count(); }
 ANYSHMEM_INLINE unsigned wave_size() { return cpu::wave_size(); }
 
 ANYSHMEM_INLINE void sync_group() { cpu::sync_group(); }
+ANYSHMEM_INLINE bool sync_part(unsigned /*part*/, unsigned /*threads*/) { return false; }
 ANYSHMEM_INLINE void sync_wave() { cpu::sync_wave(); }
 ANYSHMEM_INLINE std::uint64_t wave_broadcast(std::uint64_t value) {
   return cpu::wave_broadcast(value, 0);
@@ -30,6 +31,11 @@ ANYSHMEM_INLINE std::uint64_t group_broadcast(std::uint64_t value) {
   value = passed;
   sync_group();
   return value;
+}
+template <class T>
+ANYSHMEM_INLINE T& group_memory() {
+  static thread_local T variable;
+  return variable;
 }
 ANYSHMEM_INLINE bool group_agrees(std::uint64_t fingerprint) {
   return cpu::agree(cpu::Scope::kGroup, fingerprint);
@@ -80,6 +86,11 @@ ANYSHMEM_INLINE Word atomic(AtomicOp op, Word* at, Word operand, Word expected =
   return old;
 }
 
+template <class Word>
+ANYSHMEM_INLINE bool add_float(Word* /*at*/, Word /*operand*/, Word& /*old*/) {
+  return false;
+}
+
 ANYSHMEM_INLINE void fence(bool /*one_gpu*/) {
   __atomic_thread_fence(__ATOMIC_ACQ_REL);
   cpu::yield();
@@ -98,6 +109,8 @@ template <class Function>
 ANYSHMEM_INLINE void save_own_registers(Function* /*self*/) {}
 
 ANYSHMEM_INLINE bool proxy_reaches(const void* /*pointer*/) { return true; }
+
+ANYSHMEM_INLINE void exit_thread() { cpu::exit_thread(); }
 
 ANYSHMEM_INLINE std::uint64_t now_ns() {
   timespec time{};

@@ -10,6 +10,11 @@ namespace anyshmem::detail::device {
 
 ANYSHMEM_INLINE unsigned wave_size() { return 32; }
 ANYSHMEM_INLINE void sync_group() { __syncthreads(); }
+/// Barrier 0 is the work-group's.
+ANYSHMEM_INLINE bool sync_part(unsigned part, unsigned threads) {
+  asm volatile("barrier.sync %0, %1;" ::"r"(part + 1), "r"((threads + 31) / 32 * 32) : "memory");
+  return true;
+}
 ANYSHMEM_INLINE void sync_wave() { __syncwarp(); }
 ANYSHMEM_INLINE std::uint64_t wave_broadcast(std::uint64_t value) {
   return __shfl_sync(~0U, value, 0);
@@ -108,6 +113,21 @@ ANYSHMEM_INLINE Word atomic(AtomicOp op, Word* at, Word operand, Word expected =
     case AtomicOp::kXor: return atomicXor_system(native, Native(operand));
     default: return atomicCAS_system(native, Native(expected), Native(operand));
   }
+}
+
+template <class Word>
+ANYSHMEM_INLINE bool add_float(Word* at, Word operand, Word& old) {
+  if constexpr (sizeof(Word) == 2) {
+    asm volatile("atom.relaxed.sys.global.add.noftz.f16 %0, [%1], %2;"
+                 : "=h"(old)
+                 : "l"(at), "h"(operand)
+                 : "memory");
+  } else {
+    using Float = std::conditional_t<sizeof(Word) == 4, float, double>;
+    old = bit_cast<Word>(
+        atomicAdd_system(in_global(reinterpret_cast<Float*>(at)), bit_cast<Float>(operand)));
+  }
+  return true;
 }
 
 // NOLINTBEGIN(bugprone-branch-clone): the check takes all asm statements for equal.

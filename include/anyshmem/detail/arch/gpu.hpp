@@ -66,6 +66,12 @@ ANYSHMEM_DEVICE inline bool group_agrees(std::uint64_t fingerprint) {
 }
 #endif
 
+template <class T>
+ANYSHMEM_DEVICE inline T& group_memory() {
+  __shared__ T variable;
+  return variable;
+}
+
 /// An address in a form that the threads of a group can compare.
 ANYSHMEM_INLINE std::uintptr_t common_address(const void* pointer) { return address_of(pointer); }
 

@@ -33,6 +33,7 @@ ANYSHMEM_INLINE void sync_wave() {
   __builtin_amdgcn_wave_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 }
+ANYSHMEM_INLINE bool sync_part(unsigned /*part*/, unsigned /*threads*/) { return false; }
 ANYSHMEM_INLINE std::uint64_t wave_broadcast(std::uint64_t value) {
   return __shfl(static_cast<unsigned long long>(value), 0);
 }
@@ -130,6 +131,12 @@ ANYSHMEM_INLINE Word atomic(AtomicOp op, Word* at, Word operand, Word expected =
       }
       return expected;
   }
+}
+
+/// AMD's own additions of floats do nothing to fine-grained memory.
+template <class Word>
+ANYSHMEM_INLINE bool add_float(Word* /*at*/, Word /*operand*/, Word& /*old*/) {
+  return false;
 }
 
 /// The memory model follows a write-back of L2 with a wait. LLVM drops that wait when no load or

@@ -3,6 +3,7 @@
 
 #include <anyshmem/abi/state.hpp>
 #include <anyshmem/detail/base/copy.hpp>
+#include <anyshmem/detail/base/float_atomics.hpp>
 
 namespace anyshmem::detail {
 
@@ -11,6 +12,12 @@ struct Scratch {
   std::byte* data;
   std::size_t bytes;
 };
+
+template <class Word>
+ANYSHMEM_INLINE Word apply_to(Word* at, const Atomic& atomic) {
+  if (atomic.op == AtomicOp::kAddFloat) return add_float(at, Word(atomic.operand));
+  return device::atomic(atomic.op, at, Word(atomic.operand), Word(atomic.expected));
+}
 
 /// A kernel uses its own loads, stores and atomics. A host thread cannot do that to a GPU's memory,
 /// so the library specializes this template for it. All code above it is the same on both sides.
@@ -42,12 +49,10 @@ struct GroupAccess {
   }
 
   ANYSHMEM_INLINE static std::uint64_t apply(std::byte* at, const Atomic& atomic) {
-    if (atomic.width == 4) {
-      return device::atomic(atomic.op, reinterpret_cast<std::uint32_t*>(at),
-                            std::uint32_t(atomic.operand), std::uint32_t(atomic.expected));
-    }
-    return device::atomic(atomic.op, reinterpret_cast<std::uint64_t*>(at), atomic.operand,
-                          atomic.expected);
+    if (atomic.width == 4) return apply_to(reinterpret_cast<std::uint32_t*>(at), atomic);
+    if (atomic.width == 8) return apply_to(reinterpret_cast<std::uint64_t*>(at), atomic);
+    return atomic_on_half(atomic.op, reinterpret_cast<std::uint16_t*>(at),
+                          std::uint16_t(atomic.operand));
   }
 
   /// This side's record of the team at the address in a handle.

@@ -113,7 +113,7 @@ ANYSHMEM_INLINE bool enter(G group, Call call, Arguments... arguments) {
   if constexpr (kChecked) {
     std::uint64_t fingerprint = std::uint64_t(call.context);
     ((fingerprint = (fingerprint ^ std::uint64_t(arguments)) * 0x9e3779b97f4a7c15 + 1), ...);
-    return require(call, group.agrees(fingerprint), {Cause::kDivergent, std::is_same_v<G, Wave>}) &&
+    return require(call, group.agrees(fingerprint), {Cause::kDivergent, kGroupCode<G>}) &&
            check_context(group, call);
   } else {
     group.sync();
@@ -129,9 +129,10 @@ ANYSHMEM_INLINE Team* find_team(G /*group*/, Call call, TeamHandle handle) {
   }
   const Job* job = job_of(call);
   if (handle == TeamHandle::kInvalid || job == nullptr) return nullptr;
-  if (handle == TeamHandle::kWorld) return GroupAccess<G>::record_of(address_of(job->world));
-  if (handle == TeamHandle::kShared) return GroupAccess<G>::record_of(address_of(job->shared));
-  if (handle == TeamHandle::kMachine) return GroupAccess<G>::record_of(address_of(job->machine));
+  if (handle <= TeamHandle::kLastPredefined) {
+    return GroupAccess<G>::record_of(address_of(job->predefined[std::uint64_t(handle) - 1]));
+  }
+  if ((std::uint64_t(handle) & kUnknownTeamNumber) != 0) return nullptr;
   Team* team = GroupAccess<G>::record_of(std::uint64_t(handle));
   return team != nullptr && team->handle == handle ? team : nullptr;
 }
@@ -142,7 +143,7 @@ ANYSHMEM_INLINE Team* require_team(G group, Call call, TeamHandle handle) {
   const ErrorRecord problem{Cause::kBadTeam, std::uint64_t(handle)};
   if constexpr (kChecked) {
     require(call, team != nullptr, problem);
-  } else if (team == nullptr && handle > TeamHandle::kMachine && job_of(call) != nullptr) {
+  } else if (team == nullptr && handle > TeamHandle::kLastPredefined && job_of(call) != nullptr) {
     report_in_job(*job_of(call), call.name, problem);  // Its record may be another team's by now.
   }
   return team;

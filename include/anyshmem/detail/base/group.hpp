@@ -44,6 +44,10 @@ struct Workgroup {
   }
 };
 
+/// What a report calls a group.
+template <class G>
+inline constexpr unsigned kGroupCode = std::is_same_v<G, Wave> ? 1 : 0;
+
 /// A whole launch. It can share out a copy but not synchronize: the end of the kernel does that.
 struct Grid {
   ANYSHMEM_BOTH static unsigned rank() {

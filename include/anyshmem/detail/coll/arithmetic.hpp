@@ -55,11 +55,21 @@ ANYSHMEM_INLINE auto wrapping(T value) {
   }
 }
 
+/// A value and where it was found. Its one operation is kMax, in which the first of equals wins.
+struct alignas(16) Located {
+  double value;
+  std::uint64_t location;
+};
+
 /// Calls `use` with a function that does the operation, so that loops sit inside the choice.
 template <class T, class Use>
 ANYSHMEM_INLINE void with_operation(Reduction op, Use use) {
-  if (op == Reduction::kSum) use([](T a, T b) { return T(wrapping(a) + wrapping(b)); });
-  if (op == Reduction::kProd) use([](T a, T b) { return T(wrapping(a) * wrapping(b)); });
+  if constexpr (std::is_same_v<T, Located>) {
+    use([](T a, T b) { return a.value < b.value ? b : a; });
+  } else {
+    if (op == Reduction::kSum) use([](T a, T b) { return T(wrapping(a) + wrapping(b)); });
+    if (op == Reduction::kProd) use([](T a, T b) { return T(wrapping(a) * wrapping(b)); });
+  }
   if constexpr (std::is_arithmetic_v<T>) {
     if (op == Reduction::kMax) use([](T a, T b) { return a < b ? b : a; });
     if (op == Reduction::kMin) use([](T a, T b) { return b < a ? b : a; });

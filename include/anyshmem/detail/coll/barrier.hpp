@@ -115,11 +115,11 @@ ANYSHMEM_INLINE Team* enter_team(G group, Call call, TeamHandle handle, Argument
 }
 
 /// kSync, or kBarrier, which first completes the caller's operations. For the direct ones the
-/// round's own fence does that.
+/// round's own fence does that. Returns 0, or 1 if a check failed.
 template <class G>
-ANYSHMEM_INLINE void synchronize(G group, Call call, TeamHandle handle, Collective kind) {
+ANYSHMEM_INLINE int synchronize(G group, Call call, TeamHandle handle, Collective kind) {
   Team* team = enter_team(group, call, handle);
-  if (team == nullptr) return;
+  if (team == nullptr) return 1;
   const TraceScope traced(group, call, Activity::kBarrier);
   if (kind == Collective::kBarrier) drain_if_proxied(group, call);
   CollectiveGuard<G> rounds(group, call, *team, {kind});
@@ -129,6 +129,7 @@ ANYSHMEM_INLINE void synchronize(G group, Call call, TeamHandle handle, Collecti
     Rounds<G> on_stack = rounds;  // So that the usual case keeps them in registers.
     sync(on_stack);
   }
+  return 0;
 }
 
 }  // namespace anyshmem::detail

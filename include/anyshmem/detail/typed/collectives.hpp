@@ -7,9 +7,9 @@ namespace anyshmem::detail {
 
 /// A split gives the invalid team to non-members, whose host threads may pass it on.
 template <class G>
-ANYSHMEM_INLINE void synchronize_members(G group, Call call, TeamHandle team, Collective kind) {
-  if (!std::is_same_v<G, Library> || team != TeamHandle::kInvalid)
-    synchronize(group, call, team, kind);
+ANYSHMEM_INLINE int synchronize_members(G group, Call call, TeamHandle team, Collective kind) {
+  if (std::is_same_v<G, Library> && team == TeamHandle::kInvalid) return 0;
+  return synchronize(group, call, team, kind);
 }
 
 }  // namespace anyshmem::detail
@@ -18,10 +18,11 @@ ANYSHMEM_INLINE void synchronize_members(G group, Call call, TeamHandle team, Co
 // The row's type is the group here, so that a template is instantiated only when it is used.
 #define ANYSHMEM_WORLD_SYNC(N, side, G, D, F, L, name, kind) \
   F##_NULLARY(D, L, N, G, side void, name, \
-      detail::synchronize(T{}, call, detail::TeamHandle::kWorld, detail::Collective::kind))
-#define ANYSHMEM_TEAM_SYNC(N, side, G, D, F, L, name, kind) \
-  F(D, L, N, G, , side void, name, (D##_TEAM team), \
-      detail::synchronize_members(T{}, call, D##_TEAM_OF(team), detail::Collective::kind))
+      void(detail::synchronize(T{}, call, detail::TeamHandle::kWorld, detail::Collective::kind)))
+#define ANYSHMEM_TEAM_SYNC_GIVING(N, side, G, D, F, L, name, kind, result) \
+  F(D, L, N, G, , side result, name, (D##_TEAM team), \
+      result(detail::synchronize_members(T{}, call, D##_TEAM_OF(team), detail::Collective::kind)))
+#define ANYSHMEM_TEAM_SYNC(...) ANYSHMEM_TEAM_SYNC_GIVING(__VA_ARGS__, void)
 
 // `s` is what follows the verb in an untyped name, such as `mem`.
 #define ANYSHMEM_COPY(N, side, G, D, F, L, type, n, result, name, kind, root_parameter, root) \

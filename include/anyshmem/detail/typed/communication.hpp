@@ -29,8 +29,10 @@
   F(D, L, N, type, n, side void, name, (type* dest, const type* source, std::ptrdiff_t dst, \
       std::ptrdiff_t sst, std::size_t nelems, int pe), \
       detail::function(G{}, call, {dest, source, dst, sst, 1, nelems, detail::bytes_in<T>(1)}, pe))
-#define ANYSHMEM_STRIDED(...) ANYSHMEM_SCOPES(ANYSHMEM_STRIDED_ONE, __VA_ARGS__, _iput, put_strided) \
-  ANYSHMEM_SCOPES(ANYSHMEM_STRIDED_ONE, __VA_ARGS__, _iget, get_strided)
+#define ANYSHMEM_STRIDED_AS(D, F, L, type, n, s) \
+  ANYSHMEM_SCOPES(ANYSHMEM_STRIDED_ONE, D, F, L, type, n, _iput##s, put_strided) \
+  ANYSHMEM_SCOPES(ANYSHMEM_STRIDED_ONE, D, F, L, type, n, _iget##s, get_strided)
+#define ANYSHMEM_STRIDED(...) ANYSHMEM_STRIDED_AS(__VA_ARGS__, )
 
 // Atomics. The last arguments are the PE and the operands.
 #define ANYSHMEM_AMO(D, F, L, type, n, result, name, op, parameters, ...) \

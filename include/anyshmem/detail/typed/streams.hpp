@@ -23,9 +23,9 @@ inline void signal_on_stream(Call call, AtomicOp op, std::uint64_t* signal, std:
 }
 
 /// As synchronize_members().
-inline void members_on_stream(Call call, TeamHandle team, Collective kind, void* stream) {
-  if (team == TeamHandle::kInvalid) return;
-  (kind == Collective::kBarrier ? barrier_on_stream : sync_on_stream)(call, team, stream);
+inline int members_on_stream(Call call, TeamHandle team, Collective kind, void* stream) {
+  if (team == TeamHandle::kInvalid) return 0;
+  return (kind == Collective::kBarrier ? barrier_on_stream : sync_on_stream)(call, team, stream);
 }
 
 }  // namespace anyshmem::detail::host
@@ -35,7 +35,7 @@ inline void members_on_stream(Call call, TeamHandle team, Collective kind, void*
 #define ANYSHMEM_ON_STREAM(D, F, L, type, n, result, name, parameters, function, ...) \
   F(D, L##_ON_HOST, D##_STREAM, type, n, static inline result, name, \
       (ANYSHMEM_LIST parameters hipStream_t stream), \
-      detail::host::function##_on_stream(call, __VA_ARGS__, ANYSHMEM_STREAM))
+      static_cast<result>(detail::host::function##_on_stream(call, __VA_ARGS__, ANYSHMEM_STREAM)))
 #define ANYSHMEM_BYTES_ON_STREAM(D, L, ...) \
   ANYSHMEM_ON_STREAM(D, ANYSHMEM_PLAIN, L, void, , void, __VA_ARGS__)
 
@@ -72,7 +72,8 @@ inline void members_on_stream(Call call, TeamHandle team, Collective kind, void*
   ANYSHMEM_COPY_ON_STREAM(D, L, _fcollectmem, kFcollect, (), 0) \
   ANYSHMEM_COPY_ON_STREAM(D, L, _broadcastmem, kBroadcast, (int pe_root,), pe_root)
 
-#define ANYSHMEM_REDUCE_ON_STREAM(D, F, L, type, n, op) ANYSHMEM_ON_STREAM(D, F, L, type, n, int, \
-  _reduce, (D##_TEAM team, type* dest, const type* source, D##_COUNT nreduce,), \
-  reduce, D##_TEAM_OF(team), ANYSHMEM_REDUCTION_OF(kReduce, op))
+#define ANYSHMEM_REDUCTION_ON_STREAM(D, F, L, type, n, op, name, kind) \
+  ANYSHMEM_ON_STREAM(D, F, L, type, n, int, name, \
+      (D##_TEAM team, type* dest, const type* source, D##_COUNT nreduce,), \
+      reduce, D##_TEAM_OF(team), ANYSHMEM_REDUCTION_OF(kind, op))
 // clang-format on

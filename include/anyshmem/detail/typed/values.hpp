@@ -31,6 +31,14 @@ template <>
 struct ElementOf<long long> {
   using Type = long;
 };
+template <>
+struct ElementOf<unsigned long long> {
+  using Type = unsigned long;
+};
+template <>
+struct ElementOf<char> {
+  using Type = std::conditional_t<std::is_signed_v<char>, signed char, unsigned char>;
+};
 template <class T>
 using Element = typename ElementOf<T>::Type;
 
@@ -75,10 +83,15 @@ ANYSHMEM_INLINE T get_value(Call call, const T* source, int pe) {
 template <class T, AtomicOp kOp, class Result>
 ANYSHMEM_INLINE Result atomic_on(Call call, const T* symmetric, int pe, T operand = {},
                                  T expected = {}) {
-  static_assert(sizeof(T) == 4 || sizeof(T) == 8, "atomics work on 4 or 8 bytes");
-  static_assert(std::is_integral_v<T> || kOp <= AtomicOp::kSwap, "this atomic needs an integer");
-  const Atomic operation{kOp, sizeof(T), !std::is_void_v<Result>,
-                         detail::bit_cast<Bits<T>>(operand), detail::bit_cast<Bits<T>>(expected)};
+  constexpr bool kIsHalf = std::is_same_v<Element<T>, Half>;
+  constexpr bool kAddsFloats = kOp == AtomicOp::kAdd && (kIsHalf || std::is_floating_point_v<T>);
+  static_assert(sizeof(T) == 4 || sizeof(T) == 8 || kIsHalf,
+                "atomics work on 4 or 8 bytes, or on a half");
+  static_assert(std::is_integral_v<T> || kOp <= AtomicOp::kSwap || kAddsFloats,
+                "this atomic needs an integer");
+  const Atomic operation{kAddsFloats ? AtomicOp::kAddFloat : kOp, sizeof(T),
+                         !std::is_void_v<Result>, detail::bit_cast<Bits<T>>(operand),
+                         detail::bit_cast<Bits<T>>(expected)};
   return Result(detail::bit_cast<T>(Bits<T>(atomic(Caller{}, call, symmetric, operation, pe))));
 }
 
