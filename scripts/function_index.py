@@ -42,6 +42,16 @@ INTERFACES = (
         macros=("HAVE_EXTERNAL_MPI",),
         note="They are in namespace rocshmem. Those that take an MPI_Comm need HAVE_EXTERNAL_MPI.",
     ),
+    Interface(
+        "rocshmem-extensions",
+        ("rocshmem/extensions.hpp",),
+        note="They are in namespace rocshmem.",
+    ),
+    Interface(
+        "nvshmem",
+        ("nvshmem/nvshmemx.h",),
+        note="The templates are in namespace nvshmemx, and the others have C linkage.",
+    ),
     Interface("collectives", ("anyshmem/collectives.hpp",)),
     Interface(
         "openshmem",

@@ -15,6 +15,8 @@ constexpr rocshmem_team_t ROCSHMEM_TEAM_WORLD = rocshmem_team_t::kWorld;
 constexpr rocshmem_team_t ROCSHMEM_TEAM_SHARED = rocshmem_team_t::kShared;
 /// Not rocSHMEM's: the PEs of this machine, however they reach each other.
 constexpr rocshmem_team_t ROCSHMEM_TEAM_NODE = rocshmem_team_t::kMachine;
+/// Not rocSHMEM's: the PEs that have this PE's rank in their machines.
+constexpr rocshmem_team_t ROCSHMEM_TEAM_SAME_LOCAL_RANK = rocshmem_team_t::kSameLocalRank;
 constexpr rocshmem_team_t ROCSHMEM_TEAM_INVALID = rocshmem_team_t::kInvalid;
 
 constexpr std::size_t ROCSHMEM_UNIQUE_ID_BYTES = detail::host::kUniqueIdBytes;

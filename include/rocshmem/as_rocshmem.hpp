@@ -26,7 +26,8 @@
   constant rocshmem_ctx_t ROCSHMEM_CTX_INVALID{}; \
   constant rocshmem_team_t ROCSHMEM_TEAM_WORLD = (rocshmem_team_t)1; \
   constant rocshmem_team_t ROCSHMEM_TEAM_SHARED = (rocshmem_team_t)2; \
-  constant rocshmem_team_t ROCSHMEM_TEAM_NODE = (rocshmem_team_t)3;
+  constant rocshmem_team_t ROCSHMEM_TEAM_NODE = (rocshmem_team_t)3; \
+  constant rocshmem_team_t ROCSHMEM_TEAM_SAME_LOCAL_RANK = (rocshmem_team_t)4;
 // clang-format on
 
 namespace anyshmem::rocshmem_names {

@@ -12,6 +12,7 @@
 #define ANYSHMEM_ROC_STREAM(ctx, n, name) rocshmem##ctx##n##name##_on_stream
 #define ANYSHMEM_ROC_TEAM rocshmem_team_t
 #define ANYSHMEM_ROC_CTX rocshmem_ctx_t
+#define ANYSHMEM_ROC_READ const
 #define ANYSHMEM_ROC_CMP_OF(cmp) cmp
 #define ANYSHMEM_ROC_SIGNAL_OF(op) op
 

@@ -56,6 +56,7 @@ class Team:
 WORLD: Final[Team]
 SHARED: Final[Team]
 NODE: Final[Team]
+SAME_LOCAL_RANK: Final[Team]
 
 # The job
 def _init(

@@ -14,7 +14,7 @@ nb::object perform(Call call, int op, nb::handle target_object, nb::handle expec
                    nb::handle value, int pe, nb::handle out_object, nb::handle stream_object) {
   const Operand target(call, "target", target_object, Operand::kSymmetric | Operand::kSingle);
   const Dtype dtype = target.dtype();
-  const bool takes_floats = op == ANYSHMEM_SET || op == ANYSHMEM_FETCH;
+  const bool takes_floats = op == ANYSHMEM_SET || op == ANYSHMEM_ADD || op == ANYSHMEM_FETCH;
   target.require_dtype({kAtomicDtypes, takes_floats ? 6U : 4U});
   const std::uint64_t operand = value ? element_from(call, "value", value, dtype) : 0;
   const std::uint64_t compared = expected ? element_from(call, "expected", expected, dtype) : 0;

@@ -71,6 +71,7 @@ void bind_teams(nb::module_& module) {
   module.attr("WORLD") = Team(ANYSHMEM_WORLD, 0);
   module.attr("SHARED") = Team(ANYSHMEM_SHARED, 0);
   module.attr("NODE") = Team(ANYSHMEM_NODE, 0);
+  module.attr("SAME_LOCAL_RANK") = Team(ANYSHMEM_SAME_LOCAL_RANK, 0);
 }
 
 }  // namespace anyshmem::python

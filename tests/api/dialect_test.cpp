@@ -11,6 +11,7 @@
 #define TOY_TEAM int
 #define TOY_COUNT int
 #define TOY_TEAM_OF(team) detail::TeamHandle(team + 1)
+#define TOY_READ const
 #define TOY_CMP_OF(cmp) (5 - cmp)
 #define TOY_SIGNAL_OF(op) (op - 9)
 

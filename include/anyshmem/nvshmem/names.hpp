@@ -17,6 +17,7 @@
 #define ANYSHMEM_NV_STREAM(ctx, n, name) nvshmemx##n##name##_on_stream
 #define ANYSHMEM_NV_TEAM nvshmem_team_t
 #define ANYSHMEM_NV_COUNT std::size_t
+#define ANYSHMEM_NV_READ
 #define ANYSHMEM_NV_TEAM_OF detail::nvshmem::team_of
 #define ANYSHMEM_NV_CMP_OF detail::nvshmem::comparison_of
 #define ANYSHMEM_NV_SIGNAL_OF detail::nvshmem::signal_of
@@ -114,7 +115,7 @@ ANYSHMEM_NV_FOR(REAL_TYPES, ANYSHMEM_NV_FLOAT_ADD)
 ANYSHMEM_NV_FOR(WAIT_TYPES, ANYSHMEM_WAITS)
 ANYSHMEM_NV_FOR(WAIT_TYPES, ANYSHMEM_WAITS_ON_STREAM)
 ANYSHMEM_SIGNAL_WAITS(ANYSHMEM_NV, ANYSHMEM_C_FUNCTION)
-ANYSHMEM_NV(ANYSHMEM_ON_STREAM, void, , void, _signal_wait_until, (const uint64_t* sig_addr, int cmp, uint64_t value,),
+ANYSHMEM_NV(ANYSHMEM_ON_STREAM, void, , void, _signal_wait_until, (uint64_t* sig_addr, int cmp, uint64_t value,),
     wait, sig_addr, ANYSHMEM_NV_CMP_OF(cmp), value)
 
 ANYSHMEM_NV_SIGNAL(ANYSHMEM_NVX, ANYSHMEM_PLAIN, ANYSHMEM_C_FUNCTION, _signal_op)

@@ -280,4 +280,12 @@
       host::allocate(call, size, 1, alignment, false)) \
   R(void*, shrealloc, , , (void* ptr, size_t size), reallocate(call, ptr, size)) \
   R(void, shfree, , , (void* ptr), host::release(call, ptr))
+
+// The routines of <shmemx.h>.
+#define ANYSHMEM_C_FLOAT_ADD(R, T, n) \
+  R(void, shmemx, n, _atomic_add, (T* dest, T value, int pe), \
+      update_one<void, AtomicOp::kAdd>(call, dest, pe, value)) \
+  R(T, shmemx, n, _atomic_fetch_add, (T* dest, T value, int pe), \
+      update_one<T, AtomicOp::kAdd>(call, dest, pe, value))
+#define ANYSHMEM_C_EXTENSIONS(R) ANYSHMEM_REAL(ANYSHMEM_C_FLOAT_ADD, R)
 // clang-format on

@@ -32,5 +32,6 @@ constexpr Context unwrap(Context context) { return context; }
 
 ANYSHMEM_C_ROUTINES(ANYSHMEM_DEFINE)
 ANYSHMEM_C_UNTYPED_WAITS(ANYSHMEM_DEFINE)
+ANYSHMEM_C_EXTENSIONS(ANYSHMEM_DEFINE)
 
 }  // namespace anyshmem::detail::openshmem

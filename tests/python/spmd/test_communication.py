@@ -83,6 +83,8 @@ def test_set_swap_and_fetch(dtype: str, value: float, stream: object) -> None:
     assert anyshmem.atomic_swap(target, 3, pe, stream=stream) == value
     anyshmem.atomic_fetch(target, pe, out=old, stream=stream)
     assert old[0] == 3
+    assert anyshmem.atomic_fetch_add(target, 2, pe, stream=stream) == 3
+    assert anyshmem.atomic_fetch(target, pe, stream=stream) == 5
 
 
 def test_atomics_of_threads_and_streams_lose_nothing() -> None:

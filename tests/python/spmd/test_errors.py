@@ -24,7 +24,7 @@ CASES: list[tuple[str, type[Exception], str]] = [
     ("signal(a, 1, 0)", ValueError, "signal has 4 elements, but must have one"),
     ("signal(a[0], -1, 0)", ValueError, "value is -1, which uint64 cannot hold"),
     ("signal(a[0], 1, 0, op='or')", ValueError, "op is 'or', but must be one of set, add"),
-    ("atomic_add(f[0], 1, 0)", TypeError, "atomic_add: target has dtype float32"),
+    ("atomic_or(f[0], 1, 0)", TypeError, "atomic_or: target has dtype float32"),
     ("atomic_add(a[0], 1.5, 0)", ValueError, "value is 1.5"),
     ("atomic_add(a[0], 2**63, 0, stream=0)", ValueError, "int64 cannot hold"),
     ("atomic_add(a[0], 1, 99, stream=0)", anyshmem.Error, "atomic_add.*99"),

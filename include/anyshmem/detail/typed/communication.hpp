@@ -56,18 +56,18 @@
 
 // Waits and tests.
 #define ANYSHMEM_AWAIT(D, F, L, type, n, result, name, mode, quorum, indices_parameter, indices) \
-  F(D, L, D##_THREAD, type, n, ANYSHMEM_INLINE result, name, (const type* ivars, std::size_t nelems, \
+  F(D, L, D##_THREAD, type, n, ANYSHMEM_INLINE result, name, (D##_READ type* ivars, std::size_t nelems, \
       ANYSHMEM_LIST indices_parameter const int* status, int cmp, detail::Value<type> value), \
       result(detail::await(detail::Caller{}, call, detail::WaitMode::mode, detail::Quorum::quorum, \
           detail::Condition<T>{ivars, nelems, status, D##_CMP_OF(cmp), value, nullptr, indices}))) \
-  F(D, L, D##_THREAD, type, n, ANYSHMEM_INLINE result, name##_vector, (const type* ivars, \
+  F(D, L, D##_THREAD, type, n, ANYSHMEM_INLINE result, name##_vector, (D##_READ type* ivars, \
       std::size_t nelems, ANYSHMEM_LIST indices_parameter const int* status, int cmp, \
-      const type* values), \
+      D##_READ type* values), \
       result(detail::await(detail::Caller{}, call, detail::WaitMode::mode, detail::Quorum::quorum, \
           detail::Condition<T>{ivars, nelems, status, D##_CMP_OF(cmp), {}, values, indices, true})))
 #define ANYSHMEM_WAIT(D, F, L, type, n, result, name, mode, function) \
   F(D, L, D##_THREAD, type, n, ANYSHMEM_INLINE result, name, \
-      (const type* ivar, int cmp, detail::Value<type> value), \
+      (D##_READ type* ivar, int cmp, detail::Value<type> value), \
       result(detail::function(detail::Caller{}, call, ivar, D##_CMP_OF(cmp), T(value)))) \
   ANYSHMEM_AWAIT(D, F, L, type, n, result, name##_all, mode, kAll, (), nullptr) \
   ANYSHMEM_AWAIT(D, F, L, type, n, std::size_t, name##_any, mode, kAny, (), nullptr) \
@@ -77,11 +77,11 @@
 
 #define ANYSHMEM_SIGNAL_FETCH(N, side, G, D, L) \
   ANYSHMEM_PLAIN(D, L, N, std::uint64_t, , side std::uint64_t, _signal_fetch, \
-      (const std::uint64_t* sig_addr), \
+      (D##_READ std::uint64_t* sig_addr), \
       detail::signal_fetch(G{}, call, static_cast<const T*>(sig_addr)))
 #define ANYSHMEM_SIGNAL_WAITS(D, L) ANYSHMEM_SCOPES(ANYSHMEM_SIGNAL_FETCH, D, L) \
   ANYSHMEM_PLAIN(D, L, D##_THREAD, std::uint64_t, , ANYSHMEM_INLINE std::uint64_t, \
-      _signal_wait_until, (const std::uint64_t* sig_addr, int cmp, std::uint64_t value), \
+      _signal_wait_until, (D##_READ std::uint64_t* sig_addr, int cmp, std::uint64_t value), \
       detail::wait_until(detail::Caller{}, call, sig_addr, D##_CMP_OF(cmp), T(value)))
 
 #define ANYSHMEM_SIGNAL_UPDATE(D, F, L, name, op) \

@@ -3,12 +3,12 @@
 //
 //   D  names the dialect, whose macros start with it:
 //        D_THREAD(ctx, type, name), D_WAVE, D_WORKGROUP, D_STREAM   paste a function's name
-//        together D_TEAM, D_CTX, D_COUNT                       are the types of a team, a context
-//        and a count D_TEAM_OF(team), D_CTX_OF(ctx), D_CMP_OF(cmp), D_SIGNAL_OF(op)   give the
-//        core's values
+//        D_TEAM, D_CTX, D_COUNT              are the types of a team, a context and a count
+//        D_READ                              is `const` or nothing, for the variables of a wait
+//        D_TEAM_OF(team), D_CTX_OF(ctx), D_CMP_OF(cmp), D_SIGNAL_OF(op)   give the core's values
 //   F  is the form: ANYSHMEM_PLAIN, ANYSHMEM_ON_CTX, or ANYSHMEM_TWINS for both.
-//   L  is the linkage: ANYSHMEM_TEMPLATE, ANYSHMEM_GENERIC, ANYSHMEM_FUNCTION or
-//   ANYSHMEM_C_FUNCTION. N  is one of the dialect's four macros for names.
+//   L  is the linkage: ANYSHMEM_TEMPLATE, _GENERIC, _FUNCTION or _C_FUNCTION.
+//   N  is one of the dialect's four macros for names.
 //
 // A body may use `call`, and `T` for the type of the row.
 #pragma once

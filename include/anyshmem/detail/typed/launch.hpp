@@ -36,6 +36,7 @@ static inline int launch_resident(Call call, const void* kernel, dim3 grid, dim3
   }
   const hipError_t error = launch(grid);
   if (error == hipSuccess) return 0;
+  static_cast<void>(hipGetLastError());  // The result reports it, so the program must not find it.
   char why[256];
   const int length =
       std::snprintf(why, sizeof why, "cannot launch %u x %u x %u work-groups of %u threads: %.100s",

@@ -74,13 +74,13 @@ void wait_for_all_on_stream(Call call, const Condition<T>& on, void* stream) {
   ANYSHMEM_ON_STREAM(D, F, L, type, n, type, _g, (const type* source, int pe,), get_value, source, pe)
 
 #define ANYSHMEM_WAITS_ON_STREAM(D, F, L, type, n) \
-  ANYSHMEM_ON_STREAM(D, F, L, type, n, void, _wait_until, (const type* ivar, int cmp, detail::Value<type> value,), \
+  ANYSHMEM_ON_STREAM(D, F, L, type, n, void, _wait_until, (D##_READ type* ivar, int cmp, detail::Value<type> value,), \
       wait_for_all, detail::Condition<T>{ivar, 1, nullptr, D##_CMP_OF(cmp), value, nullptr, nullptr}) \
   ANYSHMEM_ON_STREAM(D, F, L, type, n, void, _wait_until_all, \
-      (const type* ivars, std::size_t nelems, const int* status, int cmp, detail::Value<type> value,), \
+      (D##_READ type* ivars, std::size_t nelems, const int* status, int cmp, detail::Value<type> value,), \
       wait_for_all, detail::Condition<T>{ivars, nelems, status, D##_CMP_OF(cmp), value, nullptr, nullptr}) \
   ANYSHMEM_ON_STREAM(D, F, L, type, n, void, _wait_until_all_vector, \
-      (const type* ivars, std::size_t nelems, const int* status, int cmp, const type* values,), \
+      (D##_READ type* ivars, std::size_t nelems, const int* status, int cmp, D##_READ type* values,), \
       wait_for_all, detail::Condition<T>{ivars, nelems, status, D##_CMP_OF(cmp), {}, values, nullptr, true})
 
 #define ANYSHMEM_TYPED_COPY_ON_STREAM(D, F, L, type, n, name, kind, root_parameter, root) \
