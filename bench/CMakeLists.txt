@@ -10,9 +10,10 @@ foreach(device ${ANYSHMEM_DEVICES})
     continue()
   endif()
   anyshmem_add_program(anyshmem-bench ${device} src/applications.cpp src/bandwidth.cpp
-                       src/busy_target.cpp src/collectives.cpp src/floors.cpp src/latency.cpp
-                       src/main.cpp src/workspace.cpp)
-  target_link_libraries(anyshmem-bench-${device} PRIVATE anyshmem_bench_common)
+                       src/busy_target.cpp src/collectives.cpp src/floors.cpp src/jacobi.cpp
+                       src/latency.cpp src/main.cpp src/tiles.cpp src/workspace.cpp)
+  target_link_libraries(anyshmem-bench-${device} PRIVATE anyshmem_bench_common
+                                                         anyshmem_as_nvshmem_${device})
   install(TARGETS anyshmem-bench-${device} OPTIONAL)
   if(BUILD_TESTING)
     anyshmem_add_job_test(bench.every_case ${device} 3 anyshmem-bench --max-bytes 4K --repeats 1

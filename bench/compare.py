@@ -27,6 +27,13 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def add_selection(add: Callable[..., object]) -> None:
+    add("--sweep", action="store_true", help="add sizes from 8 B to 64 MiB, for plot.py")
+    add("--min-bytes", metavar="SIZE", help="leave out smaller sizes, such as those under 128K")
+    add("--max-bytes", metavar="SIZE", help="cut larger sizes down to this")
+    add("--only", type=lambda text: text.split(","), default=[], help="cases, and 'compile'")
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(dest="mode", required=True)
@@ -50,15 +57,17 @@ def parse_options() -> argparse.Namespace:
 
     add = mode("nvshmem", modes.beside_nvshmem, "on one GPU, beside NVSHMEM")
     add("--pes", type=pe_counts, default=[2], help="PE counts, such as 2,4,8 (default: 2)")
-    add("--sweep", action="store_true", help="add sizes from 8 B to 64 MiB, for plot.py")
-    add("--min-bytes", metavar="SIZE", help="leave out smaller sizes, such as those under 128K")
-    add("--max-bytes", metavar="SIZE", help="cut larger sizes down to this")
-    add("--only", type=lambda text: text.split(","), default=[], help="cases, and 'compile'")
+    add_selection(add)
     add("--nvshmem", type=Path, help="folder with NVSHMEM's include and lib")
     add("--arch", default="sm_90", help="architecture to build NVSHMEM for (default: sm_90)")
     add("--peer", type=Path, help="use this build of the benchmark on NVSHMEM as it is")
     add("--peer-only", action="store_true", help="only fill the cache; needs no GPU")
-    add("--examples", action="store_true", help="also build jacobi and moe on NVSHMEM")
+    add("--examples", action="store_true", help=argparse.SUPPRESS)
+
+    add = mode("dialects", modes.between_dialects, "anyshmem as NVSHMEM, beside itself as rocSHMEM")
+    add("--device", choices=["cpu", "cuda", "hip"], default="cuda")
+    add("--turns", type=positive, default=3, help="runs of each, of which the median counts (3)")
+    add_selection(add)
 
     add = mode("mpi", modes.beside_mpi, "the proxy beside plain Open MPI, over TCP on loopback")
     add("--device", choices=["cpu", "cuda", "hip"], default="cpu")

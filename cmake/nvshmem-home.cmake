@@ -48,6 +48,7 @@ function(anyshmem_home_cuda_toolkit)
   set(thrust device_vector host_vector device_ptr execution_policy reduce scan sort transform)
   list(TRANSFORM thrust REPLACE ".+" "thrust/\\0.h")
   anyshmem_home_refusals(Thrust ${thrust})
+  anyshmem_home_libraries(libcudart.so libcuda.so)
   anyshmem_home_template(bin/nvcc nvcc.sh)
 endfunction()
 

@@ -88,6 +88,9 @@ def host_passes(build: Path, sources: list[Path]) -> tuple[Passes, list[str]]:
         elif source.name.endswith("_fuzzer.cpp") or source.is_relative_to(ROOT / "tests/install"):
             chosen[unit] = [] if source.suffix == ".c" else ["-std=c++20"]
             chosen[unit] += INCLUDES
+            if source.suffix == ".cu":
+                home = build.resolve() / "lib/anyshmem/nvshmem-cpu"
+                chosen[unit].append(f"-I{home / 'include'}")
         elif source not in (NEEDS_TORCH, BITCODE):
             missed.append(str(source.relative_to(ROOT)))
     return [

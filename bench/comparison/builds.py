@@ -17,11 +17,9 @@ from .results import BenchError
 ROOT = Path(__file__).resolve().parents[2]
 BENCH = ROOT / "bench"
 SMALL_PROGRAM = BENCH / "nvshmem/small_program.cpp"
-NVSHMEM_PROGRAMS = {
-    "anyshmem-bench": sorted(BENCH.glob("src/*.cpp")),
-    "jacobi": [ROOT / "examples/jacobi/jacobi.cpp"],
-    "moe": [ROOT / "examples/moe/moe.cpp"],
-}
+NVSHMEM_SOURCES = [
+    each for each in sorted(BENCH.glob("src/*.cpp")) if each.stem not in ("applications", "tiles")
+]
 CORES = len(os.sched_getaffinity(0))
 
 Command = Sequence[str | Path]
@@ -45,6 +43,33 @@ def build_ours(folder: Path, device: str, targets: Sequence[str]) -> None:
         settings = [f"-DANYSHMEM_DEVICES={device}", "-DBUILD_TESTING=OFF", "-DANYSHMEM_EXAMPLES=ON"]
         call(["cmake", "-S", ROOT, "-B", folder, "-DCMAKE_BUILD_TYPE=Release", *settings])
     call(["cmake", "--build", folder, "-j", str(CORES), "--target", "anyshmem-run", *targets])
+
+
+def build_program(compiler: Command, sources: list[Path], linker: Command, program: Path) -> None:
+    """Leaves the whole program, or none."""
+    program.parent.mkdir(parents=True, exist_ok=True)
+    with (
+        tempfile.TemporaryDirectory(dir=program.parent) as scratch,
+        ThreadPoolExecutor(CORES) as pool,
+    ):
+        objects = {source: f"{scratch}/{source.stem}.o" for source in sources}
+        list(pool.map(lambda s: call([*compiler, "-c", s, "-o", objects[s]]), objects))
+        call([linker[0], *objects.values(), *linker[1:], "-o", f"{scratch}/program"])
+        Path(scratch, "program").rename(program)
+
+
+def build_through(dialect: str, build: Path, device: str, cache: Path) -> Path:
+    """The rival's share of the benchmark on anyshmem, with the calls spelled in that dialect."""
+    wrapper: Command = [
+        build / "bin/anyshmem-c++",
+        "--as=nvshmem",
+        "--no-mpi",
+        f"--device={device}",
+    ]
+    program = cache / f"anyshmem-bench-{device}-through-{dialect}"
+    flags = ["-O3", "-DBENCH_NVSHMEM_CASES", f"-DBENCH_THROUGH_{dialect.upper()}"]
+    build_program([*wrapper, *flags], NVSHMEM_SOURCES, wrapper, program)
+    return program
 
 
 @dataclass
@@ -87,9 +112,15 @@ class Nvshmem:
         return ["nvcc", "-std=c++17", "-O3", "-rdc=true", f"-arch={self.architecture}"]
 
     def compile_flags(self) -> list[str]:
-        folders = [BENCH / "nvshmem", ROOT / "include/compat", ROOT / "include"]
-        includes = [f"-I{folder}" for folder in [*folders, self.home / "include"]]
-        return [*includes, "-DANYSHMEM_DEVICE_CUDA", "-x", "cu"]
+        includes = [f"-I{ROOT / 'include/compat'}", f"-I{self.home / 'include'}"]
+        return [
+            *includes,
+            "-DANYSHMEM_DEVICE_CUDA",
+            "-DBENCH_RIVAL",
+            "-DBENCH_NVSHMEM_CASES",
+            "-x",
+            "cu",
+        ]
 
     def link_flags(self) -> list[str]:
         return [f"-L{self.home / 'lib'}", "-l:libnvshmem_host.so.3", "-lnvshmem_device"]
@@ -99,31 +130,25 @@ class Nvshmem:
         digest = hashlib.sha256(" ".join(self.nvcc()).encode())
         digest.update(str(self.version()).encode())
         compat = ("include/compat/common", "include/compat/cuda", "include/compat/hip")
-        for folder in ("bench/src", "bench/nvshmem", "examples", "third_party/stb", *compat):
+        for folder in ("bench/src", "examples/common", "examples/jacobi", *compat):
             for path in sorted((ROOT / folder).rglob("*")):
                 if path.suffix in (".cpp", ".hpp", ".h"):
                     digest.update(path.read_bytes())
         return digest.hexdigest()[:12]
 
-    def build(self, name: str, cache: Path) -> Path:
-        """The program on NVSHMEM, from the cache if its sources have not changed."""
-        program = cache / f"{name}-nvshmem-{self.fingerprint()}"
-        if program.exists():
-            return program
-        cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cache) as scratch, ThreadPoolExecutor(CORES) as pool:
-            objects = {source: f"{scratch}/{source.stem}.o" for source in NVSHMEM_PROGRAMS[name]}
-            compiler = [*self.nvcc(), *self.compile_flags(), "-c"]
-            list(pool.map(lambda s: call([*compiler, s, "-o", objects[s]]), objects))
-            call([*self.nvcc(), *objects.values(), *self.link_flags(), "-o", f"{scratch}/program"])
-            for stale in cache.glob(f"{name}-nvshmem-*"):
+    def build(self, cache: Path) -> Path:
+        """The benchmark on NVSHMEM, from the cache if its sources have not changed."""
+        program = cache / f"anyshmem-bench-nvshmem-{self.fingerprint()}"
+        if not program.exists():
+            for stale in cache.glob("anyshmem-bench-nvshmem-*"):
                 stale.unlink()
-            Path(scratch, "program").rename(program)
+            compiler = [*self.nvcc(), *self.compile_flags()]
+            build_program(compiler, NVSHMEM_SOURCES, [*self.nvcc(), *self.link_flags()], program)
         return program
 
     def compile_seconds(self, anyshmem_cxx: Path) -> tuple[float, float]:
         """To compile and link the small program: with anyshmem, and with NVSHMEM."""
         with tempfile.TemporaryDirectory() as scratch:
             files: Command = [SMALL_PROGRAM, "-o", f"{scratch}/program"]
-            ours = call([anyshmem_cxx, "--device=cuda", "-O3", *files])
+            ours = call([anyshmem_cxx, "--as=nvshmem", "--no-mpi", "--device=cuda", "-O3", *files])
             return ours, call([*self.nvcc(), *self.compile_flags(), *files, *self.link_flags()])

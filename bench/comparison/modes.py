@@ -1,4 +1,4 @@
-"""The three comparisons. Each builds its programs, runs them and yields tables as they are done."""
+"""The comparisons. Each builds its programs, runs them and yields tables as they are done."""
 
 import os
 from argparse import Namespace
@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import targets
-from .builds import BENCH, CORES, Command, Nvshmem, build_ours, call
+from .builds import BENCH, CORES, Command, Nvshmem, build_ours, build_through, call
 from .jobs import Job, list_points, note, run_bench, run_once
 from .results import Run, best_of, median_of
 from .table import Table, compare
@@ -81,6 +81,10 @@ def run_nvshmem(
     nvshmem: Nvshmem, job: Job, cases: list[str], sizes: list[str], patience: float
 ) -> Run:
     """Each row is the best of the runs without TMA copies and with them."""
+    known = {name for name, _ in list_points(job, [])}
+    cases = [name for name in cases if name in known]
+    if not cases:
+        return Run(job.label)
     runs = [run_bench(job, cases, sizes, patience)]
     staged = [name for name in cases if name in targets.TMA_CASES]
     for kib in STAGING_KIB if staged and nvshmem.version() >= FIRST_WITH_TMA else ():
@@ -99,9 +103,9 @@ def size_options(options: Namespace) -> list[str]:
 def beside_nvshmem(options: Namespace) -> Outcome:
     nvshmem = Nvshmem.find(options.nvshmem, options.arch)
     with ThreadPoolExecutor() as pool:
-        programs = [] if options.peer else ["anyshmem-bench"]
-        programs += ["jacobi", "moe"] if options.examples else []
-        peers = [pool.submit(nvshmem.build, name, options.cache) for name in programs]
+        if options.examples:
+            note("the examples are rocSHMEM source; the rows named jacobi run on both libraries")
+        peers = [] if options.peer else [pool.submit(nvshmem.build, options.cache)]
         if not options.peer_only:
             build_ours(options.build, "cuda", ["anyshmem-bench-cuda", "anyshmem-c++"])
         built = [peer.result() for peer in peers]
@@ -137,6 +141,21 @@ def beside_nvshmem(options: Namespace) -> Outcome:
             specs = targets.NVSHMEM + (targets.FULL_GRID_SWEEP if options.sweep else [])
             table = compare(title, specs, ours, peer, system)
             yield Comparison([ours, system], peer, [table])
+
+
+def between_dialects(options: Namespace) -> Outcome:
+    names = ("nvshmem", "rocshmem")
+    build_ours(options.build, options.device, [f"anyshmem_{options.device}", "anyshmem-c++"])
+    programs = [build_through(name, options.build, options.device, options.cache) for name in names]
+    start, sizes = launcher(options, 2), size_options(options)
+    jobs = [Job(f"as {name}", start, path) for name, path in zip(names, programs, strict=True)]
+    turns = [
+        [run_bench(job, options.only, sizes, options.timeout) for job in jobs]
+        for _ in range(options.turns)
+    ]
+    ours, peer = (median_of(each) for each in zip(*turns, strict=True))
+    title = f"Through NVSHMEM's dialect, beside rocSHMEM's: {describe(ours)}"
+    yield Comparison([ours], peer, [compare(title, targets.dialects(peer), ours, peer)])
 
 
 def beside_mpi(options: Namespace) -> Outcome:

@@ -129,12 +129,12 @@ NVSHMEM = [
     Spec("barrier on the host", "barrier_host", 0, at_most(0.25)),
     Spec("Jacobi iteration, 512²", "jacobi", MIB, at_most(0.9)),
     Spec("Jacobi iteration, 4096²", "jacobi", 64 * MIB, at_most(1), copying(lambda _: 64 * MIB)),
-    Spec("experts, 128 tokens", "moe", 128 * TOKEN, at_most(0.67)),
+    Spec("experts, 128 tokens", "moe", 128 * TOKEN),
     Spec(
         "experts, 4096 tokens",
         "moe",
         4096 * TOKEN,
-        at_most(0.67),
+        None,
         # Tokens are read once and written 8 times, then read 8 times and written once.
         copying(lambda pes: 9 * 4096 * TOKEN * pes),
     ),
@@ -162,6 +162,16 @@ LATENCY_CASES = [
     *("alltoall_wg", "broadcast_wg", "barrier_stream", "jacobi"),
 ]
 """What is measured again with system scope forced."""
+
+
+def dialects(run: Run) -> list[Spec]:
+    """Each row of the run that the library has a part in. None may be over 3% slower."""
+    target = {"us": at_most(1.03), "GB/s": at_least(0.971), "M/s": at_least(0.971)}
+    return [
+        Spec(f"{row['name']}, {row['bytes']} B", row["name"], row["bytes"], target.get(row["unit"]))
+        for row in run.rows
+        if not row["name"].startswith(("floor_", "memory_"))
+    ]
 
 
 def proxy(on_gpu: bool) -> list[Spec]:

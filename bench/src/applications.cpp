@@ -1,10 +1,8 @@
-// The examples as benchmarks. A size is that of Jacobi's plate, or of one PE's tokens.
+// The mixture-of-experts example as a benchmark. A size is that of one PE's tokens.
 
 #include <algorithm>
-#include <cmath>
 #include <memory>
 
-#include "../../examples/jacobi/solver.hpp"
 #include "../../examples/moe/model.hpp"
 #include "case.hpp"
 #include "workspace.hpp"
@@ -16,27 +14,6 @@ constexpr int kHidden = 7168;
 constexpr int kExperts = 256;
 constexpr int kTopK = 8;
 constexpr std::size_t kTokenBytes = kHidden * sizeof(moe::Value);
-
-Trial time_jacobi(Workspace& space, std::size_t bytes) {
-  struct State {
-    explicit State(int size) : field(jacobi::initial_field(size)), solver(field) {}
-    jacobi::Field field;
-    jacobi::Solver solver;
-    int iterations = 0;
-  };
-  const auto side = static_cast<int>(std::sqrt(static_cast<double>(bytes) / sizeof(float)));
-  const auto state = std::make_shared<State>(std::max(side, space.pes + 2));
-  const auto run = [state](int iterations) {
-    state->iterations = iterations;
-    return state->solver.run(iterations);
-  };
-  const auto verify = [state, pe = space.pe] {
-    jacobi::Field result = state->field;
-    state->solver.gather(result);
-    return pe != 0 || result.cells == jacobi::solve_serially(state->field, state->iterations).cells;
-  };
-  return {{state->solver.groups(), state->solver.threads()}, 2 * bytes, run, verify};
-}
 
 Trial time_moe(const Workspace& space, std::size_t bytes, int groups) {
   struct State {
@@ -73,8 +50,6 @@ std::vector<Case> application_cases() {
     return Case{name, description, Unit::kMicroseconds, Sizes::kHeadlineOnly, headline, prepare};
   };
   return {
-      make("jacobi", "a Jacobi iteration, 512 and 4096 cells square", {kMiB, 64 * kMiB},
-           time_jacobi),
       make("moe", "mixture-of-experts dispatch and combine, 128 and 4096 tokens",
            {128 * kTokenBytes, 4096 * kTokenBytes}, moe_on_full_grid),
       make("moe_32", "the same on 32 work-groups, which leaves room to compute",

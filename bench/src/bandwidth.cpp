@@ -1,17 +1,11 @@
 // How fast PE 0 moves data to or from PE 1, while the other PEs rest.
 
-#include <algorithm>
-
 #include "case.hpp"
 #include "staging.hpp"
 #include "workspace.hpp"
 
 namespace bench {
 namespace {
-
-using namespace rocshmem;
-
-enum class Move { kPutWave, kGetWave, kPutGroup, kGetGroup };
 
 constexpr int kMaxThreads = 1024;
 
@@ -27,13 +21,13 @@ __global__ void __launch_bounds__(kMaxThreads)
   [[maybe_unused]] const Staging staging{};
   for (int i = 0; i < iterations; ++i) {
     if constexpr (kMove == Move::kGetWave) {
-      rocshmem_getmem_wave(dest, source, length, 1);
+      nvshmemx_getmem_warp(dest, source, length, 1);
     } else if constexpr (kMove == Move::kGetGroup) {
-      rocshmem_getmem_wg(dest, source, length, 1);
+      nvshmemx_getmem_block(dest, source, length, 1);
     } else {
-      if constexpr (kMove == Move::kPutWave) rocshmem_putmem_nbi_wave(dest, source, length, 1);
-      if constexpr (kMove == Move::kPutGroup) rocshmem_putmem_nbi_wg(dest, source, length, 1);
-      if (threadIdx.x == staging.completer()) rocshmem_quiet();
+      if constexpr (kMove == Move::kPutWave) nvshmemx_putmem_nbi_warp(dest, source, length, 1);
+      if constexpr (kMove == Move::kPutGroup) nvshmemx_putmem_nbi_block(dest, source, length, 1);
+      if (threadIdx.x == staging.completer()) nvshmem_quiet();
     }
   }
 }
@@ -76,66 +70,6 @@ Trial by_full_grid(Workspace& space, std::size_t bytes) {
                                     {4 * space.device.multiProcessorCount, kMaxThreads});
 }
 
-#if !defined(ROCSHMEM_ON_NVSHMEM)
-
-struct Matrix {
-  using element_type = char;
-  static constexpr int ndim = 2;
-  char* data;
-  std::size_t pitch;
-
-  [[nodiscard]] __device__ char* data_handle() const { return data; }
-  [[nodiscard]] __device__ std::size_t stride(int dim) const { return dim == 0 ? pitch : 1; }
-};
-
-struct Corner {
-  std::size_t row;
-  std::size_t column;
-
-  [[nodiscard]] __device__ std::size_t get(int dim) const { return dim == 0 ? row : column; }
-};
-
-/// Moves a matrix as two tiles, its left half and its right half, so that no rows can be joined.
-template <Move kMove>
-__global__ void __launch_bounds__(kMaxThreads)
-    transfer_tiles(Matrix dest, Matrix source, std::size_t rows, int iterations) {
-  const std::size_t width = dest.pitch / 2;
-  for (int i = 0; i < 2 * iterations; ++i) {
-    const Corner start{0, i % 2 * width};
-    const Corner end{rows, start.column + width};
-    if constexpr (kMove == Move::kGetWave) {
-      rocshmem_tile_get_wave(dest, source, start, end, 1, 0);
-    } else if constexpr (kMove == Move::kGetGroup) {
-      rocshmem_tile_get_wg(dest, source, start, end, 1, 0);
-    } else {
-      if constexpr (kMove == Move::kPutWave) rocshmem_tile_put_wave(dest, source, start, end, 1, 0);
-      if constexpr (kMove == Move::kPutGroup) rocshmem_tile_put_wg(dest, source, start, end, 1, 0);
-      if (threadIdx.x == 0 && i % 2 == 1) rocshmem_quiet();
-    }
-  }
-}
-
-template <Move kMove>
-Trial in_tiles(Workspace& space, std::size_t bytes) {
-  space.prepare(bytes);
-  const bool is_wave = kMove == Move::kPutWave || kMove == Move::kGetWave;
-  const Grid grid{1, is_wave ? space.device.warpSize : 256};
-  const std::size_t pitch = std::min(2 * kKiB, bytes);
-  const auto run = [=, &space](int iterations) {
-    return space.time_stream([&] {
-      if (space.pe != 0) return;
-      transfer_tiles<kMove><<<grid.groups, grid.threads, 0, space.stream()>>>(
-          Matrix{space.dest(), pitch}, Matrix{space.source(), pitch}, bytes / pitch, iterations);
-    });
-  };
-  const int sender = kMove == Move::kPutWave || kMove == Move::kPutGroup ? 0 : 1;
-  return {grid, 2 * bytes, run, [=, &space] {
-            return space.pe != 1 - sender || space.dest_holds({bytes, sender});
-          }};
-}
-
-#endif
-
 Trial by_memcpy(Workspace& space, std::size_t bytes) {
   space.prepare(bytes);
   const auto run = [=, &space](int iterations) {
@@ -156,8 +90,8 @@ Trial by_host(Workspace& space, std::size_t bytes) {
   const auto run = [=, &space](int iterations) {
     return Workspace::time_host([&] {
       for (int i = 0; i < iterations && space.pe == 0; ++i) {
-        rocshmem_putmem(space.dest(), space.source(), bytes, 1);
-        rocshmem_quiet();
+        nvshmem_putmem(space.dest(), space.source(), bytes, 1);
+        nvshmem_quiet();
       }
     });
   };
@@ -177,22 +111,16 @@ std::vector<Case> bandwidth_cases() {
   constexpr std::size_t kLone = 64 * kMiB;
   constexpr std::size_t kGrid = 264 * kMiB;
   return {
-    swept("memcpy", "hipMemcpy within one PE: the floor", kGrid, by_memcpy),
-        swept("put_wave", "put and quiet by one wave", kLone, by_wave<Move::kPutWave>),
-        swept("get_wave", "get by one wave", kLone, by_wave<Move::kGetWave>),
-        swept("put_wg", "put and quiet by one work-group", kLone, by_groups<Move::kPutGroup, 1>),
-        swept("get_wg", "get by one work-group", kLone, by_groups<Move::kGetGroup, 1>),
-#if !defined(ROCSHMEM_ON_NVSHMEM)
-        swept("tile_put_wave", "put_wave in rows of 1 KiB", kLone, in_tiles<Move::kPutWave>),
-        swept("tile_get_wave", "get_wave in rows of 1 KiB", kLone, in_tiles<Move::kGetWave>),
-        swept("tile_put_wg", "put_wg in rows of 1 KiB", kLone, in_tiles<Move::kPutGroup>),
-        swept("tile_get_wg", "get_wg in rows of 1 KiB", kLone, in_tiles<Move::kGetGroup>),
-#endif
-        swept("put_132", "put by 132 work-groups", kGrid, by_groups<Move::kPutGroup, 132>),
-        swept("put_132_unaligned", "the same, with dest off by one byte", kGrid,
-              by_groups<Move::kPutGroup, 132, 1>),
-        swept("put_grid", "put by a grid that fills the PE's share", kGrid, by_full_grid),
-        swept("put_host", "put and quiet by the host", 16 * kMiB, by_host),
+      swept("memcpy", "hipMemcpy within one PE: the floor", kGrid, by_memcpy),
+      swept("put_wave", "put and quiet by one wave", kLone, by_wave<Move::kPutWave>),
+      swept("get_wave", "get by one wave", kLone, by_wave<Move::kGetWave>),
+      swept("put_wg", "put and quiet by one work-group", kLone, by_groups<Move::kPutGroup, 1>),
+      swept("get_wg", "get by one work-group", kLone, by_groups<Move::kGetGroup, 1>),
+      swept("put_132", "put by 132 work-groups", kGrid, by_groups<Move::kPutGroup, 132>),
+      swept("put_132_unaligned", "the same, with dest off by one byte", kGrid,
+            by_groups<Move::kPutGroup, 132, 1>),
+      swept("put_grid", "put by a grid that fills the PE's share", kGrid, by_full_grid),
+      swept("put_host", "put and quiet by the host", 16 * kMiB, by_host),
   };
 }
 

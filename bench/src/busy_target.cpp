@@ -10,8 +10,6 @@
 namespace bench {
 namespace {
 
-using namespace rocshmem;
-
 constexpr int kThreads = 256;
 
 /// Arithmetic that makes no call of the library, until the host says stop. One thread passes that
@@ -68,7 +66,7 @@ double time_origin(Workspace& space, const Work& work) {
   const double seconds = Workspace::time_host([&] {
     if (space.pe == 0) work();
   });
-  rocshmem_barrier_all();
+  nvshmem_barrier_all();
   return seconds;
 }
 
@@ -83,7 +81,7 @@ Trial time_host_fetch_add(Workspace& space, std::size_t bytes) {
     adds->added = iterations;
     return time_origin<kBusy>(space, [&] {
       for (std::uint64_t i = 0; i < adds->added; ++i) {
-        if (rocshmem_uint64_atomic_fetch_add(&space.words()->signal, std::uint64_t{1}, 1) != i) {
+        if (nvshmem_uint64_atomic_fetch_add(&space.words()->signal, std::uint64_t{1}, 1) != i) {
           adds->in_order = false;
         }
       }
@@ -102,9 +100,9 @@ Trial time_host_puts(Workspace& space, std::size_t bytes) {
       const std::size_t count = bytes / sizeof(Word);
       for (std::size_t i = 0; i < count * iterations; ++i) {
         const std::size_t index = scattered(i, count);
-        rocshmem_ulonglong_p(reinterpret_cast<Word*>(space.dest()) + index, pattern_word(index), 1);
+        nvshmem_ulonglong_p(reinterpret_cast<Word*>(space.dest()) + index, pattern_word(index), 1);
       }
-      rocshmem_quiet();
+      nvshmem_quiet();
     });
   };
   return {{}, bytes, run, [=, &space] { return space.pe != 1 || space.dest_holds({bytes, 0}); }};

@@ -36,6 +36,9 @@ struct Trial {
   bool calibrate = true;
 };
 
+/// How the cases of bandwidth move their data.
+enum class Move { kPutWave, kGetWave, kPutGroup, kGetGroup };
+
 enum class Sizes { kHeadlineOnly, kSweep };
 
 struct Case {
@@ -52,6 +55,10 @@ std::vector<Case> bandwidth_cases();
 std::vector<Case> latency_cases();
 std::vector<Case> busy_target_cases();
 std::vector<Case> collective_cases();
+std::vector<Case> jacobi_cases();
+
+// These use more of anyshmem than NVSHMEM's interface, so BENCH_NVSHMEM_CASES leaves them out.
+std::vector<Case> tile_cases();
 std::vector<Case> application_cases();
 
 }  // namespace bench

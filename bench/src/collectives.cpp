@@ -9,8 +9,6 @@
 namespace bench {
 namespace {
 
-using namespace rocshmem;
-
 enum class Collective { kBarrier, kSum, kAlltoall, kBroadcast };
 enum class Caller { kGroup, kStream, kHost };
 
@@ -19,34 +17,33 @@ constexpr int kThreads = 256;
 template <Collective kCollective>
 __global__ void __launch_bounds__(kThreads)
     repeat_in_kernel(float* dest, const float* source, int count, int iterations) {
-  [[maybe_unused]] const rocshmem_ctx_t ctx = ROCSHMEM_CTX_DEFAULT;
   [[maybe_unused]] const Staging staging{};
   for (int i = 0; i < iterations; ++i) {
     if constexpr (kCollective == Collective::kBarrier) {
-      rocshmem_barrier_all_wg();
+      nvshmemx_barrier_all_block();
     } else if constexpr (kCollective == Collective::kSum) {
-      rocshmem_ctx_float_sum_reduce_wg(ctx, ROCSHMEM_TEAM_WORLD, dest, source, count);
+      nvshmemx_float_sum_reduce_block(NVSHMEM_TEAM_WORLD, dest, source, count);
     } else if constexpr (kCollective == Collective::kAlltoall) {
-      rocshmem_ctx_float_alltoall_wg(ctx, ROCSHMEM_TEAM_WORLD, dest, source, count);
+      nvshmemx_float_alltoall_block(NVSHMEM_TEAM_WORLD, dest, source, count);
     } else {
-      rocshmem_ctx_float_broadcast_wg(ctx, ROCSHMEM_TEAM_WORLD, dest, source, count, 0);
+      nvshmemx_float_broadcast_block(NVSHMEM_TEAM_WORLD, dest, source, count, 0);
     }
   }
 }
 
 void enqueue(Collective collective, float* dest, const float* source, std::size_t bytes,
              hipStream_t stream) {
-  const rocshmem_team_t team = ROCSHMEM_TEAM_WORLD;
+  const auto team = NVSHMEM_TEAM_WORLD;
   switch (collective) {
-    case Collective::kBarrier: rocshmem_barrier_all_on_stream(stream); break;
+    case Collective::kBarrier: nvshmemx_barrier_all_on_stream(stream); break;
     case Collective::kSum:
-      rocshmem_float_sum_reduce_on_stream(team, dest, source, bytes / sizeof(float), stream);
+      nvshmemx_float_sum_reduce_on_stream(team, dest, source, bytes / sizeof(float), stream);
       break;
     case Collective::kAlltoall:
-      rocshmem_alltoallmem_on_stream(team, dest, source, bytes, stream);
+      nvshmemx_alltoallmem_on_stream(team, dest, source, bytes, stream);
       break;
     case Collective::kBroadcast:
-      rocshmem_broadcastmem_on_stream(team, dest, source, bytes, 0, stream);
+      nvshmemx_broadcastmem_on_stream(team, dest, source, bytes, 0, stream);
       break;
   }
 }
@@ -55,7 +52,7 @@ template <Collective kCollective, Caller kCaller>
 double run(Workspace& space, std::size_t bytes, int iterations) {
   if constexpr (kCaller == Caller::kHost) {
     return Workspace::time_host([&] {
-      for (int i = 0; i < iterations; ++i) rocshmem_barrier_all();
+      for (int i = 0; i < iterations; ++i) nvshmem_barrier_all();
     });
   } else {
     auto* dest = reinterpret_cast<float*>(space.dest());

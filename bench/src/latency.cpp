@@ -7,8 +7,6 @@
 namespace bench {
 namespace {
 
-using namespace rocshmem;
-
 constexpr int kThreads = 256;
 
 /// 50 ms on a GPU at 2 GHz, and twice that on the cpu device.
@@ -26,14 +24,14 @@ __device__ inline void round_trip(const Exchange& exchange, int pe, std::uint64_
   std::uint64_t* signal = &exchange.words->signal;
   for (int sender = 0; sender < 2; ++sender) {
     if (sender != pe) {
-      if (threadIdx.x == 0) rocshmem_uint64_wait_until(signal, ROCSHMEM_CMP_GE, round);
+      if (threadIdx.x == 0) await_signal(signal, round);
       if constexpr (kByGroup) __syncthreads();
     } else if constexpr (kByGroup) {
-      rocshmem_putmem_signal_nbi_wg(exchange.dest, exchange.source, exchange.bytes, signal, round,
-                                    ROCSHMEM_SIGNAL_SET, 1 - pe);
+      nvshmemx_putmem_signal_nbi_block(exchange.dest, exchange.source, exchange.bytes, signal,
+                                       round, NVSHMEM_SIGNAL_SET, 1 - pe);
     } else {
-      rocshmem_putmem_signal_nbi(exchange.dest, exchange.source, exchange.bytes, signal, round,
-                                 ROCSHMEM_SIGNAL_SET, 1 - pe);
+      nvshmem_putmem_signal_nbi(exchange.dest, exchange.source, exchange.bytes, signal, round,
+                                NVSHMEM_SIGNAL_SET, 1 - pe);
     }
   }
 }
@@ -42,7 +40,7 @@ template <bool kByGroup>
 __global__ void ping_pong(Exchange exchange, int pe, int iterations) {
   const Staging staging{};
   for (int round = 1; round <= iterations; ++round) round_trip<kByGroup>(exchange, pe, round);
-  if (threadIdx.x == staging.completer()) rocshmem_quiet();
+  if (threadIdx.x == staging.completer()) nvshmem_quiet();
 }
 
 __global__ void ping_pong_after_idle(Exchange exchange, int pe, int iterations) {
@@ -56,7 +54,7 @@ __global__ void ping_pong_after_idle(Exchange exchange, int pe, int iterations) 
     round_trip<false>(exchange, pe, round);
     timed += ticks() - start;
   }
-  rocshmem_quiet();
+  nvshmem_quiet();
   exchange.words->timed_ticks = timed;
   exchange.words->all_ticks = ticks() - launched;
 }
@@ -65,15 +63,15 @@ __global__ void ping_pong_after_idle(Exchange exchange, int pe, int iterations) 
 __global__ void p_and_quiet(Word* dest, int iterations) {
   const Word last = pattern_word(0);
   for (int i = iterations - 1; i >= 0; --i) {
-    rocshmem_ulonglong_p(dest, last + i, 1);
-    rocshmem_quiet();
+    nvshmem_ulonglong_p(dest, last + i, 1);
+    nvshmem_quiet();
   }
 }
 
 /// Branching on each result keeps the next operation from starting early.
 __global__ void fetch_add(Words* words, int iterations) {
   for (std::uint64_t i = 0; i < static_cast<std::uint64_t>(iterations); ++i) {
-    if (rocshmem_uint64_atomic_fetch_add(&words->signal, std::uint64_t{1}, 1) != i) {
+    if (nvshmem_uint64_atomic_fetch_add(&words->signal, std::uint64_t{1}, 1) != i) {
       words->errors = 1;
       return;
     }
@@ -84,10 +82,10 @@ __global__ void scatter(Word* dest, std::size_t count, int iterations) {
   for (std::size_t i = blockIdx.x * kThreads + threadIdx.x; i < count * iterations;
        i += std::size_t{gridDim.x} * kThreads) {
     const std::size_t index = scattered(i, count);
-    rocshmem_ulonglong_p(dest + index, pattern_word(index), 1);
+    nvshmem_ulonglong_p(dest + index, pattern_word(index), 1);
   }
   __syncthreads();
-  if (threadIdx.x == 0) rocshmem_quiet();
+  if (threadIdx.x == 0) nvshmem_quiet();
 }
 
 /// Times `launch` on the first `callers` PEs; the peer of each must end up with its pattern.

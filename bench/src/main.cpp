@@ -1,4 +1,4 @@
-// anyshmem-bench. The same source builds on NVSHMEM, through ../nvshmem.
+// anyshmem-bench. It is NVSHMEM source, and with BENCH_RIVAL it builds on NVIDIA's library.
 
 #include <algorithm>
 #include <cmath>
@@ -16,13 +16,13 @@
 namespace bench {
 namespace {
 
-#if defined(ROCSHMEM_ON_NVSHMEM)
+#if defined(BENCH_RIVAL)
 constexpr char kLibrary[] = "nvshmem";
 #else
 constexpr char kLibrary[] = "anyshmem";
 #endif
 
-#if defined(ANYSHMEM_DEVICE_CUDA) || defined(ROCSHMEM_ON_NVSHMEM)
+#if defined(ANYSHMEM_DEVICE_CUDA)
 constexpr std::string_view kDevice = "cuda";
 #elif defined(ANYSHMEM_DEVICE_HIP)
 constexpr std::string_view kDevice = "hip";
@@ -82,7 +82,7 @@ Row measure(Workspace& space, const Point& point, const Plan& plan) {
 }
 
 int run(const Plan& plan) {
-  if (rocshmem::rocshmem_n_pes() < 2) {
+  if (Place().pes < 2) {
     example::fail("the benchmarks need 2 PEs or more: anyshmem-run -n 2 anyshmem-bench");
   }
   const Startup startup(plan.init, kHasGpu);

@@ -29,8 +29,12 @@ struct Selection {
 
 std::vector<Case> all_cases() {
   std::vector<Case> cases;
-  for (const auto part : {floor_cases, bandwidth_cases, latency_cases, busy_target_cases,
-                          collective_cases, application_cases}) {
+  std::vector parts = {floor_cases,       bandwidth_cases,  latency_cases,
+                       busy_target_cases, collective_cases, jacobi_cases};
+#ifndef BENCH_NVSHMEM_CASES
+  parts.insert(parts.end(), {application_cases, tile_cases});
+#endif
+  for (const auto part : parts) {
     for (const Case& benchmark : part()) cases.push_back(benchmark);
   }
   return cases;

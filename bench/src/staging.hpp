@@ -5,12 +5,11 @@
 #include <cstddef>
 #include <cstdlib>
 
-#include "../../examples/common/resources.hpp"
+#include "job.hpp"
 
 namespace bench {
 
-#if defined(ROCSHMEM_ON_NVSHMEM) && \
-    NVSHMEM_VENDOR_MAJOR_VERSION * 100 + NVSHMEM_VENDOR_MINOR_VERSION >= 309
+#if defined(BENCH_RIVAL) && NVSHMEM_VENDOR_MAJOR_VERSION * 100 + NVSHMEM_VENDOR_MINOR_VERSION >= 309
 
 /// Lends all of the launch's dynamic shared memory for as long as it lives.
 class Staging {

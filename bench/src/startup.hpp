@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "../../examples/common/resources.hpp"
+#include "library.hpp"
 #include "rendezvous.hpp"
 #include "report.hpp"
 
@@ -20,7 +20,9 @@ class Startup {
   /// Only PEs that can meet beforehand know when all their contexts exist, and so which part of the
   /// GPU's memory the library then took.
   Startup(bool measure, bool has_gpu) {
-    example::choose_device();
+    int devices = 0;
+    HIP_CHECK(hipGetDeviceCount(&devices));
+    HIP_CHECK(hipSetDevice(Place().pe % devices));
     HIP_CHECK(hipFree(nullptr));  // Makes the context.
     if (!measure) {
       library_.emplace();
@@ -32,21 +34,21 @@ class Startup {
     barrier("init");
     double seconds = seconds_of([&] { library_.emplace(); });
 
-    rocshmem::rocshmem_barrier_all();
-    const double pes = rocshmem::rocshmem_n_pes();
+    nvshmem_barrier_all();
+    const double pes = nvshmem_n_pes();
     if (has_gpu && rendezvous::available()) {
       add("memory_device", "MiB", (used_on_device() - device_before) / pes / kMiB);
       add("memory_context", "MiB", device_before / pes / kMiB);
     }
     add("memory_host", "MiB", (resident_on_host() - host_before) / kMiB);
-    rocshmem::rocshmem_barrier_all();
+    nvshmem_barrier_all();
 
-    std::vector<example::Symmetric<char>> allocations;
+    std::vector<Symmetric<char>> allocations;
     seconds += seconds_of([&] {
       for (int i = 0; i < 2; ++i) allocations.emplace_back(264 * kMiB);
     });
     // The PE that came last waited for nobody.
-    add("init", "ms", example::Consensus().min(seconds) * 1e3);
+    add("init", "ms", Consensus().min(seconds) * 1e3);
   }
 
   [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }
@@ -58,7 +60,7 @@ class Startup {
 
   static void barrier(const char* name) {
     if (!rendezvous::available()) return;
-    rendezvous::barrier(name, rocshmem::rocshmem_my_pe(), rocshmem::rocshmem_n_pes());
+    rendezvous::barrier(name, Place().pe, Place().pes);
   }
 
   template <class Work>
@@ -88,7 +90,7 @@ class Startup {
     return bytes;
   }
 
-  std::optional<example::Library> library_;
+  std::optional<Library> library_;
   std::vector<Row> rows_;
 };
 

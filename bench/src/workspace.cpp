@@ -51,7 +51,7 @@ void Workspace::prepare(std::size_t bytes) {
                                                              count, pe);
   HIP_CHECK(hipMemsetAsync(dest(), 0xFF, bytes + kSlack, stream()));  // Not a number.
   stream_.synchronize();
-  rocshmem::rocshmem_barrier_all();
+  nvshmem_barrier_all();
 }
 
 bool Workspace::dest_holds(const Expected& expected) {

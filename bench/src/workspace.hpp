@@ -7,7 +7,7 @@
 #include <cstring>
 #include <optional>
 
-#include "../../examples/common/resources.hpp"
+#include "job.hpp"
 
 namespace bench {
 
@@ -18,7 +18,7 @@ __host__ __device__ inline float pattern(int pe, std::size_t index) {
   return static_cast<float>(1 + (bits >> 15));
 }
 
-using Word = unsigned long long;  // NOLINT(google-runtime-int): the type of rocshmem_ulonglong_p.
+using Word = unsigned long long;  // NOLINT(google-runtime-int): the type of nvshmem_ulonglong_p.
 
 /// The eight bytes at `index` in PE 0's pattern.
 __host__ __device__ inline Word pattern_word(std::size_t index) {
@@ -69,14 +69,14 @@ class Workspace {
   template <class Enqueue>
   double time_stream(const Enqueue& enqueue) {
     clear_words();
-    rocshmem::rocshmem_barrier_all();
+    nvshmem_barrier_all();
     return stream_.time(enqueue);
   }
 
   /// Collective. The seconds of `work` on this thread.
   template <class Work>
   static double time_host(const Work& work) {
-    rocshmem::rocshmem_barrier_all();
+    nvshmem_barrier_all();
     const auto start = std::chrono::steady_clock::now();
     work();
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
@@ -84,17 +84,17 @@ class Workspace {
 
   [[nodiscard]] bool dest_holds(const Expected& expected);
 
-  const int pe = rocshmem::rocshmem_my_pe();
-  const int pes = rocshmem::rocshmem_n_pes();
+  const int pe = nvshmem_my_pe();
+  const int pes = nvshmem_n_pes();
   const hipDeviceProp_t device = example::device_properties();
-  example::Consensus consensus;
+  Consensus consensus;
 
  private:
-  example::Stream stream_;
-  example::Symmetric<Words> words_{1};
-  example::Symmetric<int> mismatch_{1};
-  std::optional<example::Symmetric<char>> source_;
-  std::optional<example::Symmetric<char>> dest_;
+  Stream stream_;
+  Symmetric<Words> words_{1};
+  Symmetric<int> mismatch_{1};
+  std::optional<Symmetric<char>> source_;
+  std::optional<Symmetric<char>> dest_;
 };
 
 }  // namespace bench

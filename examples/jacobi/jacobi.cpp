@@ -10,6 +10,7 @@
 #include "../common/options.hpp"
 #include "../common/resources.hpp"
 #include "field.hpp"
+#include "kernel.hpp"
 #include "picture.hpp"
 #include "solver.hpp"
 
@@ -44,7 +45,7 @@ int main(int argc, char** argv) {
   example::choose_device();
   const example::Library library;
   const jacobi::Field initial = jacobi::initial_field(size);
-  jacobi::Solver solver(initial);
+  jacobi::Solver<example::Job> solver(jacobi::solve, initial);
   solver.run(1);  // Loads the kernel.
   const double seconds = example::Consensus().max(solver.run(iterations));
   jacobi::Field result = initial;

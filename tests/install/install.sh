@@ -100,6 +100,38 @@ test_home_of_rocshmem_serves_a_plain_compiler() {
   done
 }
 
+test_cpu_home_of_nvshmem_serves_cmake() {
+  install_and_move
+  prefix=$(anyshmem-info --home nvshmem --device=cpu)
+  [[ $prefix == "$PWD"/moved/* ]] || fail "the home is $prefix"
+  build_project nvshmem -DLANGUAGES=CXX
+  passes_ring build/ring
+}
+
+test_cuda_home_of_nvshmem_serves_cmake_and_plain_nvcc() {
+  install_and_move
+  prefix=$(anyshmem-info --home nvshmem --device=cuda)
+  build_project nvshmem "-DLANGUAGES=CUDA;CXX" -DCMAKE_CUDA_COMPILER="$NVCC" \
+    -DCMAKE_CUDA_ARCHITECTURES=90
+  passes_ring_if_present cuda build/ring
+
+  # Makefiles link relocatable objects to either set of libraries.
+  local libraries
+  for libraries in -lnvshmem "-lnvshmem_host -lnvshmem_device" -l:libnvshmem_host.so.3; do
+    # shellcheck disable=SC2086  # One of them is two words.
+    compiles "$NVCC" -arch=sm_90 build/CMakeFiles/ring.dir/shift*.o -L"$prefix/lib" $libraries -o ring
+    [[ ! -s output ]] || fail "the link warns"
+    LD_LIBRARY_PATH=$prefix/lib passes_ring_if_present cuda ./ring
+  done
+}
+
+test_hip_home_of_nvshmem_stands_in_for_nvcc() {
+  install_and_move
+  compiles "$(anyshmem-info --home nvshmem --device=hip)/bin/nvcc" -arch=sm_90 -Xcompiler -Wall,-Werror \
+    nvshmem/shift.cu -lnvshmem_host -lnvshmem_device -lcudart -o ring
+  passes_ring_if_present hip ./ring
+}
+
 test_cpu_home_of_openshmem() {
   install_and_move
   PATH=$(anyshmem-info --home openshmem)/bin:$PATH

@@ -8,6 +8,7 @@ foreach(device ${ANYSHMEM_DEVICES})
   add_library(script-programs-${device} OBJECT)
   anyshmem_hip_sources(script-programs-${device} ${device} ${bench}/nvshmem/small_program.cpp
                        ${bench}/python/calls.cpp ${bench}/python/round_trip.hip)
+  target_link_libraries(script-programs-${device} PRIVATE anyshmem_as_nvshmem_${device})
 endforeach()
 if(TARGET anyshmem_cuda)
   anyshmem_hip_sources(script-programs-cuda cuda
@@ -16,6 +17,10 @@ endif()
 
 if(TARGET anyshmem_cpu)
   anyshmem_hip_sources(script-programs-cpu cpu ../abi/program.cpp)
+  add_library(bench-through-rocshmem OBJECT)
+  anyshmem_hip_sources(bench-through-rocshmem cpu ${bench}/src/collectives.cpp)
+  target_compile_definitions(bench-through-rocshmem PRIVATE BENCH_THROUGH_ROCSHMEM)
+  target_link_libraries(bench-through-rocshmem PRIVATE anyshmem_as_nvshmem_cpu)
   add_library(script-programs-c OBJECT ${bench}/host/shmem_rows.c ../shmem/two_builds.c)
   add_library(rocshmem-rows OBJECT ${bench}/host/on_rocshmem/rows.cpp)
   target_include_directories(rocshmem-rows PRIVATE ${bench}/host/on_rocshmem)

@@ -9,6 +9,7 @@ source "$here/../mpi/common.sh"
 export OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo UCX_NET_DEVICES=lo
 
 rocshmem=$(anyshmem-info --home rocshmem --device=cpu)
+nvshmem=$(anyshmem-info --home nvshmem --device=cpu)
 openshmem=$(anyshmem-info --home=OpenSHMEM)
 
 test_refuses_bad_input_in_one_line() {
@@ -131,6 +132,71 @@ test_oshrun_takes_the_options_of_other_launchers() {
   expect_status 2 oshrun -np
   expect_status 2 oshrun -np 1 -x 1=2 true
   refuses "not 'two'" oshrun -np two true
+}
+
+test_nvcc_of_the_home_builds_as_a_makefile_does() {
+  PATH=$nvshmem/bin:$PATH
+  local source flags=(-gencode "arch=compute_90,code=sm_90" -ccbin=c++ -t4)
+  for source in shift shift_on; do
+    succeeds nvcc "${flags[@]}" -dc -std=c++11 -O0 -lineinfo -Xptxas -v -Xcompiler -Wall,-Werror \
+      -DACROSS_FILES -I"$nvshmem/include" "$here/../install/nvshmem/$source.cu" -o $source.o
+  done
+  succeeds nvcc "${flags[@]}" -dlink shift.o shift_on.o -L"$nvshmem/lib" -lnvshmem_device -o device.o
+  # This link names no run path, as none does that counts on NVSHMEM's static library.
+  succeeds c++ shift.o shift_on.o device.o -L"$nvshmem/lib" -lnvshmem -lcudart -lcuda -o ring
+  succeeds nvshmrun -n 2 -ppn 2 ./ring
+  expect_lines "PE 0 got 1" "PE 1 got 0"
+}
+
+test_the_options_of_nvcc_suit_the_cpu_device() {
+  touch a.cu
+  local flags=(--as=nvshmem --show -arch sm_80 -maxrregcount=32 --use_fast_math
+    "--compiler-options=-fPIC,-Wall" -Xlinker "-rpath,/opt" a.cu -lnvshmem -lcuda -lnvidia-ml)
+  succeeds anyshmem-c++ --device=cpu "${flags[@]}"
+  expect_output " -Wl,-rpath,/opt "
+  expect_output "-I$nvshmem/include -include cuda_runtime.h -fPIC -Wall "
+  expect_no_output "sm_80|maxrreg|fast_math|-lnv|-lcuda"
+  refuses "-gencode needs a value" anyshmem-c++ --as=nvshmem --device=cpu a.cu -gencode
+}
+
+test_what_needs_an_nvidia_gpu_says_so() {
+  echo '#include <cub/block/block_reduce.cuh>' >a.cu
+  expect_status 1 anyshmem-c++ --as=nvshmem --device=cpu -c a.cu
+  expect_output "CUB works only on NVIDIA GPUs, and this build is for the cpu device"
+
+  cat >lane.cuh <<'END'
+__device__ inline unsigned lane() {
+  unsigned id;
+  asm volatile("" ::: "memory");
+  asm volatile("{\n"
+               "mov.u32 %0, %%laneid;}" : "=r"(id));
+  return id;
+}
+END
+  echo '#include "lane.cuh"' >a.cu
+  succeeds anyshmem-c++ --as=nvshmem --device=cpu -c a.cu
+  echo '__global__ void kernel(unsigned* id) { *id = lane(); }' >>a.cu
+  expect_status 1 anyshmem-c++ --as=nvshmem --device=cpu -c a.cu
+  expect_output "^anyshmem-c\+\+: lane.cuh:4: inline PTX works only on NVIDIA GPUs"
+  echo 'void wait() { asm("nop"); } int broken = ;' >a.cu
+  expect_status 1 anyshmem-c++ --as=nvshmem --device=cpu -c a.cu
+  expect_no_output PTX
+}
+
+test_nvshmem_is_there_for_dlopen_and_nvshmem_info() {
+  cat >a.c <<'END'
+#include <dlfcn.h>
+int main(void) {
+  void* library = dlopen("libnvshmem_host.so.3", RTLD_NOW);
+  return !library || !dlsym(library, "nvshmem_malloc");
+}
+END
+  succeeds cc a.c -ldl
+  LD_LIBRARY_PATH=$nvshmem/lib succeeds ./a.out
+  succeeds "$nvshmem/bin/nvshmem-info" -a
+  expect_output "^NVSHMEM v[0-9]+\.[0-9]+\.[0-9]+, by anyshmem"
+  expect_output NVSHMEM_SYMMETRIC_SIZE
+  expect_status 2 "$nvshmem/bin/nvshmem-info" -x
 }
 
 run_case "$@"

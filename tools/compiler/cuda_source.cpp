@@ -92,6 +92,12 @@ void respell_nvcc_options(Words& words, WrapperOptions& options) {
     }
   }
   words = std::move(rest);
+
+  // Device code is linked with the program here, so this step only has an object to leave.
+  if (std::erase(words, "-dlink") + std::erase(words, "--device-link") != 0) {
+    const std::string output = Arguments(words).output;
+    words = {"-c", "-x", "c", "/dev/null", "-o", output.empty() ? "a_dlink.o" : output};
+  }
 }
 
 std::string find_inline_ptx(std::string_view unit) {
