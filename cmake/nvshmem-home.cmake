@@ -77,7 +77,11 @@ function(anyshmem_fill_nvshmem)
 endfunction()
 
 set(version_header ${PROJECT_SOURCE_DIR}/include/anyshmem/nvshmem/version.h)
-set(ANYSHMEM_NVSHMEM_VERSION 3.9.1) #TEMP
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${version_header})
+file(STRINGS ${version_header} ANYSHMEM_NVSHMEM_VERSION
+     REGEX "^#define NVSHMEM_VENDOR_(MAJOR|MINOR|PATCH)_VERSION ")
+list(TRANSFORM ANYSHMEM_NVSHMEM_VERSION REPLACE ".* " "")
+list(JOIN ANYSHMEM_NVSHMEM_VERSION . ANYSHMEM_NVSHMEM_VERSION)
 
 # The project's own programs in this dialect find its headers as any client does.
 foreach(device ${ANYSHMEM_DEVICES})

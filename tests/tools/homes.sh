@@ -195,7 +195,7 @@ END
   LD_LIBRARY_PATH=$nvshmem/lib succeeds ./a.out
   succeeds "$nvshmem/bin/nvshmem-info" -a
   expect_output "^NVSHMEM v[0-9]+\.[0-9]+\.[0-9]+, by anyshmem"
-  expect_output NVSHMEM_SYMMETRIC_SIZE
+  expect_output ANYSHMEM_TIMEOUT
   expect_status 2 "$nvshmem/bin/nvshmem-info" -x
 }
 
