@@ -48,6 +48,7 @@ function(anyshmem_home_cuda_toolkit)
   set(thrust device_vector host_vector device_ptr execution_policy reduce scan sort transform)
   list(TRANSFORM thrust REPLACE ".+" "thrust/\\0.h")
   anyshmem_home_refusals(Thrust ${thrust})
+  anyshmem_home_libraries(libcudart.so libcuda.so)
   anyshmem_home_template(bin/nvcc nvcc.sh)
 endfunction()
 
@@ -76,7 +77,11 @@ function(anyshmem_fill_nvshmem)
 endfunction()
 
 set(version_header ${PROJECT_SOURCE_DIR}/include/anyshmem/nvshmem/version.h)
-set(ANYSHMEM_NVSHMEM_VERSION 3.9.1) #TEMP
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${version_header})
+file(STRINGS ${version_header} ANYSHMEM_NVSHMEM_VERSION
+     REGEX "^#define NVSHMEM_VENDOR_(MAJOR|MINOR|PATCH)_VERSION ")
+list(TRANSFORM ANYSHMEM_NVSHMEM_VERSION REPLACE ".* " "")
+list(JOIN ANYSHMEM_NVSHMEM_VERSION . ANYSHMEM_NVSHMEM_VERSION)
 
 # The project's own programs in this dialect find its headers as any client does.
 foreach(device ${ANYSHMEM_DEVICES})
