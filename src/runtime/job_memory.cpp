@@ -27,6 +27,7 @@ JobMemory::JobMemory(Platform& platform, Node& node, const Topology& topology,
   host_.has_proxy = topology.uses_proxies || chaos_;
   host_.hands_over = platform.facts().is_gpu;
   host_.strict = settings.strict;
+  host_.own_pe_is_all_memory = settings.as_nvshmem;
   host_.tail = &near_host_->tail;
   host_.contexts_made = &near_host_->contexts_made;
   host_.allocations = &pinned_->allocations;

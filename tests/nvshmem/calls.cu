@@ -41,6 +41,7 @@ int main() {
   test::streams::reduce_every_kind_of_integer();
   test::extensions::halves_change_atomically();
   test::extensions::queue_pairs_carry_the_ordinary_calls();
+  test::extensions::a_pe_reaches_all_its_own_memory();
   test::extensions::a_maximum_keeps_its_location();
   test::tiles::follow_the_model();
   nvshmem_finalize();

@@ -1,4 +1,4 @@
-// Atomics on halves, queue pairs, and the reduction that finds where a maximum lies.
+// Atomics on halves, queue pairs, puts within a PE, and the reduction that locates a maximum.
 #pragma once
 
 #include "support.hpp"
@@ -49,6 +49,24 @@ inline void queue_pairs_carry_the_ordinary_calls() {
   pass_on_queue<<<1, 32>>>(data.at(), signal.at(), queues[1]);
   finish();
   free(queues);
+}
+
+__global__ void copy_within_pe(int* local) {
+  nvshmemx_int_put_nbi_block(local + 1, local, 1, me());
+  nvshmemx_quiet_block();
+  if (threadIdx.x == 0) nvshmem_int_p(local + 2, nvshmem_int_g(local + 1, me()) + 1, me());
+}
+
+/// NVIDIA's Jacobi solver counts on this.
+inline void a_pe_reaches_all_its_own_memory() {
+  std::vector<int> values{5, 0, 0};
+  int* local = nullptr;
+  EXPECT(cudaMalloc(&local, 3 * sizeof(int)) == cudaSuccess);
+  EXPECT(cudaMemcpy(local, values.data(), 3 * sizeof(int), cudaMemcpyDefault) == cudaSuccess);
+  copy_within_pe<<<1, 32>>>(local);
+  EXPECT(cudaMemcpy(values.data(), local, 3 * sizeof(int), cudaMemcpyDefault) == cudaSuccess);
+  EXPECT(values == std::vector<int>{5, 5, 6} && nvshmem_ptr(local, me()) == nullptr);
+  EXPECT(cudaFree(local) == cudaSuccess);
 }
 
 __global__ void find_largest(double2* dest, const double2* source, int n) {

@@ -26,6 +26,8 @@ struct Job {
   /// proxy has read it, so that a kernel launched afterwards cannot overtake it.
   bool hands_over;
   bool strict;  ///< Whether to make the checks that rocSHMEM does not.
+  /// Whether a kernel's puts and gets may name any memory of its own PE, as NVSHMEM lets them.
+  bool own_pe_is_all_memory;
   std::byte* window;
   std::uint64_t heap_begin;  ///< As in Allocations, which a GPU would have to read over its link.
   std::uint64_t heap_bytes;

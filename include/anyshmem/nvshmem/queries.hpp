@@ -3,6 +3,14 @@
 
 #include <anyshmem/nvshmem/names.hpp>
 
+namespace anyshmem::detail::nvshmem {
+/// Whether checked code can tell that an address is not symmetric.
+ANYSHMEM_INLINE bool is_elsewhere(const void* address) {
+  return kChecked && state().job != nullptr &&
+         !is_allocated(*state().job->allocations, address_of(address), 1);
+}
+}  // namespace anyshmem::detail::nvshmem
+
 // NOLINTBEGIN(readability-identifier-naming): the interface sets these names.
 // clang-format off
 namespace anyshmem::nvshmem_names {
@@ -16,7 +24,7 @@ ANYSHMEM_NV_CALL(ANYSHMEM_INLINE int, nvshmem_team_n_pes, (nvshmem_team_t team),
 ANYSHMEM_NV_CALL(ANYSHMEM_INLINE int, nvshmem_team_translate_pe, (nvshmem_team_t from, int pe, nvshmem_team_t to),
     detail::translate_pe(detail::Caller{}, call, ANYSHMEM_NV_TEAM_OF(from), pe, ANYSHMEM_NV_TEAM_OF(to)))
 ANYSHMEM_NV_CALL(ANYSHMEM_INLINE void*, nvshmem_ptr, (const void* dest, int pe),
-    detail::peer_pointer(detail::Caller{}, call, dest, pe))
+    detail::nvshmem::is_elsewhere(dest) ? nullptr : detail::peer_pointer(detail::Caller{}, call, dest, pe))
 ANYSHMEM_NV_CALL(ANYSHMEM_INLINE void, nvshmem_global_exit, (int status), detail::exit_job(detail::Caller{}, call, status))
 // clang-format on
 

@@ -12,7 +12,7 @@ template <class G>
 ANYSHMEM_INLINE void put(G group, Call call, void* dest, const void* source, std::size_t bytes,
                          int pe, Completion completion) {
   if (!enter(group, call, address_of(dest), buffer_of(group, source), bytes, pe)) return;
-  const PeerAddress to = locate(group, call, dest, bytes, pe);
+  const PeerAddress to = locate_data(group, call, dest, bytes, pe);
   if (!to.valid() || !check_buffer(call, source, bytes)) return;
   const TraceScope traced(group, call, Activity::kPut, bytes, to.pe);
   move_to(group, call, to, source, bytes, completion);
@@ -23,7 +23,7 @@ template <class G>
 ANYSHMEM_INLINE void get(G group, Call call, void* dest, const void* source, std::size_t bytes,
                          int pe, Completion completion) {
   if (!enter(group, call, buffer_of(group, dest), address_of(source), bytes, pe)) return;
-  const PeerAddress from = locate(group, call, source, bytes, pe);
+  const PeerAddress from = locate_data(group, call, source, bytes, pe);
   if (!from.valid() || !check_buffer(call, dest, bytes)) return;
   const TraceScope traced(group, call, Activity::kGet, bytes, from.pe);
   move_from(group, call, dest, from, bytes, completion);
@@ -33,7 +33,7 @@ ANYSHMEM_INLINE void get(G group, Call call, void* dest, const void* source, std
 template <class G, class Word>
 ANYSHMEM_INLINE void put_word(G group, Call call, Word* dest, Word word, int pe) {
   if (!check_context(group, call) || !check_word(call, dest, sizeof(Word))) return;
-  const PeerAddress to = locate(group, call, dest, sizeof(Word), pe);
+  const PeerAddress to = locate_data(group, call, dest, sizeof(Word), pe);
   if (!to.valid()) return;
   const TraceScope traced(group, call, Activity::kPut, sizeof(Word), to.pe);
   store_to(group, call, to, word);
@@ -42,7 +42,7 @@ ANYSHMEM_INLINE void put_word(G group, Call call, Word* dest, Word word, int pe)
 template <class G, class Word>
 ANYSHMEM_INLINE Word get_word(G group, Call call, const Word* source, int pe) {
   if (!check_context(group, call) || !check_word(call, source, sizeof(Word))) return 0;
-  const PeerAddress from = locate(group, call, source, sizeof(Word), pe);
+  const PeerAddress from = locate_data(group, call, source, sizeof(Word), pe);
   if (!from.valid()) return 0;
   const TraceScope traced(group, call, Activity::kGet, sizeof(Word), from.pe);
   return load_from<Word>(group, call, from);

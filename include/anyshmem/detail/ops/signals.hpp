@@ -21,7 +21,7 @@ ANYSHMEM_INLINE void put_signal(G group, Call call, void* dest, const void* sour
              address_of(signal.address), signal.value, signal.op, pe)) {
     return;
   }
-  const PeerAddress to = locate(group, call, dest, bytes, pe);
+  const PeerAddress to = locate_data(group, call, dest, bytes, pe);
   if (!to.valid() || !check_buffer(call, source, bytes)) return;
   const PeerAddress flag = locate_signal(group, call, signal, pe);
   if (!flag.valid()) return;

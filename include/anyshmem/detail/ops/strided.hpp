@@ -43,7 +43,7 @@ ANYSHMEM_INLINE void transfer_strided(G group, Call call, const Strided& blocks,
   }
   const std::size_t written = extent(blocks, blocks.dest_stride);
   const std::size_t read = extent(blocks, blocks.source_stride);
-  const PeerAddress at = locate(group, call, remote, kPuts ? written : read, pe);
+  const PeerAddress at = locate_data(group, call, remote, kPuts ? written : read, pe);
   if (!at.valid() || !check_buffer(call, local, kPuts ? read : written)) return;
   const TraceScope traced(group, call, kPuts ? Activity::kPut : Activity::kGet, bytes_moved(blocks),
                           at.pe);

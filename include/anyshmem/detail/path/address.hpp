@@ -52,6 +52,22 @@ ANYSHMEM_INLINE PeerAddress locate(G group, Call call, const void* symmetric, st
   return {address_of(symmetric), peer_offset, pe};
 }
 
+/// The same for the data of a put or a get. Unchecked code needs no such case, since the offset of
+/// a PE to itself is 0.
+template <class G>
+ANYSHMEM_INLINE PeerAddress locate_data(G group, Call call, const void* data, std::size_t bytes,
+                                        int pe) {
+  constexpr bool kIsHostThread = std::is_base_of_v<Thread, G> && !std::is_same_v<Thread, G>;
+  if constexpr (kChecked && !kIsHostThread) {
+    const Job& job = *job_of(call);
+    if (job.own_pe_is_all_memory && pe == job.my_pe && call.context == Context::kDefault &&
+        data != nullptr && !is_in_heap(*job.allocations, address_of(data), 1)) {
+      return {address_of(data), 0, pe};
+    }
+  }
+  return locate(group, call, data, bytes, pe);
+}
+
 /// Atomics of two processors exclude each other only over a link that has them. Where some PE's
 /// link to a heap has none, the heap's owner performs them all.
 ANYSHMEM_INLINE PeerAddress for_atomics(Call call, PeerAddress at) {
