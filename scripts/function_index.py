@@ -118,7 +118,7 @@ def declarations(text: str) -> Iterator[tuple[list[str], str]]:
                 scopes.append(scope[1] or "")
             else:
                 depth = int(mark == "{")
-                yield [name for scope_name in scopes for name in scope_name.split("::")], head
+                yield re.findall(r"\w+", " ".join(scopes)), head
         start = token.end()
 
 

@@ -263,9 +263,40 @@ TEST(Settings, ComeFromTheProcessByDefault) {
   ASSERT_EQ(::unsetenv("ANYSHMEM_TRACE"), 0);
 }
 
-std::string settings_markdown() {
+TEST(Settings, NvshmemsCountOnlyInItsJobsAndYieldToOurs) {
+  const Environment theirs{{"NVSHMEM_SYMMETRIC_SIZE", "2g"},
+                           {"NVSHMEM_MAX_MEMORY_PER_GPU", "4G"},
+                           {"NVSHMEM_HEAP_KIND", "SYSMEM"},
+                           {"NVSHMEM_DISABLE_P2P", "true"},
+                           {"NVSHMEM_REMOTE_TRANSPORT", "UCX"},
+                           {"NVSHMEM_BOOTSTRAP", "MPI"},
+                           {"NVSHMEM_BOOTSTRAP_UID_SESSION_ID", "[::1]:4000"},
+                           {"NVSHMEM_DEBUG", "Info"},
+                           {"NVSHMEM_MAX_TEAMS", "7"}};
+  EXPECT_TRUE(read_settings(theirs) == Settings{});
+  Settings expected = read_settings({{"ANYSHMEM_HEAP", "host"},
+                                     {"ANYSHMEM_P2P", "off"},
+                                     {"ANYSHMEM_TRANSPORT", "ucx"},
+                                     {"ANYSHMEM_INTERFACE", "::1"},
+                                     {"ANYSHMEM_BIND_GPU", "late"},
+                                     {"SHMEM_DEBUG", "1"}});
+  expected.fixed_heap_size = 2 * kGiB;
+  expected.most_memory = 4 * kGiB;
+  expected.starts_linked_mpi = expected.as_nvshmem = true;
+  EXPECT_TRUE(read_nvshmem_settings(theirs) == expected);
+
+  const Settings ours = read_nvshmem_settings({{"NVSHMEM_HEAP_KIND", "sysmem"},
+                                               {"ANYSHMEM_HEAP", "device"},
+                                               {"ANYSHMEM_BIND_GPU", "init"}});
+  EXPECT_FALSE(ours.host_heap || ours.binds_late);
+  for (const char* name : {"NVSHMEM_REMOTE_TRANSPORT", "NVSHMEM_BOOTSTRAP_UID_SESSION_ID"}) {
+    EXPECT_THROW(read_nvshmem_settings({{name, "pigeon"}}), Error) << name;
+  }
+}
+
+std::string settings_markdown(const std::vector<Setting>& table) {
   std::string text = "| Variable | Values | Default | Meaning |\n|---|---|---|---|\n";
-  for (const Setting& setting : settings_table()) {
+  for (const Setting& setting : table) {
     for (const std::string_view name : setting.names) {
       text += concat(name == setting.names.front() ? "| `" : ", `", name, '`');
     }
@@ -279,9 +310,11 @@ std::string settings_markdown() {
 TEST(Settings, TheManualHoldsTheTable) {
   std::ostringstream page;
   page << std::ifstream(SETTINGS_PAGE).rdbuf();
-  EXPECT_TRUE(page.str().find("\n\n" + settings_markdown() + "\n") != std::string::npos)
-      << "the table in docs/settings.md should read:\n"
-      << settings_markdown();
+  for (const auto& table : {settings_table(), nvshmem_settings_table()}) {
+    EXPECT_TRUE(page.str().find("\n\n" + settings_markdown(table) + "\n") != std::string::npos)
+        << "a table in docs/settings.md should read:\n"
+        << settings_markdown(table);
+  }
 }
 
 }  // namespace

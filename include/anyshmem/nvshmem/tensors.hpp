@@ -6,7 +6,7 @@
 #include <type_traits>
 
 // Programs take these tuples apart with the functions of CUDA's own standard library.
-#if defined(__CUDACC__)
+#if defined(__CUDACC__) || (defined(ANYSHMEM_DEVICE_CUDA) && __has_include(<cuda/std/tuple>))
 #include <cuda/std/tuple>
 #define ANYSHMEM_NV_STD ::cuda::std
 #else

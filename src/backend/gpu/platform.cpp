@@ -158,7 +158,7 @@ class GpuPlatform final : public Platform {
     std::size_t bytes = 0;
     check_hip(
         hipModuleGetGlobal(&address, &bytes, static_cast<hipModule_t>(module), "anyshmem_state"),
-        "the module was not built with <rocshmem/rocshmem.hpp>");
+        "the module was not built with anyshmem's headers");
     Version headers{};
     stream_.copy(&headers, address, sizeof headers);
     stream_.synchronize();

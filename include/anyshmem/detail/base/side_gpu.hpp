@@ -180,8 +180,10 @@ ANYSHMEM_OUTLINE void report_in_job(const Job& job, const char* call, ErrorRecor
 
 ANYSHMEM_OUTLINE void report_fault(const Job* job, const char* call, ErrorRecord problem) {
   if (job == nullptr) {
-    printf("anyshmem: PE ?: %s: called before rocshmem_init or anyshmem::module_init\n",
-           plain_name(call));
+    printf(
+        "anyshmem: PE ?: %s: called before init has bound the GPU, or before "
+        "anyshmem::module_init\n",
+        plain_name(call));
     device::trap();
   }
   const SlowWait fault{job, call, problem, 0, 0};
