@@ -13,7 +13,8 @@ namespace anyshmem::detail {
 inline constexpr const char* kTimedOut = "timed out after ";
 
 inline bool is_wait(Cause cause) {
-  return cause < Cause::kNotInitialized || cause == Cause::kWarpgroupStalled;
+  return cause < Cause::kNotInitialized || cause == Cause::kWarpgroupStalled ||
+         cause == Cause::kRankStalled;
 }
 
 class Proxy;
