@@ -75,6 +75,7 @@ include(cmake/libraries.cmake)
 include(cmake/install.cmake)
 include(cmake/third-party.cmake)
 include(cmake/homes.cmake)
+include(cmake/deep-ep-home.cmake)
 
 if(BUILD_TESTING)
   include(cmake/suites.cmake)

@@ -32,7 +32,7 @@ endif()
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/anyshmem)
 file(MAKE_DIRECTORY ${package})
-file(GLOB files CONFIGURE_DEPENDS anyshmem/*.py anyshmem/*.pyi anyshmem/py.typed)
+file(GLOB files CONFIGURE_DEPENDS anyshmem/*.py anyshmem/*.pyi anyshmem/py.typed anyshmem/deep_ep)
 foreach(file ${files} ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/lib
              ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/examples)
   cmake_path(GET file FILENAME name)
@@ -45,7 +45,7 @@ foreach(device ${ANYSHMEM_DEVICES})
   endif()
   set(target anyshmem_python_${device})
   nanobind_add_module(${target} NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN anyshmem_${device}
-    src/array.cpp src/atomics.cpp src/collectives.cpp src/cupy.cpp src/module.cpp
+    src/array.cpp src/atomics.cpp src/collectives.cpp src/cupy.cpp src/experts.cpp src/module.cpp
     src/operand.cpp src/pool.cpp src/results.cpp src/session.cpp src/stream.cpp src/team.cpp
     src/transfers.cpp src/waits.cpp)
   target_compile_definitions(${target} PRIVATE ANYSHMEM_MODULE_NAME=_${device})

@@ -237,3 +237,64 @@ def reduce_rms_norm(
     team: Team = ...,
     stream: _Stream = None,
 ) -> None: ...
+
+# What anyshmem.deep_ep calls. The names are those of anyshmem/experts.h, and arrays are addresses.
+
+_NO_STREAM: int
+_Scales = tuple[int, int, int, int]
+
+class _Routing:
+    experts: int
+    top_k: int
+    tokens: int
+    def __init__(
+        self, grouping: int, experts: int, top_k: int, tokens: int, max_tokens: int, /
+    ) -> None: ...
+    def bytes(self, ranks: int, /) -> int: ...
+    def place(self, memory: int, /) -> None: ...
+
+class _Exchange:
+    def __init__(
+        self,
+        team: Team,
+        round_tokens: int,
+        hidden: int,
+        top_k: int,
+        movement: int,
+        mask_after_s: float,
+        counts_traffic: bool,
+        /,
+    ) -> None: ...
+    def destroy(self) -> None: ...
+    def describe(self) -> tuple[int, int, int]: ...
+    def layout(
+        self, stream: int, experts: int, top_k: int, tokens: int, /, *arrays: int
+    ) -> None: ...
+    def count(
+        self, stream: int, experts: int, tokens: int, per_expert: int, per_rank: int, /
+    ) -> tuple[list[int], int, int]: ...
+    def dispatch(
+        self,
+        stream: int,
+        routing: _Routing,
+        format: int,
+        hidden: int,
+        values: int,
+        capacity: int,
+        out_values: int,
+        **fields: int | _Scales,
+    ) -> int: ...
+    def combine(
+        self,
+        stream: int,
+        routing: _Routing,
+        hidden: int,
+        values: int,
+        capacity: int,
+        out_values: int,
+        **fields: int,
+    ) -> int: ...
+    def receive(self, stream: int, pending: int, /) -> None: ...
+    def set_mask(self, stream: int, rank: int, masked: bool, /) -> None: ...
+    def get_mask(self, stream: int, masked: int, /) -> None: ...
+    def traffic(self) -> list[list[int]]: ...

@@ -31,8 +31,8 @@ class Job:
         self._groups = 0
 
     @classmethod
-    def enter(cls, meeting: Meeting) -> Membership:
-        """Collective among a new group's ranks."""
+    def enter(cls, meeting: Meeting, sends_messages: bool = True) -> Membership:
+        """Collective among the ranks of a new group, or of a new buffer for experts."""
         job = cls._running
         name = job.name if job else "the program's" if _core.is_initialized() else None
         ours = [name, _core.my_pe() if name else meeting.me, uuid.uuid4().int >> 65]
@@ -43,12 +43,13 @@ class Job:
         if others or len(set(pes)) < len(pes):
             raise meeting.error(
                 f"this rank is not in one anyshmem job with {name_ranks(others or meeting.ranks)}; "
-                "first make an anyshmem group of all the ranks that will use the backend"
+                "first make an anyshmem group of all the ranks that will use the library, or call "
+                "anyshmem.init() on them"
             )
         if job is None:
             job = cls._running = cls._start(meeting, name or str(keys[0]))
         # Its buffers are symmetric, so only a group of the whole job can allocate them.
-        if job.messenger is None and len(pes) == _core.n_pes():
+        if sends_messages and job.messenger is None and len(pes) == _core.n_pes():
             job.messenger = Messenger(job.device)
         job._groups += 1
         return Membership(job, list(pes), keys[0])

@@ -16,6 +16,7 @@ void bind_waits(nb::module_& module);
 void bind_teams(nb::module_& module);
 void bind_collectives(nb::module_& module);
 void bind_pool(nb::module_& module);
+void bind_experts(nb::module_& module);
 
 inline auto stream_argument() { return "stream"_a = nb::none(); }
 

@@ -86,7 +86,8 @@ std::string site_of_call() {
   try {
     nb::object frame = nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame()));
     for (; frame.is_valid() && !frame.is_none(); frame = frame.attr("f_back")) {
-      if (frame.attr("f_globals").attr("get")("__package__").equal(nb::str("anyshmem"))) continue;
+      const nb::str package(frame.attr("f_globals").attr("get")("__package__"));
+      if (concat(package.c_str(), '.').starts_with("anyshmem.")) continue;
       const std::string path = nb::str(frame.attr("f_code").attr("co_filename")).c_str();
       return concat(path.substr(path.rfind('/') + 1), ':', nb::cast<int>(frame.attr("f_lineno")));
     }
@@ -147,4 +148,5 @@ ANYSHMEM_MODULE(ANYSHMEM_MODULE_NAME, module) {
   bind_teams(module);
   bind_collectives(module);
   bind_pool(module);
+  bind_experts(module);
 }

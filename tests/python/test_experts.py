@@ -1,0 +1,76 @@
+"""Whole jobs with anyshmem.deep_ep. The tests within a job are in in_experts/."""
+
+import os
+import re
+import signal
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import anyshmem
+import pytest
+from test_jobs import HERE, run
+
+pytest.importorskip("torch")
+
+PYTHONPATH = os.pathsep.join([str(HERE), *filter(None, [os.environ.get("PYTHONPATH")])])
+
+
+def run_ranks(statuses, folder, *arguments):
+    """Gives what each rank has printed. No launcher is there to end the survivors of a death."""
+
+    def rank(number):
+        settings = {
+            "RANK": str(number),
+            "LOCAL_RANK": str(number),
+            "WORLD_SIZE": str(len(statuses)),
+        }
+        settings |= {"TEST_STORE": str(folder / "store"), "GLOO_SOCKET_IFNAME": "lo"}
+        return run(
+            sys.executable, *arguments, status=statuses[number], PYTHONPATH=PYTHONPATH, **settings
+        )
+
+    with ThreadPoolExecutor(len(statuses)) as threads:
+        return list(threads.map(rank, range(len(statuses))))
+
+
+def test_every_rank_passes_its_tests(tmp_path):
+    for lines in run_ranks([0] * 4, tmp_path, "-m", "pytest", "-xq", HERE / "in_experts"):
+        assert any(" passed" in line for line in lines)
+
+
+@pytest.fixture(scope="module")
+def told(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("job")
+    return run_ranks([0, -signal.SIGKILL, 0], folder, "-m", "in_experts.failing")
+
+
+@pytest.mark.parametrize(
+    ("case", "phrases"),
+    [
+        ("expert_in_decode", ["PE 1", "expert 77"]),
+        ("expert_in_prefill", ["PE 1", "expert 77"]),
+        ("hidden", ["PE 1", "128", "256"]),
+        ("handle", ["PE 1", "dispatch"]),
+    ],
+)
+def test_a_failure_names_the_rank_and_the_value(told, case, phrases):
+    for lines in told:
+        message = "".join(line for line in lines if line.startswith(f"{case}: "))
+        assert all(phrase in message for phrase in phrases), told
+
+
+def test_after_a_failure_by_a_kill_the_others_mask_the_rank_and_decode_on(told):
+    for lines in told[0], told[2]:
+        masks = re.findall(r"step \d: (\[.*?\])", " ".join(lines))
+        assert masks == ["[0, 0, 0]"] * 2 + ["[0, 1, 0]"] * 4
+
+
+def test_the_home_makes_it_deep_ep():
+    [home] = run(anyshmem.prefix() / "bin/anyshmem-info", "--home", "deep_ep")
+    program = (
+        "import anyshmem.deep_ep as ours, deep_ep.buffer, deep_ep.utils\n"
+        "print(*(getattr(deep_ep, name) is getattr(ours, name) for name in ours.__all__))\n"
+        "print(deep_ep.utils.EventHandle is ours.EventHandle, deep_ep.buffer.Buffer is ours.Buffer)"
+    )
+    lines = run(sys.executable, "-c", program, PYTHONPATH=os.pathsep.join([home, PYTHONPATH]))
+    assert " ".join(lines).split() == ["True"] * 7
