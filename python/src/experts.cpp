@@ -47,10 +47,10 @@ bool is_low_latency(const anyshmem_routing& routing) {
 }
 
 /// Destroying an exchange is collective, so it does not happen when the object is dropped.
-class Exchange {
+class ExpertExchange {
  public:
-  Exchange(const Team& team, std::size_t round_tokens, std::size_t hidden, int top_k, int movement,
-           double mask_after_s, bool counts_traffic)
+  ExpertExchange(const Team& team, std::size_t round_tokens, std::size_t hidden, int top_k,
+                 int movement, double mask_after_s, bool counts_traffic)
       : ranks_(team.n_pes("Buffer")) {
     const anyshmem_experts_options options{
         round_tokens, hidden, top_k, ANYSHMEM_MAX_EXPERTS, movement, mask_after_s, counts_traffic};
@@ -165,26 +165,26 @@ void bind_routing(nb::module_& module) {
 void bind_experts(nb::module_& module) {
   bind_routing(module);
   const nb::tuple no_scales = nb::make_tuple(0, 0, 0, 0);
-  nb::class_<Exchange>(module, "_Exchange")
+  nb::class_<ExpertExchange>(module, "_Exchange")
       .def(nb::init<const Team&, std::size_t, std::size_t, int, int, double, bool>())
-      .def("destroy", &Exchange::destroy)
-      .def("describe", &Exchange::describe)
-      .def("layout", &Exchange::layout)
-      .def("count", &Exchange::count)
-      .def("dispatch", &Exchange::dispatch, "stream"_a, "routing"_a, "format"_a, "hidden"_a,
+      .def("destroy", &ExpertExchange::destroy)
+      .def("describe", &ExpertExchange::describe)
+      .def("layout", &ExpertExchange::layout)
+      .def("count", &ExpertExchange::count)
+      .def("dispatch", &ExpertExchange::dispatch, "stream"_a, "routing"_a, "format"_a, "hidden"_a,
            "values"_a, "capacity"_a, "out_values"_a, "scales"_a = no_scales, "scale_words"_a = 0,
            "choices"_a = 0, "weights"_a = 0, "repeats"_a = false, "expert_rows"_a = 0,
            "out_scales"_a = no_scales, "out_counts"_a = 0, "total_counts"_a = 0, "out_ranges"_a = 0,
            "out_tokens"_a = 0, "out_choices"_a = 0, "out_weights"_a = 0, "sends_weights"_a = false,
            "waited_ns"_a = 0, "multiprocessors"_a = 0, "only_sends"_a = false)
-      .def("combine", &Exchange::combine, "stream"_a, "routing"_a, "hidden"_a, "values"_a,
+      .def("combine", &ExpertExchange::combine, "stream"_a, "routing"_a, "hidden"_a, "values"_a,
            "capacity"_a, "out_values"_a, "choices"_a = 0, "weights"_a = 0, "bias"_a = 0,
            "second_bias"_a = 0, "sums_weights"_a = false, "row_weights"_a = 0, "out_weights"_a = 0,
            "waited_ns"_a = 0, "multiprocessors"_a = 0, "only_sends"_a = false)
-      .def("receive", &Exchange::receive)
-      .def("set_mask", &Exchange::set_mask)
-      .def("get_mask", &Exchange::get_mask)
-      .def("traffic", &Exchange::traffic);
+      .def("receive", &ExpertExchange::receive)
+      .def("set_mask", &ExpertExchange::set_mask)
+      .def("get_mask", &ExpertExchange::get_mask)
+      .def("traffic", &ExpertExchange::traffic);
   module.attr("_NO_STREAM") = ANYSHMEM_NO_STREAM;
 }
 

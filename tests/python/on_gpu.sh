@@ -27,6 +27,9 @@ tests() { step "$1" "$2" python3 -m pytest -q -rs --tb=short tests/python/test_j
 # torch_tests <name> <seconds> <pytest's -k>
 torch_tests() { step "$1" "$2" python3 -m pytest -q -rs --tb=short tests/python/test_torch.py -k "$3"; }
 
+# expert_tests <name> <seconds> <pytest's -k>
+expert_tests() { step "$1" "$2" python3 -m pytest -q -rs --tb=short tests/python/test_experts.py -k "$3"; }
+
 stop_mps() {
   [[ ${CUDA_MPS_PIPE_DIRECTORY:-} == "$scratch/mps" ]] || return 0
   timeout 20 nvidia-cuda-mps-control <<<quit
@@ -54,6 +57,7 @@ tests mixed 150 "mixed or mpi4py" &
 tests torchrun 150 torchrun &
 tests jobs 150 "not (example or from_triton or every_pe or mpi4py or torchrun or death or exception_on)" &
 TEST_COMPILER=inductor torch_tests backend 200 "not failure" &
+expert_tests experts 150 "not failure" &
 step tutorial 150 env PATH="$build/bin:$PATH" python3 tests/docs/run_page.py docs/tutorial.md &
 step wheel 150 tests/python/gpu_wheel.sh "$scratch/wheel" &
 wait
@@ -64,4 +68,5 @@ step overhead 30 "$build/bin/anyshmem-run" -n 1 python3 bench/python/overhead.py
 stop_mps
 tests failures 30 "death or exception_on"
 torch_tests backend_failures 60 failure
+expert_tests expert_failures 60 failure
 [[ ! -e $scratch/failed ]]

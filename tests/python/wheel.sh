@@ -69,8 +69,12 @@ test_wheel() {
   expect_no_output skipped
   TMPDIR=$PWD/torch/tmp succeeds torch/bin/python -m pytest -q -rs tests/test_torch.py
   expect_no_output skipped
-  PATH=$PWD/torch/bin:$PATH TMPDIR=$PWD/torch/tmp \
-    succeeds python "$here/../docs/run_page.py" "$SOURCE/docs/pytorch.md"
+  TMPDIR=$PWD/torch/tmp succeeds torch/bin/python -m pytest -q -rs tests/test_experts.py
+  expect_no_output skipped
+  for page in pytorch experts; do
+    PATH=$PWD/torch/bin:$PATH TMPDIR=$PWD/torch/tmp \
+      succeeds python "$here/../docs/run_page.py" "$SOURCE/docs/$page.md"
+  done
 
   if [[ $HAS_UCX ]]; then
     local plugins=("$prefix"/lib/libanyshmem_ucx.so.*)

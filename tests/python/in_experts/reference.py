@@ -30,7 +30,7 @@ class Batch:
 
     @property
     def hidden(self) -> int:
-        return self.x[0].shape[1]
+        return int(self.x[0].shape[1])
 
     def in_rank(self, source: int) -> Tensor:
         owners = self.topk_idx[source].div(self.local, rounding_mode="floor")
