@@ -47,10 +47,10 @@ def told(tmp_path_factory):
 @pytest.mark.parametrize(
     ("case", "phrases"),
     [
-        ("expert_in_decode", ["PE 1", "expert 77"]),
-        ("expert_in_prefill", ["PE 1", "expert 77"]),
-        ("hidden", ["PE 1", "128", "256"]),
-        ("handle", ["PE 1", "dispatch"]),
+        ("expert_in_decode", ["token 2 of rank 1 chooses expert 77"]),
+        ("expert_in_prefill", ["token 2 of rank 1 chooses expert 77"]),
+        ("hidden", ["the hidden size", "rank 1 has 256", "has 128"]),
+        ("handle", ["the handle", "stale", "rank 1 has"]),
     ],
 )
 def test_a_failure_names_the_rank_and_the_value(told, case, phrases):

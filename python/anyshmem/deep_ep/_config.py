@@ -11,11 +11,12 @@ from ._checks import MAX_TOP_K, RUN
 
 _NODE_RANKS = 8
 
+_SPARE = RUN
+"""The room for a token's routes and weights, in values."""
+
 _NORMAL_ROUND_TOKENS = 32 if DEVICE == "cpu" else 1024
 _NORMAL_MOST_HIDDEN = 8192
 """Callers often give a round number of bytes, of which more than this would gain nothing."""
-
-_LOW_LATENCY_ROUND_TOKENS = 4096
 
 
 class Sizes(NamedTuple):
@@ -31,21 +32,26 @@ def _bytes_of_value(top_k: int, ranks: int) -> int:
     return 4 * 2 * (top_k + min(ranks, _NODE_RANKS) + (ranks - 1) // _NODE_RANKS)
 
 
+def _sizes(size: int, top_k: int, ranks: int) -> Sizes:
+    """Bytes tell only the product of tokens and hidden size. A round takes any such pair."""
+    long_row = 2 * _NORMAL_MOST_HIDDEN
+    return Sizes(max(-(-size // (long_row * _bytes_of_value(top_k, ranks))), 1), long_row, top_k)
+
+
+def normal_bytes(hidden: int, ranks: int) -> int:
+    return _NORMAL_ROUND_TOKENS * (hidden + _SPARE) * _bytes_of_value(min(ranks, MAX_TOP_K), ranks)
+
+
 def normal_sizes(size: int, ranks: int) -> Sizes:
-    top_k = min(ranks, MAX_TOP_K)
-    hidden = size // _bytes_of_value(top_k, ranks) // _NORMAL_ROUND_TOKENS // RUN * RUN
-    return Sizes(_NORMAL_ROUND_TOKENS, min(max(hidden, RUN), _NORMAL_MOST_HIDDEN), top_k)
+    return _sizes(min(size, normal_bytes(_NORMAL_MOST_HIDDEN, ranks)), min(ranks, MAX_TOP_K), ranks)
 
 
 def low_latency_bytes(tokens: int, hidden: int, ranks: int) -> int:
-    return tokens * hidden * _bytes_of_value(MAX_TOP_K, ranks)
+    return tokens * (hidden + _SPARE) * _bytes_of_value(MAX_TOP_K, ranks)
 
 
 def low_latency_sizes(size: int, ranks: int) -> Sizes:
-    """The bytes tell only the product of tokens and hidden size, so a round takes any such pair."""
-    runs = max(-(-size // low_latency_bytes(1, RUN, ranks)), 1)
-    tokens = min(runs, _LOW_LATENCY_ROUND_TOKENS)
-    return Sizes(tokens, -(-runs // tokens) * RUN, MAX_TOP_K)
+    return _sizes(size, MAX_TOP_K, ranks)
 
 
 @dataclasses.dataclass
@@ -59,9 +65,7 @@ class Config:
     num_max_rdma_chunked_recv_tokens: int = 256
 
     def get_nvl_buffer_size_hint(self, hidden_bytes: int, num_ranks: int) -> int:
-        hidden = -(-hidden_bytes // (2 * RUN)) * RUN
-        top_k = min(num_ranks, MAX_TOP_K)
-        return _NORMAL_ROUND_TOKENS * hidden * _bytes_of_value(top_k, num_ranks)
+        return normal_bytes(-(-hidden_bytes // (2 * RUN)) * RUN, num_ranks)
 
     def get_rdma_buffer_size_hint(self, hidden_bytes: int, num_ranks: int) -> int:
         """The same buffers serve all paths."""

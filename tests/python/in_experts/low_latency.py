@@ -109,7 +109,7 @@ def test_sums_that_round_have_the_same_bits_each_time(buffer):
     torch.manual_seed(21)
     batch.weights = [torch.randn(weights.shape) for weights in batch.weights]
     first = decode(buffer, batch)
-    torch.testing.assert_close(first.cpu(), layer_output(batch, RANK), rtol=2**-7, atol=1e-4)
+    assert torch.allclose(first.cpu(), layer_output(batch, RANK), rtol=2**-7, atol=1e-4)
     for _ in range(2):
         assert_same(decode(buffer, batch), first)
 

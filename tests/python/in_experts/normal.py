@@ -93,8 +93,8 @@ def test_is_token_in_rank_is_enough_to_route(buffer):
     assert counts == [int((local_choices(batch, RANK)[0] == e).sum()) for e in range(batch.local)]
 
 
-def test_many_more_tokens_than_the_buffer_holds(buffer):
-    tokens = 1 + buffer.num_nvl_bytes // (2 * 640 * 2)
+def test_tokens_that_do_not_fit_take_several_rounds(buffer):
+    tokens = 1 + buffer.num_nvl_bytes // (2 * 640 * SIZE * 4)
     batch = draw_batch(23, SIZE, hidden=640, local=1, top_k=3, tokens=tokens)
     received, _, _, _, handle, _ = dispatch(buffer, *inputs_of(batch, RANK), batch.experts)
     assert_same(received, batch.received(batch.x, RANK))

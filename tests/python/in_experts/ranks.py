@@ -30,10 +30,12 @@ def make_buffer(group, **options):
 
 
 def assert_same(ours, expected):
+    assert ours.dtype == expected.dtype
     if ours.element_size() == 1:
-        assert ours.dtype == expected.dtype
         ours, expected = ours.view(torch.uint8), expected.view(torch.uint8)
-    torch.testing.assert_close(ours.cpu(), expected.cpu(), rtol=0, atol=0)
+    # The second takes a second to import, but says where they differ.
+    if not torch.equal(ours.cpu(), expected.cpu()):
+        torch.testing.assert_close(ours.cpu(), expected.cpu(), rtol=0, atol=0)
 
 
 def inputs_of(batch, rank):

@@ -79,7 +79,7 @@ def draw_batch(seed: int, ranks: int, **fixed: int) -> Batch:
 def quantize(x: Tensor, round_scale: bool) -> tuple[Tensor, Tensor]:
     runs = x.float().unflatten(1, (-1, RUN))
     largest = runs.abs().amax(2).clamp(min=1e-4)
-    scales, factors = largest * (1 / 448), torch.full_like(largest, 448) / largest
+    scales, factors = largest / 448, torch.full_like(largest, 448) / largest
     if round_scale:
         scales = torch.exp2(torch.log2(scales.double()).ceil()).float()
         factors = 1 / scales
