@@ -135,6 +135,7 @@ class Session:
                     if row.tokens == max(self.options.decode) and not row.fp8:
                         self.results.memory[name] = buffer.num_rdma_bytes, taken, outputs
                     del case
+                self.bench.attempt("freeing the graphs' memory", torch.cuda.empty_cache)
 
     def prefill(self, name: str) -> None:
         module, pes = module_of(name), self.bench.pes
