@@ -58,7 +58,8 @@ class Buffer:
 
         checks = Checks("Buffer", self.rank, self.group_size, torch.device("cpu"))
         names = "num_nvl_bytes", "num_rdma_bytes", "low_latency_mode", "enable_shrink"
-        ours = {name: getattr(self, name) for name in names} | {"mask_after": mask_after}
+        ours = {name: getattr(self, name) for name in names}
+        ours |= {"mask_after": mask_after, "movement": movement}
         for rank, theirs in enumerate(meeting.gather(ours)):
             for name in (name for name in ours if ours[name] != theirs[name]):
                 raise checks.refusal(f"{name} is {ours[name]}, but {theirs[name]} on rank {rank}")
