@@ -58,8 +58,8 @@ def test_fp8_has_each_layout_of_scales(buffer, round_scale, use_ue8m0, hidden):
     sent, sent_scales = zip(*(reference.quantize(x, round_scale) for x in batch.x), strict=True)
     if use_ue8m0:
         sent_scales = list(map(reference.pack_exponents, sent_scales))
-    assert scales.transpose(1, 2).is_contiguous()
-    check_rows(batch, counts, handle, (values, sent), (scales, sent_scales))
+    assert values.dtype == torch.float8_e4m3fn and scales.transpose(1, 2).is_contiguous()
+    check_rows(batch, counts, handle, (values.view(torch.uint8), sent), (scales, sent_scales))
 
 
 @pytest.mark.parametrize("way", ["return_recv_hook", "async_finish"])

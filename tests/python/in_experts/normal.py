@@ -58,11 +58,13 @@ def test_quantized_tokens_bring_their_scales(buffer, layout):
     if layout == "packed":
         scales = list(map(reference.pack_exponents, scales))
     ours = scales[RANK].to(DEVICE)
-    pair = values[RANK].to(DEVICE), ours if layout == "rows" else ours.T.contiguous().T
+    ours = ours if layout == "rows" else ours.T.contiguous().T
+    pair = values[RANK].to(DEVICE).view(torch.float8_e4m3fn), ours
     (received, received_scales), *_ = dispatch(
         buffer, pair, *inputs_of(batch, RANK)[1:], batch.experts
     )
-    assert_same(received, batch.received(values, RANK))
+    assert received.dtype == torch.float8_e4m3fn
+    assert_same(received.view(torch.uint8), batch.received(values, RANK))
     assert_same(received_scales, batch.received(scales, RANK))
 
 

@@ -31,8 +31,6 @@ def make_buffer(group, **options):
 
 def assert_same(ours, expected):
     assert ours.dtype == expected.dtype
-    if ours.element_size() == 1:
-        ours, expected = ours.view(torch.uint8), expected.view(torch.uint8)
     # The second takes a second to import, but says where they differ.
     if not torch.equal(ours.cpu(), expected.cpu()):
         torch.testing.assert_close(ours.cpu(), expected.cpu(), rtol=0, atol=0)

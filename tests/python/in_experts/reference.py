@@ -77,13 +77,15 @@ def draw_batch(seed: int, ranks: int, **fixed: int) -> Batch:
 
 
 def quantize(x: Tensor, round_scale: bool) -> tuple[Tensor, Tensor]:
+    """Gives the bytes of the values, and their scales."""
     runs = x.float().unflatten(1, (-1, RUN))
     largest = runs.abs().amax(2).clamp(min=1e-4)
     scales, factors = largest / 448, torch.full_like(largest, 448) / largest
     if round_scale:
         scales = torch.exp2(torch.log2(scales.double()).ceil()).float()
         factors = 1 / scales
-    return (runs * factors[:, :, None]).clamp(-448, 448).to(torch.float8_e4m3fn).flatten(1), scales
+    values = (runs * factors[:, :, None]).clamp(-448, 448).to(torch.float8_e4m3fn)
+    return values.flatten(1).view(torch.uint8), scales
 
 
 def pack_exponents(scales: Tensor) -> Tensor:
