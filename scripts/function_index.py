@@ -42,6 +42,16 @@ INTERFACES = (
         macros=("HAVE_EXTERNAL_MPI",),
         note="They are in namespace rocshmem. Those that take an MPI_Comm need HAVE_EXTERNAL_MPI.",
     ),
+    Interface(
+        "rocshmem-extensions",
+        ("rocshmem/extensions.hpp",),
+        note="They are in namespace rocshmem.",
+    ),
+    Interface(
+        "nvshmem",
+        ("nvshmem/nvshmemx.h",),
+        note="The templates are in namespace nvshmemx, and the others have C linkage.",
+    ),
     Interface("collectives", ("anyshmem/collectives.hpp",)),
     Interface(
         "openshmem",
@@ -108,7 +118,7 @@ def declarations(text: str) -> Iterator[tuple[list[str], str]]:
                 scopes.append(scope[1] or "")
             else:
                 depth = int(mark == "{")
-                yield [name for scope_name in scopes for name in scope_name.split("::")], head
+                yield re.findall(r"\w+", " ".join(scopes)), head
         start = token.end()
 
 

@@ -13,7 +13,8 @@ namespace anyshmem::detail {
 inline constexpr const char* kTimedOut = "timed out after ";
 
 inline bool is_wait(Cause cause) {
-  return cause < Cause::kNotInitialized || cause == Cause::kRankStalled;
+  return cause < Cause::kNotInitialized || cause == Cause::kWarpgroupStalled ||
+         cause == Cause::kRankStalled;
 }
 
 class Proxy;
@@ -28,6 +29,8 @@ struct JobView {
   Proxy* proxy = nullptr;
   const Settings* settings = nullptr;
   int multiprocessors = 0;
+  /// Ends every PE of the job, for a kernel that asks for it. It does not return.
+  std::function<void(int status)> exit{};
 };
 
 /// What a wait waits for.
