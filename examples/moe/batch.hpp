@@ -10,7 +10,7 @@
 #include <random>
 #include <vector>
 
-#include "shape.hpp"
+#include "layer.hpp"
 
 namespace moe {
 

@@ -8,15 +8,36 @@
 // host, so a step can be captured in a graph and replayed with other tokens and choices.
 #pragma once
 
+#include <hip/hip_bf16.h>
 #include <anyshmem/experts.hpp>
 
 #include <algorithm>
 #include <cstdint>
 
 #include "../common/resources.hpp"
-#include "shape.hpp"
 
 namespace moe {
+
+using Value = __hip_bfloat16;
+
+struct Shape {
+  int tokens;    // of each PE
+  int hidden;    // values in a token
+  int experts;   // of all PEs together
+  int top_k;     // experts that a token chooses
+  int capacity;  // rows that a PE can receive
+
+  [[nodiscard]] __host__ __device__ int choices() const { return tokens * top_k; }
+  [[nodiscard]] __host__ __device__ int experts_per_pe(int pes) const {
+    return (experts + pes - 1) / pes;
+  }
+};
+
+/// The rows of a PE that hold one expert's tokens.
+struct Span {
+  int first;
+  int count;
+};
 
 /// Every call is collective. `choices` and `weights` are [tokens][top_k], and `tokens` and `output`
 /// are [tokens][hidden]. Any memory of the device will do for them, and for the layer's own arrays.
@@ -73,7 +94,7 @@ class Layer {
 
  private:
   /// More tokens than this travel in several rounds, which bounds the exchange's memory.
-  static constexpr std::size_t kRoundTokens = 512;
+  static constexpr std::size_t kRoundTokens = 1024;
 
   static void check(int status) {
     if (status != 0) example::fail(anyshmem::last_error());
@@ -86,7 +107,7 @@ class Layer {
   anyshmem::experts::Exchange exchange_{
       rocshmem::ROCSHMEM_TEAM_WORLD,
       {std::min(tokens_, kRoundTokens), static_cast<std::size_t>(shape_.hidden), shape_.top_k,
-       shape_.experts, ANYSHMEM_BY_TOPOLOGY, 0, false}};
+       shape_.experts, ANYSHMEM_BY_TOPOLOGY, 0, false, true}};
   anyshmem::experts::Routing routing_{
       ANYSHMEM_BY_EXPERT, shape_.experts, shape_.top_k, tokens_, tokens_, nullptr, 0};
   example::Symmetric<char> routing_memory_{

@@ -6,12 +6,13 @@
 
 #include "../common/resources.hpp"
 #include "batch.hpp"
-#include "shape.hpp"
+#include "layer.hpp"
 
 namespace moe {
 
-template <class Received>
-__global__ void run_experts(Shape shape, Received received) {
+constexpr int kThreads = 256;
+
+static __global__ void run_experts(Shape shape, Layer::Received received) {
   const int per_pe = shape.experts_per_pe(rocshmem::rocshmem_n_pes());
   const int first = rocshmem::rocshmem_my_pe() * per_pe;
   for (int expert = first; expert < first + per_pe && expert < shape.experts; ++expert) {
@@ -29,7 +30,6 @@ __global__ void run_experts(Shape shape, Received received) {
 inline int full_grid() { return 8 * example::device_properties().multiProcessorCount; }
 
 /// Every call is collective. The PEs all start with the batch of step 0.
-template <class Layer>
 class Model {
  public:
   /// Has room for the batches of the first `steps` steps, whatever `shape.capacity` says.
@@ -90,7 +90,7 @@ class Model {
   Batch batch_;
   example::Symmetric<Value> tokens_{static_cast<std::size_t>(shape_.tokens) * shape_.hidden};
   example::Symmetric<Value> output_{tokens_.size()};
-  example::Symmetric<typename Layer::Choice> choices_{static_cast<std::size_t>(shape_.choices())};
+  example::Symmetric<Layer::Choice> choices_{static_cast<std::size_t>(shape_.choices())};
   example::Symmetric<float> weights_{choices_.size()};
   example::Stream stream_;
 };

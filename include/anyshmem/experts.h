@@ -49,17 +49,18 @@ typedef struct {
   /// Unless it is 0, a rank that dies, or is silent for this long, is masked and the others go on.
   double mask_after_s;
   bool counts_traffic;  ///< For anyshmem_experts_traffic. It costs a little time.
+  bool whole_calls;     ///< No call will be split into halves. That halves the buffers.
 } anyshmem_experts_options;
 
 /// Waits for the ranks' hosts, and refuses on all of them if their options differ or one has no
-/// room. The buffers take 4 * round_tokens * 2 * hidden * (top_k + S) bytes and a little more. S is
-/// 1 with PULL and the ranks of a node with PUSH, plus about 1 for each other node. They come from
-/// the heap if the team has all PEs, and otherwise from the room for teams. The team must last as
-/// long as the exchange.
+/// room. The buffers hold 4 rounds, or with `whole_calls` 2. A round has max(top_k, S) rows for
+/// each token, or with masks top_k + S. S is 1 with PULL and the ranks of a node with PUSH, plus
+/// about 1 for each other node. The buffers come from the heap if the team has all PEs, and
+/// otherwise from the room for teams. The team must last as long as the exchange.
 int anyshmem_experts_create(const char* call, anyshmem_team team,
                             const anyshmem_experts_options* options, anyshmem_experts* exchange);
-/// Waits for this PE's kernels, and for the other ranks unless one has been masked. Finalize
-/// destroys the exchanges that are left.
+/// Waits for this PE's kernels, and for the other ranks. With masks, or after a death, it waits for
+/// no rank and the buffers stay until finalize, which also destroys the exchanges that are left.
 int anyshmem_experts_destroy(const char* call, anyshmem_experts exchange);
 
 typedef struct {
@@ -228,14 +229,16 @@ int anyshmem_experts_count(const char* call, anyshmem_experts exchange, anyshmem
                            anyshmem_stream stream);
 
 /// A masked rank gets no tokens from this one, is not awaited, and counts as having sent nothing.
-/// Each rank has its own mask, and these two are local. The first takes a rank of -1 for all. The
-/// second writes 1 or 0 for each rank into memory that kernels can reach.
+/// Each rank has its own mask, and these two are local. The first takes a rank of -1 for all, and
+/// masks only if the exchange has `mask_after_s`. The second writes 1 or 0 for each rank into
+/// memory that kernels can reach.
 int anyshmem_experts_set_mask(const char* call, anyshmem_experts exchange, int rank, bool masked,
                               anyshmem_stream stream);
 int anyshmem_experts_get_mask(const char* call, anyshmem_experts exchange, int32_t* masked,
                               anyshmem_stream stream);
 
-/// The bytes of rows, with their scales, that this rank has moved since the exchange was made.
+/// The bytes that this rank has moved since the exchange was made. A token with its scales counts
+/// as a multiple of 128.
 typedef struct {
   uint64_t stored;  ///< Into a rank of its node.
   uint64_t loaded;  ///< From a rank of its node.

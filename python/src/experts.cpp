@@ -52,8 +52,9 @@ class ExpertExchange {
   ExpertExchange(const Team& team, std::size_t round_tokens, std::size_t hidden, int top_k,
                  int movement, double mask_after_s, bool counts_traffic)
       : ranks_(team.n_pes("Buffer")) {
-    const anyshmem_experts_options options{
-        round_tokens, hidden, top_k, ANYSHMEM_MAX_EXPERTS, movement, mask_after_s, counts_traffic};
+    const anyshmem_experts_options options{round_tokens,         hidden,   top_k,
+                                           ANYSHMEM_MAX_EXPERTS, movement, mask_after_s,
+                                           counts_traffic,       false};
     run(anyshmem_experts_create, "Buffer", team.handle("Buffer"), &options, &handle_);
   }
 

@@ -10,32 +10,27 @@ namespace {
 
 #define ANYSHMEM_EXPERT_KERNEL __global__ __launch_bounds__(kMostThreads, 1) void
 
-ANYSHMEM_EXPERT_KERNEL dispatch_send_kernel(ANYSHMEM_IN_PLACE const Dispatch call) {
+ANYSHMEM_EXPERT_KERNEL dispatch_kernel(ANYSHMEM_IN_PLACE const Dispatch call) {
   __shared__ Batch batch;
+  __shared__ union {
+    Bitmaps bitmaps;
+    Ranges ranges;
+  } tables;
   stamp(call, 0, 1);
-  if (enter(call.permit, call.receiving.starts_early > 1)) send_dispatch(call, batch);
+  if (!enter(call.permit)) return;
+  blockIdx.x < call.senders ? send_dispatch(call, batch, tables.bitmaps)
+                            : receive_dispatch(call, batch, tables.ranges);
 }
 
-ANYSHMEM_EXPERT_KERNEL dispatch_receive_kernel(ANYSHMEM_IN_PLACE const Dispatch call) {
-  __shared__ Batch batch;
-  stamp(call, 8, 0);
-  if (enter(call.permit, call.sending.starts_early > 1)) receive_dispatch(call, batch);
-}
-
-ANYSHMEM_EXPERT_KERNEL combine_send_kernel(ANYSHMEM_IN_PLACE const Combine call) {
+ANYSHMEM_EXPERT_KERNEL combine_kernel(ANYSHMEM_IN_PLACE const Combine call) {
   __shared__ Batch batch;
   stamp(call, 16, 0);
-  if (enter(call.permit, call.receiving.starts_early > 1)) send_combine(call, batch);
+  if (!enter(call.permit)) return;
+  blockIdx.x < call.senders ? send_combine(call, batch) : receive_combine(call, batch);
 }
 
-ANYSHMEM_EXPERT_KERNEL combine_receive_kernel(ANYSHMEM_IN_PLACE const Combine call) {
-  __shared__ Batch batch;
-  stamp(call, 24, 0);
-  if (enter(call.permit, call.sending.starts_early > 1)) receive_combine(call, batch);
-}
-
-ANYSHMEM_EXPERT_KERNEL await_kernel(ANYSHMEM_IN_PLACE const Round round, bool invites) {
-  if (!enter(round.permit, invites)) return;
+ANYSHMEM_EXPERT_KERNEL await_kernel(ANYSHMEM_IN_PLACE const Round round) {
+  if (!enter(round.permit)) return;
   await_flags(round, device::load_relaxed(&round.buffer.progress->flags[round.lane]));
 }
 
@@ -55,29 +50,18 @@ ANYSHMEM_EXPERT_KERNEL mask_kernel(Buffer buffer, Permit permit, unsigned begin,
   }
 }
 
-kernels::Shape shape_of(const Spread& spread) {
-  return {spread.groups, spread.threads, spread.starts_early != 0};
-}
-
 }  // namespace
 
 using kernels::launch;
 
-void send(const Dispatch& call, void* stream) {
-  launch(dispatch_send_kernel, shape_of(call.sending), stream, call);
+void queue(const Dispatch& call, unsigned groups, unsigned threads, void* stream) {
+  launch(dispatch_kernel, {groups, threads, true}, stream, call);
 }
-void send(const Combine& call, void* stream) {
-  launch(combine_send_kernel, shape_of(call.sending), stream, call);
+void queue(const Combine& call, unsigned groups, unsigned threads, void* stream) {
+  launch(combine_kernel, {groups, threads, true}, stream, call);
 }
-void await(const Round& round, const Spread& next, void* stream) {
-  launch(await_kernel, {1, 2 * kStrand, next.starts_early != 0}, stream, round,
-         next.starts_early > 1);
-}
-void receive(const Dispatch& call, void* stream) {
-  launch(dispatch_receive_kernel, shape_of(call.receiving), stream, call);
-}
-void receive(const Combine& call, void* stream) {
-  launch(combine_receive_kernel, shape_of(call.receiving), stream, call);
+void await(const Round& round, void* stream) {
+  launch(await_kernel, {1, 2 * kStrand, true}, stream, round);
 }
 void count(const Count& call, void* stream) {
   launch(count_kernel, kernels::kOneGroup, stream, call);

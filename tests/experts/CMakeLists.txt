@@ -15,7 +15,7 @@ foreach(device ${ANYSHMEM_DEVICES})
     anyshmem_add_shell_tests(experts.cpu cases.sh SKIP "^(mpi|gpu)_" ${program})
     anyshmem_add_shell_tests(experts.cpu cases.sh ONLY "^mpi_" ${program} PROPERTIES LABELS mpi)
   else()
-    anyshmem_add_shell_tests(experts.${device} cases.sh SKIP "chaos" ${program}
+    anyshmem_add_shell_tests(experts.${device} cases.sh SKIP "^cpu_" ${program}
                              PROPERTIES LABELS gpu RESOURCE_LOCK gpu)
   endif()
 endforeach()

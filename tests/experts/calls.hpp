@@ -16,6 +16,9 @@ std::vector<T> for_choices(const Model& model, int rank, Value value) {
   return all;
 }
 
+/// Only calls without a cap may be one launch, and the ranks differ in that.
+inline int cap_of(std::uint32_t random) { return std::max(0, int(random % 8) - 4); }
+
 /// What the calls of one batch share.
 struct Batch {
   Batch(const Exchange& exchange, Model model) : exchange(exchange), model(std::move(model)) {
@@ -50,7 +53,7 @@ class Dispatch {
     args.scale_words = words_of(format, hidden);
     args.capacity = batch.capacity;
     args.expert_rows = model_.expert_rows();
-    args.multiprocessors = int(mix(model_.seed, batch.rank, 6) % 8 / 2);
+    args.multiprocessors = cap_of(mix(model_.seed, batch.rank, 6));
     std::vector<std::uint8_t> values;
     std::vector<std::uint32_t> scales(batch.tokens * args.scale_words);
     for (std::size_t token = 0; token < batch.tokens; ++token) {
@@ -199,7 +202,7 @@ class Combine {
     args.capacity = batch.capacity;
     args.choices = choices.get();
     args.out_values = sums_.get();
-    args.multiprocessors = int(mix(model_.seed, batch.rank, 8) % 8 / 2);
+    args.multiprocessors = cap_of(mix(model_.seed, batch.rank, 8));
     for (const int i : {0, 1}) {
       if (!has_bias(i)) continue;
       args.biases[i] = (biases_[i] = Array(bias(i))).get();

@@ -34,8 +34,13 @@ test_any_shape_where_nodes_overlap() {
   ANYSHMEM_P2P=0-1,1-2,2-3 ANYSHMEM_PEER_ATOMICS=off passes 4 shapes 5
 }
 
-test_any_shape_in_chaos() {
+test_cpu_any_shape_in_chaos() {
   ANYSHMEM_CHAOS=1 ANYSHMEM_P2P=0-1 passes 3 shapes 6
+  ANYSHMEM_CHAOS=2 passes 2 shapes 9
+}
+
+test_cpu_any_shape_with_one_resident_work_group() {
+  ANYSHMEM_CPU_RESIDENT_GROUPS=1 passes 2 shapes 10
 }
 
 test_mpi_any_shape_proxied_and_mixed() {

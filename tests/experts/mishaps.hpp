@@ -11,7 +11,8 @@
 
 namespace test {
 
-inline constexpr anyshmem_experts_options kSmall{8, 256, 4, 12, ANYSHMEM_BY_TOPOLOGY, 0, false};
+inline constexpr anyshmem_experts_options kSmall{8, 256,   4,    12, ANYSHMEM_BY_TOPOLOGY,
+                                                 0, false, false};
 
 inline Model plain_model(const Exchange& exchange, std::uint32_t seed = 1) {
   return {seed, exchange.ranks, 12, 4, 6, false, false, false};
@@ -39,7 +40,7 @@ inline void refusals() {
   options.hidden += me() == 1 ? 128 : 0;
   refused(anyshmem_experts_create(kCall, ANYSHMEM_WORLD, &options, &none),
           me() == 1 ? "hidden size: rank 1 has 384, but rank 0 has 256" : "but rank 1 has 384");
-  options = {ANYSHMEM_MAX_TOKENS, ANYSHMEM_MAX_HIDDEN, 16, 12, 0, 0, false};
+  options = {ANYSHMEM_MAX_TOKENS, ANYSHMEM_MAX_HIDDEN, 16, 12, 0, 0, false, false};
   refused(anyshmem_experts_create(kCall, ANYSHMEM_WORLD, &options, &none), "has no room");
   refused(anyshmem_experts_check(kCall, none), "exchange 0 is invalid");
 

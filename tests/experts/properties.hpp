@@ -153,7 +153,7 @@ inline void replayed_calls(const Exchange& exchange, const Model& model) {
 
 inline void any_shape(anyshmem_team team, Dice& dice) {
   for (const int movement : {ANYSHMEM_PUSH, ANYSHMEM_PULL}) {
-    const Exchange exchange(team, {12, 640, 16, ANYSHMEM_MAX_EXPERTS, movement, 0, false});
+    const Exchange exchange(team, {12, 640, 16, ANYSHMEM_MAX_EXPERTS, movement, 0, false, false});
     for (int i = 0; i < 6; ++i)
       whole_calls(exchange, dice.model(exchange.ranks, 40, 40), dice, 1280);
     // Several tiles of the plan and batches of a work-group, and then the most experts.
@@ -167,6 +167,9 @@ inline void any_shape(anyshmem_team team, Dice& dice) {
     whole_calls(exchange, large, dice, 128);
     for (int i = 0; i < 3; ++i) pipelined_calls(exchange, dice, 12);
     replayed_calls(exchange, dice.model(exchange.ranks, 30, 20));
+    const Exchange halved(team, {4, 640, 16, 40, movement, 0, false, true});
+    for (int i = 0; i < 3; ++i) whole_calls(halved, dice.model(exchange.ranks, 6, 40), dice, 640);
+    replayed_calls(halved, dice.model(exchange.ranks, 4, 20));
   }
 }
 
@@ -184,7 +187,7 @@ inline void any_shape_in_halves(Dice& dice) {
 /// Nodes are runs of `node_size` PEs.
 inline void a_token_crosses_once_for_each_node(int node_size, bool by_rank) {
   constexpr std::size_t kRowBytes = 512;
-  const Exchange exchange(ANYSHMEM_WORLD, {8, 256, 8, 24, ANYSHMEM_PUSH, 0, true});
+  const Exchange exchange(ANYSHMEM_WORLD, {8, 256, 8, 24, ANYSHMEM_PUSH, 0, true, false});
   const int own_node = exchange.rank / node_size;
   Model model{5, exchange.ranks, 24, 8, 20, by_rank};
   model.is_ragged = false;
@@ -217,13 +220,14 @@ inline void a_token_crosses_once_for_each_node(int node_size, bool by_rank) {
 /// The shapes of a large model, which are too slow for the cpu device.
 inline void full_size(Dice& dice) {
   for (const int movement : {ANYSHMEM_PUSH, ANYSHMEM_PULL}) {
-    const Exchange exchange(ANYSHMEM_WORLD, {128, 7168, 8, 256, movement, 0, false});
-    for (const bool by_rank : {false, true}) {
+    const Exchange exchange(ANYSHMEM_WORLD, {128, 7168, 8, 256, movement, 0, false, false});
+    for (const int tokens : {8, 128, 300}) {
+      const bool by_rank = tokens > 128;
       const Model model{std::uint32_t(dice.between(0, 999)),
                         exchange.ranks,
                         256,
                         8,
-                        by_rank ? 300 : 128,
+                        tokens,
                         by_rank,
                         true,
                         false};

@@ -29,7 +29,7 @@ int on_exchange(const char* call, anyshmem_experts id, Body body) {
 }
 
 template <class Body>
-int queue(const char* call, anyshmem_experts id, anyshmem_stream stream, Body body) {
+int with_stream(const char* call, anyshmem_experts id, anyshmem_stream stream, Body body) {
   return on_exchange(call, id, [&](Exchange& exchange) {
     if (stream != ANYSHMEM_NO_STREAM) return body(exchange, pointer_to<void>(stream));
     body(exchange, own_stream());
@@ -75,7 +75,7 @@ size_t anyshmem_routing_bytes(const anyshmem_routing* routing, int ranks) {
 int anyshmem_experts_dispatch(const char* call, anyshmem_experts exchange,
                               anyshmem_routing* routing, const anyshmem_dispatch_args* args,
                               uint64_t* pending, anyshmem_stream stream) {
-  return queue(call, exchange, stream, [&](Exchange& found, void* on) {
+  return with_stream(call, exchange, stream, [&](Exchange& found, void* on) {
     dispatch({call}, found, pointee(routing), pointee(args), pending, on);
   });
 }
@@ -83,32 +83,32 @@ int anyshmem_experts_dispatch(const char* call, anyshmem_experts exchange,
 int anyshmem_experts_combine(const char* call, anyshmem_experts exchange,
                              const anyshmem_routing* routing, const anyshmem_combine_args* args,
                              uint64_t* pending, anyshmem_stream stream) {
-  return queue(call, exchange, stream, [&](Exchange& found, void* on) {
+  return with_stream(call, exchange, stream, [&](Exchange& found, void* on) {
     combine({call}, found, pointee(routing), pointee(args), pending, on);
   });
 }
 
 int anyshmem_experts_receive(const char* call, anyshmem_experts exchange, uint64_t pending,
                              anyshmem_stream stream) {
-  return queue(call, exchange, stream,
-               [&](Exchange& found, void* on) { receive(found, pending, on); });
+  return with_stream(call, exchange, stream,
+                     [&](Exchange& found, void* on) { receive(found, pending, on); });
 }
 
 int anyshmem_experts_layout(const char* call, anyshmem_experts exchange,
                             const anyshmem_layout_args* args, anyshmem_stream stream) {
-  return queue(call, exchange, stream,
-               [&](Exchange& found, void* on) { lay_out({call}, found, pointee(args), on); });
+  return with_stream(call, exchange, stream,
+                     [&](Exchange& found, void* on) { lay_out({call}, found, pointee(args), on); });
 }
 
 int anyshmem_experts_count(const char* call, anyshmem_experts exchange, anyshmem_count_args* args,
                            anyshmem_stream stream) {
-  return queue(call, exchange, stream,
-               [&](Exchange& found, void* on) { count({call}, found, pointee(args), on); });
+  return with_stream(call, exchange, stream,
+                     [&](Exchange& found, void* on) { count({call}, found, pointee(args), on); });
 }
 
 int anyshmem_experts_set_mask(const char* call, anyshmem_experts exchange, int rank, bool masked,
                               anyshmem_stream stream) {
-  return queue(call, exchange, stream, [&](const Exchange& found, void* on) {
+  return with_stream(call, exchange, stream, [&](const Exchange& found, void* on) {
     const Buffer& buffer = found.buffer();
     check_range("the rank", rank, -1, buffer.size - 1);
     if (masked && buffer.patience_ns == 0) {
@@ -121,7 +121,7 @@ int anyshmem_experts_set_mask(const char* call, anyshmem_experts exchange, int r
 
 int anyshmem_experts_get_mask(const char* call, anyshmem_experts exchange, int32_t* masked,
                               anyshmem_stream stream) {
-  return queue(call, exchange, stream, [&](const Exchange& found, void* on) {
+  return with_stream(call, exchange, stream, [&](const Exchange& found, void* on) {
     const Buffer& buffer = found.buffer();
     check_array({call}, "the mask", masked, buffer.size * sizeof *masked, sizeof *masked);
     update_masks(buffer, found.permit_for(on), 0, 0, false, masked, on);

@@ -43,6 +43,7 @@ anyshmem_experts_options agreed(Call call, Team& team, anyshmem_experts_options 
   compare("the number of experts", options.experts);
   compare("the movement of tokens (ANYSHMEM_EXPERT_TOKENS)", options.movement);
   compare("the seconds after which a rank is masked", options.mask_after_s);
+  compare("whole_calls", options.whole_calls);
   check_range("the number of ranks", team.size, 1, ANYSHMEM_MAX_EXPERTS);
   check_range("round_tokens", std::int64_t(options.round_tokens), 1, ANYSHMEM_MAX_TOKENS);
   check_range("the hidden size", std::int64_t(options.hidden), 1, ANYSHMEM_MAX_HIDDEN);
@@ -139,6 +140,7 @@ void Exchange::connect(const Team& team, const std::vector<Target>& buffers) {
              .parcel = own + placement_.own_parcel_at,
              .returns_at = placement_.returns_at,
              .set_bytes = placement_.set_bytes,
+             .sets = placement_.sets,
              .rank = unsigned(team.rank),
              .size = unsigned(team.size),
              .n_holders = unsigned(tables.holders.size()),
@@ -187,7 +189,8 @@ Permit Exchange::permit_for(void* stream) const {
   return queue_on(stream, {buffer_.progress}).permit;
 }
 
-void Exchange::admit(std::uint64_t rounds) const {
+void Exchange::admit(std::uint64_t rounds, bool is_whole) const {
+  if (options_.whole_calls && !is_whole) throw Error("the exchange was made for whole calls");
   if (lanes_[(rounds_ + 1) % 2].pending) {
     throw Error("the last call but one has not been received; only two can be under way");
   }

@@ -34,7 +34,7 @@ class Exchange final : survival::Watcher {
   [[nodiscard]] Permit permit_for(void* stream) const;
 
   /// Throws unless a call of so many rounds may begin.
-  void admit(std::uint64_t rounds) const;
+  void admit(std::uint64_t rounds, bool is_whole) const;
   /// Gives the next round its lane.
   unsigned next_lane() { return ++rounds_ % 2; }
 

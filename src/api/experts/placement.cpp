@@ -5,7 +5,7 @@
 namespace anyshmem::detail::experts {
 
 Placement::Placement(const Team& team, const anyshmem_experts_options& options, bool pulls)
-    : pulls(pulls), position_(team.size) {
+    : pulls(pulls), sets(options.whole_calls ? kSetsOfWholeCalls : kSets), position_(team.size) {
   for (int i = 0; i < team.size; ++i) position_[team.by_node()[i]] = i;
   std::uint64_t parcels = 0;
   for (int node = 0; node < team.n_nodes; ++node) {
@@ -18,17 +18,18 @@ Placement::Placement(const Team& team, const anyshmem_experts_options& options, 
   // An exchange of counts has one for each rank, and for each expert of ranks that are all full.
   const std::uint64_t counts_bytes = (options.experts + 2 * ranks) * sizeof(std::uint32_t);
 
-  peers_at = aligned(sizeof(Progress) + (kSets + 1) * ranks * sizeof(std::uint64_t));
+  peers_at = aligned(sizeof(Progress) + Buffer::kWordsOfRank * ranks * sizeof(std::uint64_t));
   holders_at = aligned(peers_at + ranks * sizeof(Peer));
   traffic_at = aligned(holders_at + ranks * sizeof(Holder));
   tallies_at = aligned(traffic_at + ranks * sizeof(Traffic));
   parcels_at = aligned(tallies_at + (ANYSHMEM_MAX_EXPERTS + 2 * ranks) * sizeof(std::uint32_t));
   parcel_bytes = aligned(kCountsAt + counts_bytes) + kRowAlignment +
                  options.round_tokens * (ANYSHMEM_MAX_TOP_K * sizeof(Route) + row_bytes);
-  returns_at = parcels_at + parcels * parcel_bytes;
   returns_bytes = options.round_tokens * options.top_k * row_bytes;
-  set_bytes = parcels * parcel_bytes + returns_bytes;
-  bytes = parcels_at + kSets * set_bytes;
+  // A round uses either the parcels or the returns. But a masked rank may write its parcel late.
+  returns_at = parcels_at + (options.mask_after_s != 0 ? parcels * parcel_bytes : 0);
+  set_bytes = std::max(parcels * parcel_bytes, returns_at - parcels_at + returns_bytes);
+  bytes = parcels_at + sets * set_bytes;
   own_parcel_at = parcel_at(team, team.rank, team.rank);
 }
 

@@ -24,6 +24,7 @@ class Placement {
   [[nodiscard]] Tables tables(const Team& team, const std::vector<Target>& buffers) const;
 
   bool pulls;
+  unsigned sets;
   std::uint64_t peers_at;
   std::uint64_t holders_at;
   std::uint64_t traffic_at;

@@ -76,14 +76,25 @@ Round round_of(const Exchange& exchange, const Terms& terms, std::int64_t* waite
   for (const std::uint32_t value : terms.values) {
     digest = (digest ^ digest >> 15 ^ value) * 0x9e3779b1U;
   }
-  const unsigned tune = knob("EP_TUNE", 0);
+  const unsigned tune = knob("EP_TUNE", 0x1100);
   const auto policy = [&](unsigned which) {
-    constexpr std::uint64_t kinds[] = {0x16F0000000000000, 0x12F0000000000000, 0x14F0000000000000, 0};
+    constexpr std::uint64_t kinds[] = {0x16F0000000000000, 0x12F0000000000000, 0x14F0000000000000,
+                                       0};
     return Policy{kinds[tune >> 4 * which & 3], kinds[tune >> (4 * which + 2) & 3]};
   };
-  return {exchange.buffer(), exchange.permit_for(stream), terms, digest, 0, is_whole, waited_ns, tune,
+  return {exchange.buffer(),
+          exchange.permit_for(stream),
+          terms,
+          digest,
+          0,
+          is_whole,
+          false,
+          0,
+          waited_ns,
+          tune,
           {policy(0), policy(1), policy(2), policy(3)},
- pointer_to<std::uint64_t>(std::getenv("EP_STAMPS") ? std::strtoull(std::getenv("EP_STAMPS"), nullptr, 0) : 0)};
+          pointer_to<std::uint64_t>(
+              std::getenv("EP_STAMPS") ? std::strtoull(std::getenv("EP_STAMPS"), nullptr, 0) : 0)};
 }
 
 /// Returns the tokens of a round, given how many have `room`.
@@ -96,28 +107,44 @@ unsigned round_tokens(const Exchange& exchange, const Routing& routing, std::uin
                 is_whole ? 1 : tokens);
   }
   const std::uint64_t rounds = (tokens + room - 1) / room;
-  exchange.admit(rounds);
+  exchange.admit(rounds, is_whole);
   return unsigned((tokens + rounds - 1) / rounds);
 }
 
-/// `spread` is given the tokens of all ranks in the round, and how many there are likely to be.
-template <class Work, class SpreadOut>
-void queue_rounds(Exchange& exchange, Work& call, unsigned tokens, std::uint64_t* pending,
-                  void* stream, SpreadOut spread) {
+template <class Kind>
+void queue_receivers(Kind call, void* stream) {
+  call.senders = 0;
+  queue(call, call.receiving.groups, call.receiving.threads, stream);
+}
+
+/// `halves` is given the tokens of all ranks in the round, and how many there are likely to be. It
+/// returns the Work of the senders and that of the receivers.
+template <class Kind, class Halves>
+void queue_rounds(Exchange& exchange, Kind& call, unsigned tokens, std::uint64_t* pending,
+                  void* stream, Halves halves) {
+  const Buffer& buffer = call.buffer;
   Routing& routing = call.routing;
   do {
     const unsigned most = std::min(tokens, routing.max_tokens - routing.first_token);
     routing.round_tokens = Divider(std::max(most, 1U));
     routing.own_tokens =
         std::min(most, routing.tokens - std::min(routing.tokens, routing.first_token));
-    spread(std::uint64_t{most} * call.buffer.size,
-           std::uint64_t{routing.own_tokens != 0 ? routing.own_tokens : most} * call.buffer.size);
+    const std::uint64_t likely = routing.own_tokens != 0 ? routing.own_tokens : most;
+    const auto [sending, receiving] =
+        halves(std::uint64_t{most} * buffer.size, likely * buffer.size);
+    const Spreads spreads = spread_out(sending, receiving, call.args.multiprocessors,
+                                       exchange.nodes() == 1 && buffer.patience_ns == 0);
+    call.sending = spreads.sending;
+    call.receiving = spreads.receiving;
+    call.is_small = spreads.is_small;
+    call.senders = call.sending.groups;
     call.lane = exchange.next_lane();
-    send(call, stream);
+    queue(call, call.senders + (call.is_fused() ? call.receiving.groups : 0), call.sending.threads,
+          stream);
     if (pending != nullptr) {
       *pending = exchange.keep(call);
-    } else {
-      receive(call, stream);
+    } else if (!call.is_fused()) {
+      queue_receivers(call, stream);
     }
     routing.first_token += tokens;
   } while (routing.first_token < routing.max_tokens);
@@ -150,7 +177,7 @@ void dispatch(Call call, Exchange& exchange, anyshmem_routing& routing,
   terms[Term::kWeights] = work.args.sends_weights ? 1 : 0;
   static_cast<Round&>(work) = round_of(exchange, terms, args.waited_ns, pending == nullptr, stream);
   Routing& view = work.routing = routing_of(routing, work.buffer);
-  if (exchange.placement().pulls && knob("EP_SAME", 1)) view.first_source = 0;
+  if (exchange.placement().pulls) view.first_source = 0;
   work.tile_words = std::clamp(std::min(ANYSHMEM_MAX_EXPERTS / view.keys, (view.tokens + 31) / 32),
                                1U, kMostTileWords);
   work.value_bytes = unsigned(args.hidden) * (args.format == ANYSHMEM_KEEP_BF16 ? 2 : 1);
@@ -170,13 +197,11 @@ void dispatch(Call call, Exchange& exchange, anyshmem_routing& routing,
   queue_rounds(
       exchange, work, tokens, pending, stream, [&](std::uint64_t all, std::uint64_t likely) {
         work.plans = !args.repeats && view.first_token == 0;
-        work.sending =
-            spread_out({view.own_tokens, view.own_tokens, work.buffer.stores_to_holders ? top_k : 1,
-                        converts ? 2 * vectors : vectors, converts ? kQuantizeDepth : kCopyDepth,
-                        converts ? 0 : words, std::max(view.keys, view.tokens * top_k), 0},
-                       args.multiprocessors);
-        work.receiving = spread_out({all, likely, top_k, vectors, kCopyDepth, words, 0, 1},
-                                    args.multiprocessors);
+        return std::pair(
+            Work{view.own_tokens, view.own_tokens, work.buffer.stores_to_holders ? top_k : 1,
+                 converts ? 2 * vectors : vectors, converts ? kQuantizeDepth : kCopyDepth,
+                 converts ? 0 : words, std::max(view.keys, view.tokens * top_k)},
+            Work{all, likely, top_k, vectors, kCopyDepth, words, view.keys});
       });
   routing.made_by = exchange.id();
 }
@@ -207,12 +232,10 @@ void combine(Call call, Exchange& exchange, const anyshmem_routing& routing,
   const unsigned vectors = work.value_bytes / sizeof(Vector);
   queue_rounds(
       exchange, work, tokens, pending, stream, [&](std::uint64_t all, std::uint64_t likely) {
-        work.sending = spread_out({all * view.width.divisor, likely / work.buffer.size * work.slots,
-                                   1, vectors, kCopyDepth, words, 0, 2},
-                                  args.multiprocessors);
-        work.receiving = spread_out({view.own_tokens, view.own_tokens, work.biases + top_k, vectors,
-                                     knob("EP_SUM", work.slots > 4 ? 1U : 2U), words, 0, 3},
-                                    args.multiprocessors);
+        return std::pair(Work{all * view.width.divisor, likely / work.buffer.size * work.slots, 1,
+                              vectors, kCopyDepth, words},
+                         Work{view.own_tokens, view.own_tokens, work.biases + top_k, vectors,
+                              knob("EP_SUM", work.slots > 4 ? 1U : 2U), words});
       });
 }
 
@@ -221,8 +244,8 @@ void receive(Exchange& exchange, std::uint64_t pending, void* stream) {
   std::visit(
       [&](auto call) {
         call.permit = permit;
-        await(call, call.receiving, stream);
-        receive(call, stream);
+        if (!call.is_small) await(call, stream);
+        queue_receivers(call, stream);
       },
       exchange.take(pending));
 }
@@ -242,7 +265,7 @@ void count(Call call, Exchange& exchange, anyshmem_count_args& args, void* strea
   if (kernels::is_capturing(stream)) {
     throw Error("a graph cannot capture a call whose result the host waits for");
   }
-  exchange.admit(1);
+  exchange.admit(1, true);
   Terms terms{};
   terms[Term::kCall] = std::uint32_t(ExpertCall::kCount);
   terms[Term::kExperts] = args.experts;
@@ -270,8 +293,8 @@ void say_farewell(Exchange& exchange, void* stream) {
   Combine work{};
   static_cast<Round&>(work) = round_of(exchange, terms, nullptr, false, stream);
   work.routing.epoch = work.buffer.tallies;
-  work.sending = spread_out({0, 0, 1, 1, 1, 0}, 1);
-  send(work, stream);
+  work.senders = 1;
+  queue(work, 1, 2 * kStrand, stream);
 }
 
 void finish(void* stream) {

@@ -8,9 +8,52 @@
 namespace anyshmem::detail::experts {
 namespace {
 
-constexpr unsigned kLeastThreads = 256;
+/// A quarter of a multiprocessor.
+constexpr unsigned kNarrowThreads = 256;
+/// More work-groups than this in each half make a small call slower.
+constexpr unsigned kMostSmallGroups = 32;
+/// A call is small if its receivers' strands have no more pieces than this each.
+constexpr unsigned kMostSmallPieces = 2;
 
 unsigned divide_up(std::uint64_t n, std::uint64_t by) { return unsigned((n + by - 1) / by); }
+
+std::uint64_t likely_jobs(const Work& work) {
+  return std::max<std::uint64_t>(1, std::min(work.likely_jobs, work.jobs));
+}
+
+unsigned pieces_of(const Work& work, unsigned vectors) {
+  return divide_up(vectors, std::uint64_t{work.depth} * kStrand) + (work.tail_words != 0 ? 1 : 0);
+}
+
+Spread spread_over(const Work& work, unsigned groups, bool spares_one) {
+  const unsigned spared = spares_one && work.counts != 0 && groups > 1 ? 1 : 0;
+  const unsigned most_movers = groups - spared;
+  const std::uint64_t likely = likely_jobs(work);
+  Spread spread{};
+  spread.jobs = unsigned(work.jobs);
+  spread.vectors = work.vectors;
+  spread.piece_vectors = work.depth * kStrand;
+  spread.tail_words = work.tail_words;
+  spread.width_shift = std::countr_zero(std::bit_ceil(work.width));
+  // Work-groups share a row only if there are too few rows for all.
+  const std::uint64_t sharers = std::max<std::uint64_t>(most_movers / likely, 1);
+  spread.slice_vectors = round_up(divide_up(work.vectors, sharers), spread.piece_vectors);
+  const unsigned slices = divide_up(work.vectors, spread.slice_vectors);
+  const auto parts = unsigned(std::min<std::uint64_t>(most_movers / slices, likely));
+  spread.parts = Divider(parts);
+  spread.slices = Divider(slices);
+  spread.pieces = Divider(pieces_of(work, spread.slice_vectors));
+  spread.movers = parts * slices;
+  spread.groups = spread.movers + spared;
+
+  const std::uint64_t lanes =
+      std::uint64_t{divide_up(likely, parts)} * spread.pieces.divisor * kStrand;
+  const std::uint64_t entries = std::uint64_t{divide_up(work.jobs, parts)} << spread.width_shift;
+  spread.threads = unsigned(std::clamp<std::uint64_t>(
+      round_up(std::max({lanes, entries, std::uint64_t{work.counts}}), 2 * kStrand), kNarrowThreads,
+      kMostThreads));
+  return spread;
+}
 
 }  // namespace
 
@@ -19,48 +62,24 @@ unsigned knob(const char* name, unsigned otherwise) {
   return text != nullptr ? unsigned(std::strtoul(text, nullptr, 0)) : otherwise;
 }
 
-Spread spread_out(const Work& work, int cap) {
-  const int share = runtime().platform().facts().multiprocessors;
-  const unsigned multiprocessors = std::max(1, cap > 0 ? std::min(cap, share) : share);
-  const unsigned each =
-      cap > 0 && cap < share ? 1 : knob("EP_GROUPS", 0x01010101) >> 8 * work.which & 0xff;
-  const unsigned most_threads =
-      std::min(kMostThreads, knob("EP_THREADS", 0x04040404) >> 8 * work.which << 8 & 0xf00);
-  const unsigned head_groups = work.head_items != 0 && multiprocessors > 1 ? 1 : 0;
-  const unsigned most_groups = multiprocessors * each - head_groups;
-  const std::uint64_t likely = std::max<std::uint64_t>(1, std::min(work.likely_jobs, work.jobs));
-
-  Spread spread{};
-  spread.jobs = unsigned(work.jobs);
-  spread.vectors = work.vectors;
-  spread.piece_vectors = work.depth * kStrand;
-  spread.tail_words = work.tail_words;
-  spread.width_shift = std::countr_zero(std::bit_ceil(work.width));
-  // Work-groups share a row only if there are too few rows for all.
-  const auto wanted = unsigned(std::clamp<std::uint64_t>(
-      most_groups / likely, 1,
-      std::min(knob("EP_SLICES", 99), divide_up(work.vectors, spread.piece_vectors))));
-  spread.slice_vectors = round_up(divide_up(work.vectors, wanted), spread.piece_vectors);
-  const unsigned slices = divide_up(work.vectors, spread.slice_vectors);
-  auto parts = unsigned(std::min<std::uint64_t>(most_groups / slices, likely));
-  // The tokens that exist would otherwise recur at the same parts in each rank's even range.
-  if (2 * likely <= work.jobs / runtime().topology().n_pes && parts % 2 == 0 && knob("EP_ODD", 0))
-    --parts;
-  const unsigned pieces =
-      spread.slice_vectors / spread.piece_vectors + (work.tail_words != 0 ? 1 : 0);
-  spread.parts = Divider(parts);
-  spread.slices = Divider(slices);
-  spread.pieces = Divider(pieces);
-  spread.groups = parts * slices + head_groups;
-
-  const std::uint64_t movers = std::uint64_t{divide_up(likely, parts)} * pieces * kStrand;
-  const std::uint64_t entries = std::uint64_t{divide_up(work.jobs, parts)} << spread.width_shift;
-  spread.threads = unsigned(std::clamp<std::uint64_t>(
-      round_up(std::max({movers, entries, std::uint64_t{work.head_items}}), 2 * kStrand),
-      std::min(knob("EP_LEAST", kLeastThreads), most_threads), most_threads));
-  spread.starts_early =
-      cap > 0 && cap < share ? 1 : knob("EP_EARLY", 0x1111) >> 4 * work.which & 0xf;
-  return spread;
+Spreads spread_out(const Work& sending, const Work& receiving, int cap, bool is_plain) {
+  const int share = std::max(1, runtime().platform().facts().multiprocessors);
+  const bool is_capped = cap > 0 && cap < share;
+  const auto own = unsigned(runtime().topology().own_multiprocessors);
+  const std::uint64_t pieces = likely_jobs(receiving) * pieces_of(receiving, receiving.vectors);
+  if (is_plain && !is_capped &&
+      pieces <=
+          std::uint64_t{own} * (kNarrowThreads / kStrand) * knob("EP_PASSES", kMostSmallPieces)) {
+    // Each strand has one piece, as far as this PE's share allows.
+    const unsigned wanted =
+        std::max(kMostSmallGroups, divide_up(pieces, kNarrowThreads / kStrand)) + 1;
+    Spreads spreads{spread_over(sending, std::min(own, knob("EP_SEND", wanted)), true),
+                    spread_over(receiving, std::min(own, knob("EP_RECV", wanted)), true), true};
+    spreads.sending.threads = spreads.receiving.threads = knob("EP_THREADS", kNarrowThreads);
+    return spreads;
+  }
+  const unsigned groups = is_capped ? cap : share;
+  return {spread_over(sending, groups, true), spread_over(receiving, groups, false), false};
 }
 
 }  // namespace anyshmem::detail::experts

@@ -13,13 +13,18 @@ struct Work {
   unsigned vectors;
   unsigned depth;  ///< The vectors of a row that a thread takes at a time.
   unsigned tail_words;
-  /// If a work-group of the kernel writes a parcel's head instead, the items of that.
-  unsigned head_items = 0;
-  unsigned which = 0;
+  unsigned counts = 0;  ///< The items of a work-group that plans, or that tells the counts.
 };
 
-/// `cap` is the most multiprocessors to use, or 0.
-Spread spread_out(const Work& work, int cap);
+struct Spreads {
+  Spread sending;
+  Spread receiving;
+  bool is_small;  ///< As in a Round.
+};
+
+/// `cap` is the most multiprocessors to use, or 0. Only a plain round can be small: one in which no
+/// rank is masked, and no flag crosses a network.
+Spreads spread_out(const Work& sending, const Work& receiving, int cap, bool is_plain);
 
 unsigned knob(const char* name, unsigned otherwise);
 

@@ -26,7 +26,7 @@ struct Batch {
   /// In `present`: the job has work even if it has no other rows.
   static constexpr unsigned kListed = 31;
 
-  Row row[kEntries];  ///< By job.
+  Row row[kEntries];         ///< By job.
   Row others[kEntries + 8];  ///< A sum looks at whole groups of rows.
   float weights[kEntries];
   unsigned present[kEntries];      ///< By job, a bit for each of its other rows.
@@ -109,31 +109,46 @@ ANYSHMEM_DEVICE_INLINE void move_batch(const Batch& batch, const Spread& spread,
   }
 }
 
-/// Calls `look_up(Entry)` and then `move(Piece)` for the share of work-group `group`.
-template <class LookUp, class Move>
+/// For senders, which wait for nothing.
+struct NoWait {
+  ANYSHMEM_DEVICE_INLINE void await() const {}
+  ANYSHMEM_DEVICE_INLINE void end() const {}
+};
+
+/// Calls `look_up(Entry)` and then `move(Piece)` for the share of work-group `group`. The rows are
+/// there after `gate.await()` and a barrier, which `gate.end()` follows. Both are called once.
+template <class LookUp, class Move, class Gate = NoWait>
 ANYSHMEM_DEVICE_INLINE void run_jobs(Batch& batch, const Spread& spread, unsigned group,
-                                     LookUp look_up, Move move) {
+                                     LookUp look_up, Move move, Gate gate = {}) {
   const unsigned part = spread.slices.quotient(group);
   const unsigned slice = spread.slices.remainder(group);
   const unsigned shift = spread.width_shift;
-  const unsigned jobs = spread.parts.quotient(spread.jobs + spread.parts.divisor - 1 - part);
+  const unsigned jobs = group < spread.movers
+                            ? spread.parts.quotient(spread.jobs + spread.parts.divisor - 1 - part)
+                            : 0;
+  unsigned done = 0;
   ANYSHMEM_NO_UNROLL
-  for (unsigned done = 0; done < jobs; done += Batch::kEntries >> shift) {
+  do {
     const unsigned count = smaller(jobs - done, Batch::kEntries >> shift);
     if (done != 0) __syncthreads();
     ANYSHMEM_NO_UNROLL
     for (unsigned place = threadIdx.x; place < count; place += blockDim.x) batch.present[place] = 0;
     if (threadIdx.x == 0) batch.n_listed = 0;
     __syncthreads();
+    // From the last thread down, since the first ones are those that poll the flags.
     ANYSHMEM_NO_UNROLL
-    for (unsigned entry = threadIdx.x; entry < count << shift; entry += blockDim.x) {
+    for (unsigned entry = blockDim.x - 1 - threadIdx.x; entry < count << shift;
+         entry += blockDim.x) {
       const unsigned place = entry >> shift;
       look_up(Entry{batch, part + (done + place) * spread.parts.divisor, entry - (place << shift),
                     slice == 0, place, shift});
     }
+    if (done == 0) gate.await();
     __syncthreads();
+    if (done == 0) gate.end();
     move_batch(batch, spread, slice, move);
-  }
+    done += count;
+  } while (done < jobs);
 }
 
 }  // namespace anyshmem::detail::experts

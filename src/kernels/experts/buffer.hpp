@@ -1,6 +1,6 @@
 // The buffer of an exchange, as the host describes it to the kernels.
 //
-// A round has a number, its epoch, and uses set `epoch % kSets` of every rank's buffer. In a
+// A round has a number, its epoch, and uses the next set of every rank's buffer. In a
 // dispatch each rank writes a parcel: its counts, its routes and its tokens. The ranks that keep a
 // copy of that parcel are its holders. In a combine each rank writes its results into the returns
 // of the tokens' owners. A round ends with a flag from every rank to every other.
@@ -17,6 +17,8 @@ namespace anyshmem::detail::experts {
 /// A rank sends round n + 2 only after it has received round n. So whoever has received round n + 2
 /// knows that all have finished with round n, and may send round n + 4 with no further word.
 inline constexpr unsigned kSets = 4;
+/// If each round is received before the next is sent, the same holds for n + 1 and n + 2.
+inline constexpr unsigned kSetsOfWholeCalls = 2;
 
 /// Rows in a buffer start at multiples of this.
 inline constexpr unsigned kRowAlignment = 128;
@@ -68,8 +70,9 @@ struct Holder {
 
 /// The start of a buffer.
 struct Progress {
-  std::uint32_t epoch;     ///< Of the next round.
-  std::uint32_t finished;  ///< Counts the work-groups of the running kernel.
+  std::uint32_t epoch;      ///< Of the next round.
+  std::uint32_t finished;   ///< Counts the work-groups of the running kernel.
+  std::uint32_t receivers;  ///< The same for those that receive beside the senders.
   std::uint32_t has_masked;
   std::uint64_t flags[2];  ///< Our own, of the two rounds that may be under way.
   Terms terms[kSets];      ///< A rank that disagrees reads them, to say in what.
@@ -95,6 +98,7 @@ struct Buffer {
   std::byte* parcel;  ///< Our own, in set 0.
   std::uint64_t returns_at;
   std::uint64_t set_bytes;
+  unsigned sets;  ///< Of parcels and returns. Flags always have kSets.
   unsigned rank;
   unsigned size;
   unsigned n_holders;
@@ -105,15 +109,20 @@ struct Buffer {
   Traffic* traffic;        ///< For each rank, or null.
   std::uint32_t* tallies;  ///< Zero between calls. The layout's work-groups add up in them.
 
-  /// After the Progress, each rank has a flag in each set, and then a pulse.
+  /// After the Progress, each rank has a flag in each set, the same for the head of its parcel,
+  /// and a pulse.
+  static constexpr unsigned kWordsOfRank = 2 * kSets + 1;
   [[nodiscard]] ANYSHMEM_INLINE unsigned flag_at(std::uint32_t epoch, unsigned sender) const {
     return sizeof(Progress) + (epoch % kSets * size + sender) * 8;
   }
+  [[nodiscard]] ANYSHMEM_INLINE unsigned head_flag_at(std::uint32_t epoch, unsigned sender) const {
+    return flag_at(epoch, sender) + kSets * size * 8;
+  }
   [[nodiscard]] ANYSHMEM_INLINE unsigned pulse_at(unsigned sender) const {
-    return sizeof(Progress) + (kSets * size + sender) * 8;
+    return sizeof(Progress) + (2 * kSets * size + sender) * 8;
   }
   [[nodiscard]] ANYSHMEM_INLINE std::uint64_t set_at(std::uint32_t epoch) const {
-    return epoch % kSets * set_bytes;
+    return (epoch & (sets - 1)) * set_bytes;
   }
   [[nodiscard]] ANYSHMEM_INLINE std::byte* own(std::uint64_t offset) const {
     return reinterpret_cast<std::byte*>(progress) + offset;

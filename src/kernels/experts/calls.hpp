@@ -20,6 +20,7 @@ inline constexpr unsigned kRunValues = 128;
 /// or of which it is the sum. Work-group g takes slice `g % slices` of every `parts`-th job.
 struct Spread {
   unsigned groups;
+  unsigned movers;  ///< Those of them that have jobs. One more may attend to the counts.
   unsigned threads;
   unsigned jobs;
   Divider parts;
@@ -31,7 +32,6 @@ struct Spread {
   Divider pieces;
   unsigned tail_words;
   unsigned width_shift;  ///< A job has room for 2 to this power of other rows.
-  unsigned starts_early;
 };
 
 struct Policy {
@@ -45,11 +45,17 @@ struct Round {
   Terms terms;
   std::uint32_t digest;  ///< Of the terms that the host knows.
   unsigned lane;         ///< Which of Progress::flags is this round's.
-  bool is_whole;         ///< The sending kernel also waits for the other ranks.
+  bool is_whole;         ///< The call has not been split into halves.
+  /// Its receivers are few and narrow enough to wait for the flags themselves.
+  bool is_small;
+  unsigned senders;  ///< The first work-groups of this launch. The rest receive.
   std::int64_t* waited_ns;
   unsigned tune;
   Policy policies[4];
   std::uint64_t* stamps;
+
+  /// Whether one launch holds both halves.
+  [[nodiscard]] ANYSHMEM_INLINE bool is_fused() const { return is_whole && is_small; }
 };
 
 /// The memory of an anyshmem_routing, and the tokens of one round.
@@ -136,11 +142,9 @@ struct Layout {
 };
 
 /// Each queues one kernel on a hipStream_t, and throws if it cannot.
-void send(const Dispatch& call, void* stream);
-void send(const Combine& call, void* stream);
-void await(const Round& round, const Spread& next, void* stream);
-void receive(const Dispatch& call, void* stream);
-void receive(const Combine& call, void* stream);
+void queue(const Dispatch& call, unsigned groups, unsigned threads, void* stream);
+void queue(const Combine& call, unsigned groups, unsigned threads, void* stream);
+void await(const Round& round, void* stream);
 void count(const Count& call, void* stream);
 void lay_out(const Layout& call, unsigned groups, void* stream);
 /// Gives the ranks from `begin` to `end` that mask, and then copies all to `masks` unless it is

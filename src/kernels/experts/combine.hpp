@@ -71,18 +71,22 @@ ANYSHMEM_DEVICE_INLINE void send_combine(const Combine& call, Batch& batch) {
   run_jobs(
       batch, call.sending, blockIdx.x,
       [&](const Entry& entry) { look_up_slot(call, entry, epoch); },
-      [&](const Piece& piece) { stamp(call, 18, 0); copy_piece(piece, 1, 1, policy); });
+      [&](const Piece& piece) {
+        stamp(call, 18, 0);
+        copy_piece(piece, 1, 1, policy);
+      });
   stamp(call, 19, 0);
   show_terms(call, epoch, made_in);
-  if (!finishes_last(*call.buffer.progress)) return;
+  if (!finishes_last(*call.buffer.progress, call.senders)) return;
   stamp(call, 21);
-  const std::uint64_t flag = raise_flags(call, epoch, made_in);
+  const std::uint64_t flag = flag_of(call, epoch, made_in);
+  raise_flags(call, flag);
   stamp(call, 22);
   if (call.buffer.uses_network) {
     __syncthreads();  // The flags leave before the wait.
     if (threadIdx.x == 0) complete_puts(&call);
   }
-  if (call.is_whole) await_flags(call, flag);
+  if (call.is_whole && !call.is_small) await_flags(call, flag);
   stamp(call, 23);
 }
 
@@ -141,28 +145,30 @@ ANYSHMEM_DEVICE_INLINE void look_up_summand(const Combine& call, const Entry& en
 }
 
 ANYSHMEM_DEVICE_INLINE void receive_combine(const Combine& call, Batch& batch) {
-  stamp(call, 25, 0);
+  stamp(call, 25, call.senders);
   const Progress& progress = *call.buffer.progress;
-  const std::uint32_t epoch = epoch_of(device::load_relaxed(&progress.flags[call.lane]));
+  const Receiver receiver(call, call.routing.epoch);
+  const std::uint32_t epoch = receiver.epoch();
   const bool has_masked = device::load_relaxed(&progress.has_masked) != 0;
   const Policy& policy = call.policies[3];
   run_jobs(
-      batch, call.receiving, blockIdx.x,
+      batch, call.receiving, receiver.group(),
       [&](const Entry& entry) { look_up_summand(call, entry, epoch, has_masked); },
       [&](const Piece& piece) {
         if (piece.is_tail) return sum_tails(piece);
-        stamp(call, 26, 0);
+        stamp(call, 26, call.senders);
         const bool discards = (call.tune >> 16 & 1) != 0;
         const std::byte* returns = call.buffer.own(call.buffer.returns_at);
         if (call.receiving.piece_vectors == kStrand) {
           sum_piece<8, 1>(piece, policy);
-          if (discards) discard_piece(piece, 1, returns, call.buffer.set_bytes * kSets);
+          if (discards) discard_piece(piece, 1, returns, call.buffer.set_bytes * call.buffer.sets);
         } else {
           sum_piece<4, 2>(piece, policy);
-          if (discards) discard_piece(piece, 2, returns, call.buffer.set_bytes * kSets);
+          if (discards) discard_piece(piece, 2, returns, call.buffer.set_bytes * call.buffer.sets);
         }
-      });
-  stamp(call, 27, 0);
+      },
+      receiver);
+  stamp(call, 27, call.senders);
 }
 
 }  // namespace anyshmem::detail::experts

@@ -66,7 +66,7 @@ ANYSHMEM_DEVICE_INLINE void count_locally(const Layout& call) {
   for (unsigned i = threadIdx.x; i < end; i += blockDim.x) {
     if (tallies[i] != 0) device::atomic(AtomicOp::kAdd, &call.buffer.tallies[i], tallies[i]);
   }
-  if (!finishes_last(*call.buffer.progress)) return;
+  if (!finishes_last(*call.buffer.progress, gridDim.x)) return;
   device::fence(true);  // Acquires the other work-groups' additions.
   for (unsigned i = threadIdx.x; i < end; i += blockDim.x) {
     const auto count = std::int32_t(device::atomic(AtomicOp::kSwap, &call.buffer.tallies[i], 0U));
@@ -93,7 +93,8 @@ ANYSHMEM_DEVICE_INLINE void exchange_counts(const Count& call) {
   show_terms(call, epoch, 0);
   share_head(call, epoch, kCountsAt + counts * sizeof(std::int32_t));
   device::sync_group();
-  await_flags(call, raise_flags(call, epoch, 0));
+  raise_flags(call, flag_of(call, epoch, 0));
+  await_flags(call, flag_of(call, epoch, 0));
   device::sync_group();
 
   constexpr unsigned kFirstCount = kCountsAt / sizeof(std::uint32_t);

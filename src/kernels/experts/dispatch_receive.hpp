@@ -164,33 +164,39 @@ ANYSHMEM_DEVICE_INLINE void look_up_row(const Dispatch& call, const Ranges& rang
   }
 }
 
-ANYSHMEM_DEVICE_INLINE void receive_dispatch(const Dispatch& call, Batch& batch) {
-  __shared__ Ranges ranges;
+ANYSHMEM_DEVICE_INLINE void receive_dispatch(const Dispatch& call, Batch& batch, Ranges& ranges) {
   const anyshmem_dispatch_args& args = call.args;
-  stamp(call, 9, 0);
-  const std::uint64_t set =
-      call.buffer.set_at(epoch_of(device::load_relaxed(&call.buffer.progress->flags[call.lane])));
+  stamp(call, 8, call.senders);
+  const Receiver receiver(call, args.repeats ? call.routing.epoch : nullptr);
+  const unsigned group = receiver.group();
+  const std::uint64_t set = call.buffer.set_at(receiver.epoch());
+  receiver.await(call.is_fused() && (call.tune >> 18 & 1) == 0 ? Part::kHead : Part::kAll);
+  __syncthreads();
+  stamp(call, 9, call.senders);
   find_ranges(call, set, ranges);
-  stamp(call, 10, 0);
-  const Policy& policy = call.policies[1];
-  run_jobs(
-      batch, call.receiving, blockIdx.x,
-      [&](const Entry& entry) { look_up_row(call, ranges, entry, set); },
-      [&](const Piece& piece) { stamp(call, 11, 0); copy_piece(piece, 1, args.out_scales.word_stride, policy); });
-  stamp(call, 12, 0);
-  if (!call.plans) return;
-  if (blockIdx.x == gridDim.x - 1) {
+  stamp(call, 10, call.senders);
+  if (call.plans && group == call.receiving.groups - 1) {
     ANYSHMEM_NO_UNROLL
     for (unsigned key = threadIdx.x; key < call.routing.local_keys.divisor; key += blockDim.x) {
       tell_counts(call, ranges, key);
     }
   }
+  const Policy& policy = call.policies[1];
+  run_jobs(
+      batch, call.receiving, group,
+      [&](const Entry& entry) { look_up_row(call, ranges, entry, set); },
+      [&](const Piece& piece) {
+        stamp(call, 11, call.senders);
+        copy_piece(piece, 1, args.out_scales.word_stride, policy);
+      },
+      receiver);
+  stamp(call, 12, call.senders);
   stamp(call, 13, gridDim.x - 1);
-  if (args.out_choices == nullptr) return;
+  if (!call.plans || args.out_choices == nullptr) return;
   const unsigned top_k = call.routing.top_k.divisor;
   ANYSHMEM_NO_UNROLL
-  for (std::uint64_t i = std::uint64_t{ranges.totals[0]} * top_k + Grid::rank();
-       i < args.capacity * top_k; i += Grid::size()) {
+  for (std::uint64_t i = std::uint64_t{ranges.totals[0]} * top_k + group * blockDim.x + threadIdx.x;
+       i < args.capacity * top_k; i += call.receiving.groups * blockDim.x) {
     args.out_choices[i] = -1;
   }
 }

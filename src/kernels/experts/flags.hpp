@@ -1,6 +1,7 @@
-// How a round ends: the last work-group of its sending kernel raises a flag in every rank, and one
-// work-group waits for theirs. No other work-group ever waits, so a grid need not be resident at
-// once, and waiting kernels cannot fill a GPU that ranks share.
+// How a round ends: the last of its senders raises a flag in every rank, and one work-group waits
+// for theirs. So a grid need not be resident at once, and waiting kernels cannot fill a GPU that
+// ranks share. Only in a small call do the receivers wait themselves. They come after the senders
+// in the grid, and take at most a quarter of this PE's share.
 #pragma once
 
 #include <anyshmem/detail/path/choice.hpp>
@@ -38,10 +39,9 @@ ANYSHMEM_DEVICE_INLINE void stamp(const Round& round, unsigned index, int group 
 }
 
 /// Returns false if a graph has outlived the exchange.
-ANYSHMEM_DEVICE_INLINE bool enter(const Permit& permit, bool invites_successor) {
+ANYSHMEM_DEVICE_INLINE bool enter(const Permit& permit) {
   const bool exists = kernels::holds(permit);
   kernels::await_predecessor();
-  if (invites_successor) kernels::let_successor_start();
   return exists;
 }
 
@@ -152,36 +152,47 @@ ANYSHMEM_OUTLINE void await_slowly(const Round* round, unsigned rank, const std:
   mask(buffer, rank, reason);
 }
 
-/// By one work-group. Every rank that is not masked afterwards has sent this round.
-ANYSHMEM_DEVICE_INLINE void await_flags(const Round& round, std::uint64_t flag) {
+/// What a work-group waits for. A rank may announce the head of its parcel before the rest.
+enum class Part { kHead, kAll };
+
+/// By a work-group. Every rank that is not masked afterwards has sent that part.
+ANYSHMEM_DEVICE_INLINE void await_flags(const Round& round, std::uint64_t flag,
+                                        Part part = Part::kAll, bool is_timed = true) {
   const Buffer& buffer = round.buffer;
-  const std::uint64_t start = round.waited_ns != nullptr ? device::now_ns() : 0;
+  is_timed = is_timed && round.waited_ns != nullptr;
+  const std::uint64_t start = is_timed ? device::now_ns() : 0;
   ANYSHMEM_NO_UNROLL
   for (unsigned rank = threadIdx.x; rank < buffer.size; rank += blockDim.x) {
-    const Peer& peer = buffer.peers[rank];
-    if (peer.is_masked != 0) continue;
     const std::uint64_t* at = word_at(buffer, buffer.flag_at(epoch_of(flag), rank));
-    // Only the flag in the holder follows the parcel. Every round has one there.
-    if (peer.relayed_flag != nullptr &&
-        ExpertCall(round.terms[Term::kCall]) != ExpertCall::kCombine) {
-      at = peer.relayed_flag + epoch_of(flag) % kSets * buffer.size;
+    if (!round.is_small) {
+      const Peer& peer = buffer.peers[rank];
+      if (peer.is_masked != 0) continue;
+      // Only the flag in the holder follows the parcel. Every round has one there.
+      if (peer.relayed_flag != nullptr &&
+          ExpertCall(round.terms[Term::kCall]) != ExpertCall::kCombine) {
+        at = peer.relayed_flag + epoch_of(flag) % kSets * buffer.size;
+      }
     }
+    const std::uint64_t* early =
+        part == Part::kHead ? word_at(buffer, buffer.head_flag_at(epoch_of(flag), rank)) : at;
     unsigned tries = 0;
-    // Pairs with the fence in raise_flags().
-    while (device::load_acquire(at) != flag && ++tries != kFlagTries) device::relax();
+    // Pairs with the fence in send_flags().
+    while (device::load_acquire(tries % 16 == 15 ? at : early) != flag && ++tries != kFlagTries) {
+      device::relax();
+    }
     if (tries == kFlagTries) await_slowly(&round, rank, at, flag);
-    if (round.waited_ns != nullptr) round.waited_ns[rank] += std::int64_t(device::now_ns() - start);
+    if (is_timed) round.waited_ns[rank] += std::int64_t(device::now_ns() - start);
   }
 }
 
-/// Returns true in the work-group that finishes last.
-ANYSHMEM_DEVICE_INLINE bool finishes_last(Progress& progress) {
+/// Returns true in the last of so many work-groups to finish.
+ANYSHMEM_DEVICE_INLINE bool finishes_last(Progress& progress, unsigned groups) {
   __shared__ bool is_last;
   device::sync_group();
-  if (gridDim.x == 1) return true;
+  if (groups == 1) return true;
   if (threadIdx.x == 0) {
     device::fence(true);  // Releases the group's stores to the last one, whose fence is wider.
-    is_last = device::atomic(AtomicOp::kAdd, &progress.finished, 1U) == gridDim.x - 1;
+    is_last = atomicAdd(&progress.finished, 1U) == groups - 1;
     if (is_last) device::store_relaxed(&progress.finished, 0U);
   }
   device::sync_group();
@@ -199,23 +210,67 @@ ANYSHMEM_DEVICE_INLINE void show_terms(const Round& round, std::uint32_t epoch,
   }
 }
 
-/// By the last work-group. Masked ranks get the flag too: it tells them that they are left behind.
-ANYSHMEM_DEVICE_INLINE std::uint64_t raise_flags(const Round& round, std::uint32_t epoch,
-                                                 std::uint32_t routing) {
-  const Buffer& buffer = round.buffer;
-  const std::uint64_t flag = std::uint64_t{epoch} << 32 | (round.digest ^ routing);
-  ANYSHMEM_NO_UNROLL
-  for (unsigned rank = threadIdx.x; rank < buffer.size; rank += blockDim.x) {
-    std::byte* mapped = buffer.peers[rank].buffer.direct;
-    device::fence(state().one_gpu);  // Acquires what the work-groups have stored, and releases it.
-    send_word(round, rank, mapped, buffer.flag_at(epoch, buffer.rank), flag);
-  }
-  if (threadIdx.x == 0) {
-    device::store_relaxed(&buffer.progress->epoch, epoch + 1);
-    device::store_relaxed(&buffer.progress->flags[round.lane], flag);
-  }
-  return flag;
+/// `routing` is the epoch of the dispatch that made the call's routing, or 0.
+ANYSHMEM_INLINE std::uint64_t flag_of(const Round& round, std::uint32_t epoch,
+                                      std::uint32_t routing) {
+  return std::uint64_t{epoch} << 32 | (round.digest ^ routing);
 }
+
+/// Masked ranks get the flag too: it tells them that they are left behind.
+ANYSHMEM_DEVICE_INLINE void send_flags(const Round& round, unsigned offset, std::uint64_t flag) {
+  ANYSHMEM_NO_UNROLL
+  for (unsigned rank = threadIdx.x; rank < round.buffer.size; rank += blockDim.x) {
+    std::byte* mapped = round.buffer.peers[rank].buffer.direct;
+    device::fence(state().one_gpu);  // Acquires what the work-groups have stored, and releases it.
+    send_word(round, rank, mapped, offset, flag);
+  }
+}
+
+/// By the last of the senders.
+ANYSHMEM_DEVICE_INLINE void raise_flags(const Round& round, std::uint64_t flag) {
+  const Buffer& buffer = round.buffer;
+  send_flags(round, buffer.flag_at(epoch_of(flag), buffer.rank), flag);
+  if (threadIdx.x != 0 || round.is_fused()) return;
+  device::store_relaxed(&buffer.progress->epoch, epoch_of(flag) + 1);
+  device::store_relaxed(&buffer.progress->flags[round.lane], flag);
+}
+
+/// A receiving work-group's view of its round.
+class Receiver {
+ public:
+  /// `made_in` is where the call's routing has its epoch, or null for a new routing.
+  ANYSHMEM_DEVICE_INLINE Receiver(const Round& round, const std::uint32_t* made_in)
+      : round_(round),
+        flag_(round.is_fused() ? flag_of(round, device::load_relaxed(&round.buffer.progress->epoch),
+                                         made_in != nullptr ? *made_in : 0)
+                               : device::load_relaxed(&round.buffer.progress->flags[round.lane])) {}
+
+  [[nodiscard]] ANYSHMEM_DEVICE_INLINE std::uint32_t epoch() const { return epoch_of(flag_); }
+  [[nodiscard]] ANYSHMEM_DEVICE_INLINE unsigned group() const {
+    return blockIdx.x - round_.senders;
+  }
+
+  /// The work-group must synchronize after this.
+  ANYSHMEM_DEVICE_INLINE void await(Part part = Part::kAll) const {
+    if (round_.is_small) await_flags(round_, flag_, part, group() == 0);
+  }
+
+  /// After the last wait. Our own flag has shown that all senders have read the epoch, so the last
+  /// receiver can advance it.
+  ANYSHMEM_DEVICE_INLINE void end() const {
+    if (!round_.is_fused()) return;
+    if ((round_.tune >> 17 & 1) == 0) kernels::let_successor_start();
+    if (threadIdx.x != blockDim.x - 1) return;
+    Progress& progress = *round_.buffer.progress;
+    if (atomicAdd(&progress.receivers, 1U) != gridDim.x - round_.senders - 1) return;
+    device::store_relaxed(&progress.receivers, 0U);
+    device::store_relaxed(&progress.epoch, epoch() + 1);
+  }
+
+ private:
+  const Round& round_;
+  std::uint64_t flag_;
+};
 
 /// Whether a rank has gone on without this one, and so may be using the round's set again.
 ANYSHMEM_INLINE bool has_gone_on(const Buffer& buffer, unsigned rank, std::uint32_t epoch) {

@@ -27,11 +27,18 @@ ANYSHMEM_INLINE unsigned chosen_expert(const Dispatch& call, unsigned index, boo
   return is_masked ? Route::kWithheld : unsigned(choice);
 }
 
+/// In the shared memory of the work-group that plans.
+struct Bitmaps {
+  unsigned words[ANYSHMEM_MAX_EXPERTS];   ///< [word of the tile][key].
+  unsigned counts[ANYSHMEM_MAX_EXPERTS];  ///< By key, of the tiles before.
+};
+
 /// Gives each choice its place among this rank's tokens for that expert or rank, its key. A tile of
 /// tokens sets one bit each in their keys' bitmaps, so the places do not depend on any timing.
-ANYSHMEM_DEVICE_INLINE void plan(const Dispatch& call, std::byte* parcel, bool has_masked) {
-  __shared__ unsigned bitmaps[ANYSHMEM_MAX_EXPERTS];
-  __shared__ unsigned counts[ANYSHMEM_MAX_EXPERTS];
+ANYSHMEM_DEVICE_INLINE void plan(const Dispatch& call, std::byte* parcel, bool has_masked,
+                                 Bitmaps& tables) {
+  unsigned* bitmaps = tables.words;
+  unsigned* counts = tables.counts;
   const Routing& routing = call.routing;
   const unsigned keys = routing.keys;
   const unsigned words = call.tile_words;
