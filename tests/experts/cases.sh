@@ -56,6 +56,10 @@ test_a_token_crosses_once_for_each_node() {
   ANYSHMEM_P2P=0-2,3-5 passes 6 traffic 3
 }
 
+test_a_copy_behind_a_combine_does_not_block_the_proxy() {
+  ANYSHMEM_P2P=off passes 4 copy
+}
+
 test_refused_calls_send_nothing() {
   passes 2 refusals
 }

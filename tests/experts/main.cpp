@@ -21,6 +21,8 @@ int main(int argc, char** argv) {
     for (const bool by_rank : {false, true}) {
       a_token_crosses_once_for_each_node(std::stoi(argument), by_rank);
     }
+  } else if (name == "copy") {
+    copy_behind_a_combine();
   } else if (name == "refusals") {
     refusals();
   } else if (name == "fault") {

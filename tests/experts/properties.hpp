@@ -217,6 +217,24 @@ inline void a_token_crosses_once_for_each_node(int node_size, bool by_rank) {
   require_equal(moved, wanted, "the bytes of tokens");
 }
 
+/// The program's copy waits for the combine inside the GPU's runtime, and must not hold up the
+/// proxy.
+inline void copy_behind_a_combine() {
+  const Exchange exchange(ANYSHMEM_WORLD, {16, 1024, 4, 12, ANYSHMEM_BY_TOPOLOGY, 0, false, false});
+  Batch batch(exchange, {1, exchange.ranks, 12, 4, 16, false, false, false});
+  Dispatch dispatch(batch, ANYSHMEM_KEEP_BF16, 1024);
+  const Combine combine(batch, 1024);
+  ok(dispatch.queue());
+  dispatch.verify();
+  std::vector<std::uint16_t> sums(batch.tokens * 1024);
+  for (int i = 0; i < 4; ++i) {
+    ok(anyshmem_experts_combine(kCall, exchange.id, &batch.routing, &combine.args, nullptr, 0));
+    check(hipMemcpy(sums.data(), combine.args.out_values, sums.size() * 2, hipMemcpyDeviceToHost));
+    combine.verify();
+    synchronize();
+  }
+}
+
 /// The shapes of a large model, which are too slow for the cpu device.
 inline void full_size(Dice& dice) {
   for (const int movement : {ANYSHMEM_PUSH, ANYSHMEM_PULL}) {

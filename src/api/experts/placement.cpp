@@ -29,7 +29,8 @@ Placement::Placement(const Team& team, const anyshmem_experts_options& options, 
   // A round uses either the parcels or the returns. But a masked rank may write its parcel late.
   returns_at = parcels_at + (options.mask_after_s != 0 ? parcels * parcel_bytes : 0);
   set_bytes = std::max(parcels * parcel_bytes, returns_at - parcels_at + returns_bytes);
-  bytes = parcels_at + sets * set_bytes;
+  outbox_at = parcels_at + sets * set_bytes;
+  bytes = outbox_at + (team.n_nodes > 1 ? returns_bytes : 0);
   own_parcel_at = parcel_at(team, team.rank, team.rank);
 }
 

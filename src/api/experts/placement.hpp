@@ -34,6 +34,7 @@ class Placement {
   std::uint64_t returns_at;
   std::uint64_t returns_bytes;
   std::uint64_t set_bytes;
+  std::uint64_t outbox_at;  ///< Across nodes, the sets are followed by as much as the returns.
   std::uint64_t bytes;
   std::uint64_t own_parcel_at;
 

@@ -230,10 +230,13 @@ void combine(Call call, Exchange& exchange, const anyshmem_routing& routing,
   const TraceScope traced(HostThread{}, call, Activity::kCollective,
                           routing.tokens * work.value_bytes);
   const unsigned vectors = work.value_bytes / sizeof(Vector);
+  work.outbox = work.buffer.own(exchange.placement().outbox_at);
+  const auto outbox_rows =
+      unsigned(work.buffer.uses_network ? exchange.placement().returns_bytes / work.slot_bytes : 0);
   queue_rounds(
       exchange, work, tokens, pending, stream, [&](std::uint64_t all, std::uint64_t likely) {
         return std::pair(Work{all * view.width.divisor, likely / work.buffer.size * work.slots, 1,
-                              vectors, kCopyDepth, words},
+                              vectors, kCopyDepth, words, 0, outbox_rows},
                          Work{view.own_tokens, view.own_tokens, work.biases + top_k, vectors,
                               knob("EP_SUM", work.slots > 4 ? 1U : 2U), words});
       });

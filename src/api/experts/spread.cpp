@@ -12,6 +12,8 @@ namespace {
 constexpr unsigned kNarrowThreads = 256;
 /// More work-groups than this in each half make a small call slower.
 constexpr unsigned kMostSmallGroups = 32;
+/// So many keep up with any network, and leave each a good part of the outbox.
+constexpr unsigned kMostOutboxGroups = 32;
 /// A call is small if its receivers' strands have no more pieces than this each.
 constexpr unsigned kMostSmallPieces = 2;
 
@@ -27,7 +29,9 @@ unsigned pieces_of(const Work& work, unsigned vectors) {
 
 Spread spread_over(const Work& work, unsigned groups, bool spares_one) {
   const unsigned spared = spares_one && work.counts != 0 && groups > 1 ? 1 : 0;
-  const unsigned most_movers = groups - spared;
+  const bool has_outbox = work.outbox_rows != 0;
+  const unsigned most_movers =
+      has_outbox ? std::min({groups, work.outbox_rows, kMostOutboxGroups}) : groups - spared;
   const std::uint64_t likely = likely_jobs(work);
   Spread spread{};
   spread.jobs = unsigned(work.jobs);
@@ -36,13 +40,16 @@ Spread spread_over(const Work& work, unsigned groups, bool spares_one) {
   spread.tail_words = work.tail_words;
   spread.width_shift = std::countr_zero(std::bit_ceil(work.width));
   // Work-groups share a row only if there are too few rows for all.
-  const std::uint64_t sharers = std::max<std::uint64_t>(most_movers / likely, 1);
+  const std::uint64_t sharers = has_outbox ? 1 : std::max<std::uint64_t>(most_movers / likely, 1);
   spread.slice_vectors = round_up(divide_up(work.vectors, sharers), spread.piece_vectors);
   const unsigned slices = divide_up(work.vectors, spread.slice_vectors);
   const auto parts = unsigned(std::min<std::uint64_t>(most_movers / slices, likely));
   spread.parts = Divider(parts);
   spread.slices = Divider(slices);
   spread.pieces = Divider(pieces_of(work, spread.slice_vectors));
+  spread.outbox_rows = std::min(work.outbox_rows / parts, kBatchEntries);
+  spread.batch_jobs =
+      has_outbox ? std::max(spread.outbox_rows / 2, 1U) : kBatchEntries >> spread.width_shift;
   spread.movers = parts * slices;
   spread.groups = spread.movers + spared;
 

@@ -14,6 +14,8 @@ struct Work {
   unsigned depth;  ///< The vectors of a row that a thread takes at a time.
   unsigned tail_words;
   unsigned counts = 0;  ///< The items of a work-group that plans, or that tells the counts.
+  /// If they send through an outbox, its rows. Work-groups then share those, and no row of a job.
+  unsigned outbox_rows = 0;
 };
 
 struct Spreads {

@@ -22,15 +22,14 @@ struct alignas(16) Row {
 
 /// In a work-group's shared memory.
 struct Batch {
-  static constexpr unsigned kEntries = 512;
   /// In `present`: the job has work even if it has no other rows.
   static constexpr unsigned kListed = 31;
 
-  Row row[kEntries];         ///< By job.
-  Row others[kEntries + 8];  ///< A sum looks at whole groups of rows.
-  float weights[kEntries];
-  unsigned present[kEntries];      ///< By job, a bit for each of its other rows.
-  std::uint16_t listed[kEntries];  ///< The jobs that have work, in no order.
+  Row row[kBatchEntries];         ///< By job.
+  Row others[kBatchEntries + 8];  ///< A sum looks at whole groups of rows.
+  float weights[kBatchEntries];
+  unsigned present[kBatchEntries];      ///< By job, a bit for each of its other rows.
+  std::uint16_t listed[kBatchEntries];  ///< The jobs that have work, in no order.
   unsigned n_listed;
 };
 
@@ -109,17 +108,19 @@ ANYSHMEM_DEVICE_INLINE void move_batch(const Batch& batch, const Spread& spread,
   }
 }
 
-/// For senders, which wait for nothing.
-struct NoWait {
+/// What happens around a work-group's batches. This kind does nothing.
+struct Steps {
+  /// Once, before the barrier that precedes the first move.
   ANYSHMEM_DEVICE_INLINE void await() const {}
-  ANYSHMEM_DEVICE_INLINE void end() const {}
+  /// Once, after that barrier.
+  ANYSHMEM_DEVICE_INLINE void end_waiting() const {}
+  ANYSHMEM_DEVICE_INLINE void end_batch() const {}
 };
 
-/// Calls `look_up(Entry)` and then `move(Piece)` for the share of work-group `group`. The rows are
-/// there after `gate.await()` and a barrier, which `gate.end()` follows. Both are called once.
-template <class LookUp, class Move, class Gate = NoWait>
+/// Calls `look_up(Entry)` and then `move(Piece)` for the share of work-group `group`.
+template <class LookUp, class Move, class Around = Steps>
 ANYSHMEM_DEVICE_INLINE void run_jobs(Batch& batch, const Spread& spread, unsigned group,
-                                     LookUp look_up, Move move, Gate gate = {}) {
+                                     LookUp look_up, Move move, Around steps = {}) {
   const unsigned part = spread.slices.quotient(group);
   const unsigned slice = spread.slices.remainder(group);
   const unsigned shift = spread.width_shift;
@@ -129,7 +130,7 @@ ANYSHMEM_DEVICE_INLINE void run_jobs(Batch& batch, const Spread& spread, unsigne
   unsigned done = 0;
   ANYSHMEM_NO_UNROLL
   do {
-    const unsigned count = smaller(jobs - done, Batch::kEntries >> shift);
+    const unsigned count = smaller(jobs - done, spread.batch_jobs);
     if (done != 0) __syncthreads();
     ANYSHMEM_NO_UNROLL
     for (unsigned place = threadIdx.x; place < count; place += blockDim.x) batch.present[place] = 0;
@@ -143,10 +144,11 @@ ANYSHMEM_DEVICE_INLINE void run_jobs(Batch& batch, const Spread& spread, unsigne
       look_up(Entry{batch, part + (done + place) * spread.parts.divisor, entry - (place << shift),
                     slice == 0, place, shift});
     }
-    if (done == 0) gate.await();
+    if (done == 0) steps.await();
     __syncthreads();
-    if (done == 0) gate.end();
+    if (done == 0) steps.end_waiting();
     move_batch(batch, spread, slice, move);
+    steps.end_batch();
     done += count;
   } while (done < jobs);
 }

@@ -13,6 +13,9 @@ inline constexpr unsigned kMostThreads = 1024;
 inline constexpr unsigned kCopyDepth = 4;
 inline constexpr unsigned kQuantizeDepth = 2;
 
+/// The rows that a work-group looks up at once.
+inline constexpr unsigned kBatchEntries = 512;
+
 /// The values that share a scale.
 inline constexpr unsigned kRunValues = 128;
 
@@ -31,6 +34,8 @@ struct Spread {
   /// Of a slice. If the rows have tails of words, those are one more piece.
   Divider pieces;
   unsigned tail_words;
+  unsigned batch_jobs;
+  unsigned outbox_rows;  ///< Of each work-group, and at most kBatchEntries.
   unsigned width_shift;  ///< A job has room for 2 to this power of other rows.
 };
 
@@ -121,6 +126,7 @@ struct Combine : Round {
   unsigned slots;        ///< Of a token in the returns.
   unsigned value_bytes;  ///< Its weights follow.
   unsigned slot_bytes;
+  std::byte* outbox;  ///< Where rows wait for the proxy.
 };
 
 struct Count : Round {

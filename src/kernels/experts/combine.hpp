@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/experts/moves.hpp"
+#include "kernels/experts/outbox.hpp"
 #include "kernels/experts/parcel.hpp"
 
 namespace anyshmem::detail::experts {
@@ -28,7 +29,7 @@ ANYSHMEM_DEVICE_INLINE std::uint64_t slot_at(const Combine& call, std::uint32_t 
 }
 
 ANYSHMEM_DEVICE_INLINE void look_up_slot(const Combine& call, const Entry& entry,
-                                         std::uint32_t epoch) {
+                                         const Outbox& outbox, std::uint32_t epoch) {
   const Buffer& buffer = call.buffer;
   const Routing& routing = call.routing;
   const auto [rank, token] = routing.source_of(routing.width.quotient(entry.job), buffer.size);
@@ -43,38 +44,29 @@ ANYSHMEM_DEVICE_INLINE void look_up_slot(const Combine& call, const Entry& entry
 
   const std::uint64_t at = slot_at(call, epoch, token, routing.slots_are_ranks ? buffer.rank : k);
   const unsigned tail_bytes = call.sending.tail_words * 4;
-  if (mapped != nullptr) {
-    entry.add(from, 0, {mapped + at, mapped + at + call.value_bytes});
-  } else if (entry.is_first_slice) {
-    put_by_proxy(&call, &owner.buffer, at, from.values, call.value_bytes);
-    if (tail_bytes != 0) {
-      put_by_proxy(&call, &owner.buffer, at + call.value_bytes, from.tail, tail_bytes);
-    }
-  }
+  std::byte* to = mapped != nullptr ? mapped + at : outbox.take_row(owner.buffer, at);
+  entry.add(from, 0, {to, to + call.value_bytes});
   if (buffer.traffic != nullptr && entry.is_first_slice && rank != buffer.rank) {
     anyshmem_traffic& traffic = buffer.traffic[rank].of_combine;
     add_traffic(mapped != nullptr ? traffic.stored : traffic.sent, call.value_bytes + tail_bytes);
   }
 }
 
-/// The proxy reads the program's rows, which must be free when the kernel ends.
-ANYSHMEM_OUTLINE void complete_puts(const Round* round) {
-  device::save_own_registers(&complete_puts);
-  proxied_order({name_of(*round)}, Opcode::kQuiet);
-}
-
 ANYSHMEM_DEVICE_INLINE void send_combine(const Combine& call, Batch& batch) {
   stamp(call, 17, 0);
   const std::uint32_t epoch = device::load_relaxed(&call.buffer.progress->epoch);
   const std::uint32_t made_in = *call.routing.epoch;
+  __shared__ Outbox::Contents contents;
+  const Outbox outbox(call, contents);
   const Policy& policy = call.policies[2];
   run_jobs(
       batch, call.sending, blockIdx.x,
-      [&](const Entry& entry) { look_up_slot(call, entry, epoch); },
+      [&](const Entry& entry) { look_up_slot(call, entry, outbox, epoch); },
       [&](const Piece& piece) {
         stamp(call, 18, 0);
         copy_piece(piece, 1, 1, policy);
-      });
+      },
+      outbox);
   stamp(call, 19, 0);
   show_terms(call, epoch, made_in);
   if (!finishes_last(*call.buffer.progress, call.senders)) return;

@@ -7,7 +7,7 @@
 #include <anyshmem/detail/path/choice.hpp>
 
 #include "backend/launch.hpp"
-#include "kernels/experts/calls.hpp"
+#include "kernels/experts/batch.hpp"
 #include "kernels/permit_checks.hpp"
 
 namespace anyshmem::detail::experts {
@@ -236,7 +236,7 @@ ANYSHMEM_DEVICE_INLINE void raise_flags(const Round& round, std::uint64_t flag) 
 }
 
 /// A receiving work-group's view of its round.
-class Receiver {
+class Receiver : public Steps {
  public:
   /// `made_in` is where the call's routing has its epoch, or null for a new routing.
   ANYSHMEM_DEVICE_INLINE Receiver(const Round& round, const std::uint32_t* made_in)
@@ -257,7 +257,7 @@ class Receiver {
 
   /// After the last wait. Our own flag has shown that all senders have read the epoch, so the last
   /// receiver can advance it.
-  ANYSHMEM_DEVICE_INLINE void end() const {
+  ANYSHMEM_DEVICE_INLINE void end_waiting() const {
     if (!round_.is_fused()) return;
     if ((round_.tune >> 17 & 1) == 0) kernels::let_successor_start();
     if (threadIdx.x != blockDim.x - 1) return;
