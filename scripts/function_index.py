@@ -53,6 +53,7 @@ INTERFACES = (
         note="The templates are in namespace nvshmemx, and the others have C linkage.",
     ),
     Interface("collectives", ("anyshmem/collectives.hpp",)),
+    Interface("experts", ("anyshmem/experts.h", "anyshmem/experts.hpp")),
     Interface(
         "openshmem",
         ("shmem.h", "shmemx.h"),

@@ -16,7 +16,6 @@ ANYSHMEM_EXPERT_KERNEL dispatch_kernel(ANYSHMEM_IN_PLACE const Dispatch call) {
     Bitmaps bitmaps;
     Ranges ranges;
   } tables;
-  stamp(call, 0, 1);
   if (!enter(call.permit)) return;
   blockIdx.x < call.senders ? send_dispatch(call, batch, tables.bitmaps)
                             : receive_dispatch(call, batch, tables.ranges);
@@ -24,7 +23,6 @@ ANYSHMEM_EXPERT_KERNEL dispatch_kernel(ANYSHMEM_IN_PLACE const Dispatch call) {
 
 ANYSHMEM_EXPERT_KERNEL combine_kernel(ANYSHMEM_IN_PLACE const Combine call) {
   __shared__ Batch batch;
-  stamp(call, 16, 0);
   if (!enter(call.permit)) return;
   blockIdx.x < call.senders ? send_combine(call, batch) : receive_combine(call, batch);
 }

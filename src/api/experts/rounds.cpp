@@ -76,25 +76,8 @@ Round round_of(const Exchange& exchange, const Terms& terms, std::int64_t* waite
   for (const std::uint32_t value : terms.values) {
     digest = (digest ^ digest >> 15 ^ value) * 0x9e3779b1U;
   }
-  const unsigned tune = knob("EP_TUNE", 0x1100);
-  const auto policy = [&](unsigned which) {
-    constexpr std::uint64_t kinds[] = {0x16F0000000000000, 0x12F0000000000000, 0x14F0000000000000,
-                                       0};
-    return Policy{kinds[tune >> 4 * which & 3], kinds[tune >> (4 * which + 2) & 3]};
-  };
-  return {exchange.buffer(),
-          exchange.permit_for(stream),
-          terms,
-          digest,
-          0,
-          is_whole,
-          false,
-          0,
-          waited_ns,
-          tune,
-          {policy(0), policy(1), policy(2), policy(3)},
-          pointer_to<std::uint64_t>(
-              std::getenv("EP_STAMPS") ? std::strtoull(std::getenv("EP_STAMPS"), nullptr, 0) : 0)};
+  return {exchange.buffer(), exchange.permit_for(stream), terms, digest, 0, is_whole, false, 0,
+          waited_ns};
 }
 
 /// Returns the tokens of a round, given how many have `room`.
@@ -238,7 +221,7 @@ void combine(Call call, Exchange& exchange, const anyshmem_routing& routing,
         return std::pair(Work{all * view.width.divisor, likely / work.buffer.size * work.slots, 1,
                               vectors, kCopyDepth, words, 0, outbox_rows},
                          Work{view.own_tokens, view.own_tokens, work.biases + top_k, vectors,
-                              knob("EP_SUM", work.slots > 4 ? 1U : 2U), words});
+                              work.slots > 4 ? 1U : 2U, words});
       });
 }
 

@@ -64,25 +64,19 @@ Spread spread_over(const Work& work, unsigned groups, bool spares_one) {
 
 }  // namespace
 
-unsigned knob(const char* name, unsigned otherwise) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? unsigned(std::strtoul(text, nullptr, 0)) : otherwise;
-}
-
 Spreads spread_out(const Work& sending, const Work& receiving, int cap, bool is_plain) {
   const int share = std::max(1, runtime().platform().facts().multiprocessors);
   const bool is_capped = cap > 0 && cap < share;
   const auto own = unsigned(runtime().topology().own_multiprocessors);
   const std::uint64_t pieces = likely_jobs(receiving) * pieces_of(receiving, receiving.vectors);
   if (is_plain && !is_capped &&
-      pieces <=
-          std::uint64_t{own} * (kNarrowThreads / kStrand) * knob("EP_PASSES", kMostSmallPieces)) {
+      pieces <= std::uint64_t{own} * (kNarrowThreads / kStrand) * kMostSmallPieces) {
     // Each strand has one piece, as far as this PE's share allows.
     const unsigned wanted =
         std::max(kMostSmallGroups, divide_up(pieces, kNarrowThreads / kStrand)) + 1;
-    Spreads spreads{spread_over(sending, std::min(own, knob("EP_SEND", wanted)), true),
-                    spread_over(receiving, std::min(own, knob("EP_RECV", wanted)), true), true};
-    spreads.sending.threads = spreads.receiving.threads = knob("EP_THREADS", kNarrowThreads);
+    Spreads spreads{spread_over(sending, std::min(own, wanted), true),
+                    spread_over(receiving, std::min(own, wanted), true), true};
+    spreads.sending.threads = spreads.receiving.threads = kNarrowThreads;
     return spreads;
   }
   const unsigned groups = is_capped ? cap : share;

@@ -28,6 +28,4 @@ struct Spreads {
 /// rank is masked, and no flag crosses a network.
 Spreads spread_out(const Work& sending, const Work& receiving, int cap, bool is_plain);
 
-unsigned knob(const char* name, unsigned otherwise);
-
 }  // namespace anyshmem::detail::experts

@@ -39,11 +39,6 @@ struct Spread {
   unsigned width_shift;  ///< A job has room for 2 to this power of other rows.
 };
 
-struct Policy {
-  std::uint64_t load;
-  std::uint64_t store;
-};
-
 struct Round {
   Buffer buffer;
   Permit permit;
@@ -55,9 +50,6 @@ struct Round {
   bool is_small;
   unsigned senders;  ///< The first work-groups of this launch. The rest receive.
   std::int64_t* waited_ns;
-  unsigned tune;
-  Policy policies[4];
-  std::uint64_t* stamps;
 
   /// Whether one launch holds both halves.
   [[nodiscard]] ANYSHMEM_INLINE bool is_fused() const { return is_whole && is_small; }

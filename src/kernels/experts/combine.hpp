@@ -53,33 +53,23 @@ ANYSHMEM_DEVICE_INLINE void look_up_slot(const Combine& call, const Entry& entry
 }
 
 ANYSHMEM_DEVICE_INLINE void send_combine(const Combine& call, Batch& batch) {
-  stamp(call, 17, 0);
   const std::uint32_t epoch = device::load_relaxed(&call.buffer.progress->epoch);
   const std::uint32_t made_in = *call.routing.epoch;
   __shared__ Outbox::Contents contents;
   const Outbox outbox(call, contents);
-  const Policy& policy = call.policies[2];
   run_jobs(
       batch, call.sending, blockIdx.x,
       [&](const Entry& entry) { look_up_slot(call, entry, outbox, epoch); },
-      [&](const Piece& piece) {
-        stamp(call, 18, 0);
-        copy_piece(piece, 1, 1, policy);
-      },
-      outbox);
-  stamp(call, 19, 0);
+      [&](const Piece& piece) { copy_piece<Reuse::kNone>(piece, 1, 1); }, outbox);
   show_terms(call, epoch, made_in);
   if (!finishes_last(*call.buffer.progress, call.senders)) return;
-  stamp(call, 21);
   const std::uint64_t flag = flag_of(call, epoch, made_in);
   raise_flags(call, flag);
-  stamp(call, 22);
   if (call.buffer.uses_network) {
     __syncthreads();  // The flags leave before the wait.
     if (threadIdx.x == 0) complete_puts(&call);
   }
   if (call.is_whole && !call.is_small) await_flags(call, flag);
-  stamp(call, 23);
 }
 
 /// Whether an earlier choice of a token leads to the same rank as choice k.
@@ -137,30 +127,18 @@ ANYSHMEM_DEVICE_INLINE void look_up_summand(const Combine& call, const Entry& en
 }
 
 ANYSHMEM_DEVICE_INLINE void receive_combine(const Combine& call, Batch& batch) {
-  stamp(call, 25, call.senders);
   const Progress& progress = *call.buffer.progress;
   const Receiver receiver(call, call.routing.epoch);
   const std::uint32_t epoch = receiver.epoch();
   const bool has_masked = device::load_relaxed(&progress.has_masked) != 0;
-  const Policy& policy = call.policies[3];
   run_jobs(
       batch, call.receiving, receiver.group(),
       [&](const Entry& entry) { look_up_summand(call, entry, epoch, has_masked); },
       [&](const Piece& piece) {
         if (piece.is_tail) return sum_tails(piece);
-        stamp(call, 26, call.senders);
-        const bool discards = (call.tune >> 16 & 1) != 0;
-        const std::byte* returns = call.buffer.own(call.buffer.returns_at);
-        if (call.receiving.piece_vectors == kStrand) {
-          sum_piece<8, 1>(piece, policy);
-          if (discards) discard_piece(piece, 1, returns, call.buffer.set_bytes * call.buffer.sets);
-        } else {
-          sum_piece<4, 2>(piece, policy);
-          if (discards) discard_piece(piece, 2, returns, call.buffer.set_bytes * call.buffer.sets);
-        }
+        call.receiving.piece_vectors == kStrand ? sum_piece<8, 1>(piece) : sum_piece<4, 2>(piece);
       },
       receiver);
-  stamp(call, 27, call.senders);
 }
 
 }  // namespace anyshmem::detail::experts

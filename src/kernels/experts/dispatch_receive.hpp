@@ -166,32 +166,25 @@ ANYSHMEM_DEVICE_INLINE void look_up_row(const Dispatch& call, const Ranges& rang
 
 ANYSHMEM_DEVICE_INLINE void receive_dispatch(const Dispatch& call, Batch& batch, Ranges& ranges) {
   const anyshmem_dispatch_args& args = call.args;
-  stamp(call, 8, call.senders);
   const Receiver receiver(call, args.repeats ? call.routing.epoch : nullptr);
   const unsigned group = receiver.group();
   const std::uint64_t set = call.buffer.set_at(receiver.epoch());
-  receiver.await(call.is_fused() && (call.tune >> 18 & 1) == 0 ? Part::kHead : Part::kAll);
+  receiver.await(call.is_fused() ? Part::kHead : Part::kAll);
   __syncthreads();
-  stamp(call, 9, call.senders);
   find_ranges(call, set, ranges);
-  stamp(call, 10, call.senders);
   if (call.plans && group == call.receiving.groups - 1) {
     ANYSHMEM_NO_UNROLL
     for (unsigned key = threadIdx.x; key < call.routing.local_keys.divisor; key += blockDim.x) {
       tell_counts(call, ranges, key);
     }
   }
-  const Policy& policy = call.policies[1];
   run_jobs(
       batch, call.receiving, group,
       [&](const Entry& entry) { look_up_row(call, ranges, entry, set); },
       [&](const Piece& piece) {
-        stamp(call, 11, call.senders);
-        copy_piece(piece, 1, args.out_scales.word_stride, policy);
+        copy_piece<Reuse::kLikely>(piece, 1, args.out_scales.word_stride);
       },
       receiver);
-  stamp(call, 12, call.senders);
-  stamp(call, 13, gridDim.x - 1);
   if (!call.plans || args.out_choices == nullptr) return;
   const unsigned top_k = call.routing.top_k.divisor;
   ANYSHMEM_NO_UNROLL

@@ -46,7 +46,6 @@ ANYSHMEM_DEVICE_INLINE void look_up_holder(const Dispatch& call, const Entry& en
 ANYSHMEM_DEVICE_INLINE void send_dispatch(const Dispatch& call, Batch& batch, Bitmaps& bitmaps) {
   const Buffer& buffer = call.buffer;
   const Routing& routing = call.routing;
-  stamp(call, 1, 1);
   const std::uint32_t epoch = device::load_relaxed(&buffer.progress->epoch);
   const bool has_masked = device::load_relaxed(&buffer.progress->has_masked) != 0;
   const std::uint32_t made_in = call.args.repeats ? *routing.epoch : 0;
@@ -62,7 +61,7 @@ ANYSHMEM_DEVICE_INLINE void send_dispatch(const Dispatch& call, Batch& batch, Bi
     show_terms(call, epoch, made_in);
     share_head(call, epoch,
                call.routes_at + routing.own_tokens * routing.top_k.divisor * sizeof(Route));
-    if (call.is_fused() && (call.tune >> 18 & 1) == 0) {
+    if (call.is_fused()) {
       // The receivers can then look up their rows while the tokens are on their way.
       device::sync_group();
       send_flags(call, buffer.head_flag_at(epoch, buffer.rank), flag);
@@ -70,26 +69,19 @@ ANYSHMEM_DEVICE_INLINE void send_dispatch(const Dispatch& call, Batch& batch, Bi
   }
   const unsigned planners = call.senders - call.sending.movers;
   if (blockIdx.x >= planners) {
-    const Policy& policy = call.policies[0];
     run_jobs(
         batch, call.sending, blockIdx.x - planners,
         [&](const Entry& entry) { look_up_holder(call, entry, set, has_masked); },
         [&](const Piece& piece) {
-          stamp(call, 2, 1);
           call.args.format >= ANYSHMEM_TO_FP8
-              ? quantize_piece(piece, call.args.format, call.sending.vectors, policy)
-              : copy_piece(piece, call.args.scales.word_stride, 1, policy);
+              ? quantize_piece(piece, call.args.format, call.sending.vectors)
+              : copy_piece<Reuse::kLikely>(piece, call.args.scales.word_stride, 1);
         });
   }
-  stamp(call, 3, 1);
-  stamp(call, 4, 0);
   if (!finishes_last(*buffer.progress, call.senders)) return;
-  stamp(call, 5);
   if (buffer.uses_network) forward_tokens(call, epoch);
   raise_flags(call, flag);
-  stamp(call, 6);
   if (call.is_whole && !call.is_small) await_flags(call, flag);
-  stamp(call, 7);
 }
 
 }  // namespace anyshmem::detail::experts

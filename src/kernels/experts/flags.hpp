@@ -32,12 +32,6 @@ ANYSHMEM_INLINE void report_missing_row(const Round& round, std::uint64_t row,
          capacity);
 }
 
-ANYSHMEM_DEVICE_INLINE void stamp(const Round& round, unsigned index, int group = -1) {
-  if (round.stamps != nullptr && threadIdx.x == 0 && (group < 0 || int(blockIdx.x) == group)) {
-    round.stamps[index] = device::now_ns();
-  }
-}
-
 /// Returns false if a graph has outlived the exchange.
 ANYSHMEM_DEVICE_INLINE bool enter(const Permit& permit) {
   const bool exists = kernels::holds(permit);
@@ -259,7 +253,7 @@ class Receiver : public Steps {
   /// receiver can advance it.
   ANYSHMEM_DEVICE_INLINE void end_waiting() const {
     if (!round_.is_fused()) return;
-    if ((round_.tune >> 17 & 1) == 0) kernels::let_successor_start();
+    kernels::let_successor_start();
     if (threadIdx.x != blockDim.x - 1) return;
     Progress& progress = *round_.buffer.progress;
     if (atomicAdd(&progress.receivers, 1U) != gridDim.x - round_.senders - 1) return;

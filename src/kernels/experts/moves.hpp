@@ -6,13 +6,24 @@
 
 namespace anyshmem::detail::experts {
 
-ANYSHMEM_DEVICE_INLINE Vector load_vector(const std::byte* from,
-                                          [[maybe_unused]] const Policy& policy) {
+/// Whether what a load brings is of further use to the GPU's cache.
+enum class Reuse { kLikely, kNone };
+
+/// Peers may have written it.
+template <Reuse kReuse>
+ANYSHMEM_DEVICE_INLINE Vector load_vector(const std::byte* from) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  std::uint64_t policy;
   Vector v;
+  // NOLINTNEXTLINE(bugprone-branch-clone): the check takes all asm statements for equal.
+  if constexpr (kReuse == Reuse::kNone) {
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+  } else {
+    asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(policy));
+  }
   asm volatile("ld.global.cg.L2::cache_hint.v4.u32 {%0, %1, %2, %3}, [%4], %5;"
                : "=r"(v.words[0]), "=r"(v.words[1]), "=r"(v.words[2]), "=r"(v.words[3])
-               : "l"(from), "l"(policy.load)
+               : "l"(from), "l"(policy)
                : "memory");
   return v;
 #else
@@ -20,15 +31,8 @@ ANYSHMEM_DEVICE_INLINE Vector load_vector(const std::byte* from,
 #endif
 }
 
-ANYSHMEM_DEVICE_INLINE void store_vector(std::byte* to, const Vector& v,
-                                         [[maybe_unused]] const Policy& policy) {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-  asm volatile("st.global.L2::cache_hint.v4.u32 [%4], {%0, %1, %2, %3}, %5;" ::"r"(v.words[0]),
-               "r"(v.words[1]), "r"(v.words[2]), "r"(v.words[3]), "l"(to), "l"(policy.store)
-               : "memory");
-#else
-  store_plain(to, v);
-#endif
+ANYSHMEM_DEVICE_INLINE void store_vector(std::byte* to, const Vector& vector) {
+  store_plain(device::in_global(to), vector);
 }
 
 ANYSHMEM_INLINE std::uint32_t load_word(const std::byte* tail, std::size_t index) {
@@ -36,8 +40,9 @@ ANYSHMEM_INLINE std::uint32_t load_word(const std::byte* tail, std::size_t index
 }
 
 /// Copies the job's row to its other rows. The strides are those of the tails' words.
+template <Reuse kReuse>
 ANYSHMEM_DEVICE_INLINE void copy_piece(const Piece& piece, std::size_t from_stride,
-                                       std::size_t to_stride, const Policy& policy) {
+                                       std::size_t to_stride) {
   if (piece.is_tail) {
     ANYSHMEM_NO_UNROLL
     for (unsigned at = piece.first; at < piece.end; at += 2 * kStrand) {
@@ -59,7 +64,7 @@ ANYSHMEM_DEVICE_INLINE void copy_piece(const Piece& piece, std::size_t from_stri
   ANYSHMEM_UNROLL
   for (unsigned i = 0; i < kCopyDepth; ++i) {
     if (piece.first + i * kStrand >= piece.end) continue;
-    vectors[i] = load_vector(piece.row.values + offset + i * kStrand * sizeof(Vector), policy);
+    vectors[i] = load_vector<kReuse>(piece.row.values + offset + i * kStrand * sizeof(Vector));
   }
   ANYSHMEM_NO_UNROLL
   for (unsigned left = piece.present; left != 0;) {
@@ -67,19 +72,19 @@ ANYSHMEM_DEVICE_INLINE void copy_piece(const Piece& piece, std::size_t from_stri
     ANYSHMEM_UNROLL
     for (unsigned i = 0; i < kCopyDepth; ++i) {
       if (piece.first + i * kStrand >= piece.end) continue;
-      store_vector(to + i * kStrand * sizeof(Vector), vectors[i], policy);
+      store_vector(to + i * kStrand * sizeof(Vector), vectors[i]);
     }
   }
 }
 
 /// Converts the job's row once, and stores the values and scales in its other rows.
-ANYSHMEM_DEVICE_INLINE void quantize_piece(const Piece& piece, int format, unsigned row_vectors,
-                                           const Policy& policy) {
+ANYSHMEM_DEVICE_INLINE void quantize_piece(const Piece& piece, int format, unsigned row_vectors) {
   Vector vectors[kQuantizeDepth]{};
   ANYSHMEM_UNROLL
   for (unsigned i = 0; i < kQuantizeDepth; ++i) {
     const unsigned at = piece.first + i * kStrand;
-    if (at < piece.end) vectors[i] = load_vector(piece.row.values + at * sizeof(Vector), policy);
+    if (at < piece.end)
+      vectors[i] = load_vector<Reuse::kLikely>(piece.row.values + at * sizeof(Vector));
   }
   ANYSHMEM_UNROLL
   for (unsigned i = 0; i < kQuantizeDepth; ++i) {
@@ -123,7 +128,7 @@ ANYSHMEM_DEVICE_INLINE void sum_tails(const Piece& piece) {
 /// Makes the job's row the weighted sum of its other rows, taken in their order. A lane has kDepth
 /// vectors of each of kRows rows in flight.
 template <unsigned kRows, unsigned kDepth>
-ANYSHMEM_DEVICE_INLINE void sum_piece(const Piece& piece, const Policy& policy) {
+ANYSHMEM_DEVICE_INLINE void sum_piece(const Piece& piece) {
   if (piece.first >= piece.end) return;
   const unsigned offset = piece.first * sizeof(Vector);
   float sums[kDepth][kVectorValues]{};
@@ -137,7 +142,7 @@ ANYSHMEM_DEVICE_INLINE void sum_piece(const Piece& piece, const Policy& policy) 
       ANYSHMEM_UNROLL
       for (unsigned i = 0; i < kDepth; ++i) {
         if ((present >> row & 1) == 0 || piece.first + i * kStrand >= piece.end) continue;
-        vectors[row][i] = load_vector(from + i * kStrand * sizeof(Vector), policy);
+        vectors[row][i] = load_vector<Reuse::kNone>(from + i * kStrand * sizeof(Vector));
       }
     }
     ANYSHMEM_UNROLL
@@ -159,27 +164,8 @@ ANYSHMEM_DEVICE_INLINE void sum_piece(const Piece& piece, const Policy& policy) 
     for (unsigned word = 0; word < 4; ++word) {
       result.words[word] = device::floats_to_bfloats(sums[i][2 * word], sums[i][2 * word + 1]);
     }
-    store_vector(piece.row.values + offset + i * kStrand * sizeof(Vector), result, policy);
+    store_vector(piece.row.values + offset + i * kStrand * sizeof(Vector), result);
   }
-}
-
-/// Tells the cache that lines will not be read again, so that it need not write them to memory.
-ANYSHMEM_DEVICE_INLINE void discard_piece([[maybe_unused]] const Piece& piece,
-                                          [[maybe_unused]] unsigned depth,
-                                          [[maybe_unused]] const std::byte* begin,
-                                          [[maybe_unused]] std::uint64_t bytes) {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-  __syncwarp();
-  const unsigned lane = threadIdx.x % kStrand;
-  const unsigned lines = depth * 4;
-  for (unsigned row = lane / lines; piece.present >> row != 0; row += kStrand / lines) {
-    const unsigned at = piece.first - lane + lane % lines * 8;
-    if ((piece.present >> row & 1) == 0 || at >= piece.end) continue;
-    const std::byte* line = piece.others[row].values + at * sizeof(Vector);
-    if (address_of(line) - address_of(begin) < bytes)
-      asm volatile("discard.global.L2 [%0], 128;" ::"l"(line) : "memory");
-  }
-#endif
 }
 
 }  // namespace anyshmem::detail::experts
