@@ -13,7 +13,8 @@
 // What the host can see to be wrong is REFUSED, and nothing is sent. What only a kernel can see
 // fails the job, in words that name the rank and the value: an expert out of range, more rows than
 // an output holds, other choices than were dispatched, or ranks that disagree on the call, its
-// shape or its routing. Later calls, and anyshmem_experts_check, then return JOB_FAILED.
+// shape or its routing. Later calls, and anyshmem_experts_check, then return JOB_FAILED, and
+// once a kernel has met the failure, replays of a combine give NaN.
 #pragma once
 
 #include <anyshmem/binding.h>
@@ -47,6 +48,8 @@ typedef struct {
   int experts;
   int movement;  ///< BY_TOPOLOGY, PUSH or PULL.
   /// Unless it is 0, a rank that dies, or is silent for this long, is masked and the others go on.
+  /// Calls must then fit in one round. A rank that is frozen in the middle of sending, and thaws
+  /// after it was masked, can spoil the sums of one later call.
   double mask_after_s;
   bool counts_traffic;  ///< For anyshmem_experts_traffic. It costs a little time.
   bool whole_calls;     ///< No call will be split into halves. That halves the buffers.
@@ -195,8 +198,8 @@ int anyshmem_experts_combine(const char* call, anyshmem_experts exchange,
 int anyshmem_experts_receive(const char* call, anyshmem_experts exchange, uint64_t pending,
                              anyshmem_stream stream);
 
-/// Counts of this rank's tokens. A token counts once for an expert, a rank or a node, however many
-/// of its choices lead there. Each output may be null.
+/// Counts of this rank's tokens. Each choice counts for its expert, but a token counts only
+/// once for a rank or a node. Each output may be null.
 typedef struct {
   int experts;
   int top_k;
@@ -218,7 +221,7 @@ typedef struct {
   size_t tokens;
   const int32_t* per_expert;
   const int32_t* per_rank;
-  int32_t* out_per_expert;  ///< [L]: the tokens that each local expert will get.
+  int32_t* out_per_expert;  ///< [L]: the choices that name each local expert.
   size_t out_rows;          ///< The rows that a dispatch BY_RANK will give this rank.
   size_t out_max_tokens;    ///< The largest T of any rank, for the routing.
 } anyshmem_count_args;
@@ -229,9 +232,11 @@ int anyshmem_experts_count(const char* call, anyshmem_experts exchange, anyshmem
                            anyshmem_stream stream);
 
 /// A masked rank gets no tokens from this one, is not awaited, and counts as having sent nothing.
-/// Each rank has its own mask, and these two are local. The first takes a rank of -1 for all, and
-/// masks only if the exchange has `mask_after_s`. The second writes 1 or 0 for each rank into
-/// memory that kernels can reach.
+/// It learns of that in its next call, and leaves this rank out too. Each rank has its own mask,
+/// and these two are local. The first takes a rank of -1 for all, and masks only if the exchange
+/// has `mask_after_s`. Unmask between a combine and the next dispatch. A rank that has missed calls
+/// rejoins if all ranks unmask once the last of those calls has ended; unmasking all also gives up
+/// pending calls. The second writes 1 or 0 for each rank into memory that kernels can reach.
 int anyshmem_experts_set_mask(const char* call, anyshmem_experts exchange, int rank, bool masked,
                               anyshmem_stream stream);
 int anyshmem_experts_get_mask(const char* call, anyshmem_experts exchange, int32_t* masked,

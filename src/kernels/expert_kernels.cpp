@@ -42,9 +42,10 @@ ANYSHMEM_EXPERT_KERNEL mask_kernel(Buffer buffer, Permit permit, unsigned begin,
                                    bool masked, std::int32_t* masks) {
   if (!kernels::holds(permit)) return;
   if (masked && threadIdx.x == 0) buffer.progress->has_masked = 1;
+  if (!masked && begin != end && threadIdx.x == 0) catch_up(buffer);
   for (unsigned rank = threadIdx.x; rank < buffer.size; rank += blockDim.x) {
-    if (rank >= begin && rank < end) buffer.peers[rank].is_masked = masked ? 1 : 0;
-    if (masks != nullptr) masks[rank] = std::int32_t(buffer.peers[rank].is_masked);
+    if (rank >= begin && rank < end) buffer.peers[rank].mask = masked ? Mask::kOurs : Mask::kNone;
+    if (masks != nullptr) masks[rank] = buffer.peers[rank].mask != Mask::kNone ? 1 : 0;
   }
 }
 

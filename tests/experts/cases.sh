@@ -94,12 +94,18 @@ test_a_rank_is_masked_by_hand() {
   passes 3 loss mask
 }
 
+test_a_masked_rank_learns_of_it_and_can_rejoin() {
+  ANYSHMEM_P2P=0+2,1+3 passes 4 rejoin 0
+  expect_output "PE 1: rank 0 \(PE 0\) has gone on without this one"
+  passes 3 rejoin 3
+}
+
 test_waiting_ranks_are_not_masked() {
   passes 3 waiting
 }
 
 test_the_others_outlive_a_killed_rank() {
-  export ANYSHMEM_ON_ERROR=return
+  export ANYSHMEM_ON_ERROR="return"
   # Without atomics between them the PEs have proxies, but send no token through those.
   ANYSHMEM_PEER_ATOMICS=off expect_status 137 anyshmem-run --no-mps -n 3 "$PROGRAM" loss dies
   expect_output "PE 2: rank 1 \(PE 1\) has died; dispatch and combine mask it"
@@ -108,12 +114,12 @@ test_the_others_outlive_a_killed_rank() {
 }
 
 test_a_call_that_needs_the_dead_rank_fails_the_job() {
-  ANYSHMEM_ON_ERROR=return expect_status 137 anyshmem-run --no-mps -n 3 "$PROGRAM" loss is-missed
+  ANYSHMEM_ON_ERROR="return" expect_status 137 anyshmem-run --no-mps -n 3 "$PROGRAM" loss is-missed
   expect_output "waits for PE 1, which has died"
 }
 
 test_a_death_across_nodes_fails_the_job() {
-  export ANYSHMEM_ON_ERROR=return ANYSHMEM_P2P=0+2
+  export ANYSHMEM_ON_ERROR="return" ANYSHMEM_P2P=0+2
   expect_status 137 anyshmem-run --no-mps -n 3 "$PROGRAM" loss dies
   expect_output "PE 1 has died, or exited without finalize"
 }

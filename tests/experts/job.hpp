@@ -53,7 +53,7 @@ void require_equal(const std::vector<T>& got, const std::vector<T>& wanted, cons
 
 /// The stream of all calls and copies.
 inline hipStream_t stream() {
-  static const hipStream_t kOnly = [] {
+  static auto* const kOnly = [] {
     hipStream_t made = nullptr;
     check(hipStreamCreateWithFlags(&made, hipStreamNonBlocking));
     return made;
@@ -62,6 +62,27 @@ inline hipStream_t stream() {
 }
 inline anyshmem_stream on_stream() { return reinterpret_cast<anyshmem_stream>(stream()); }
 inline void synchronize() { check(hipStreamSynchronize(stream())); }
+
+class Graph {
+ public:
+  template <class Enqueue>
+  explicit Graph(Enqueue enqueue) {
+    hipGraph_t graph = nullptr;
+    check(hipStreamBeginCapture(stream(), hipStreamCaptureModeThreadLocal));
+    enqueue();
+    check(hipStreamEndCapture(stream(), &graph));
+    check(hipGraphInstantiate(&replay_, graph, nullptr, nullptr, 0));
+    check(hipGraphDestroy(graph));
+  }
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+  ~Graph() { check(hipGraphExecDestroy(replay_)); }
+
+  void launch() const { check(hipGraphLaunch(replay_, stream())); }
+
+ private:
+  hipGraphExec_t replay_ = nullptr;
+};
 
 /// In the device's memory. An empty one is null.
 template <class T>

@@ -29,6 +29,8 @@ int main(int argc, char** argv) {
     fault(argument);
   } else if (name == "loss") {
     loss(argument);
+  } else if (name == "rejoin") {
+    a_masked_rank_rejoins(std::stoi(argument));
   } else if (name == "waiting") {
     waiting_ranks_are_not_masked();
   } else {

@@ -113,10 +113,26 @@ inline void fault(const std::string& mistake) {
   if (makes("absent")) await_failure(exchange);
   if (makes("destroy")) anyshmem_experts_destroy(kCall, exchange.id);
   if (makes("call")) Combine(earlier, 128).queue();
-  dispatch.queue();
-  combine.queue();
+  // Only a graph still runs after the failure.
+  const Graph graph([&] {
+    dispatch.queue();
+    combine.queue();
+  });
+  graph.launch();
   synchronize();
+  if (makes("expert")) {
+    std::uint16_t first = 0;
+    check(hipMemcpy(&first, combine.args.out_values, sizeof first, hipMemcpyDeviceToHost));
+    require(std::isnan(widen(first)), "a sum after a fault is a number");
+  }
   await_failure(exchange);
+}
+
+inline std::set<int> all_but(int rank, int ranks) {
+  std::set<int> others;
+  for (int other = 0; other < ranks; ++other) others.insert(other);
+  others.erase(rank);
+  return others;
 }
 
 inline std::vector<std::int32_t> mask_of(const Exchange& exchange) {
@@ -147,6 +163,8 @@ inline void loss(const std::string& how) {
     std::vector<std::int32_t> all_others(exchange.ranks, 1);
     all_others[1] = 0;
     require_equal(mask_of(exchange), all_others, "the late rank's mask");
+    batch.model.masked = all_but(1, exchange.ranks);
+    combine.verify();
     return;
   }
   if (how == "mask") ok(anyshmem_experts_set_mask(kCall, exchange.id, 1, true, on_stream()));
@@ -162,6 +180,25 @@ inline void loss(const std::string& how) {
   std::vector<std::int32_t> only_that(exchange.ranks);
   only_that[1] = 1;
   require_equal(mask_of(exchange), only_that, "the mask");
+}
+
+/// Rank 1 misses so many steps, or with none is masked by hand and goes on calling. Then all
+/// unmask.
+inline void a_masked_rank_rejoins(int missed) {
+  anyshmem_experts_options options = kSmall;
+  options.mask_after_s = missed == 0 ? 100 : 1;
+  const Exchange exchange(ANYSHMEM_WORLD, options);
+  for (std::uint32_t seed = 0; seed < 2; ++seed) step(exchange, plain_model(exchange, seed));
+  Model model = plain_model(exchange, 7);
+  model.masked = me() == 1 ? all_but(1, exchange.ranks) : std::set{1};
+  if (me() != 1 && missed == 0)
+    ok(anyshmem_experts_set_mask(kCall, exchange.id, 1, true, on_stream()));
+  if (missed == 0) step(exchange, model);
+  for (int i = 0; me() != 1 && i < missed; ++i) step(exchange, model);
+  ok(anyshmem_barrier(kCall, ANYSHMEM_WORLD, ANYSHMEM_NO_STREAM));
+  ok(anyshmem_experts_set_mask(kCall, exchange.id, -1, false, on_stream()));
+  for (std::uint32_t seed = 10; seed < 14; ++seed) step(exchange, plain_model(exchange, seed));
+  require_equal(mask_of(exchange), std::vector<std::int32_t>(exchange.ranks), "the mask");
 }
 
 /// Rank 0 has masked rank 1 already, and is a call ahead of the ranks that still wait for rank 1.

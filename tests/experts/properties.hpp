@@ -59,14 +59,15 @@ inline void verify_counts(const Batch& batch) {
       model.experts, batch.tokens, per_expert.get(), per_rank.get(), counts.data(), 0, 0};
   ok(anyshmem_experts_count(kCall, batch.exchange.id, &count, on_stream()));
 
-  Model by_expert = model;
-  by_expert.by_rank = false;
   std::vector<std::int32_t> wanted(model.local_experts());
-  for (const Model::Arrival& arrival : by_expert.arrivals(batch.rank)) ++wanted[arrival.group];
   std::vector<std::uint8_t> is_there(batch.tokens * model.ranks);
   int most = 0;
   for (int rank = 0; rank < model.ranks; ++rank) {
     most = std::max(most, model.tokens(rank));
+    for (const int expert : for_choices<int>(model, rank, &Model::choice)) {
+      if (expert >= 0 && expert / model.local_experts() == batch.rank)
+        ++wanted[expert % model.local_experts()];
+    }
     for (const Model::Arrival& arrival : model.arrivals(rank)) {
       if (arrival.source == batch.rank) is_there[arrival.token * model.ranks + rank] = 1;
     }
@@ -132,23 +133,18 @@ inline void replayed_calls(const Exchange& exchange, const Model& model) {
   Dispatch dispatch(batch, ANYSHMEM_TO_FP8, 256);
   const Combine combine(batch, 264);
   Dispatch again(batch, ANYSHMEM_KEEP_BF16, 72, true);
-  hipGraph_t graph = nullptr;
-  hipGraphExec_t replay = nullptr;
-  check(hipStreamBeginCapture(stream(), hipStreamCaptureModeThreadLocal));
-  ok(dispatch.queue());
-  ok(combine.queue());
-  ok(again.queue());
-  check(hipStreamEndCapture(stream(), &graph));
-  check(hipGraphInstantiate(&replay, graph, nullptr, nullptr, 0));
+  const Graph graph([&] {
+    ok(dispatch.queue());
+    ok(combine.queue());
+    ok(again.queue());
+  });
   int times = 0;
   for (const int replays : {1, 2, 6}) {
-    for (int i = 0; i < replays; ++i) check(hipGraphLaunch(replay, stream()));
+    for (int i = 0; i < replays; ++i) graph.launch();
     dispatch.verify(times += replays);
     combine.verify();
     again.verify();
   }
-  check(hipGraphExecDestroy(replay));
-  check(hipGraphDestroy(graph));
 }
 
 inline void any_shape(anyshmem_team team, Dice& dice) {

@@ -108,12 +108,13 @@ int anyshmem_experts_count(const char* call, anyshmem_experts exchange, anyshmem
 
 int anyshmem_experts_set_mask(const char* call, anyshmem_experts exchange, int rank, bool masked,
                               anyshmem_stream stream) {
-  return with_stream(call, exchange, stream, [&](const Exchange& found, void* on) {
+  return with_stream(call, exchange, stream, [&](Exchange& found, void* on) {
     const Buffer& buffer = found.buffer();
     check_range("the rank", rank, -1, buffer.size - 1);
     if (masked && buffer.patience_ns == 0) {
       throw Error("the exchange was made with a mask_after_s of 0, and so masks no rank");
     }
+    if (rank < 0 && !masked) found.give_up_pending();
     update_masks(buffer, found.permit_for(on), std::max(rank, 0), rank < 0 ? buffer.size : rank + 1,
                  masked, nullptr, on);
   });

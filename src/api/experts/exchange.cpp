@@ -191,12 +191,19 @@ Permit Exchange::permit_for(void* stream) const {
 
 void Exchange::admit(std::uint64_t rounds, bool is_whole) const {
   if (options_.whole_calls && !is_whole) throw Error("the exchange was made for whole calls");
-  if (lanes_[(rounds_ + 1) % 2].pending) {
+  if (rounds > 1 && buffer_.patience_ns != 0) {
+    throw Error("this call takes ", rounds, " rounds, but an exchange with masks allows only one");
+  }
+  if (lanes_[(rounds_ + 1) % 2].is_awaited()) {
     throw Error("the last call but one has not been received; only two can be under way");
   }
-  if (rounds > 1 && lanes_[rounds_ % 2].pending) {
+  if (rounds > 1 && lanes_[rounds_ % 2].is_awaited()) {
     throw Error("the last call has not been received, and this one takes ", rounds, " rounds");
   }
+}
+
+void Exchange::give_up_pending() {
+  for (Lane& lane : lanes_) lane.is_given_up = true;
 }
 
 std::uint64_t Exchange::keep(const Pending& round) {

@@ -42,6 +42,8 @@ class Exchange final : survival::Watcher {
   /// Keeps the latest round until it is received, and returns its number.
   std::uint64_t keep(const Pending& round);
   Pending take(std::uint64_t number);
+  /// Lets new calls begin, though those that are pending may never be received.
+  void give_up_pending();
 
   /// Held during each call.
   std::mutex mutex;
@@ -50,6 +52,9 @@ class Exchange final : survival::Watcher {
   struct Lane {
     std::uint64_t number = 0;
     std::optional<Pending> pending;
+    bool is_given_up = false;
+
+    [[nodiscard]] bool is_awaited() const { return pending && !is_given_up; }
   };
 
   std::vector<Target> allocate(Call call, Team& team);

@@ -67,7 +67,7 @@ Placement::Tables Placement::tables(const Team& team, const std::vector<Target>&
     const int outbound = buffers[holder].direct != nullptr ? holder : me;
     const auto* flags =
         reinterpret_cast<const std::uint64_t*>(buffers[inbound].direct + sizeof(Progress));
-    tables.peers.push_back({parcel(rank, inbound).direct, 0, node, buffers[rank],
+    tables.peers.push_back({parcel(rank, inbound).direct, Mask::kNone, node, buffers[rank],
                             parcel(me, outbound).direct, node != team.node ? flags + rank : nullptr,
                             inbound, outbound});
     if (holder == rank && rank != me) tables.holders.push_back({parcel(me, rank), rank, node});

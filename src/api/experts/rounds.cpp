@@ -72,7 +72,6 @@ Terms terms_of(ExpertCall call, const anyshmem_routing& routing, std::size_t hid
 Round round_of(const Exchange& exchange, const Terms& terms, std::int64_t* waited_ns, bool is_whole,
                void* stream) {
   std::uint32_t digest = 0;
-  // Each step is one to one, so terms that differ in one value differ in their digests.
   for (const std::uint32_t value : terms.values) {
     digest = (digest ^ digest >> 15 ^ value) * 0x9e3779b1U;
   }

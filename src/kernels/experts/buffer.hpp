@@ -48,10 +48,21 @@ struct Terms {
   ANYSHMEM_BOTH std::uint32_t operator[](Term term) const { return values[unsigned(term)]; }
 };
 
+/// Nothing is read of a rank whose mask is not kNone.
+enum class Mask : std::uint32_t {
+  kNone,
+  kOurs,    ///< We send it nothing, and do not wait for it.
+  kTheirs,  ///< Its latest flag says that it has masked us.
+};
+
+/// A flag holds its round's epoch, a digest of the terms, and this bit if its sender has masked the
+/// rank that gets it.
+inline constexpr std::uint64_t kMasksYou = 1;
+
 /// A rank, as this one sees it. Its pointers lead into set 0.
 struct alignas(64) Peer {
   const std::byte* inbound;  ///< Where we read its parcel.
-  std::uint32_t is_masked;
+  Mask mask;
   int node;
   Target buffer;
   std::byte* outbound;  ///< Where our kernels store the tokens that it is to get.
@@ -74,8 +85,9 @@ struct Progress {
   std::uint32_t finished;   ///< Counts the work-groups of the running kernel.
   std::uint32_t receivers;  ///< The same for those that receive beside the senders.
   std::uint32_t has_masked;
-  std::uint64_t flags[2];  ///< Our own, of the two rounds that may be under way.
-  Terms terms[kSets];      ///< A rank that disagrees reads them, to say in what.
+  std::uint32_t has_failed;  ///< From then on, sums are not numbers.
+  std::uint64_t flags[2];    ///< Our own, of the two rounds that may be under way.
+  Terms terms[kSets];        ///< A rank that disagrees reads them, to say in what.
 };
 
 enum class MaskReason : std::uint32_t { kNone, kSilent, kDead, kWentOn };

@@ -38,7 +38,7 @@ ANYSHMEM_DEVICE_INLINE void look_up_slot(const Combine& call, const Entry& entry
   if (rank == buffer.rank && call.is_whole) return;
   const Peer& owner = buffer.peers[rank];
   std::byte* mapped = owner.buffer.direct;
-  const bool is_absent = owner.is_masked != 0 || has_gone_on(buffer, rank, epoch);
+  const bool is_absent = owner.mask == Mask::kOurs || has_gone_on(buffer, rank, epoch);
   const Row from = result_in(call, routing.row_of(rank, token, k));
   if (from.values == nullptr || is_absent) return;
 
@@ -110,12 +110,12 @@ ANYSHMEM_DEVICE_INLINE void look_up_summand(const Combine& call, const Entry& en
   const std::int64_t sent = route.is_sent() ? std::int64_t{route.expert()} : -1;
   if (args.choices != nullptr && args.choices[choice] != sent &&
       route.expert() != Route::kWithheld) {
-    report(name_of(call), Cause::kOtherChoice, buffer.rank, token,
+    report(call.buffer, name_of(call), Cause::kOtherChoice, buffer.rank, token,
            std::uint64_t(args.choices[choice]), std::uint64_t(sent));
   }
   if (!route.is_sent()) return;
   const unsigned rank = routing.local_experts.quotient(route.expert());
-  if (has_masked && buffer.peers[rank].is_masked != 0) return;
+  if (has_masked && buffer.peers[rank].mask != Mask::kNone) return;
   if (routing.by_rank && repeats_rank(routing, routing.routes + token * top_k, k, rank)) return;
 
   const unsigned slot = routing.slots_are_ranks ? rank : k;
@@ -131,12 +131,15 @@ ANYSHMEM_DEVICE_INLINE void receive_combine(const Combine& call, Batch& batch) {
   const Receiver receiver(call, call.routing.epoch);
   const std::uint32_t epoch = receiver.epoch();
   const bool has_masked = device::load_relaxed(&progress.has_masked) != 0;
+  // A program that only replays a graph learns of a failure in no other way.
+  if (threadIdx.x == 0) Receiver::has_failed() = device::load_relaxed(&progress.has_failed) != 0;
   run_jobs(
       batch, call.receiving, receiver.group(),
       [&](const Entry& entry) { look_up_summand(call, entry, epoch, has_masked); },
       [&](const Piece& piece) {
         if (piece.is_tail) return sum_tails(piece);
-        call.receiving.piece_vectors == kStrand ? sum_piece<8, 1>(piece) : sum_piece<4, 2>(piece);
+        call.receiving.piece_vectors == kStrand ? sum_piece<8, 1>(piece, Receiver::has_failed())
+                                                : sum_piece<4, 2>(piece, Receiver::has_failed());
       },
       receiver);
 }

@@ -6,7 +6,8 @@
 
 namespace anyshmem::detail::experts {
 
-/// A token counts once for an expert, a rank and a node. Their tallies follow each other.
+/// Each choice counts for its expert, but a token only once for a rank and a node. Their tallies
+/// follow each other.
 ANYSHMEM_DEVICE_INLINE void tally_choice(const Layout& call, unsigned index, unsigned* tallies) {
   const anyshmem_layout_args& args = call.args;
   const auto experts = unsigned(args.experts);
@@ -14,23 +15,21 @@ ANYSHMEM_DEVICE_INLINE void tally_choice(const Layout& call, unsigned index, uns
   const std::int64_t choice = args.choices[index];
   if (!is_expert(choice, experts)) {
     if (choice == -1) return;
-    return report("dispatch", Cause::kBadExpert, call.buffer.rank, token, std::uint64_t(choice),
-                  experts);
+    return report(call.buffer, "dispatch", Cause::kBadExpert, call.buffer.rank, token,
+                  std::uint64_t(choice), experts);
   }
   const unsigned rank = call.local_experts.quotient(unsigned(choice));
   const int node = call.buffer.peers[rank].node;
-  bool has_expert = false;
   bool has_rank = false;
   bool has_node = false;
   for (unsigned earlier = token * args.top_k; earlier < index; ++earlier) {
     const std::int64_t other = args.choices[earlier];
     if (!is_expert(other, experts)) continue;
     const unsigned other_rank = call.local_experts.quotient(unsigned(other));
-    has_expert = has_expert || other == choice;
     has_rank = has_rank || other_rank == rank;
     has_node = has_node || call.buffer.peers[other_rank].node == node;
   }
-  if (!has_expert) atomicAdd(&tallies[choice], 1U);
+  atomicAdd(&tallies[choice], 1U);
   if (!has_rank) atomicAdd(&tallies[experts + rank], 1U);
   if (!has_node) atomicAdd(&tallies[experts + call.buffer.size + node], 1U);
 }
@@ -107,7 +106,7 @@ ANYSHMEM_DEVICE_INLINE void exchange_counts(const Count& call) {
     for (unsigned rank = 0; rank < buffer.size; ++rank) {
       const Peer& source = buffer.peers[rank];
       const std::uint32_t theirs =
-          source.is_masked != 0 ? 0 : load_word(source.inbound + set, word);
+          source.mask != Mask::kNone ? 0 : load_word(source.inbound + set, word);
       result = i != 0 ? result + theirs : theirs > result ? theirs : result;
     }
     call.results[i] = result;

@@ -23,7 +23,7 @@ ANYSHMEM_DEVICE_INLINE void tell_counts(const Dispatch& call, const Ranges& rang
   const std::uint64_t room = args.expert_rows == 0 ? args.capacity : args.expert_rows;
   const bool fits = start + total <= room;
   if (!fits && (args.expert_rows != 0 || key == keys - 1)) {
-    report(name_of(call), Cause::kTooManyRows, call.buffer.rank,
+    report(call.buffer, name_of(call), Cause::kTooManyRows, call.buffer.rank,
            args.expert_rows != 0 ? call.buffer.rank * keys + key : ~std::uint64_t{0}, start + total,
            room);
   }
@@ -48,8 +48,9 @@ ANYSHMEM_DEVICE_INLINE void find_ranges(const Dispatch& call, std::uint64_t set,
   for (unsigned i = threadIdx.x; i < buffer.size * keys; i += blockDim.x) {
     const Peer& source = buffer.peers[by_keys.quotient(i)];
     const std::byte* counts = source.inbound + set + kCountsAt;
-    ranges.firsts[i] =
-        source.is_masked != 0 ? 0 : load_word(counts, buffer.rank * keys + by_keys.remainder(i));
+    ranges.firsts[i] = source.mask != Mask::kNone
+                           ? 0
+                           : load_word(counts, buffer.rank * keys + by_keys.remainder(i));
   }
   __syncthreads();
   ANYSHMEM_NO_UNROLL
@@ -131,7 +132,7 @@ ANYSHMEM_DEVICE_INLINE void look_up_row(const Dispatch& call, const Ranges& rang
   const Peer& source = buffer.peers[rank];
   const std::byte* parcel = source.inbound + set;
   const Arrival arrival = read_arrival(call, parcel, token, k);
-  const bool arrives = arrival.has_row && source.is_masked == 0;
+  const bool arrives = arrival.has_row && source.mask == Mask::kNone;
   const unsigned key = routing.by_rank || !arrives ? 0 : arrival.expert;
   const std::uint64_t start = args.expert_rows != 0 ? key * args.expert_rows : ranges.starts[key];
   std::int32_t& noted = routing.row_of(rank, token, k);

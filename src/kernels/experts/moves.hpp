@@ -6,6 +6,9 @@
 
 namespace anyshmem::detail::experts {
 
+/// Two values of bfloat16.
+inline constexpr std::uint32_t kNotNumbers = 0x7fff7fff;
+
 /// Whether what a load brings is of further use to the GPU's cache.
 enum class Reuse { kLikely, kNone };
 
@@ -128,7 +131,7 @@ ANYSHMEM_DEVICE_INLINE void sum_tails(const Piece& piece) {
 /// Makes the job's row the weighted sum of its other rows, taken in their order. A lane has kDepth
 /// vectors of each of kRows rows in flight.
 template <unsigned kRows, unsigned kDepth>
-ANYSHMEM_DEVICE_INLINE void sum_piece(const Piece& piece) {
+ANYSHMEM_DEVICE_INLINE void sum_piece(const Piece& piece, bool is_spoilt) {
   if (piece.first >= piece.end) return;
   const unsigned offset = piece.first * sizeof(Vector);
   float sums[kDepth][kVectorValues]{};
@@ -162,7 +165,9 @@ ANYSHMEM_DEVICE_INLINE void sum_piece(const Piece& piece) {
     Vector result;
     ANYSHMEM_UNROLL
     for (unsigned word = 0; word < 4; ++word) {
-      result.words[word] = device::floats_to_bfloats(sums[i][2 * word], sums[i][2 * word + 1]);
+      result.words[word] =
+          is_spoilt ? kNotNumbers
+                    : device::floats_to_bfloats(sums[i][2 * word], sums[i][2 * word + 1]);
     }
     store_vector(piece.row.values + offset + i * kStrand * sizeof(Vector), result);
   }

@@ -11,9 +11,9 @@ ANYSHMEM_OUTLINE void complete_puts(const Round* round) {
   proxied_order({name_of(*round)}, Opcode::kQuiet);
 }
 
-/// A work-group's part of that memory. It is empty again once the last sender has completed its
-/// puts.
-class Outbox : public Steps {
+/// A work-group's part of that memory, and its Steps. It is empty again once the last sender has
+/// completed its puts.
+class Outbox {
  public:
   /// In shared memory.
   struct Contents {
@@ -37,6 +37,9 @@ class Outbox : public Steps {
     contents_.offsets[index] = offset;
     return row(index);
   }
+
+  ANYSHMEM_DEVICE_INLINE void await() const {}
+  ANYSHMEM_DEVICE_INLINE void end_waiting() const {}
 
   /// Sends the batch's rows, and makes room for those of another batch.
   ANYSHMEM_DEVICE_INLINE void end_batch() const {

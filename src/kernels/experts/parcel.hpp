@@ -23,7 +23,7 @@ ANYSHMEM_INLINE unsigned chosen_expert(const Dispatch& call, unsigned index, boo
   if (!is_expert(choice, call.routing.experts)) return Route::kNoExpert;
   const bool is_masked =
       has_masked &&
-      call.buffer.peers[call.routing.local_experts.quotient(unsigned(choice))].is_masked != 0;
+      call.buffer.peers[call.routing.local_experts.quotient(unsigned(choice))].mask == Mask::kOurs;
   return is_masked ? Route::kWithheld : unsigned(choice);
 }
 
@@ -84,7 +84,7 @@ ANYSHMEM_DEVICE_INLINE void plan(const Dispatch& call, std::byte* parcel, bool h
         for (unsigned word = 0; word < token / 32; ++word, bitmap += keys) place += __popc(*bitmap);
         place += __popc(*bitmap & ((1U << token % 32) - 1));
       } else if (expert == Route::kNoExpert && call.args.choices[i] != -1) {
-        report(name_of(call), Cause::kBadExpert, call.buffer.rank, tile + token,
+        report(call.buffer, name_of(call), Cause::kBadExpert, call.buffer.rank, tile + token,
                std::uint64_t(call.args.choices[i]), routing.experts);
       }
       const Route route{expert << Route::kPlaceBits | place, weight};
