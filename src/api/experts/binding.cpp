@@ -1,7 +1,9 @@
 // The entry points of <anyshmem/experts.h>.
 #include "api/binding_entry.hpp"
 #include "api/channel_calls.hpp"
+#include "api/experts/exchanges.hpp"
 #include "api/experts/rounds.hpp"
+#include "api/experts/routing.hpp"
 #include "api/stream_entry.hpp"
 
 namespace anyshmem::detail::experts {

@@ -4,7 +4,7 @@
 
 #include "api/channel_calls.hpp"
 #include "api/entry.hpp"
-#include "api/experts/rounds.hpp"
+#include "api/experts/routing.hpp"
 
 namespace anyshmem::detail::experts {
 namespace {

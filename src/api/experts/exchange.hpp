@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <map>
 #include <mutex>
 #include <optional>
 #include <variant>
@@ -73,21 +72,6 @@ class Exchange final : survival::Watcher {
   Buffer buffer_{};
   std::uint64_t rounds_ = 0;
   std::array<Lane, 2> lanes_;
-};
-
-/// The exchanges of a job. Thread-safe.
-class Exchanges {
- public:
-  static Exchanges& of_job();
-
-  std::uint64_t create(Call call, Team& team, const anyshmem_experts_options& options);
-  /// Throws if there is none.
-  [[nodiscard]] std::shared_ptr<Exchange> find(std::uint64_t id) const;
-  void destroy(Call call, std::uint64_t id);
-
- private:
-  mutable std::mutex mutex_;
-  std::map<std::uint64_t, std::shared_ptr<Exchange>> live_;
 };
 
 /// Throws unless `least <= value <= most`.

@@ -5,8 +5,6 @@
 
 namespace anyshmem::detail::experts {
 
-std::uint64_t routing_bytes(const anyshmem_routing& routing, int ranks);
-
 /// These are as in <anyshmem/experts.h>, and throw what it refuses.
 void dispatch(Call call, Exchange& exchange, anyshmem_routing& routing,
               const anyshmem_dispatch_args& args, std::uint64_t* pending, void* stream);
