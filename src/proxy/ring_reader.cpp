@@ -5,8 +5,9 @@
 namespace anyshmem::detail {
 namespace {
 
-/// Enough to fill a message, and few enough that the peers are served in between.
-constexpr std::uint64_t kBatch = 4096;
+/// Few enough that the peers are served in between. So many puts of a word just fill a frame; a
+/// short second frame would cost their target another trip to its GPU.
+constexpr std::uint64_t kBatch = 3800;
 constexpr std::uint64_t kPrefetchSlots = 32;
 /// About the time between two commands of one thread. A kernel's take two trips to memory each.
 constexpr std::chrono::nanoseconds kHostGap{500};

@@ -106,7 +106,7 @@ TEST(Failure, ABadCommandIsNamedAndFailsClose) {
       {write(-1, 0, 0), "names PE -1"},
       {write(0, 2 * kHostWindow, 0), "outside the symmetric heap"},
       {atomic(0, 4, AtomicOp::kAdd, 1), "8 bytes at offset 4 of the heap of PE 0 is misaligned"},
-      {atomic(0, 0, AtomicOp::kAdd, 1, 0, 2), "malformed"},
+      {atomic(0, 0, AtomicOp::kAdd, 1, 0, 3), "malformed"},
       {too_long, "malformed"}};
   for (const auto& [command, text] : cases) {
     Job job(kChaosOneNode, 1);

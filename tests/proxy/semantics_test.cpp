@@ -249,6 +249,12 @@ TEST_P(Transports, AnAccessPastTheHeapIsNamed) {
   }
 }
 
+TEST_P(Transports, AWordPastTheHeapIsNamedAmongOthers) {
+  Job job(GetParam(), 2);
+  for (const std::uint64_t offset : {0, 4088, 4096, 8}) job[0].host.post(write(1, offset, 7));
+  EXPECT_THAT(job.error(), HasSubstr(describe_place(4096, 8)));
+}
+
 INSTANTIATE_TEST_SUITE_P(, Transports,
                          ::testing::Values(kHost, kGpu, kRma, kGpuDirect, kChaos, kChaosRma,
                                            kChaosOneNode, kPipes),

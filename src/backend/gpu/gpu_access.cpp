@@ -28,7 +28,7 @@ bool conflict(const MailboxOp& earlier, const Atomic& later) {
 
 }  // namespace
 
-MailboxOp& GpuAccess::queue(std::byte* address, bool starts_phase) {
+[[gnu::always_inline]] inline MailboxOp& GpuAccess::queue(std::byte* address, bool starts_phase) {
   if (entries_.size() == Mailbox::kCapacity) flush();
   std::uint32_t phase = entries_.empty() ? 0 : entries_.back().phase;
   if (!entries_.empty() && (starts_phase || fenced_)) {
@@ -48,6 +48,15 @@ void GpuAccess::write(std::byte* to, const void* from, std::size_t bytes) {
   MailboxOp& entry = queue(to, false);
   entry.bytes = std::uint8_t(bytes);
   bytes == 8 ? std::memcpy(entry.data, from, 8) : std::memcpy(entry.data, from, bytes);
+}
+
+void GpuAccess::write_words(std::byte* base, std::span<const PlacedWord> words) {
+  if (is_host_only(base)) return host_access_.write_words(base, words);
+  for (const auto& [offset, word] : words) {
+    MailboxOp& entry = queue(base + offset, false);
+    entry.bytes = sizeof word;
+    entry.data[0] = word;
+  }
 }
 
 void GpuAccess::atomic(std::byte* address, const Atomic& atomic, std::uint64_t* old) {
