@@ -12,3 +12,5 @@ foreach(layer ../abi ${layers})
                  BASE_DIRS ${PROJECT_SOURCE_DIR}/include FILES ${headers})
   set_property(TARGET anyshmem_headers_${name} PROPERTY VERIFY_INTERFACE_HEADER_SETS ON)
 endforeach()
+# The calls on streams and the launches use the device's runtime.
+target_include_directories(anyshmem_headers_typed INTERFACE ${PROJECT_SOURCE_DIR}/include/compat)
