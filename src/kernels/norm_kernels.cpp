@@ -136,8 +136,10 @@ class Normalizer {
 };
 
 template <class T, unsigned kUnits>
-__global__ __launch_bounds__(kNormThreads * 2 / kUnits, kUnits / 2 + 1) void norm_kernel(
-    Permit permit, std::byte* sums, std::size_t bytes, Norm norm, float per_column) {
+__global__ __launch_bounds__(kNormThreads * 2 / kUnits,
+                             kUnits / 2 + 1) void norm_kernel(Permit permit, std::byte* sums,
+                                                              std::size_t bytes, Norm norm,
+                                                              float per_column) {
   if (revocation_of(permit) != Revoked::kNothing) return;
   Normalizer<T, kUnits>(norm, per_column).run(sums, bytes);
 }
