@@ -85,7 +85,7 @@ void RingReader::validate(const Command& command) const {
   }
   if (command.opcode > Opcode::kQuiet || command.op > AtomicOp::kAddFloat ||
       command.bytes > kInlineBytes ||
-      (command.opcode == Opcode::kAtomic && !is_atomic_width(command.bytes))) {
+      (command.opcode == Opcode::kAtomic && !has_width(command.op, command.bytes))) {
     throw Error("the ring holds a malformed command; a kernel may have overwritten it");
   }
   if (command.offset >= 2 * kHostWindow || extent(command) >= kHostWindow) {

@@ -99,7 +99,7 @@ static void a_bad_call_is_refused_under_its_own_name(void) {
   REFUSED(anyshmem_get("my_get", word, word, 8, 99, HOST), "my_get: ");
   OK(anyshmem_quiet("after_a_refusal", HOST));
   REFUSED(anyshmem_atomic("a", ANYSHMEM_MAX, ANYSHMEM_I64, word, 1, 0, NULL, me, HOST), "op is 7");
-  REFUSED(anyshmem_atomic("a", ANYSHMEM_ADD, ANYSHMEM_F64, word, 1, 0, NULL, me, HOST), "dtype");
+  REFUSED(anyshmem_atomic("a", ANYSHMEM_OR, ANYSHMEM_F64, word, 1, 0, NULL, me, HOST), "dtype");
   REFUSED(
       anyshmem_reduce("r", ANYSHMEM_WORLD, ANYSHMEM_XOR, ANYSHMEM_F64, false, word, word, 1, HOST),
       "dtype");

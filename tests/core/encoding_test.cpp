@@ -20,7 +20,7 @@ TEST(Command, SurvivesPackingAndEveryWordTellsTheLap) {
   std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   for (int round = 0; round < 10'000; ++round) {
     const Command command{Opcode(random() % 7),
-                          AtomicOp(random() % 8),
+                          AtomicOp(random() % 9),
                           std::uint8_t(random() % (kInlineBytes + 1)),
                           random() % 2 == 0,
                           random() % 2 == 0,

@@ -55,6 +55,15 @@ void late_on_one_gpu(void (*init)()) {
   EXPECT(nvshmemx_init_status() == NVSHMEM_STATUS_FULL_MPG);
 }
 
+/// For several machines. The sum has a bit for each member.
+void places() {
+  nvshmem_init();
+  const int local_rank = nvshmem_team_my_pe(NVSHMEMX_TEAM_NODE);
+  const Array<int> bit(std::vector<int>{1 << me()});
+  EXPECT(nvshmem_int_sum_reduce(NVSHMEMX_TEAM_SAME_MYPE_NODE, bit.at(), bit.at(), 1) == 0);
+  printf("PE %d has local rank %d, as do %#x\n", me(), local_rank, bit.read()[0]);
+}
+
 __global__ void expect_pes(int count) { EXPECT(pes() == count); }
 
 void early() {
@@ -123,7 +132,7 @@ void join_by_id(int size, int rank) {
 // clang-format off
 /// These begin before init.
 const std::map<std::string, void (*)()> kOpenings{
-    {"late", late}, {"early", early}, {"nested", nested}, {"by_id", by_id},
+    {"late", late}, {"early", early}, {"nested", nested}, {"by_id", by_id}, {"places", places},
     {"one_gpu", [] { late_on_one_gpu(nvshmem_init); }},
     {"one_gpu_as_rocshmem", [] { late_on_one_gpu(rocshmem::rocshmem_init); }},
     {"one_chooses_early", [] { if (me() == 1) choose_last_first(1); nvshmem_init(); expect_ring(); }},

@@ -118,7 +118,7 @@ TEST(Failure, ABadCommandIsNamedAndFailsClose) {
 
 TEST(Failure, AMalformedFrameIsNamed) {
   constexpr auto record = [](messages::Kind kind, std::uint64_t bytes, std::uint64_t offset = 0) {
-    return offset | static_cast<std::uint64_t>(kind) << 48 | bytes << 56;
+    return offset | static_cast<std::uint64_t>(kind) << 48 | bytes << 57;
   };
   using enum messages::Kind;
   const std::vector<std::pair<std::vector<std::uint64_t>, const char*>> cases{
@@ -126,7 +126,7 @@ TEST(Failure, AMalformedFrameIsNamed) {
       {{1000}, "out of sequence"},
       {{std::uint64_t{1} << 32}, "credit that it never had"},
       {{0, record(kPut, 9), 0}, "cut short"},
-      {{0, record(kGet, 255), 1 << 20}, "size is invalid"},
+      {{0, record(kGet, messages::kLongSize), 1 << 20}, "size is invalid"},
       {{0, record(kPiece, 8)}, "size is invalid"},
       {{0, record(kAtomic, 8, 4), 0}, "misaligned"},
       {{0, record(kReply, 8), 0}, "fits no request"},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstdlib>
 #include <cstring>
 #include <functional>
 #include <random>
@@ -26,6 +27,7 @@ T apply_atomic(T& target, const Atomic& atomic) {
     case AtomicOp::kOr: return place.fetch_or(operand);
     case AtomicOp::kXor: return place.fetch_xor(operand);
     case AtomicOp::kCompareSwap: place.compare_exchange_strong(expected, operand); break;
+    case AtomicOp::kAddFloat: std::abort();  // These tests make none.
   }
   return expected;
 }

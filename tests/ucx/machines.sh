@@ -76,6 +76,13 @@ expect_statuses() {
 has_lines() { (($(grep -cE -- "$2" output) == $1)); }
 received_bytes() { on "$1" cat /sys/class/net/cable/statistics/rx_bytes; }
 
+test_the_node_teams_follow_the_machines() {
+  make_machines
+  start 0,1,0,2,1 nvshmem-scenarios-cpu places
+  expect_statuses 0 0 0 0 0
+  expect_lines "PE "{0,1,3}" has local rank 0, as do 0xb" "PE "{2,4}" has local rank 1, as do 0x14"
+}
+
 test_jacobi_runs_by_unique_id() {
   make_machines
   local size=512 iterations=50

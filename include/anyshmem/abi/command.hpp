@@ -31,8 +31,9 @@ struct Atomic {
   std::uint64_t expected;  ///< For kCompareSwap.
 };
 
-ANYSHMEM_INLINE bool is_atomic_width(std::uint64_t bytes) {
-  return bytes == 8 || bytes == 4 || bytes == 2;
+ANYSHMEM_INLINE bool has_width(AtomicOp op, std::uint64_t bytes) {
+  return bytes == 8 || bytes == 4 ||
+         (bytes == 2 && (op <= AtomicOp::kSwap || op == AtomicOp::kAddFloat));
 }
 
 /// A place in another PE is an offset in its device window, or with this bit in its host window.

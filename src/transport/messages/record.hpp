@@ -145,7 +145,7 @@ inline std::byte* write_record(std::byte* to, const Record& record) {
     malformed(sender, "a size is invalid");
   }
   if (is_atomic(record.kind) &&
-      (!is_atomic_width(record.bytes) || (record.offset & (record.bytes - 1)) != 0)) {
+      (!has_width(record.op, record.bytes) || (record.offset & (record.bytes - 1)) != 0)) {
     malformed(sender, "an atomic is misaligned or of no known width");
   }
   if (from.size() < size_of(record)) malformed(sender, "a record is cut short");

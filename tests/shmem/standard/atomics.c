@@ -116,4 +116,13 @@ AMO_TYPES(NONBLOCKING_AMOS)
     EXPECT(words[0] == 2 && words[1] == 7 && words[2] == 5);                      \
   }
 BITWISE_AMO_TYPES(NONBLOCKING_BITWISE_AMOS)
+
+TEST(atomics_add_floats) {
+  static float sum = 0.5F;
+  static double word = 1.5;
+  shmemx_float_atomic_add(&sum, 0.25F, 0);
+  EXPECT(shmemx_double_atomic_fetch_add(&word, -4, right) == 1.5);
+  shmem_barrier_all();
+  EXPECT(word == -2.5 && shmem_float_g(&sum, 0) == 0.5F + 0.25F * (float)shmem_n_pes());
+}
 #endif

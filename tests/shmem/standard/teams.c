@@ -55,8 +55,9 @@ TEST(contexts_count_pes_in_their_team) {
 }
 
 TEST(contexts_know_their_predefined_team) {
-  const shmem_team_t teams[] = {SHMEM_TEAM_WORLD, SHMEM_TEAM_SHARED, SHMEMX_TEAM_NODE};
-  FOR(k, 3) {
+  const shmem_team_t teams[] = {SHMEM_TEAM_WORLD, SHMEM_TEAM_SHARED, SHMEMX_TEAM_NODE,
+                                SHMEMX_TEAM_SAME_LOCAL_RANK};
+  FOR(k, 4) {
     shmem_ctx_t ctx;
     shmem_team_t team;
     EXPECT_EQ(shmem_team_create_ctx(teams[k], 0, &ctx), 0);
