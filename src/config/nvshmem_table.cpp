@@ -5,7 +5,7 @@ namespace anyshmem::detail {
 namespace {
 
 /// Stores what `act` makes of a word, which must be one of those in `allowed`.
-Reader word(std::string allowed, void (*act)(std::string_view word, Settings& settings)) {
+Reader word(const std::string& allowed, void (*act)(std::string_view word, Settings& settings)) {
   return {"one of " + allowed, [=](std::string_view text, Settings& settings) {
             const std::string word = lower_case(text);
             const std::string all = lower_case(allowed);

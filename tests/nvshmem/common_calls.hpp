@@ -1,7 +1,7 @@
 // The tests of what both dialects have. calls.cu includes this once for each, with macros that
 // spell its names: SHMEM and SHMEMX for a thread, BLOCK for a work-group, and CONSTANT.
 
-__global__ void signal_and_compare(int* data, uint64_t* signal) {
+static __global__ void signal_and_compare(int* data, uint64_t* signal) {
   BLOCK(int_put_signal)(data + 1, data, 1, signal, 3, CONSTANT(SIGNAL_ADD), next());
   EXPECT(SHMEM(signal_wait_until)(signal, CONSTANT(CMP_GE), 5) == 7);
   EXPECT(SHMEM(uint64_test)(signal, CONSTANT(CMP_LE), 8) == 1);
@@ -18,7 +18,8 @@ inline void signals_and_comparisons_keep_their_meanings() {
   EXPECT(signals.read() == std::vector<uint64_t>{7, 3});
 }
 
-__global__ void move_strided(bool puts, short* dest, const short* source, int to, int from, int n) {
+static __global__ void move_strided(bool puts, short* dest, const short* source, int to, int from,
+                                    int n) {
   if (puts) BLOCK(short_iput)(dest, source, to, from, n, next());
   if (!puts) BLOCK(short_iget)(dest, source, to, from, n, previous());
 }
@@ -48,7 +49,7 @@ inline void strided_calls_follow_the_model() {
   }
 }
 
-__global__ void add_floats(float* sum, double* tickets, int* taken) {
+static __global__ void add_floats(float* sum, double* tickets, int* taken) {
   for (int pe = 0; pe < pes(); ++pe) SHMEMX(float_atomic_add)(sum, 0.25F, pe);
   SHMEM(int_atomic_inc)(taken + int(2 * SHMEMX(double_atomic_fetch_add)(tickets, 0.5, 0)), 0);
   SHMEM(quiet)();
@@ -66,7 +67,7 @@ inline void floats_add_atomically() {
   EXPECT(taken.read() == std::vector<int>(kThreads * pes(), me() == 0 ? 1 : 0));
 }
 
-__global__ void meet_all_groups(int* arrived, int* groups) {
+static __global__ void meet_all_groups(int* arrived, int* groups) {
   if (threadIdx.x != 0) return;
   *groups = int(gridDim.x);
   SHMEM(int_atomic_inc)(arrived, next());

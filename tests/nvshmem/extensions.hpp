@@ -6,7 +6,7 @@
 namespace test::extensions {
 
 /// Each half of one word is changed while the other is.
-__global__ void update_halves(__half* halves) {
+static __global__ void update_halves(__half* halves) {
   nvshmemx_half_atomic_add(halves + threadIdx.x % 2, __float2half(float(1 + threadIdx.x % 2)), 0);
   if (threadIdx.x == 0) {
     EXPECT(__half2float(nvshmem_half_atomic_swap(halves + 3, __float2half(2.5F), next())) == 0);
@@ -29,7 +29,7 @@ inline void halves_change_atomically() {
   EXPECT(__half2float(nvshmem_half_atomic_fetch(halves.at(3), next())) == 2.5F);
 }
 
-__global__ void pass_on_queue(long* data, uint64_t* signal, nvshmemx_qp_handle_t queue) {
+static __global__ void pass_on_queue(long* data, uint64_t* signal, nvshmemx_qp_handle_t queue) {
   nvshmemx_qp_long_put_nbi_warp(data + 1, data, 1, next(), queue);
   nvshmemx_flush_warp();
   if (threadIdx.x == 0) data[0] = -1;
@@ -51,7 +51,7 @@ inline void queue_pairs_carry_the_ordinary_calls() {
   free(queues);
 }
 
-__global__ void copy_within_pe(int* local) {
+static __global__ void copy_within_pe(int* local) {
   nvshmemx_int_put_nbi_block(local + 1, local, 1, me());
   nvshmemx_quiet_block();
   if (threadIdx.x == 0) nvshmem_int_p(local + 2, nvshmem_int_g(local + 1, me()) + 1, me());
@@ -69,7 +69,7 @@ inline void a_pe_reaches_all_its_own_memory() {
   EXPECT(cudaFree(local) == cudaSuccess);
 }
 
-__global__ void find_largest(double2* dest, const double2* source, int n) {
+static __global__ void find_largest(double2* dest, const double2* source, int n) {
   EXPECT(nvshmemx_double2_maxloc_reduce_block(NVSHMEM_TEAM_WORLD, dest, source, n) == 0);
 }
 

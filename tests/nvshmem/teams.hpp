@@ -6,7 +6,7 @@
 namespace test::teams {
 
 /// Each work-group takes its team from an array, and sums its members' numbers in the world.
-__global__ void sum_members(const nvshmem_team_t* teams, const int* own, int* sums) {
+static __global__ void sum_members(const nvshmem_team_t* teams, const int* own, int* sums) {
   const nvshmem_team_t team = teams[blockIdx.x];
   if (nvshmem_team_my_pe(team) < 0) return;
   EXPECT(nvshmem_team_translate_pe(team, nvshmem_team_my_pe(team), NVSHMEM_TEAM_WORLD) == me());

@@ -10,7 +10,7 @@ using Pair = nvshmemx::shape<int, int>;
 using Layout = nvshmemx::Layout<Pair, nvshmemx::stride<int, ConstInt<1>>>;
 using Tensor = nvshmemx::Tensor<float, Layout>;
 
-__global__ void move(Kind kind, Tensor source, Tensor dest, Pair start, Pair end, int root) {
+static __global__ void move(Kind kind, Tensor source, Tensor dest, Pair start, Pair end, int root) {
   using namespace nvshmemx;  // NOLINT(google-build-using-namespace)
   constexpr auto kPush = NVLS_ONE_SHOT_PUSH_NBI;
   constexpr auto kPull = NVLS_ONE_SHOT_PULL_NBI;
