@@ -57,6 +57,7 @@ ANYSHMEM_BUILTIN std::uint64_t __shfl_sync(unsigned lanes, std::uint64_t value, 
   }
 ANYSHMEM_ATOMICS(unsigned, 32, "r")
 ANYSHMEM_ATOMICS(unsigned long long, 64, "l")
+ANYSHMEM_ATOMIC(float, 32, "f", Add, "add.f") ANYSHMEM_ATOMIC(double, 64, "d", Add, "add.f")
 // clang-format on
 #undef ANYSHMEM_ATOMICS
 #undef ANYSHMEM_ATOMIC
