@@ -1,5 +1,5 @@
-// A ring as NVSHMEM's clients write it: init before the choice of GPU, and a kernel with the
-// tightest launch bounds that may call into another file.
+// A ring as NVSHMEM's clients write it: init before the choice of GPU, and a kernel of 1024
+// threads that may call into another file, whose registers nvlink then checks.
 #include <nvshmem.h>
 #include <nvshmemx.h>
 
@@ -11,7 +11,7 @@ __device__ void shift_on(int* dest, const int* source, size_t count);
 #include "shift_on.cu"
 #endif
 
-__global__ void __launch_bounds__(1024, 2) shift(int* dest, int* source) {
+__global__ void __launch_bounds__(1024) shift(int* dest, int* source) {
   for (unsigned i = threadIdx.x; i < kCount; i += blockDim.x) source[i] = nvshmem_my_pe();
   __syncthreads();
   shift_on(dest, source, kCount);
