@@ -59,16 +59,17 @@ function(anyshmem_fill_nvshmem)
     anyshmem_home_cuda_toolkit()
   endif()
 
-  anyshmem_home_libraries(libnvshmem_host.so libnvshmem.so libnvshmem.a)
-  # Programs open this name with dlopen, which reads no script.
-  if(SKBUILD)
-    anyshmem_home_libraries(libnvshmem_host.so.3)
-  else()
-    file(CREATE_LINK libanyshmem_${device}.so.${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
-         ${home}/lib/libnvshmem_host.so.3 SYMBOLIC)
-  endif()
-  # All device code is in the headers, so this archive is empty.
-  anyshmem_home_file(lib/libnvshmem_device.a "!<arch>\n")
+  # With a .so beside it, nvlink does not open an archive that -l names.
+  anyshmem_home_libraries(libnvshmem_host.so libnvshmem_device.so libnvshmem.so)
+  # Neither dlopen nor nvlink reads a script, but both take the shared library under any name.
+  foreach(library libnvshmem_host.so.3 libnvshmem_device.a libnvshmem.a)
+    if(SKBUILD)
+      anyshmem_home_libraries(${library})
+    else()
+      file(CREATE_LINK libanyshmem_${device}.so.${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+           ${home}/lib/${library} SYMBOLIC)
+    endif()
+  endforeach()
 
   anyshmem_home_mpi()
   anyshmem_home_package(nvshmem ${ANYSHMEM_NVSHMEM_VERSION})

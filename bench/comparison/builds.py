@@ -17,9 +17,7 @@ from .results import BenchError
 ROOT = Path(__file__).resolve().parents[2]
 BENCH = ROOT / "bench"
 SMALL_PROGRAM = BENCH / "nvshmem/small_program.cpp"
-NVSHMEM_SOURCES = [
-    each for each in sorted(BENCH.glob("src/*.cpp")) if each.stem not in ("applications", "tiles")
-]
+NVSHMEM_SOURCES = [each for each in sorted(BENCH.glob("src/*.cpp")) if each.stem != "tiles"]
 CORES = len(os.sched_getaffinity(0))
 
 Command = Sequence[str | Path]
@@ -130,7 +128,7 @@ class Nvshmem:
         digest = hashlib.sha256(" ".join(self.nvcc()).encode())
         digest.update(str(self.version()).encode())
         compat = ("include/compat/common", "include/compat/cuda", "include/compat/hip")
-        for folder in ("bench/src", "examples/common", "examples/jacobi", *compat):
+        for folder in ("bench/src", "examples", *compat):
             for path in sorted((ROOT / folder).rglob("*")):
                 if path.suffix in (".cpp", ".hpp", ".h"):
                     digest.update(path.read_bytes())

@@ -81,10 +81,6 @@ def run_nvshmem(
     nvshmem: Nvshmem, job: Job, cases: list[str], sizes: list[str], patience: float
 ) -> Run:
     """Each row is the best of the runs without TMA copies and with them."""
-    known = {name for name, _ in list_points(job, [])}
-    cases = [name for name in cases if name in known]
-    if not cases:
-        return Run(job.label)
     runs = [run_bench(job, cases, sizes, patience)]
     staged = [name for name in cases if name in targets.TMA_CASES]
     for kib in STAGING_KIB if staged and nvshmem.version() >= FIRST_WITH_TMA else ():
@@ -104,7 +100,9 @@ def beside_nvshmem(options: Namespace) -> Outcome:
     nvshmem = Nvshmem.find(options.nvshmem, options.arch)
     with ThreadPoolExecutor() as pool:
         if options.examples:
-            note("the examples are rocSHMEM source; the rows named jacobi run on both libraries")
+            note(
+                "the examples are rocSHMEM source; the rows jacobi and moe run them on both libraries"
+            )
         peers = [] if options.peer else [pool.submit(nvshmem.build, options.cache)]
         if not options.peer_only:
             build_ours(options.build, "cuda", ["anyshmem-bench-cuda", "anyshmem-c++"])

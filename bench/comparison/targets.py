@@ -129,12 +129,12 @@ NVSHMEM = [
     Spec("barrier on the host", "barrier_host", 0, at_most(0.25)),
     Spec("Jacobi iteration, 512²", "jacobi", MIB, at_most(0.9)),
     Spec("Jacobi iteration, 4096²", "jacobi", 64 * MIB, at_most(1), copying(lambda _: 64 * MIB)),
-    Spec("experts, 128 tokens", "moe", 128 * TOKEN),
+    Spec("experts, 128 tokens", "moe", 128 * TOKEN, at_most(0.67)),
     Spec(
         "experts, 4096 tokens",
         "moe",
         4096 * TOKEN,
-        None,
+        at_most(0.67),
         # Tokens are read once and written 8 times, then read 8 times and written once.
         copying(lambda pes: 9 * 4096 * TOKEN * pes),
     ),

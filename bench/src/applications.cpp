@@ -19,7 +19,7 @@ constexpr std::size_t kTokenBytes = kHidden * sizeof(moe::Value);
 Trial time_moe(const Workspace& space, std::size_t bytes, int groups) {
   struct State {
     State(const moe::Shape& shape, int groups) : model(shape, 1, groups) {}
-    moe::Model<moe::PutLayer> model;
+    moe::Model<moe::PutLayer, Job> model;
     example::Owned<hipGraphExec_t> communication = model.capture(false);
   };
   const int tokens = std::max(1, static_cast<int>(bytes / kTokenBytes));

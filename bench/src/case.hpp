@@ -56,9 +56,9 @@ std::vector<Case> latency_cases();
 std::vector<Case> busy_target_cases();
 std::vector<Case> collective_cases();
 std::vector<Case> jacobi_cases();
-
-// These use more of anyshmem than NVSHMEM's interface, so BENCH_NVSHMEM_CASES leaves them out.
-std::vector<Case> tile_cases();
 std::vector<Case> application_cases();
+
+/// These are in rocSHMEM's interface, so BENCH_NVSHMEM_CASES leaves them out.
+std::vector<Case> tile_cases();
 
 }  // namespace bench

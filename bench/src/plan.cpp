@@ -29,10 +29,10 @@ struct Selection {
 
 std::vector<Case> all_cases() {
   std::vector<Case> cases;
-  std::vector parts = {floor_cases,       bandwidth_cases,  latency_cases,
-                       busy_target_cases, collective_cases, jacobi_cases};
+  std::vector parts = {floor_cases,      bandwidth_cases, latency_cases,    busy_target_cases,
+                       collective_cases, jacobi_cases,    application_cases};
 #ifndef BENCH_NVSHMEM_CASES
-  parts.insert(parts.end(), {application_cases, tile_cases});
+  parts.push_back(tile_cases);
 #endif
   for (const auto part : parts) {
     for (const Case& benchmark : part()) cases.push_back(benchmark);

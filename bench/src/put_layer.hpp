@@ -4,13 +4,12 @@
 
 #include <hip/hip_bf16.h>
 #include <hip/hip_runtime.h>
-#include <rocshmem/rocshmem.hpp>
 
 #include <cstddef>
 #include <string>
 
-#include "../../examples/common/resources.hpp"
 #include "../../examples/moe/shape.hpp"
+#include "job.hpp"
 
 namespace moe {
 
@@ -44,7 +43,6 @@ struct Buffers {
 /// exchange of counts before all have finished the step before, so the rows are free again.
 static __global__ void __launch_bounds__(kPlanThreads)
     plan(Shape shape, Buffers buffers, const int* choices) {
-  using namespace rocshmem;
   __shared__ int counts[kMaxExperts];
   const int thread = static_cast<int>(threadIdx.x);
   const int expert = thread;
@@ -56,14 +54,14 @@ static __global__ void __launch_bounds__(kPlanThreads)
   }
   __syncthreads();
   if (has_expert) buffers.my_counts[expert] = counts[expert];
-  rocshmem_ctx_int_fcollect_wg(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, buffers.all_counts,
-                               buffers.my_counts, shape.experts);
+  nvshmemx_int_fcollect_block(NVSHMEM_TEAM_WORLD, buffers.all_counts, buffers.my_counts,
+                              shape.experts);
 
   int before_mine = 0;
   int total = 0;
   if (has_expert) {
-    for (int pe = 0; pe < rocshmem_n_pes(); ++pe) {
-      if (pe == rocshmem_my_pe()) before_mine = total;
+    for (int pe = 0; pe < nvshmem_n_pes(); ++pe) {
+      if (pe == nvshmem_my_pe()) before_mine = total;
       total += buffers.all_counts[pe * shape.experts + expert];
     }
     counts[expert] = total;
@@ -71,7 +69,7 @@ static __global__ void __launch_bounds__(kPlanThreads)
   __syncthreads();
   if (!has_expert) return;
   int first = 0;
-  for (int e = expert - expert % shape.experts_per_pe(rocshmem_n_pes()); e < expert; ++e) {
+  for (int e = expert - expert % shape.experts_per_pe(nvshmem_n_pes()); e < expert; ++e) {
     first += counts[e];
   }
   const int room = first < shape.capacity ? shape.capacity - first : 0;
@@ -83,15 +81,14 @@ static __global__ void __launch_bounds__(kPlanThreads)
 /// therefore comes from memory once.
 static __global__ void __launch_bounds__(kThreads, kGroupsPerMultiprocessor)
     send(Shape shape, Buffers buffers, const Value* tokens, const int* choices) {
-  using namespace rocshmem;
   const int waves = static_cast<int>(gridDim.x * blockDim.x / warpSize);
   const int wave = static_cast<int>((blockIdx.x * blockDim.x + threadIdx.x) / warpSize);
-  const int experts_per_pe = shape.experts_per_pe(rocshmem_n_pes());
+  const int experts_per_pe = shape.experts_per_pe(nvshmem_n_pes());
   const std::size_t hidden = shape.hidden;
   for (int choice = wave; choice < shape.choices(); choice += waves) {
     const int row = buffers.row_of(choices, choice);
     if (row >= shape.capacity) continue;
-    rocshmem_putmem_nbi_wave(buffers.rows + row * hidden, tokens + choice / shape.top_k * hidden,
+    nvshmemx_putmem_nbi_warp(buffers.rows + row * hidden, tokens + choice / shape.top_k * hidden,
                              hidden * sizeof(Value), choices[choice] / experts_per_pe);
   }
 }
@@ -107,11 +104,10 @@ constexpr int kSummingGroups = kGroupsPerMultiprocessor;
 /// Were the results put back instead, each would cross device memory three times and not once.
 static __global__ void __launch_bounds__(kThreads, kSummingGroups)
     sum(Shape shape, Buffers buffers, Value* output, const int* choices, const float* weights) {
-  using namespace rocshmem;
   __shared__ uint4 storage[kMaxTopK][kThreads];  // Shared memory takes no type with a constructor.
   __shared__ float factors[kMaxTopK];
   const int thread = static_cast<int>(threadIdx.x);
-  const int experts_per_pe = shape.experts_per_pe(rocshmem_n_pes());
+  const int experts_per_pe = shape.experts_per_pe(nvshmem_n_pes());
   const int packs = shape.hidden / kPackValues;
   const int slices = (packs + kThreads - 1) / kThreads;
   const auto* rows = reinterpret_cast<const Pack*>(buffers.rows);
@@ -127,7 +123,7 @@ static __global__ void __launch_bounds__(kThreads, kSummingGroups)
       const bool kept = row < shape.capacity;
       if (thread % warpSize == 0) factors[k] = kept ? weights[choice] : 0.0F;
       if (!kept) continue;
-      rocshmem_getmem_wave(storage[k], rows + static_cast<std::size_t>(row) * packs + start,
+      nvshmemx_getmem_warp(storage[k], rows + static_cast<std::size_t>(row) * packs + start,
                            length * sizeof(Pack), choices[choice] / experts_per_pe);
     }
     __syncthreads();
@@ -169,17 +165,17 @@ class PutLayer {
   void dispatch(const Value* tokens, const int* choices, hipStream_t stream) const {
     plan<<<1, plan_threads(), 0, stream>>>(shape_, buffers(), choices);
     send<<<groups_, kThreads, 0, stream>>>(shape_, buffers(), tokens, choices);
-    rocshmem::rocshmem_barrier_all_on_stream(stream);  // Every row has arrived.
+    nvshmemx_barrier_all_on_stream(stream);  // Every row has arrived.
   }
 
   void combine(Value* output, const int* choices, const float* weights, hipStream_t stream) const {
-    rocshmem::rocshmem_barrier_all_on_stream(stream);  // Every expert has finished.
+    nvshmemx_barrier_all_on_stream(stream);  // Every expert has finished.
     sum<<<groups_, kThreads, 0, stream>>>(shape_, buffers(), output, choices, weights);
   }
 
   [[nodiscard]] Received received() const {
-    const int per_pe = shape_.experts_per_pe(rocshmem::rocshmem_n_pes());
-    return {rows_.get(), spans_.get() + rocshmem::rocshmem_my_pe() * per_pe};
+    const int per_pe = shape_.experts_per_pe(nvshmem_n_pes());
+    return {rows_.get(), spans_.get() + nvshmem_my_pe() * per_pe};
   }
 
  private:
@@ -205,12 +201,12 @@ class PutLayer {
   Shape shape_;
   int groups_;
   std::size_t experts_ = shape_.experts;
-  example::Symmetric<Value> rows_{static_cast<std::size_t>(shape_.capacity) * shape_.hidden};
-  example::Symmetric<Span> spans_{experts_};
-  example::Symmetric<int> my_counts_{experts_};
-  example::Symmetric<int> all_counts_{experts_ * rocshmem::rocshmem_n_pes()};
-  example::Symmetric<int> my_first_{experts_};
-  example::Symmetric<int> ranks_{static_cast<std::size_t>(shape_.choices())};
+  bench::Symmetric<Value> rows_{static_cast<std::size_t>(shape_.capacity) * shape_.hidden};
+  bench::Symmetric<Span> spans_{experts_};
+  bench::Symmetric<int> my_counts_{experts_};
+  bench::Symmetric<int> all_counts_{experts_ * nvshmem_n_pes()};
+  bench::Symmetric<int> my_first_{experts_};
+  bench::Symmetric<int> ranks_{static_cast<std::size_t>(shape_.choices())};
 };
 
 }  // namespace moe

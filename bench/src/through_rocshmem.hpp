@@ -40,6 +40,7 @@
 #define BENCH_WITH_CONTEXT(name, ...) \
   rocshmem::rocshmem_ctx_##name(rocshmem::ROCSHMEM_CTX_DEFAULT, __VA_ARGS__)
 #define nvshmem_double_max_reduce(...) BENCH_WITH_CONTEXT(double_max_reduce, __VA_ARGS__)
+#define nvshmemx_int_fcollect_block(...) BENCH_WITH_CONTEXT(int_fcollect_wg, __VA_ARGS__)
 #define nvshmemx_float_sum_reduce_block(...) BENCH_WITH_CONTEXT(float_sum_reduce_wg, __VA_ARGS__)
 #define nvshmemx_float_alltoall_block(...) BENCH_WITH_CONTEXT(float_alltoall_wg, __VA_ARGS__)
 #define nvshmemx_float_broadcast_block(...) BENCH_WITH_CONTEXT(float_broadcast_wg, __VA_ARGS__)

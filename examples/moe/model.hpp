@@ -4,16 +4,16 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "../common/resources.hpp"
+#include "../common/owners.hpp"
 #include "batch.hpp"
 #include "shape.hpp"
 
 namespace moe {
 
 template <class Received>
-__global__ void run_experts(Shape shape, Received received) {
-  const int per_pe = shape.experts_per_pe(rocshmem::rocshmem_n_pes());
-  const int first = rocshmem::rocshmem_my_pe() * per_pe;
+__global__ void run_experts(Shape shape, Received received, int pe, int pes) {
+  const int per_pe = shape.experts_per_pe(pes);
+  const int first = pe * per_pe;
   for (int expert = first; expert < first + per_pe && expert < shape.experts; ++expert) {
     const Span span = received.span(expert - first);
     Value* matrix = received.rows + static_cast<std::size_t>(span.first) * shape.hidden;
@@ -29,7 +29,7 @@ __global__ void run_experts(Shape shape, Received received) {
 inline int full_grid() { return 8 * example::device_properties().multiProcessorCount; }
 
 /// Every call is collective. The PEs all start with the batch of step 0.
-template <class Layer>
+template <class Layer, class Job>
 class Model {
  public:
   /// Has room for the batches of the first `steps` steps, whatever `shape.capacity` says.
@@ -41,7 +41,7 @@ class Model {
   }
 
   void load(int step) {
-    batch_ = make_batch(shape_, rocshmem::rocshmem_my_pe(), step);
+    batch_ = make_batch(shape_, Job::my_pe(), step);
     tokens_.upload(batch_.tokens);
     choices_.upload({batch_.choices.begin(), batch_.choices.end()});
     weights_.upload(batch_.weights);
@@ -70,8 +70,7 @@ class Model {
     if (shape.top_k > shape.experts) example::fail("a token cannot choose more experts than exist");
     shape.capacity = 0;
     for (int step = 0; step < steps; ++step) {
-      shape.capacity =
-          std::max(shape.capacity, rows_needed(shape, rocshmem::rocshmem_n_pes(), step));
+      shape.capacity = std::max(shape.capacity, rows_needed(shape, Job::n_pes(), step));
     }
     return shape;
   }
@@ -79,7 +78,8 @@ class Model {
   void enqueue(bool with_experts) {
     layer_.dispatch(tokens_.get(), choices_.get(), stream_.get());
     if (with_experts) {
-      run_experts<<<groups_, kThreads, 0, stream_.get()>>>(shape_, layer_.received());
+      run_experts<<<groups_, kThreads, 0, stream_.get()>>>(shape_, layer_.received(), Job::my_pe(),
+                                                           Job::n_pes());
     }
     layer_.combine(output_.get(), choices_.get(), weights_.get(), stream_.get());
   }
@@ -88,11 +88,12 @@ class Model {
   int groups_;
   Layer layer_{shape_, groups_};
   Batch batch_;
-  example::Symmetric<Value> tokens_{static_cast<std::size_t>(shape_.tokens) * shape_.hidden};
-  example::Symmetric<Value> output_{tokens_.size()};
-  example::Symmetric<typename Layer::Choice> choices_{static_cast<std::size_t>(shape_.choices())};
-  example::Symmetric<float> weights_{choices_.size()};
-  example::Stream stream_;
+  example::SymmetricIn<Job, Value> tokens_{static_cast<std::size_t>(shape_.tokens) * shape_.hidden};
+  example::SymmetricIn<Job, Value> output_{tokens_.size()};
+  example::SymmetricIn<Job, typename Layer::Choice> choices_{
+      static_cast<std::size_t>(shape_.choices())};
+  example::SymmetricIn<Job, float> weights_{choices_.size()};
+  example::StreamIn<Job> stream_;
 };
 
 }  // namespace moe

@@ -12,7 +12,7 @@
 
 namespace {
 
-bool report_match(const moe::Model<moe::Layer>& model, bool with_experts) {
+bool report_match(const moe::Model<moe::Layer, example::Job>& model, bool with_experts) {
   const std::size_t wrong = model.wrong_values(with_experts);
   if (wrong > 0) {
     std::fprintf(stderr, "PE %d: %zu values differ from the serial reference\n",
@@ -41,7 +41,7 @@ int main(int argc, char** argv) {
 
   example::choose_device();
   const example::Library library;
-  moe::Model<moe::Layer> model(shape, steps, groups > 0 ? groups : moe::full_grid());
+  moe::Model<moe::Layer, example::Job> model(shape, steps, groups > 0 ? groups : moe::full_grid());
 
   const auto whole_step = model.capture(true);
   for (int step = 0; step < steps; ++step) {

@@ -117,7 +117,8 @@ test_cuda_home_of_nvshmem_serves_cmake_and_plain_nvcc() {
 
   # Makefiles link relocatable objects to either set of libraries.
   local libraries
-  for libraries in -lnvshmem "-lnvshmem_host -lnvshmem_device" -l:libnvshmem_host.so.3; do
+  for libraries in -lnvshmem "-lnvshmem_host -lnvshmem_device" -l:libnvshmem_host.so.3 \
+    "$prefix/lib/libnvshmem.a"; do
     # shellcheck disable=SC2086  # One of them is two words.
     compiles "$NVCC" -arch=sm_90 build/CMakeFiles/ring.dir/shift*.o -L"$prefix/lib" $libraries -o ring
     [[ ! -s output ]] || fail "the link warns"

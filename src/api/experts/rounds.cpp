@@ -78,12 +78,21 @@ Round round_of(const Exchange& exchange, const Terms& terms, std::int64_t* waite
   }
   const unsigned tune = knob("EP_TUNE", 0);
   const auto policy = [&](unsigned which) {
-    constexpr std::uint64_t kinds[] = {0x16F0000000000000, 0x12F0000000000000, 0x14F0000000000000, 0};
+    constexpr std::uint64_t kinds[] = {0x16F0000000000000, 0x12F0000000000000, 0x14F0000000000000,
+                                       0};
     return Policy{kinds[tune >> 4 * which & 3], kinds[tune >> (4 * which + 2) & 3]};
   };
-  return {exchange.buffer(), exchange.permit_for(stream), terms, digest, 0, is_whole, waited_ns, tune,
+  return {exchange.buffer(),
+          exchange.permit_for(stream),
+          terms,
+          digest,
+          0,
+          is_whole,
+          waited_ns,
+          tune,
           {policy(0), policy(1), policy(2), policy(3)},
- pointer_to<std::uint64_t>(std::getenv("EP_STAMPS") ? std::strtoull(std::getenv("EP_STAMPS"), nullptr, 0) : 0)};
+          pointer_to<std::uint64_t>(
+              std::getenv("EP_STAMPS") ? std::strtoull(std::getenv("EP_STAMPS"), nullptr, 0) : 0)};
 }
 
 /// Returns the tokens of a round, given how many have `room`.

@@ -26,7 +26,7 @@ struct Batch {
   /// In `present`: the job has work even if it has no other rows.
   static constexpr unsigned kListed = 31;
 
-  Row row[kEntries];  ///< By job.
+  Row row[kEntries];         ///< By job.
   Row others[kEntries + 8];  ///< A sum looks at whole groups of rows.
   float weights[kEntries];
   unsigned present[kEntries];      ///< By job, a bit for each of its other rows.

@@ -71,7 +71,10 @@ ANYSHMEM_DEVICE_INLINE void send_combine(const Combine& call, Batch& batch) {
   run_jobs(
       batch, call.sending, blockIdx.x,
       [&](const Entry& entry) { look_up_slot(call, entry, epoch); },
-      [&](const Piece& piece) { stamp(call, 18, 0); copy_piece(piece, 1, 1, policy); });
+      [&](const Piece& piece) {
+        stamp(call, 18, 0);
+        copy_piece(piece, 1, 1, policy);
+      });
   stamp(call, 19, 0);
   show_terms(call, epoch, made_in);
   if (!finishes_last(*call.buffer.progress)) return;

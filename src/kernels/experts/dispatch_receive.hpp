@@ -176,7 +176,10 @@ ANYSHMEM_DEVICE_INLINE void receive_dispatch(const Dispatch& call, Batch& batch)
   run_jobs(
       batch, call.receiving, blockIdx.x,
       [&](const Entry& entry) { look_up_row(call, ranges, entry, set); },
-      [&](const Piece& piece) { stamp(call, 11, 0); copy_piece(piece, 1, args.out_scales.word_stride, policy); });
+      [&](const Piece& piece) {
+        stamp(call, 11, 0);
+        copy_piece(piece, 1, args.out_scales.word_stride, policy);
+      });
   stamp(call, 12, 0);
   if (!call.plans) return;
   if (blockIdx.x == gridDim.x - 1) {

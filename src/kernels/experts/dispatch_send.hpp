@@ -68,7 +68,7 @@ ANYSHMEM_DEVICE_INLINE void send_dispatch(const Dispatch& call, Batch& batch) {
         batch, call.sending, gridDim.x == 1 ? 0 : blockIdx.x - 1,
         [&](const Entry& entry) { look_up_holder(call, entry, set, has_masked); },
         [&](const Piece& piece) {
- stamp(call, 2, 1);
+          stamp(call, 2, 1);
           call.args.format >= ANYSHMEM_TO_FP8
               ? quantize_piece(piece, call.args.format, call.sending.vectors, policy)
               : copy_piece(piece, call.args.scales.word_stride, 1, policy);

@@ -6,7 +6,8 @@
 
 namespace anyshmem::detail::experts {
 
-ANYSHMEM_DEVICE_INLINE Vector load_vector(const std::byte* from, [[maybe_unused]] const Policy& policy) {
+ANYSHMEM_DEVICE_INLINE Vector load_vector(const std::byte* from,
+                                          [[maybe_unused]] const Policy& policy) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   Vector v;
   asm volatile("ld.global.cg.L2::cache_hint.v4.u32 {%0, %1, %2, %3}, [%4], %5;"
