@@ -59,17 +59,19 @@ function(anyshmem_fill_nvshmem)
     anyshmem_home_cuda_toolkit()
   endif()
 
-  # With a .so beside it, nvlink does not open an archive that -l names.
-  anyshmem_home_libraries(libnvshmem_host.so libnvshmem_device.so libnvshmem.so)
-  # Neither dlopen nor nvlink reads a script, but both take the shared library under any name.
-  foreach(library libnvshmem_host.so.3 libnvshmem_device.a libnvshmem.a)
-    if(SKBUILD)
-      anyshmem_home_libraries(${library})
-    else()
-      file(CREATE_LINK libanyshmem_${device}.so.${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
-           ${home}/lib/${library} SYMBOLIC)
-    endif()
-  endforeach()
+  # Neither dlopen nor nvlink reads a script, but both take the shared library under any name. With
+  # a .so beside it, nvlink does not open an archive that -l names.
+  set(libraries libnvshmem_host.so libnvshmem_host.so.3 libnvshmem_device.a libnvshmem_device.so
+                libnvshmem.a libnvshmem.so)
+  if(SKBUILD)
+    anyshmem_home_libraries(${libraries})
+  else()
+    set(soname libanyshmem_${device}.so.${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+    file(MAKE_DIRECTORY ${home}/lib)
+    foreach(library ${soname} ${libraries})
+      file(CREATE_LINK ../${to_lib}/${soname} ${home}/lib/${library} SYMBOLIC)
+    endforeach()
+  endif()
 
   anyshmem_home_mpi()
   anyshmem_home_package(nvshmem ${ANYSHMEM_NVSHMEM_VERSION})
