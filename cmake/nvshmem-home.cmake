@@ -59,16 +59,19 @@ function(anyshmem_fill_nvshmem)
     anyshmem_home_cuda_toolkit()
   endif()
 
-  anyshmem_home_libraries(libnvshmem_host.so libnvshmem.so libnvshmem.a)
-  # Programs open this name with dlopen, which reads no script.
+  # Neither dlopen nor nvlink reads a script, but both take the shared library under any name. With
+  # a .so beside it, nvlink does not open an archive that -l names.
+  set(libraries libnvshmem_host.so libnvshmem_host.so.3 libnvshmem_device.a libnvshmem_device.so
+                libnvshmem.a libnvshmem.so)
   if(SKBUILD)
-    anyshmem_home_libraries(libnvshmem_host.so.3)
+    anyshmem_home_libraries(${libraries})
   else()
-    file(CREATE_LINK libanyshmem_${device}.so.${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
-         ${home}/lib/libnvshmem_host.so.3 SYMBOLIC)
+    set(soname libanyshmem_${device}.so.${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+    file(MAKE_DIRECTORY ${home}/lib)
+    foreach(library ${soname} ${libraries})
+      file(CREATE_LINK ../${to_lib}/${soname} ${home}/lib/${library} SYMBOLIC)
+    endforeach()
   endif()
-  # All device code is in the headers, so this archive is empty.
-  anyshmem_home_file(lib/libnvshmem_device.a "!<arch>\n")
 
   anyshmem_home_mpi()
   anyshmem_home_package(nvshmem ${ANYSHMEM_NVSHMEM_VERSION})

@@ -153,7 +153,7 @@ inline bool read_word_put(std::span<const std::byte> from, PlacedWord& put) {
     malformed(sender, "a size is invalid");
   }
   if (is_atomic(record.kind) &&
-      (!is_atomic_width(record.bytes) || (record.offset & (record.bytes - 1)) != 0)) {
+      (!has_width(record.op, record.bytes) || (record.offset & (record.bytes - 1)) != 0)) {
     malformed(sender, "an atomic is misaligned or of no known width");
   }
   if (from.size() < size_of(record)) malformed(sender, "a record is cut short");
