@@ -156,6 +156,29 @@ ANYSHMEM_BULKY void copy_shared_out(G group, std::byte* to, const std::byte* fro
   asm volatile("" ::: "memory");  // Another processor is watching: no store may be put off.
 }
 
+/// In relocatable code `copy_shared_out` is a call, and each thread first saves its registers in
+/// memory. The more threads there are, the more vectors a plain loop moves in that time. Returns
+/// false, having done nothing, for a copy that is worth the call.
+template <Source kSource, class G>
+ANYSHMEM_INLINE bool copy_in_caller(G group, std::byte* to, const std::byte* from,
+                                    std::size_t bytes) {
+  const unsigned threads = group.size();
+  const unsigned trips = threads < 128 ? 1 : threads / 64;
+  if ((address_of(to) | address_of(from) | bytes) % 16 == 0 && bytes <= trips * threads * 16) {
+    ANYSHMEM_NO_UNROLL
+    for (unsigned at = group.rank() * 16; at < unsigned(bytes); at += threads * 16) {
+      store_plain(reinterpret_cast<Vector*>(to + at),
+                  device::load_fresh(reinterpret_cast<const Vector*>(from + at)));
+    }
+  } else if (bytes <= kShortCopyBytes && bytes % 16 != 0) {
+    copy_short<kSource>(group, to, from, unsigned(bytes));
+  } else {
+    return false;
+  }
+  asm volatile("" ::: "memory");
+  return true;
+}
+
 /// The copy of a CPU, where a group shares one core.
 ANYSHMEM_INLINE void copy_alone(std::byte* to, const std::byte* from, std::size_t bytes) {
   const auto move = [=](auto word) {
@@ -178,6 +201,9 @@ ANYSHMEM_INLINE void copy(G group, void* to, const void* from, std::size_t bytes
   auto* to_bytes = static_cast<std::byte*>(to);
   const auto* from_bytes = static_cast<const std::byte*>(from);
   if constexpr (device::kIsGpu) {
+    if constexpr (ANYSHMEM_RELOCATABLE) {
+      if (copy_in_caller<kSource>(group, to_bytes, from_bytes, bytes)) return;
+    }
     copy_shared_out<kSource>(group, to_bytes, from_bytes, bytes);
   } else if (group.rank() == 0) {
     copy_alone(to_bytes, from_bytes, bytes);
