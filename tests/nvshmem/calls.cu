@@ -35,6 +35,7 @@ int main() {
   test::as_nvshmem::run_all();
   test::as_rocshmem::run_all();
   test::teams::work_in_kernels();
+  test::teams::exchange_by_one_thread();
   test::teams::are_made_by_id();
   test::streams::move_values_and_elements();
   test::streams::wait_for_their_variables();

@@ -1,4 +1,4 @@
-// Teams as numbers, in kernels and on the host.
+// Teams as numbers, and their collectives, in kernels and on the host.
 #pragma once
 
 #include "support.hpp"
@@ -41,6 +41,28 @@ inline void work_in_kernels() {
                                          all & 3 << me() / 2 * 2, 0, 0, 0});
   nvshmem_team_destroy(parity);
   nvshmem_team_destroy(row);
+}
+
+static __global__ void exchange_alone(long* dest, const long* source, int n) {
+  EXPECT(nvshmem_long_alltoall(NVSHMEM_TEAM_WORLD, dest, source, n) == 0);
+  EXPECT(nvshmem_long_broadcast(NVSHMEM_TEAM_WORLD, dest + n * pes(), source, n, pes() - 1) == 0);
+}
+
+/// A lone thread moves several words at once if its arrays are aligned and long enough.
+inline void exchange_by_one_thread() {
+  for (const int n : {3, 4, 32}) {
+    const Array<long> source(numbered<long>(n * pes(), me()));
+    const Array<long> dest(n * (pes() + 1));
+    exchange_alone<<<1, 1>>>(dest.at(), source.at(), n);
+    const std::vector<long> seen = dest.read();
+    for (int i = 0; i < n * (pes() + 1); ++i) {
+      const bool is_broadcast = i / n == pes();
+      EXPECT(seen[i] ==
+             numbered<long>(n * pes(), is_broadcast
+                                           ? pes() - 1
+                                           : i / n)[(is_broadcast ? 0 : me() * n) + i % n]);
+    }
+  }
 }
 
 /// The members are all but one PE, in a turned and reversed order. The other PE makes no call.

@@ -62,8 +62,48 @@ ANYSHMEM_INLINE void store_piece(std::byte* to, std::uint32_t piece, unsigned by
   for (unsigned k = 0; k < 4 && k < bytes; ++k) to[k] = std::byte(piece >> 8 * k);
 }
 
+/// The same words as copy_small_in_node() moves, for a lone thread and whole pairs of vectors. Each
+/// word would otherwise cost it two trips to memory, which a group's threads make side by side.
+template <class G>
+ANYSHMEM_OUTLINE void copy_small_in_pairs(Rounds<G> rounds, CopyCollective args) {
+  constexpr unsigned kWords = sizeof(VectorPair) / 4;
+  const auto words = unsigned(args.bytes / 4);
+  const bool sends = !args.is_broadcast() || rounds.rank == args.root;
+  ANYSHMEM_NO_UNROLL
+  for (unsigned peer = 0; sends && peer < rounds.size; ++peer) {
+    std::byte* record = rounds.neighbour(peer);
+    ANYSHMEM_NO_UNROLL
+    for (unsigned at = 0; at < words; at += kWords) {
+      const auto pieces =
+          Pieces<VectorPair>::of(load_plain<VectorPair>(args.source_for(peer) + at * 4));
+      ANYSHMEM_UNROLL
+      for (unsigned k = 0; k < kWords; ++k) {
+        rounds.send(record, rounds.rank, kHeaderWords + at + k, pieces.words[k]);
+      }
+    }
+  }
+  rounds.template send_headers<false>();
+  rounds.template receive_headers<false>();
+  ANYSHMEM_NO_UNROLL
+  for (unsigned k = 0; k < (args.is_broadcast() ? 1 : rounds.size); ++k) {
+    const unsigned peer = args.is_broadcast() ? args.root : k;
+    ANYSHMEM_NO_UNROLL
+    for (unsigned at = 0; at < words; at += kWords) {
+      const auto pair = rounds.template receive<VectorPair>(peer, kHeaderWords + at);
+      if (args.writes_dest(rounds.rank)) store_plain(args.dest_for(peer) + at * 4, pair);
+    }
+  }
+  rounds.end();
+}
+
 template <class G>
 ANYSHMEM_INLINE void copy_small_in_node(Rounds<G>& rounds, const CopyCollective& args) {
+  if constexpr (std::is_same_v<G, Thread>) {
+    if (args.bytes % sizeof(VectorPair) == 0 &&
+        (address_of(args.dest) | address_of(args.source)) % sizeof(Vector) == 0) {
+      return copy_small_in_pairs<G>(rounds, args);
+    }
+  }
   const G group = rounds.group;
   const int rank = rounds.rank;
   const auto bytes = unsigned(args.bytes);
