@@ -21,12 +21,16 @@ int main(int argc, char** argv) {
     for (const bool by_rank : {false, true}) {
       a_token_crosses_once_for_each_node(std::stoi(argument), by_rank);
     }
+  } else if (name == "copy") {
+    copy_behind_a_combine();
   } else if (name == "refusals") {
     refusals();
   } else if (name == "fault") {
     fault(argument);
   } else if (name == "loss") {
     loss(argument);
+  } else if (name == "rejoin") {
+    a_masked_rank_rejoins(std::stoi(argument));
   } else if (name == "waiting") {
     waiting_ranks_are_not_masked();
   } else {

@@ -13,6 +13,9 @@ inline constexpr unsigned kMostThreads = 1024;
 inline constexpr unsigned kCopyDepth = 4;
 inline constexpr unsigned kQuantizeDepth = 2;
 
+/// The rows that a work-group looks up at once.
+inline constexpr unsigned kBatchEntries = 512;
+
 /// The values that share a scale.
 inline constexpr unsigned kRunValues = 128;
 
@@ -20,6 +23,7 @@ inline constexpr unsigned kRunValues = 128;
 /// or of which it is the sum. Work-group g takes slice `g % slices` of every `parts`-th job.
 struct Spread {
   unsigned groups;
+  unsigned movers;  ///< Those of them that have jobs. One more may attend to the counts.
   unsigned threads;
   unsigned jobs;
   Divider parts;
@@ -30,13 +34,9 @@ struct Spread {
   /// Of a slice. If the rows have tails of words, those are one more piece.
   Divider pieces;
   unsigned tail_words;
+  unsigned batch_jobs;
+  unsigned outbox_rows;  ///< Of each work-group, and at most kBatchEntries.
   unsigned width_shift;  ///< A job has room for 2 to this power of other rows.
-  unsigned starts_early;
-};
-
-struct Policy {
-  std::uint64_t load;
-  std::uint64_t store;
 };
 
 struct Round {
@@ -45,11 +45,14 @@ struct Round {
   Terms terms;
   std::uint32_t digest;  ///< Of the terms that the host knows.
   unsigned lane;         ///< Which of Progress::flags is this round's.
-  bool is_whole;         ///< The sending kernel also waits for the other ranks.
+  bool is_whole;         ///< The call has not been split into halves.
+  /// Its receivers are few and narrow enough to wait for the flags themselves.
+  bool is_small;
+  unsigned senders;  ///< The first work-groups of this launch. The rest receive.
   std::int64_t* waited_ns;
-  unsigned tune;
-  Policy policies[4];
-  std::uint64_t* stamps;
+
+  /// Whether one launch holds both halves.
+  [[nodiscard]] ANYSHMEM_INLINE bool is_fused() const { return is_whole && is_small; }
 };
 
 /// The memory of an anyshmem_routing, and the tokens of one round.
@@ -115,6 +118,7 @@ struct Combine : Round {
   unsigned slots;        ///< Of a token in the returns.
   unsigned value_bytes;  ///< Its weights follow.
   unsigned slot_bytes;
+  std::byte* outbox;  ///< Where rows wait for the proxy.
 };
 
 struct Count : Round {
@@ -136,11 +140,9 @@ struct Layout {
 };
 
 /// Each queues one kernel on a hipStream_t, and throws if it cannot.
-void send(const Dispatch& call, void* stream);
-void send(const Combine& call, void* stream);
-void await(const Round& round, const Spread& next, void* stream);
-void receive(const Dispatch& call, void* stream);
-void receive(const Combine& call, void* stream);
+void queue(const Dispatch& call, unsigned groups, unsigned threads, void* stream);
+void queue(const Combine& call, unsigned groups, unsigned threads, void* stream);
+void await(const Round& round, void* stream);
 void count(const Count& call, void* stream);
 void lay_out(const Layout& call, unsigned groups, void* stream);
 /// Gives the ranks from `begin` to `end` that mask, and then copies all to `masks` unless it is
