@@ -38,6 +38,9 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--contenders", nargs="+", choices=names, help="by default all there are")
     parser.add_argument("--decode", nargs="*", type=int, default=[8, 128], metavar="TOKENS")
     parser.add_argument("--prefill", nargs="*", type=int, default=[4096], metavar="TOKENS")
+    parser.add_argument(
+        "--multiprocessors", nargs="+", type=int, help="by default 24, and the share"
+    )
     routings = ["uniform", "zipf"]
     parser.add_argument("--routings", nargs="+", choices=routings, default=routings)
     parser.add_argument("--traffic", action="store_true", help="also count the bytes on each link")
@@ -139,7 +142,7 @@ class Session:
 
     def prefill(self, name: str) -> None:
         module, pes = module_of(name), self.bench.pes
-        counts = sorted({min(24, self.share), self.share})
+        counts = self.options.multiprocessors or sorted({min(24, self.share), self.share})
         with self.buffer(name, low_latency=False) as buffer:
             for row in experts_table.prefill_rows(
                 self.options.prefill, self.options.routings, counts

@@ -97,13 +97,14 @@ class LowLatency:
     def measure(self, what: str, hooks: bool) -> list[float]:
         step = functools.partial(self.step, hooks)
         self.bench.attempt(what, functools.partial(self.load, draw=0))
-        self.bench.attempt(what, step)
-        graph = self.bench.attempt(what, lambda: capture(step, STEPS_OF_GRAPH))
+        once = self.bench.attempt(what, lambda: min(seconds_of(step, 1) for _ in range(2)))
+        steps = 1 if self.bench.greatest([once])[0] > SAMPLE_SECONDS else STEPS_OF_GRAPH
+        graph = self.bench.attempt(what, lambda: capture(step, steps))
         samples = self.bench.sample(what, graph.replay, SAMPLE_SECONDS)
         self.bench.attempt(what, functools.partial(self.load, draw=1))
         self.bench.attempt(what, graph.replay)
         self.bench.attempt(what, functools.partial(self.check, draw=1))
-        return [each / STEPS_OF_GRAPH for each in samples]
+        return [each / steps for each in samples]
 
     def load(self, draw: int) -> None:
         for name, tensor in vars(batch_of(self.bench.pe, self.tokens, self.routing, draw)).items():

@@ -14,9 +14,11 @@ _NODE_RANKS = 8
 _SPARE = RUN
 """The room for a token's routes and weights, in values."""
 
-_NORMAL_ROUND_TOKENS = 32 if DEVICE == "cpu" else 1024
-_NORMAL_MOST_HIDDEN = 8192
-"""Callers often give a round number of bytes, of which more than this would gain nothing."""
+_LONG_ROW = 16384
+
+_NORMAL_ROUND_TOKENS = 32 if DEVICE == "cpu" else 4096
+_NORMAL_MOST_BYTES = (64 if DEVICE == "cpu" else 960) << 20
+"""Fewer rounds are quicker, but the buffer of a subgroup must fit in the 1 GiB that teams have."""
 
 
 class Sizes(NamedTuple):
@@ -34,16 +36,16 @@ def _bytes_of_value(top_k: int, ranks: int) -> int:
 
 def _sizes(size: int, top_k: int, ranks: int) -> Sizes:
     """Bytes tell only the product of tokens and hidden size. A round takes any such pair."""
-    long_row = 2 * _NORMAL_MOST_HIDDEN
-    return Sizes(max(-(-size // (long_row * _bytes_of_value(top_k, ranks))), 1), long_row, top_k)
+    return Sizes(max(-(-size // (_LONG_ROW * _bytes_of_value(top_k, ranks))), 1), _LONG_ROW, top_k)
 
 
 def normal_bytes(hidden: int, ranks: int) -> int:
-    return _NORMAL_ROUND_TOKENS * (hidden + _SPARE) * _bytes_of_value(min(ranks, MAX_TOP_K), ranks)
+    values = _NORMAL_ROUND_TOKENS * (hidden + _SPARE)
+    return min(values * _bytes_of_value(min(ranks, MAX_TOP_K), ranks), _NORMAL_MOST_BYTES)
 
 
 def normal_sizes(size: int, ranks: int) -> Sizes:
-    return _sizes(min(size, normal_bytes(_NORMAL_MOST_HIDDEN, ranks)), min(ranks, MAX_TOP_K), ranks)
+    return _sizes(min(size, _NORMAL_MOST_BYTES), min(ranks, MAX_TOP_K), ranks)
 
 
 def low_latency_bytes(tokens: int, hidden: int, ranks: int) -> int:

@@ -96,8 +96,7 @@ def test_is_token_in_rank_is_enough_to_route(buffer):
 
 
 def test_tokens_that_do_not_fit_take_several_rounds(buffer):
-    tokens = 1 + buffer.num_nvl_bytes // (2 * 640 * SIZE * 4)
-    batch = draw_batch(23, SIZE, hidden=640, local=1, top_k=3, tokens=tokens)
+    batch = draw_batch(23, SIZE, hidden=640, local=1, top_k=3, tokens=301)
     received, _, _, _, handle, _ = dispatch(buffer, *inputs_of(batch, RANK), batch.experts)
     assert_same(received, batch.received(batch.x, RANK))
     assert_same(buffer.combine(received * (RANK + 1), handle)[0], summed(batch).bfloat16())

@@ -22,11 +22,10 @@ MOST = {"num_max_dispatch_tokens_per_rank": 8, "hidden": 640}
 
 
 def make_buffer(group, **options):
-    """It has room for every batch that draw_batch chooses by itself."""
+    """Low-latency mode has room for the batches that draw_batch chooses by itself."""
     ranks = group.size()
-    normal = Buffer.get_dispatch_config(ranks).get_nvl_buffer_size_hint(2 * MOST["hidden"], ranks)
     quick = Buffer.get_low_latency_rdma_size_hint(**MOST, num_ranks=ranks, num_experts=5 * ranks)
-    return Buffer(group, normal, quick, low_latency_mode=True, explicitly_destroy=True, **options)
+    return Buffer(group, 1 << 20, quick, low_latency_mode=True, explicitly_destroy=True, **options)
 
 
 def assert_same(ours, expected):

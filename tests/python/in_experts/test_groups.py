@@ -56,8 +56,10 @@ def test_buffers_and_the_backend_share_a_job(world, movement):
 
 
 def test_dropping_a_buffer_destroys_it(world):
-    buffer = Buffer(world, 1 << 20)
-    assert buffer.get_local_buffer_tensor(torch.int32, offset=64).shape == ((1 << 18) - 16,)
+    size = Buffer.get_dispatch_config(SIZE).get_nvl_buffer_size_hint(2048, SIZE)
+    buffer = Buffer(world, size)
+    assert size / 2 < buffer.describe()["bytes"] < size + (2 << 20)
+    assert buffer.get_local_buffer_tensor(torch.int32, offset=64).shape == (size // 4 - 16,)
     del buffer
     assert not anyshmem.is_initialized()
 
