@@ -11,7 +11,8 @@
 
 namespace test {
 
-inline constexpr anyshmem_experts_options kSmall{8, 256, 4, 12, ANYSHMEM_BY_TOPOLOGY, 0, false};
+inline constexpr anyshmem_experts_options kSmall{8, 256,   4,    12, ANYSHMEM_BY_TOPOLOGY,
+                                                 0, false, false};
 
 inline Model plain_model(const Exchange& exchange, std::uint32_t seed = 1) {
   return {seed, exchange.ranks, 12, 4, 6, false, false, false};
@@ -39,7 +40,7 @@ inline void refusals() {
   options.hidden += me() == 1 ? 128 : 0;
   refused(anyshmem_experts_create(kCall, ANYSHMEM_WORLD, &options, &none),
           me() == 1 ? "hidden size: rank 1 has 384, but rank 0 has 256" : "but rank 1 has 384");
-  options = {ANYSHMEM_MAX_TOKENS, ANYSHMEM_MAX_HIDDEN, 16, 12, 0, 0, false};
+  options = {ANYSHMEM_MAX_TOKENS, ANYSHMEM_MAX_HIDDEN, 16, 12, 0, 0, false, false};
   refused(anyshmem_experts_create(kCall, ANYSHMEM_WORLD, &options, &none), "has no room");
   refused(anyshmem_experts_check(kCall, none), "exchange 0 is invalid");
 
@@ -124,7 +125,8 @@ inline std::vector<std::int32_t> mask_of(const Exchange& exchange) {
   return mask.read();
 }
 
-/// Rank 1 "dies" or "sleeps" between a dispatch and its combine, or all "mask" it by hand.
+/// Rank 1 "dies" or "sleeps" between a dispatch and its combine, or all "mask" it by hand. One
+/// that "is-missed" dies, and the others then wait for it in a barrier.
 inline void loss(const std::string& how) {
   anyshmem_experts_options options = kSmall;
   options.mask_after_s = how == "sleeps" ? 1.5 : 100;
@@ -138,7 +140,7 @@ inline void loss(const std::string& how) {
   dispatch.verify();
   ok(anyshmem_barrier(kCall, ANYSHMEM_WORLD, ANYSHMEM_NO_STREAM));
   if (exchange.rank == 1) {
-    if (how == "dies") require(::kill(::getpid(), SIGKILL) == 0, "kill");
+    if (how == "dies" || how == "is-missed") require(::kill(::getpid(), SIGKILL) == 0, "kill");
     // It wakes when the others have gone on, and must neither hang nor disturb them.
     ok(anyshmem_barrier(kCall, ANYSHMEM_WORLD, ANYSHMEM_NO_STREAM));
     ok(combine.queue());
