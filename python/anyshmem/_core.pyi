@@ -261,6 +261,7 @@ class _Exchange:
         round_tokens: int,
         hidden: int,
         top_k: int,
+        whole_calls: bool,
         movement: int,
         mask_after_s: float,
         counts_traffic: bool,

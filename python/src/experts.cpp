@@ -50,11 +50,11 @@ bool is_low_latency(const anyshmem_routing& routing) {
 class ExpertExchange {
  public:
   ExpertExchange(const Team& team, std::size_t round_tokens, std::size_t hidden, int top_k,
-                 int movement, double mask_after_s, bool counts_traffic)
+                 bool whole_calls, int movement, double mask_after_s, bool counts_traffic)
       : ranks_(team.n_pes("Buffer")) {
-    const anyshmem_experts_options options{round_tokens,         hidden,   top_k,
-                                           ANYSHMEM_MAX_EXPERTS, movement, mask_after_s,
-                                           counts_traffic,       false};
+    const anyshmem_experts_options options{round_tokens,         hidden,     top_k,
+                                           ANYSHMEM_MAX_EXPERTS, movement,   mask_after_s,
+                                           counts_traffic,       whole_calls};
     run(anyshmem_experts_create, "Buffer", team.handle("Buffer"), &options, &handle_);
   }
 
@@ -167,7 +167,7 @@ void bind_experts(nb::module_& module) {
   bind_routing(module);
   const nb::tuple no_scales = nb::make_tuple(0, 0, 0, 0);
   nb::class_<ExpertExchange>(module, "_Exchange")
-      .def(nb::init<const Team&, std::size_t, std::size_t, int, int, double, bool>())
+      .def(nb::init<const Team&, std::size_t, std::size_t, int, bool, int, double, bool>())
       .def("destroy", &ExpertExchange::destroy)
       .def("describe", &ExpertExchange::describe)
       .def("layout", &ExpertExchange::layout)

@@ -17,43 +17,58 @@ _SPARE = RUN
 _LONG_ROW = 16384
 
 _NORMAL_ROUND_TOKENS = 32 if DEVICE == "cpu" else 4096
-_NORMAL_MOST_BYTES = (64 if DEVICE == "cpu" else 960) << 20
+_NORMAL_MOST_HIDDEN = 8192
+"""Callers often give a round number of bytes, of which they get only what such a round needs."""
+
+_NORMAL_MOST_BYTES = 960 << 20
 """Fewer rounds are quicker, but the buffer of a subgroup must fit in the 1 GiB that teams have."""
 
 
 class Sizes(NamedTuple):
-    """The first fields of anyshmem_experts_options."""
+    """Fields of anyshmem_experts_options."""
 
     round_tokens: int
     hidden: int
     top_k: int
+    whole_calls: bool
 
 
-def _bytes_of_value(top_k: int, ranks: int) -> int:
-    """What an exchange takes for each value of a round's tokens, by the formula of experts.h."""
-    return 4 * 2 * (top_k + min(ranks, _NODE_RANKS) + (ranks - 1) // _NODE_RANKS)
+# These two give the bytes for each value of a round's tokens, by the formula of experts.h.
 
 
-def _sizes(size: int, top_k: int, ranks: int) -> Sizes:
+def _normal_factor(ranks: int) -> int:
+    return 2 * 2 * max(min(ranks, MAX_TOP_K), _sources(ranks))
+
+
+def _low_latency_factor(ranks: int) -> int:
+    return 4 * 2 * (MAX_TOP_K + _sources(ranks))
+
+
+def _sources(ranks: int) -> int:
+    return min(ranks, _NODE_RANKS) + (ranks - 1) // _NODE_RANKS
+
+
+def _long_rows(size: int, factor: int) -> int:
     """Bytes tell only the product of tokens and hidden size. A round takes any such pair."""
-    return Sizes(max(-(-size // (_LONG_ROW * _bytes_of_value(top_k, ranks))), 1), _LONG_ROW, top_k)
+    return max(-(-size // (_LONG_ROW * factor)), 1)
 
 
 def normal_bytes(hidden: int, ranks: int) -> int:
-    values = _NORMAL_ROUND_TOKENS * (hidden + _SPARE)
-    return min(values * _bytes_of_value(min(ranks, MAX_TOP_K), ranks), _NORMAL_MOST_BYTES)
+    return min(_NORMAL_ROUND_TOKENS * (hidden + _SPARE) * _normal_factor(ranks), _NORMAL_MOST_BYTES)
 
 
 def normal_sizes(size: int, ranks: int) -> Sizes:
-    return _sizes(min(size, _NORMAL_MOST_BYTES), min(ranks, MAX_TOP_K), ranks)
+    rows = _long_rows(min(size, normal_bytes(_NORMAL_MOST_HIDDEN, ranks)), _normal_factor(ranks))
+    return Sizes(rows, _LONG_ROW, min(ranks, MAX_TOP_K), whole_calls=True)
 
 
 def low_latency_bytes(tokens: int, hidden: int, ranks: int) -> int:
-    return tokens * (hidden + _SPARE) * _bytes_of_value(MAX_TOP_K, ranks)
+    return tokens * (hidden + _SPARE) * _low_latency_factor(ranks)
 
 
 def low_latency_sizes(size: int, ranks: int) -> Sizes:
-    return _sizes(size, MAX_TOP_K, ranks)
+    rows = _long_rows(size, _low_latency_factor(ranks))
+    return Sizes(rows, _LONG_ROW, MAX_TOP_K, whole_calls=False)
 
 
 @dataclasses.dataclass

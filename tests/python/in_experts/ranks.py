@@ -25,7 +25,7 @@ def make_buffer(group, **options):
     """Low-latency mode has room for the batches that draw_batch chooses by itself."""
     ranks = group.size()
     quick = Buffer.get_low_latency_rdma_size_hint(**MOST, num_ranks=ranks, num_experts=5 * ranks)
-    return Buffer(group, 1 << 20, quick, low_latency_mode=True, explicitly_destroy=True, **options)
+    return Buffer(group, 1 << 19, quick, low_latency_mode=True, explicitly_destroy=True, **options)
 
 
 def assert_same(ours, expected):
