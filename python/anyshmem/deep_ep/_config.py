@@ -33,15 +33,17 @@ class Sizes(NamedTuple):
     whole_calls: bool
 
 
-# These two give the bytes for each value of a round's tokens, by the formula of experts.h.
+# These two give the bytes for each value of a round's tokens, by the formula of experts.h. The last
+# term is for the rows that a combine sends to other nodes.
 
 
 def _normal_factor(ranks: int) -> int:
-    return 2 * 2 * max(min(ranks, MAX_TOP_K), _sources(ranks))
+    top_k = min(ranks, MAX_TOP_K)
+    return 2 * (2 * max(top_k, _sources(ranks)) + top_k)
 
 
 def _low_latency_factor(ranks: int) -> int:
-    return 4 * 2 * (MAX_TOP_K + _sources(ranks))
+    return 2 * (4 * (MAX_TOP_K + _sources(ranks)) + MAX_TOP_K)
 
 
 def _sources(ranks: int) -> int:

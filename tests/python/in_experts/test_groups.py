@@ -73,6 +73,7 @@ def test_a_token_crosses_the_network_once_for_each_node(world, monkeypatch):
     assert_same(buffer.get_dispatch_layout(inputs[1], batch.experts)[1], per_node.int())
     decode(buffer, batch)
     dispatch(buffer, *inputs, batch.experts)
+    assert buffer.describe()["bytes"] < 1.3 * (buffer.num_nvl_bytes + buffer.num_rdma_bytes)
     assert buffer.traffic()[0, :, 2].sum() == 2 * per_node[1 - RANK // 2] * 2 * 128
     buffer.destroy()
 
