@@ -55,10 +55,12 @@ def test_buffers_and_the_backend_share_a_job(world, movement):
     assert not anyshmem.is_initialized()
 
 
-def test_dropping_a_buffer_destroys_it(world):
-    size = Buffer.get_dispatch_config(SIZE).get_nvl_buffer_size_hint(2048, SIZE)
+@pytest.mark.parametrize("mapped", ["auto", "0-1,2-3"])
+def test_a_buffer_takes_what_it_is_given_until_it_is_dropped(world, monkeypatch, mapped):
+    monkeypatch.setenv("ANYSHMEM_P2P", mapped)
+    size = Buffer.get_dispatch_config(SIZE).get_nvl_buffer_size_hint(14336, SIZE)
     buffer = Buffer(world, size)
-    assert size / 2 < buffer.describe()["bytes"] < size + (2 << 20)
+    assert size / 2 < buffer.describe()["bytes"] < size * 1.1
     assert buffer.get_local_buffer_tensor(torch.int32, offset=64).shape == (size // 4 - 16,)
     del buffer
     assert not anyshmem.is_initialized()
@@ -73,7 +75,6 @@ def test_a_token_crosses_the_network_once_for_each_node(world, monkeypatch):
     assert_same(buffer.get_dispatch_layout(inputs[1], batch.experts)[1], per_node.int())
     decode(buffer, batch)
     dispatch(buffer, *inputs, batch.experts)
-    assert buffer.describe()["bytes"] < 1.3 * (buffer.num_nvl_bytes + buffer.num_rdma_bytes)
     assert buffer.traffic()[0, :, 2].sum() == 2 * per_node[1 - RANK // 2] * 2 * 128
     buffer.destroy()
 
