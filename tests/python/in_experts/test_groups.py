@@ -55,9 +55,13 @@ def test_buffers_and_the_backend_share_a_job(world, movement):
     assert not anyshmem.is_initialized()
 
 
-def test_dropping_a_buffer_destroys_it(world):
-    buffer = Buffer(world, 1 << 20)
-    assert buffer.get_local_buffer_tensor(torch.int32, offset=64).shape == ((1 << 18) - 16,)
+@pytest.mark.parametrize("mapped", ["auto", "0-1,2-3"])
+def test_a_buffer_takes_what_it_is_given_until_it_is_dropped(world, monkeypatch, mapped):
+    monkeypatch.setenv("ANYSHMEM_P2P", mapped)
+    size = Buffer.get_dispatch_config(SIZE).get_nvl_buffer_size_hint(14336, SIZE)
+    buffer = Buffer(world, size)
+    assert size / 2 < buffer.describe()["bytes"] < size * 1.1
+    assert buffer.get_local_buffer_tensor(torch.int32, offset=64).shape == (size // 4 - 16,)
     del buffer
     assert not anyshmem.is_initialized()
 
