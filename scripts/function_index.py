@@ -54,6 +54,11 @@ INTERFACES = (
     ),
     Interface("collectives", ("anyshmem/collectives.hpp",)),
     Interface(
+        "experts",
+        ("anyshmem/experts.hpp",),
+        note="Those without the prefix anyshmem_ are in namespace anyshmem::experts.",
+    ),
+    Interface(
         "openshmem",
         ("shmem.h", "shmemx.h"),
         ("c", "c++"),
