@@ -13,7 +13,8 @@ import torch.distributed as dist
 from torch import Tensor
 
 from . import _core
-from ._torch_group import Group, live_groups
+from ._torch_group import Group
+from ._torch_group_base import live_groups
 from ._torch_tensors import NUMBERS
 
 # The operators stay registered for as long as this lives.
