@@ -90,7 +90,8 @@ Address Address::of_interface(const std::string& interface) {
     choices += concat(choices.empty() ? "" : ", ", entry.name, " (", entry.host, ")");
   }
   if (listed) return *listed;
-  throw Error("ANYSHMEM_INTERFACE or ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME is ", printable(interface),
+  throw Error("ANYSHMEM_INTERFACE, ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME or NVSHMEM_BOOTSTRAP_UID_* is ",
+              printable(interface),
               ", but must be one of this machine's interfaces or addresses: ", choices);
 }
 

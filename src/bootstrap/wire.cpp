@@ -93,7 +93,7 @@ UniqueIdData decode_unique_id(const JobId& id) {
   const auto id_data = std::bit_cast<UniqueIdData>(id);
   if (id_data.protocol >> 8 != kProtocol >> 8) {
     throw Error(
-        "the unique id did not come from rocshmem_get_uniqueid; make it in one process and "
+        "the unique id did not come from a get_uniqueid call; make it in one process and "
         "copy all its 128 bytes to the others");
   }
   if (id_data.protocol != kProtocol) {

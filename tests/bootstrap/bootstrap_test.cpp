@@ -196,6 +196,13 @@ TEST(Address, AnInterfaceIsChosenFromAList) {
   }
 }
 
+TEST(Address, AnUnknownInterfaceNamesEverySettingThatChoosesOne) {
+  const std::string message = error_of([] { Address::of_interface("no-such"); });
+  for (const char* setting : {"ANYSHMEM_INTERFACE", "ROCSHMEM_BOOTSTRAP", "NVSHMEM_BOOTSTRAP"}) {
+    EXPECT_PRED_FORMAT2(IsSubstring, setting, message);
+  }
+}
+
 TEST(Access, NothingListensBeforeThePesComeOrAfterTheyHaveConnected) {
   EXPECT_FALSE(dial(make_job_id()));
   for (const char* interface : {"", "lo"}) {
