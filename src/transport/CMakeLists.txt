@@ -1,6 +1,6 @@
 anyshmem_add_layer(transport loader.cpp local_transport.cpp messages/frames.cpp
                    messages/message_transport.cpp messages/origin.cpp messages/target.cpp
-                   messages/transfers.cpp plugin_file.cpp rma/exposed_memory.cpp
+                   messages/transfers.cpp mpi_loader.cpp plugin_file.cpp rma/exposed_memory.cpp
                    rma/peer_keys.cpp rma/rma_transport.cpp shared_memory_network.cpp ucx_loader.cpp)
 target_link_libraries(anyshmem_transport PUBLIC ${CMAKE_DL_LIBS})
 
