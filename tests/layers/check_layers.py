@@ -19,6 +19,7 @@ ABI = "include/anyshmem/abi"
 DETAIL = "include/anyshmem/detail"
 VERSION = "include/anyshmem/version.h"
 HIP = "include/compat/hip"
+C_INTERFACE = ("include/anyshmem/binding.h", "include/anyshmem/experts.h")
 
 # What the files of a folder may include of ours. The innermost folder decides.
 MAY_INCLUDE = {
@@ -26,7 +27,7 @@ MAY_INCLUDE = {
     DETAIL: (DETAIL, ABI, VERSION, HIP),
     "include": ("include",),
     "src": ("src", "include"),
-    "python/src": ("python/src", "include/anyshmem/binding.h", VERSION, HIP),
+    "python/src": ("python/src", *C_INTERFACE, VERSION, HIP),
 }
 MAY_INCLUDE_MPI = ("src/transport/mpi", "include/rocshmem/rocshmem.hpp")
 
