@@ -53,7 +53,6 @@ INTERFACES = (
         note="The templates are in namespace nvshmemx, and the others have C linkage.",
     ),
     Interface("collectives", ("anyshmem/collectives.hpp",)),
-    Interface("experts", ("anyshmem/experts.h", "anyshmem/experts.hpp"), note="Those without a prefix are in namespace anyshmem::experts."),
     Interface(
         "experts",
         ("anyshmem/experts.hpp",),
