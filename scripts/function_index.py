@@ -55,8 +55,8 @@ INTERFACES = (
     Interface("collectives", ("anyshmem/collectives.hpp",)),
     Interface(
         "experts",
-        ("anyshmem/experts.h", "anyshmem/experts.hpp"),
-        note="Those without a prefix are in namespace anyshmem::experts.",
+        ("anyshmem/experts.hpp",),
+        note="Those without the prefix anyshmem_ are in namespace anyshmem::experts.",
     ),
     Interface(
         "openshmem",

@@ -8,36 +8,15 @@
 // host, so a step can be captured in a graph and replayed with other tokens and choices.
 #pragma once
 
-#include <hip/hip_bf16.h>
 #include <anyshmem/experts.hpp>
 
 #include <algorithm>
 #include <cstdint>
 
 #include "../common/resources.hpp"
+#include "shape.hpp"
 
 namespace moe {
-
-using Value = __hip_bfloat16;
-
-struct Shape {
-  int tokens;    // of each PE
-  int hidden;    // values in a token
-  int experts;   // of all PEs together
-  int top_k;     // experts that a token chooses
-  int capacity;  // rows that a PE can receive
-
-  [[nodiscard]] __host__ __device__ int choices() const { return tokens * top_k; }
-  [[nodiscard]] __host__ __device__ int experts_per_pe(int pes) const {
-    return (experts + pes - 1) / pes;
-  }
-};
-
-/// The rows of a PE that hold one expert's tokens.
-struct Span {
-  int first;
-  int count;
-};
 
 /// Every call is collective. `choices` and `weights` are [tokens][top_k], and `tokens` and `output`
 /// are [tokens][hidden]. Any memory of the device will do for them, and for the layer's own arrays.

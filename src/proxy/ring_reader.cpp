@@ -5,8 +5,9 @@
 namespace anyshmem::detail {
 namespace {
 
-/// Enough to fill a message, and few enough that the peers are served in between.
-constexpr std::uint64_t kBatch = 4096;
+/// Few enough that the peers are served in between. So many puts of a word just fill a frame; a
+/// short second frame would cost their target another trip to its GPU.
+constexpr std::uint64_t kBatch = 3800;
 constexpr std::uint64_t kPrefetchSlots = 32;
 /// About the time between two commands of one thread. A kernel's take two trips to memory each.
 constexpr std::chrono::nanoseconds kHostGap{500};
@@ -85,7 +86,7 @@ void RingReader::validate(const Command& command) const {
   }
   if (command.opcode > Opcode::kQuiet || command.op > AtomicOp::kAddFloat ||
       command.bytes > kInlineBytes ||
-      (command.opcode == Opcode::kAtomic && !is_atomic_width(command.bytes))) {
+      (command.opcode == Opcode::kAtomic && !has_width(command.op, command.bytes))) {
     throw Error("the ring holds a malformed command; a kernel may have overwritten it");
   }
   if (command.offset >= 2 * kHostWindow || extent(command) >= kHostWindow) {

@@ -115,6 +115,14 @@ inline std::byte* write_record(std::byte* to, const Record& record) {
   return to + 2 * kWord;
 }
 
+/// Whether the records begin with an unfenced put of one word, which is by far the commonest.
+inline bool read_word_put(std::span<const std::byte> from, PlacedWord& put) {
+  if (from.size() < sizeof put) return false;
+  std::memcpy(&put, from.data(), sizeof put);
+  put.offset ^= static_cast<std::uint64_t>(Kind::kPut) << 48 | std::uint64_t{kWord} << 57;
+  return put.offset < 2 * kHostWindow;
+}
+
 [[noreturn]] inline void malformed(int sender, const char* fault) {
   throw Error("PE ", sender, " sent a malformed message: ", fault);
 }
@@ -145,7 +153,7 @@ inline std::byte* write_record(std::byte* to, const Record& record) {
     malformed(sender, "a size is invalid");
   }
   if (is_atomic(record.kind) &&
-      (!is_atomic_width(record.bytes) || (record.offset & (record.bytes - 1)) != 0)) {
+      (!has_width(record.op, record.bytes) || (record.offset & (record.bytes - 1)) != 0)) {
     malformed(sender, "an atomic is misaligned or of no known width");
   }
   if (from.size() < size_of(record)) malformed(sender, "a record is cut short");
