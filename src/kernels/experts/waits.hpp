@@ -37,7 +37,8 @@ ANYSHMEM_INLINE void report_disagreement(const Round& round, unsigned rank, std:
 /// sends pulses, or else one death would make the survivors mask each other.
 class Patience {
  public:
-  ANYSHMEM_INLINE MaskReason verdict(const Round& round, unsigned rank) {
+  /// Out of line, or clang loses a register copy in the loop around it (docs/amd.md).
+  ANYSHMEM_OUTLINE MaskReason verdict(const Round& round, unsigned rank) {
     const Buffer& buffer = round.buffer;
     if (device::load_relaxed(&buffer.statuses[rank].is_dead) != 0) return MaskReason::kDead;
     const std::uint64_t now = device::now_ns();
