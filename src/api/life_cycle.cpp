@@ -95,6 +95,7 @@ void fail_start(Call call, const std::exception& error, std::shared_ptr<Node> no
 /// Ends the time without a GPU, and returns whether there is a Runtime then. If no PE `binds`, the
 /// job is over.
 bool settle_binding(Call call, bool binds) {
+  failure::defer_to_failure();
   std::shared_ptr<Node> node_to_notify = owner().meeting->membership().node_to_notify();
   try {
     std::unique_ptr<Meeting> meeting = std::move(owner().meeting);

@@ -52,7 +52,8 @@ class ThroughRoot final : public Bootstrap {
     if (bytes > Frame::kMaxBytes / size_) {
       throw Error(bytes, " bytes from each of ", size_, " PEs are too many for a step of init");
     }
-    const Frame frame{.bytes = bytes};
+    const Frame frame{.kind = is_patient() ? Frame::Kind::kPatientData : Frame::Kind::kData,
+                      .bytes = bytes};
     std::vector<std::byte> request(sizeof frame + bytes);
     std::copy_n(static_cast<const std::byte*>(mine), bytes,
                 std::ranges::copy(bytes_of(frame), request.begin()).out);
@@ -99,7 +100,7 @@ class ThroughRoot final : public Bootstrap {
   }
 
   void exchange(std::span<const std::byte> request, std::span<std::byte> answer) {
-    const Deadline deadline = deadline_after(timeout_ + kRootGrace);
+    const Deadline deadline = is_patient() ? kNoDeadline : deadline_after(timeout_ + kRootGrace);
     // If this fails, the root may still have sent the cause.
     std::ignore = socket_.send(request, deadline);
     const Frame frame = await_answer(deadline);

@@ -65,11 +65,25 @@ class Bootstrap {
 
   void barrier() { allgather(char{}); }
 
+  /// An allgather with no time limit, for a step that the PEs reach after work of their own.
+  template <class T>
+  std::vector<T> allgather_patiently(const T& mine) {
+    is_patient_ = true;
+    const std::unique_ptr<bool, void (*)(bool*)> reset(&is_patient_, [](bool* is) { *is = false; });
+    return allgather(mine);
+  }
+
   /// The address from which this PE has joined, if that was over TCP.
   [[nodiscard]] virtual std::optional<Address> own_address() const { return std::nullopt; }
 
   /// Ends the job's processes on all machines, or returns if it has no means to.
   virtual void abort(int /*status*/) {}
+
+ protected:
+  [[nodiscard]] bool is_patient() const { return is_patient_; }
+
+ private:
+  bool is_patient_ = false;
 };
 
 /// Collective, as the first use of a Bootstrap. Throws on every PE unless all have one version.

@@ -134,6 +134,7 @@ bool BootstrapRoot::gather_round() {
       if (watched[rank].revents == 0) continue;
       begin_wait();
       receive_from(rank);
+      if (members_[rank].frame.kind == Frame::Kind::kPatientData) deadline_ = kNoDeadline;
     }
   }
   for (int rank = 1; std::cmp_less(rank, members_.size()); ++rank) {

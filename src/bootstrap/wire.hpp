@@ -85,7 +85,8 @@ struct Frame {
     kAccepted,  ///< Lets a PE name the root's process, should that die before all have come.
     kError,
     kPeerLost,
-    kStall  ///< The answer is late. One PE is told whom the root waits for, the others nothing.
+    kStall,  ///< The answer is late. One PE is told whom the root waits for, the others nothing.
+    kPatientData  ///< From a PE, for a round with no time limit.
   };
   static constexpr std::uint64_t kMaxBytes = std::uint64_t{1} << 31;
 

@@ -41,7 +41,11 @@ void Meeting::wait_for_gpu() {
 
 bool Meeting::reconvene(Call call, bool binds) {
   set_call(call);
-  const std::vector<char> votes = membership_.connections().bootstrap().allgather(char{binds});
+  Bootstrap& bootstrap = membership_.connections().bootstrap();
+  // Only a time limit frees a PE from this wait after a failure that does not end the process.
+  const bool has_limit = settings_.timeout_s != 0 || settings_.return_on_error;
+  const std::vector<char> votes =
+      has_limit ? bootstrap.allgather(char{binds}) : bootstrap.allgather_patiently(char{binds});
   return std::ranges::count(votes, 1) != 0;
 }
 

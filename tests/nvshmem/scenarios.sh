@@ -40,8 +40,15 @@ test_a_global_exit_works_unbound_and_in_a_kernel() {
 
 test_a_pe_that_does_not_bind_is_named() {
   fails_with 2 one_never_binds ".*mismatch: .*(malloc of 8 bytes.*finalize|finalize.*malloc)"
-  ANYSHMEM_STALL_REPORT=0.2 succeeds scenario 2 one_is_slow
+  expect_status 3 scenario 2 one_dies_unbound
+}
+
+test_on_cpu_binding_waits_beyond_the_limit_of_init() {
+  export ANYSHMEM_STALL_REPORT=0.2 ANYSHMEM_INIT_TIMEOUT=2
+  succeeds scenario 2 one_is_slow
   expect_output "nvshmem_malloc: still waiting after 0.2 s for PE 1"
+  ANYSHMEM_TIMEOUT=1 expect_status 70 scenario 2 one_is_slow
+  expect_output "PE 0: nvshmem_malloc: PE 1 did not reach the next step"
 }
 
 test_a_stall_names_the_callers_function() {

@@ -41,7 +41,7 @@ void Communicator::wait(MPI_Request request, std::unique_ptr<Buffer>& buffer, co
     const int result = MPI_Test(&request, &done, MPI_STATUS_IGNORE);
     if (result == MPI_SUCCESS && done != 0) return;
     const auto waited = std::chrono::steady_clock::now() - start;
-    if (result != MPI_SUCCESS || waited > timeout_) {
+    if (result != MPI_SUCCESS || (waited > timeout_ && !is_patient())) {
       std::ignore = buffer.release();
       leak();
       check(result, "MPI_Test");
