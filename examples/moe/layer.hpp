@@ -73,7 +73,7 @@ class Layer {
 
  private:
   /// More tokens than this travel in several rounds, which bounds the exchange's memory.
-  static constexpr std::size_t kRoundTokens = 512;
+  static constexpr std::size_t kRoundTokens = 1024;
 
   static void check(int status) {
     if (status != 0) example::fail(anyshmem::last_error());
@@ -86,7 +86,7 @@ class Layer {
   anyshmem::experts::Exchange exchange_{
       rocshmem::ROCSHMEM_TEAM_WORLD,
       {std::min(tokens_, kRoundTokens), static_cast<std::size_t>(shape_.hidden), shape_.top_k,
-       shape_.experts, ANYSHMEM_BY_TOPOLOGY, 0, false}};
+       shape_.experts, ANYSHMEM_BY_TOPOLOGY, 0, false, true}};
   anyshmem::experts::Routing routing_{
       ANYSHMEM_BY_EXPERT, shape_.experts, shape_.top_k, tokens_, tokens_, nullptr, 0};
   example::Symmetric<char> routing_memory_{

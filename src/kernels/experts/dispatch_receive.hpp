@@ -23,7 +23,7 @@ ANYSHMEM_DEVICE_INLINE void tell_counts(const Dispatch& call, const Ranges& rang
   const std::uint64_t room = args.expert_rows == 0 ? args.capacity : args.expert_rows;
   const bool fits = start + total <= room;
   if (!fits && (args.expert_rows != 0 || key == keys - 1)) {
-    report(name_of(call), Cause::kTooManyRows, call.buffer.rank,
+    report(call.buffer, name_of(call), Cause::kTooManyRows, call.buffer.rank,
            args.expert_rows != 0 ? call.buffer.rank * keys + key : ~std::uint64_t{0}, start + total,
            room);
   }
@@ -48,8 +48,9 @@ ANYSHMEM_DEVICE_INLINE void find_ranges(const Dispatch& call, std::uint64_t set,
   for (unsigned i = threadIdx.x; i < buffer.size * keys; i += blockDim.x) {
     const Peer& source = buffer.peers[by_keys.quotient(i)];
     const std::byte* counts = source.inbound + set + kCountsAt;
-    ranges.firsts[i] =
-        source.is_masked != 0 ? 0 : load_word(counts, buffer.rank * keys + by_keys.remainder(i));
+    ranges.firsts[i] = source.mask != Mask::kNone
+                           ? 0
+                           : load_word(counts, buffer.rank * keys + by_keys.remainder(i));
   }
   __syncthreads();
   ANYSHMEM_NO_UNROLL
@@ -131,7 +132,7 @@ ANYSHMEM_DEVICE_INLINE void look_up_row(const Dispatch& call, const Ranges& rang
   const Peer& source = buffer.peers[rank];
   const std::byte* parcel = source.inbound + set;
   const Arrival arrival = read_arrival(call, parcel, token, k);
-  const bool arrives = arrival.has_row && source.is_masked == 0;
+  const bool arrives = arrival.has_row && source.mask == Mask::kNone;
   const unsigned key = routing.by_rank || !arrives ? 0 : arrival.expert;
   const std::uint64_t start = args.expert_rows != 0 ? key * args.expert_rows : ranges.starts[key];
   std::int32_t& noted = routing.row_of(rank, token, k);
@@ -164,36 +165,32 @@ ANYSHMEM_DEVICE_INLINE void look_up_row(const Dispatch& call, const Ranges& rang
   }
 }
 
-ANYSHMEM_DEVICE_INLINE void receive_dispatch(const Dispatch& call, Batch& batch) {
-  __shared__ Ranges ranges;
+ANYSHMEM_DEVICE_INLINE void receive_dispatch(const Dispatch& call, Batch& batch, Ranges& ranges) {
   const anyshmem_dispatch_args& args = call.args;
-  stamp(call, 9, 0);
-  const std::uint64_t set =
-      call.buffer.set_at(epoch_of(device::load_relaxed(&call.buffer.progress->flags[call.lane])));
+  const Receiver receiver(call, args.repeats ? call.routing.epoch : nullptr);
+  const unsigned group = receiver.group();
+  const std::uint64_t set = call.buffer.set_at(receiver.epoch());
+  receiver.await(call.is_fused() ? Part::kHead : Part::kAll);
+  __syncthreads();
   find_ranges(call, set, ranges);
-  stamp(call, 10, 0);
-  const Policy& policy = call.policies[1];
-  run_jobs(
-      batch, call.receiving, blockIdx.x,
-      [&](const Entry& entry) { look_up_row(call, ranges, entry, set); },
-      [&](const Piece& piece) {
-        stamp(call, 11, 0);
-        copy_piece(piece, 1, args.out_scales.word_stride, policy);
-      });
-  stamp(call, 12, 0);
-  if (!call.plans) return;
-  if (blockIdx.x == gridDim.x - 1) {
+  if (call.plans && group == call.receiving.groups - 1) {
     ANYSHMEM_NO_UNROLL
     for (unsigned key = threadIdx.x; key < call.routing.local_keys.divisor; key += blockDim.x) {
       tell_counts(call, ranges, key);
     }
   }
-  stamp(call, 13, gridDim.x - 1);
-  if (args.out_choices == nullptr) return;
+  run_jobs(
+      batch, call.receiving, group,
+      [&](const Entry& entry) { look_up_row(call, ranges, entry, set); },
+      [&](const Piece& piece) {
+        copy_piece<Reuse::kLikely>(piece, 1, args.out_scales.word_stride);
+      },
+      receiver);
+  if (!call.plans || args.out_choices == nullptr) return;
   const unsigned top_k = call.routing.top_k.divisor;
   ANYSHMEM_NO_UNROLL
-  for (std::uint64_t i = std::uint64_t{ranges.totals[0]} * top_k + Grid::rank();
-       i < args.capacity * top_k; i += Grid::size()) {
+  for (std::uint64_t i = std::uint64_t{ranges.totals[0]} * top_k + group * blockDim.x + threadIdx.x;
+       i < args.capacity * top_k; i += call.receiving.groups * blockDim.x) {
     args.out_choices[i] = -1;
   }
 }
