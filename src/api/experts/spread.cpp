@@ -10,8 +10,9 @@ namespace {
 
 /// A quarter of a multiprocessor.
 constexpr unsigned kNarrowThreads = 256;
-/// More work-groups than this in each half make a small call slower.
-constexpr unsigned kMostSmallGroups = 32;
+/// A small call is quickest with few, wide work-groups in each half.
+constexpr unsigned kSmallGroups = 16;
+constexpr unsigned kSmallThreads = 512;
 /// So many keep up with any network, and leave each a good part of the outbox.
 constexpr unsigned kMostOutboxGroups = 32;
 /// A call is small if its receivers' strands have no more pieces than this each.
@@ -71,12 +72,11 @@ Spreads spread_out(const Work& sending, const Work& receiving, int cap, bool is_
   const std::uint64_t pieces = likely_jobs(receiving) * pieces_of(receiving, receiving.vectors);
   if (is_plain && !is_capped &&
       pieces <= std::uint64_t{own} * (kNarrowThreads / kStrand) * kMostSmallPieces) {
-    // Each strand has one piece, as far as this PE's share allows.
-    const unsigned wanted =
-        std::max(kMostSmallGroups, divide_up(pieces, kNarrowThreads / kStrand)) + 1;
-    Spreads spreads{spread_over(sending, std::min(own, wanted), true),
-                    spread_over(receiving, std::min(own, wanted), true), true};
-    spreads.sending.threads = spreads.receiving.threads = kNarrowThreads;
+    // Each strand has one piece, as far as a quarter of this PE's share allows.
+    const unsigned wanted = std::max(kSmallGroups, divide_up(pieces, kSmallThreads / kStrand)) + 1;
+    const unsigned groups = std::min(divide_up(own, kSmallThreads / kNarrowThreads), wanted);
+    Spreads spreads{spread_over(sending, groups, true), spread_over(receiving, groups, true), true};
+    spreads.sending.threads = spreads.receiving.threads = kSmallThreads;
     return spreads;
   }
   const unsigned groups = is_capped ? cap : share;
