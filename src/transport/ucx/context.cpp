@@ -24,6 +24,9 @@ Context::Context(const Options& options) {
                                                                   : "";
     set("TLS", concat(options.is_tcp ? "tcp" : "ib", for_heap));
   }
+  // Messages are host memory. If UCX may stage them in the GPU's, the first one allocates and frees
+  // some, and so waits for the running kernels, which may be waiting for that message.
+  if (options.heap != UCS_MEMORY_TYPE_HOST) set("RNDV_FRAG_MEM_TYPES", "host");
   // A frame must leave without a handshake, and credit allows for no more than this unasked.
   if (!is_users("UCX_RNDV_THRESH")) set("RNDV_THRESH", "64K");
   const auto set_for_tcp = [&](const char* name, const char* value) {
