@@ -1,11 +1,12 @@
 #!/bin/bash
-# Builds the Python package and tests it on a GPU machine with no network, in little time: the steps
-# run side by side, and each goes on whatever happens to the others.
+# Builds the Python package and tests it on a GPU machine with no network, in little time: a few
+# steps run side by side, and each goes on whatever happens to the others.
 #
-# Usage: on_gpu.sh [build folder]
+# Usage: on_gpu.sh [build folder] [a pattern for the names of the steps]
 set -uo pipefail
 cd "$(dirname "$0")/../.." || exit
 build=$(realpath -m "${1:-build}")
+wanted="^(configure|build|${2:-.*})$"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export PYTHONPATH=$build/python${PYTHONPATH:+:$PYTHONPATH}
@@ -15,6 +16,7 @@ export PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 ANYSHMEM_TIMEOUT=25
 step() {
   local name=$1 limit=$2 started=$SECONDS status=0
   shift 2
+  [[ $name =~ $wanted ]] || return 0
   timeout -k 25 "$limit" "$@" >"$scratch/$name.log" 2>&1 || status=$?
   ((status == 0)) || touch "$scratch/failed"
   echo "=== $name: status $status after $((SECONDS - started)) s"$'\n'"$(tail -n 60 "$scratch/$name.log")"
@@ -22,13 +24,13 @@ step() {
 }
 
 # tests <name> <seconds> <pytest's -k>
-tests() { step "$1" "$2" python3 -m pytest -q -rs --tb=short tests/python/test_jobs.py -k "$3"; }
+tests() { step "$1" "$2" python3 -m pytest -xq -rs --tb=short tests/python/test_jobs.py -k "$3"; }
 
 # torch_tests <name> <seconds> <pytest's -k>
-torch_tests() { step "$1" "$2" python3 -m pytest -q -rs --tb=short tests/python/test_torch.py -k "$3"; }
+torch_tests() { step "$1" "$2" python3 -m pytest -xq -rs --tb=short tests/python/test_torch.py -k "$3"; }
 
 # expert_tests <name> <seconds> <pytest's -k>
-expert_tests() { step "$1" "$2" python3 -m pytest -q -rs --tb=short tests/python/test_experts.py -k "$3"; }
+expert_tests() { step "$1" "$2" python3 -m pytest -xq -rs --tb=short tests/python/test_experts.py -k "$3"; }
 
 stop_mps() {
   [[ ${CUDA_MPS_PIPE_DIRECTORY:-} == "$scratch/mps" ]] || return 0
@@ -48,19 +50,21 @@ if command -v nvidia-cuda-mps-control >/dev/null && [[ ! -v CUDA_MPS_PIPE_DIRECT
   trap 'stop_mps; rm -rf "$scratch"' EXIT
 fi
 
+# Proxies and waiting PEs each keep a core busy, so 16 cores take no more jobs than these at a time.
 tests extension 150 "example and ring" &
 tests triton 150 "example and triton" &
-tests from_triton 150 from_triton &
 tests frameworks 150 frameworks &
 tests direct 150 "alone or direct" &
+tests jobs 150 "not (example or from_triton or every_pe or mpi4py or torchrun or death or exception_on)" &
+step tutorial 150 env PATH="$build/bin:$PATH" python3 tests/docs/run_page.py docs/tutorial.md &
+wait
+tests from_triton 150 from_triton &
 tests mixed 150 "mixed or mpi4py" &
 tests torchrun 150 torchrun &
-tests jobs 150 "not (example or from_triton or every_pe or mpi4py or torchrun or death or exception_on)" &
 TEST_COMPILER=inductor torch_tests backend 200 "not failure" &
-expert_tests experts 150 "not failure" &
-step tutorial 150 env PATH="$build/bin:$PATH" python3 tests/docs/run_page.py docs/tutorial.md &
-step wheel 150 tests/python/gpu_wheel.sh "$scratch/wheel" &
 wait
+expert_tests experts 150 "not failure"
+step wheel 150 tests/python/gpu_wheel.sh "$scratch/wheel"
 
 step overhead 30 "$build/bin/anyshmem-run" -n 1 python3 bench/python/overhead.py
 [[ ! -e $build/lib/libanyshmem_device_cuda.bc ]] ||
