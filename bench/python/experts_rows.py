@@ -140,9 +140,12 @@ class Normal:
 
     def __init__(self, bench: Bench, buffer: Any, tokens: int, routing: str) -> None:
         self.bench, self.buffer, self.tokens, self.routing = bench, buffer, tokens, routing
-        self.batch = batch_of(bench.pe, tokens, routing)
+        self.load(draw=0)
+
+    def load(self, draw: int) -> None:
+        self.batch = batch_of(self.bench.pe, self.tokens, self.routing, draw)
         names = "num_tokens_per_rank", "num_tokens_per_rdma_rank", "num_tokens_per_expert"
-        layout = buffer.get_dispatch_layout(self.batch.topk_idx, EXPERTS)
+        layout = self.buffer.get_dispatch_layout(self.batch.topk_idx, EXPERTS)
         self.layout = dict(zip([*names, "is_token_in_rank"], layout[:4], strict=True))
 
     def dispatch(self, config: Any) -> None:
@@ -178,30 +181,31 @@ class Normal:
     def measure(self, what: str, configs: tuple[Any, Any]) -> list[float]:
         step = functools.partial(self.step, configs)
         samples = self.bench.sample(what, step, 2 * SAMPLE_SECONDS)
-        # Spoilt outputs go back to the allocator, so that the next step cannot pass by old data.
-        self.bench.attempt(what, lambda: [each.fill_(torch.nan) for each in self.outputs()])
-        del self.received, self.out
-        self.bench.attempt(what, step)
-        self.bench.attempt(what, self.check)
+        self.bench.attempt(what, lambda: self.check(configs, draw=1))
         return samples
-
-    def outputs(self) -> list[Tensor]:
-        return [self.received, self.out]
 
     def halves(self, what: str, configs: tuple[Any, Any]) -> list[float]:
         """The microseconds of the dispatch alone, and of the combine."""
         runs = map(functools.partial, (self.dispatch, self.combine), configs)
         return [statistics.median(self.bench.sample(what, run, SAMPLE_SECONDS)) for run in runs]
 
-    def check(self) -> None:
+    def check(self, configs: tuple[Any, Any], draw: int) -> None:
+        """The tokens are new, so old data cannot pass, and each PE returns other rows."""
         pe, pes = self.bench.pe, self.bench.pes
-        sent = [batch_of(source, self.tokens, self.routing) for source in range(pes)]
+        self.load(draw)
+        self.dispatch(configs[0])
+        received, self.received = self.received, self.received * (pe + 1)
+        self.combine(configs[1])
+        sent = [batch_of(source, self.tokens, self.routing, draw) for source in range(pes)]
         rows = [reaches(each, pes)[:, pe] for each in sent]
         x = torch.cat([each.x[ours] for each, ours in zip(sent, rows, strict=True)])
-        require(torch.equal(self.received, x), "the dispatch")
+        require(torch.equal(received, x), "the dispatch")
         local = torch.cat([each.topk_idx[ours] for each, ours in zip(sent, rows, strict=True)])
         local -= pe * (EXPERTS // pes)
         local[(local < 0) | (local >= EXPERTS // pes)] = -1
         require(torch.equal(self.topk_idx, local), "the experts' numbers")
-        copies = reaches(self.batch, pes).sum(1, keepdim=True)
-        require(is_near(self.out, self.batch.x.float() * copies, 2**-6), "the combine")
+        gains = reaches(self.batch, pes) * torch.arange(1, pes + 1, device="cuda")
+        require(
+            is_near(self.out, self.batch.x.float() * gains.sum(1, keepdim=True), 2**-6),
+            "the combine",
+        )

@@ -63,6 +63,7 @@ def test_after_a_failure_by_a_kill_the_others_mask_the_rank_and_decode_on(told):
     for lines in told[0], told[2]:
         masks = re.findall(r"step \d: (\[.*?\])", " ".join(lines))
         assert masks == ["[0, 0, 0]"] * 2 + ["[0, 1, 0]"] * 4
+        assert any("rank 1 (PE 1) has died; dispatch and combine mask it" in s for s in lines)
 
 
 def test_the_home_makes_it_deep_ep():

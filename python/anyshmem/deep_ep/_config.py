@@ -59,8 +59,11 @@ def normal_bytes(hidden: int, ranks: int) -> int:
     return min(_NORMAL_ROUND_TOKENS * (hidden + _SPARE) * _normal_factor(ranks), _NORMAL_MOST_BYTES)
 
 
-def normal_sizes(size: int, ranks: int) -> Sizes:
-    rows = _long_rows(min(size, normal_bytes(_NORMAL_MOST_HIDDEN, ranks)), _normal_factor(ranks))
+def normal_sizes(size: int, ranks: int, beside: int) -> Sizes:
+    """Leaves room for the bytes that low-latency mode takes `beside` it."""
+    room = max(_NORMAL_MOST_BYTES - beside, _NORMAL_MOST_BYTES // 4)
+    size = min(size, room, normal_bytes(_NORMAL_MOST_HIDDEN, ranks))
+    rows = _long_rows(size, _normal_factor(ranks))
     return Sizes(rows, _LONG_ROW, min(ranks, MAX_TOP_K), whole_calls=True)
 
 

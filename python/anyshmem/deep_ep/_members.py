@@ -106,7 +106,7 @@ class Members:
 
     def part(self) -> None:
         """Collective. A failed job only draws a warning, so that its survivors can start again."""
-        if not self._is_live:
+        if not self._is_live or not _core.is_initialized():  # A forked child has no job.
             return
         self._is_live = False
         _live.remove(self)
@@ -121,13 +121,10 @@ class Members:
         finally:
             self._job.leave()
 
-    def part_unless_failing(self) -> None:
-        """After an uncaught exception the process just ends, and the others name it as dead."""
-        if _core.is_initialized() and not hasattr(sys, "last_value"):
-            self.part()
-
 
 @atexit.register
 def _end_the_rest() -> None:
-    for members in list(_live):
-        members.part_unless_failing()
+    # After an uncaught exception the process just ends, and the others name it as dead.
+    if not hasattr(sys, "last_value"):
+        for members in list(_live):
+            members.part()

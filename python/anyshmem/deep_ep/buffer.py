@@ -40,14 +40,14 @@ class Buffer:
         enable_shrink: bool = False,
         comm: Any = None,
         *,
-        mask_after: float = 5.0,
+        mask_after: float = 30.0,
         movement: Literal["push", "pull"] | None = None,
         counts_traffic: bool = False,
     ) -> None:
         """Collective over the group, or if that is None over the mpi4py communicator `comm`.
 
-        DeepEP has no arguments after `comm`. With `enable_shrink`, a rank is masked once it has
-        been silent for `mask_after` seconds. `movement` overrides the choice by topology.
+        DeepEP has no arguments after `comm`. With `enable_shrink`, a rank is masked as soon as it
+        dies, or after `mask_after` seconds of silence. `movement` overrides the choice by topology.
         """
         meeting = GroupMeeting(group, comm)
         self.rank, self.group_size = meeting.me, len(meeting.ranks)
@@ -76,7 +76,8 @@ class Buffer:
         code = _MOVEMENTS.index(movement)
         try:
             if nvl or not low_latency_mode:
-                sizes = normal_sizes(nvl if low_latency_mode else nvl + rdma, self.group_size)
+                quick = rdma if low_latency_mode else 0
+                sizes = normal_sizes(nvl + rdma - quick, self.group_size, beside=quick)
                 self._normal = Normal(members, members.add_exchange(sizes, code, 0, counts_traffic))
             if low_latency_mode:
                 sizes = low_latency_sizes(rdma, self.group_size)
@@ -87,7 +88,7 @@ class Buffer:
             members.part()
             raise
         if not explicitly_destroy:
-            weakref.finalize(self, members.part_unless_failing).atexit = False
+            weakref.finalize(self, members.part).atexit = False
 
     def destroy(self) -> None:
         """Collective. Without `explicitly_destroy`, dropping the buffer does this too."""

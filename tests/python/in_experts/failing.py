@@ -45,7 +45,7 @@ def handle(buffer):
 
 def decode_through_a_kill():
     """The victim dies between a dispatch and its combine. The mask's own patience is far longer."""
-    buffer = make_buffer(dist.group.WORLD, enable_shrink=True, mask_after=30)
+    buffer = make_buffer(dist.group.WORLD, enable_shrink=True, mask_after=1000)
     mask = torch.empty(SIZE, dtype=torch.int32, device=DEVICE)
     for step in range(6):
         batch, started = draw_batch(step, SIZE, **SHAPE), time.monotonic()
@@ -61,6 +61,7 @@ def decode_through_a_kill():
     buffer.destroy()
 
 
+os.dup2(1, 2)  # What the library says is checked too.
 store = dist.FileStore(os.environ["TEST_STORE"])
 dist.init_process_group("gloo", store=store, rank=RANK, world_size=SIZE)
 for case in (expert_in_decode, expert_in_prefill, hidden, handle):

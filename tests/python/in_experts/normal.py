@@ -83,6 +83,15 @@ def test_handles_outlive_other_calls_of_both_modes(buffer):
         assert out_weights is None
 
 
+def test_an_expert_that_is_chosen_twice_is_counted_twice(buffer):
+    batch = draw_batch(24, SIZE, local=2, top_k=1, tokens=5)
+    batch.topk_idx = [each.repeat(1, 2) for each in batch.topk_idx]
+    batch.weights = [each.repeat(1, 2) for each in batch.weights]
+    _, local, _, counts, _, _ = dispatch(buffer, *inputs_of(batch, RANK), batch.experts)
+    assert_same(local, local_choices(batch, RANK)[0])
+    assert counts == [int((local == expert).sum()) for expert in range(2)]
+
+
 def test_is_token_in_rank_is_enough_to_route(buffer):
     batch = draw_batch(22, SIZE, tokens=5)
     x, topk_idx, _ = inputs_of(batch, RANK)

@@ -5,7 +5,7 @@ import anyshmem.torch
 import pytest
 import torch
 import torch.distributed as dist
-from anyshmem.deep_ep import Buffer
+from anyshmem.deep_ep import Buffer, _config
 
 from .ranks import DEVICE, RANK, SIZE, assert_same, decode, dispatch, inputs_of, make_buffer
 from .reference import draw_batch, layer_output
@@ -92,10 +92,26 @@ def test_a_masked_rank_is_left_out_until_the_mask_is_cleaned(world):
     if RANK != 1:
         assert_same(out, layer_output(batch, RANK, dead=1))
 
+    if RANK != 1:  # Rank 1 falls behind.
+        for _ in range(3):
+            assert_same(decode(buffer, batch), layer_output(batch, RANK, dead=1))
+    anyshmem.synchronize()
+    dist.barrier()
+
     # vLLM recovers in this way.
     buffer.get_local_buffer_tensor(dtype=torch.int8, use_rdma_buffer=True).zero_()
     buffer.low_latency_clean_mask_buffer()
     anyshmem.synchronize()
     dist.barrier()
-    assert_same(decode(buffer, batch), layer_output(batch, RANK))
+    for seed in 4, 5:
+        batch = draw_batch(seed, SIZE, tokens=4, most_tokens=4)
+        assert_same(decode(buffer, batch), layer_output(batch, RANK))
     buffer.destroy()
+
+
+def test_vllms_sizes_fit_in_the_room_for_teams(monkeypatch):
+    monkeypatch.setattr(_config, "_NORMAL_ROUND_TOKENS", 4096)  # As on a GPU.
+    for ranks in 2, 8, 64:
+        quick = Buffer.get_low_latency_rdma_size_hint(256, 7168, ranks, 256)
+        tokens, hidden, *_ = _config.normal_sizes(1 << 30, ranks, beside=quick)
+        assert tokens * hidden * _config._normal_factor(ranks) + quick < 1000 << 20
