@@ -100,9 +100,7 @@ def beside_nvshmem(options: Namespace) -> Outcome:
     nvshmem = Nvshmem.find(options.nvshmem, options.arch)
     with ThreadPoolExecutor() as pool:
         if options.examples:
-            note(
-                "the examples are rocSHMEM source; the rows jacobi and moe run them on both libraries"
-            )
+            note("the examples are rocSHMEM source; the rows jacobi and moe run on both")
         peers = [] if options.peer else [pool.submit(nvshmem.build, options.cache)]
         if not options.peer_only:
             build_ours(options.build, "cuda", ["anyshmem-bench-cuda", "anyshmem-c++"])
