@@ -34,8 +34,13 @@ test_any_shape_where_nodes_overlap() {
   ANYSHMEM_P2P=0-1,1-2,2-3 ANYSHMEM_PEER_ATOMICS=off passes 4 shapes 5
 }
 
-test_any_shape_in_chaos() {
+test_cpu_any_shape_in_chaos() {
   ANYSHMEM_CHAOS=1 ANYSHMEM_P2P=0-1 passes 3 shapes 6
+  ANYSHMEM_CHAOS=2 passes 2 shapes 9
+}
+
+test_cpu_any_shape_with_one_resident_work_group() {
+  ANYSHMEM_CPU_RESIDENT_GROUPS=1 passes 2 shapes 10
 }
 
 test_mpi_any_shape_proxied_and_mixed() {
@@ -49,6 +54,10 @@ test_gpu_full_size() {
 
 test_a_token_crosses_once_for_each_node() {
   ANYSHMEM_P2P=0-2,3-5 passes 6 traffic 3
+}
+
+test_a_copy_behind_a_combine_does_not_block_the_proxy() {
+  ANYSHMEM_P2P=off passes 4 copy
 }
 
 test_refused_calls_send_nothing() {
@@ -85,15 +94,34 @@ test_a_rank_is_masked_by_hand() {
   passes 3 loss mask
 }
 
+test_a_masked_rank_learns_of_it_and_can_rejoin() {
+  ANYSHMEM_P2P=0+2,1+3 passes 4 rejoin 0
+  expect_output "PE 1: rank 0 \(PE 0\) has gone on without this one"
+  passes 3 rejoin 3
+}
+
 test_waiting_ranks_are_not_masked() {
   passes 3 waiting
 }
 
 test_the_others_outlive_a_killed_rank() {
-  ANYSHMEM_ON_ERROR=return expect_status 137 anyshmem-run --no-mps -n 3 "$PROGRAM" loss dies
+  export ANYSHMEM_ON_ERROR="return"
+  # Without atomics between them the PEs have proxies, but send no token through those.
+  ANYSHMEM_PEER_ATOMICS=off expect_status 137 anyshmem-run --no-mps -n 3 "$PROGRAM" loss dies
   expect_output "PE 2: rank 1 \(PE 1\) has died; dispatch and combine mask it"
   expect_output "PE 0 has passed"
   expect_output "PE 2 has passed"
+}
+
+test_a_call_that_needs_the_dead_rank_fails_the_job() {
+  ANYSHMEM_ON_ERROR="return" expect_status 137 anyshmem-run --no-mps -n 3 "$PROGRAM" loss is-missed
+  expect_output "waits for PE 1, which has died"
+}
+
+test_a_death_across_nodes_fails_the_job() {
+  export ANYSHMEM_ON_ERROR="return" ANYSHMEM_P2P=0+2
+  expect_status 137 anyshmem-run --no-mps -n 3 "$PROGRAM" loss dies
+  expect_output "PE 1 has died, or exited without finalize"
 }
 
 run_case "$@"

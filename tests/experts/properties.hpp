@@ -59,14 +59,15 @@ inline void verify_counts(const Batch& batch) {
       model.experts, batch.tokens, per_expert.get(), per_rank.get(), counts.data(), 0, 0};
   ok(anyshmem_experts_count(kCall, batch.exchange.id, &count, on_stream()));
 
-  Model by_expert = model;
-  by_expert.by_rank = false;
   std::vector<std::int32_t> wanted(model.local_experts());
-  for (const Model::Arrival& arrival : by_expert.arrivals(batch.rank)) ++wanted[arrival.group];
   std::vector<std::uint8_t> is_there(batch.tokens * model.ranks);
   int most = 0;
   for (int rank = 0; rank < model.ranks; ++rank) {
     most = std::max(most, model.tokens(rank));
+    for (const int expert : for_choices<int>(model, rank, &Model::choice)) {
+      if (expert >= 0 && expert / model.local_experts() == batch.rank)
+        ++wanted[expert % model.local_experts()];
+    }
     for (const Model::Arrival& arrival : model.arrivals(rank)) {
       if (arrival.source == batch.rank) is_there[arrival.token * model.ranks + rank] = 1;
     }
@@ -132,28 +133,23 @@ inline void replayed_calls(const Exchange& exchange, const Model& model) {
   Dispatch dispatch(batch, ANYSHMEM_TO_FP8, 256);
   const Combine combine(batch, 264);
   Dispatch again(batch, ANYSHMEM_KEEP_BF16, 72, true);
-  hipGraph_t graph = nullptr;
-  hipGraphExec_t replay = nullptr;
-  check(hipStreamBeginCapture(stream(), hipStreamCaptureModeThreadLocal));
-  ok(dispatch.queue());
-  ok(combine.queue());
-  ok(again.queue());
-  check(hipStreamEndCapture(stream(), &graph));
-  check(hipGraphInstantiate(&replay, graph, nullptr, nullptr, 0));
+  const Graph graph([&] {
+    ok(dispatch.queue());
+    ok(combine.queue());
+    ok(again.queue());
+  });
   int times = 0;
   for (const int replays : {1, 2, 6}) {
-    for (int i = 0; i < replays; ++i) check(hipGraphLaunch(replay, stream()));
+    for (int i = 0; i < replays; ++i) graph.launch();
     dispatch.verify(times += replays);
     combine.verify();
     again.verify();
   }
-  check(hipGraphExecDestroy(replay));
-  check(hipGraphDestroy(graph));
 }
 
 inline void any_shape(anyshmem_team team, Dice& dice) {
   for (const int movement : {ANYSHMEM_PUSH, ANYSHMEM_PULL}) {
-    const Exchange exchange(team, {12, 640, 16, ANYSHMEM_MAX_EXPERTS, movement, 0, false});
+    const Exchange exchange(team, {12, 640, 16, ANYSHMEM_MAX_EXPERTS, movement, 0, false, false});
     for (int i = 0; i < 6; ++i)
       whole_calls(exchange, dice.model(exchange.ranks, 40, 40), dice, 1280);
     // Several tiles of the plan and batches of a work-group, and then the most experts.
@@ -167,6 +163,9 @@ inline void any_shape(anyshmem_team team, Dice& dice) {
     whole_calls(exchange, large, dice, 128);
     for (int i = 0; i < 3; ++i) pipelined_calls(exchange, dice, 12);
     replayed_calls(exchange, dice.model(exchange.ranks, 30, 20));
+    const Exchange halved(team, {4, 640, 16, 40, movement, 0, false, true});
+    for (int i = 0; i < 3; ++i) whole_calls(halved, dice.model(exchange.ranks, 6, 40), dice, 640);
+    replayed_calls(halved, dice.model(exchange.ranks, 4, 20));
   }
 }
 
@@ -184,7 +183,7 @@ inline void any_shape_in_halves(Dice& dice) {
 /// Nodes are runs of `node_size` PEs.
 inline void a_token_crosses_once_for_each_node(int node_size, bool by_rank) {
   constexpr std::size_t kRowBytes = 512;
-  const Exchange exchange(ANYSHMEM_WORLD, {8, 256, 8, 24, ANYSHMEM_PUSH, 0, true});
+  const Exchange exchange(ANYSHMEM_WORLD, {8, 256, 8, 24, ANYSHMEM_PUSH, 0, true, false});
   const int own_node = exchange.rank / node_size;
   Model model{5, exchange.ranks, 24, 8, 20, by_rank};
   model.is_ragged = false;
@@ -214,16 +213,35 @@ inline void a_token_crosses_once_for_each_node(int node_size, bool by_rank) {
   require_equal(moved, wanted, "the bytes of tokens");
 }
 
+/// The program's copy waits for the combine inside the GPU's runtime, and must not hold up the
+/// proxy.
+inline void copy_behind_a_combine() {
+  const Exchange exchange(ANYSHMEM_WORLD, {16, 1024, 4, 12, ANYSHMEM_BY_TOPOLOGY, 0, false, false});
+  Batch batch(exchange, {1, exchange.ranks, 12, 4, 16, false, false, false});
+  Dispatch dispatch(batch, ANYSHMEM_KEEP_BF16, 1024);
+  const Combine combine(batch, 1024);
+  ok(dispatch.queue());
+  dispatch.verify();
+  std::vector<std::uint16_t> sums(batch.tokens * 1024);
+  for (int i = 0; i < 4; ++i) {
+    ok(anyshmem_experts_combine(kCall, exchange.id, &batch.routing, &combine.args, nullptr, 0));
+    check(hipMemcpy(sums.data(), combine.args.out_values, sums.size() * 2, hipMemcpyDeviceToHost));
+    combine.verify();
+    synchronize();
+  }
+}
+
 /// The shapes of a large model, which are too slow for the cpu device.
 inline void full_size(Dice& dice) {
   for (const int movement : {ANYSHMEM_PUSH, ANYSHMEM_PULL}) {
-    const Exchange exchange(ANYSHMEM_WORLD, {128, 7168, 8, 256, movement, 0, false});
-    for (const bool by_rank : {false, true}) {
+    const Exchange exchange(ANYSHMEM_WORLD, {128, 7168, 8, 256, movement, 0, false, false});
+    for (const int tokens : {8, 128, 300}) {
+      const bool by_rank = tokens > 128;
       const Model model{std::uint32_t(dice.between(0, 999)),
                         exchange.ranks,
                         256,
                         8,
-                        by_rank ? 300 : 128,
+                        tokens,
                         by_rank,
                         true,
                         false};

@@ -8,28 +8,31 @@
 namespace anyshmem::detail::experts {
 namespace {
 
-constexpr unsigned kLeastThreads = 256;
+/// A quarter of a multiprocessor.
+constexpr unsigned kNarrowThreads = 256;
+/// More work-groups than this in each half make a small call slower.
+constexpr unsigned kMostSmallGroups = 32;
+/// So many keep up with any network, and leave each a good part of the outbox.
+constexpr unsigned kMostOutboxGroups = 32;
+/// A call is small if its receivers' strands have no more pieces than this each.
+constexpr unsigned kMostSmallPieces = 2;
 
 unsigned divide_up(std::uint64_t n, std::uint64_t by) { return unsigned((n + by - 1) / by); }
 
-}  // namespace
-
-unsigned knob(const char* name, unsigned otherwise) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? unsigned(std::strtoul(text, nullptr, 0)) : otherwise;
+std::uint64_t likely_jobs(const Work& work) {
+  return std::max<std::uint64_t>(1, std::min(work.likely_jobs, work.jobs));
 }
 
-Spread spread_out(const Work& work, int cap) {
-  const int share = runtime().platform().facts().multiprocessors;
-  const unsigned multiprocessors = std::max(1, cap > 0 ? std::min(cap, share) : share);
-  const unsigned each =
-      cap > 0 && cap < share ? 1 : knob("EP_GROUPS", 0x01010101) >> 8 * work.which & 0xff;
-  const unsigned most_threads =
-      std::min(kMostThreads, knob("EP_THREADS", 0x04040404) >> 8 * work.which << 8 & 0xf00);
-  const unsigned head_groups = work.head_items != 0 && multiprocessors > 1 ? 1 : 0;
-  const unsigned most_groups = multiprocessors * each - head_groups;
-  const std::uint64_t likely = std::max<std::uint64_t>(1, std::min(work.likely_jobs, work.jobs));
+unsigned pieces_of(const Work& work, unsigned vectors) {
+  return divide_up(vectors, std::uint64_t{work.depth} * kStrand) + (work.tail_words != 0 ? 1 : 0);
+}
 
+Spread spread_over(const Work& work, unsigned groups, bool spares_one) {
+  const unsigned spared = spares_one && work.counts != 0 && groups > 1 ? 1 : 0;
+  const bool has_outbox = work.outbox_rows != 0;
+  const unsigned most_movers =
+      has_outbox ? std::min({groups, work.outbox_rows, kMostOutboxGroups}) : groups - spared;
+  const std::uint64_t likely = likely_jobs(work);
   Spread spread{};
   spread.jobs = unsigned(work.jobs);
   spread.vectors = work.vectors;
@@ -37,30 +40,47 @@ Spread spread_out(const Work& work, int cap) {
   spread.tail_words = work.tail_words;
   spread.width_shift = std::countr_zero(std::bit_ceil(work.width));
   // Work-groups share a row only if there are too few rows for all.
-  const auto wanted = unsigned(std::clamp<std::uint64_t>(
-      most_groups / likely, 1,
-      std::min(knob("EP_SLICES", 99), divide_up(work.vectors, spread.piece_vectors))));
-  spread.slice_vectors = round_up(divide_up(work.vectors, wanted), spread.piece_vectors);
+  const std::uint64_t sharers = has_outbox ? 1 : std::max<std::uint64_t>(most_movers / likely, 1);
+  spread.slice_vectors = round_up(divide_up(work.vectors, sharers), spread.piece_vectors);
   const unsigned slices = divide_up(work.vectors, spread.slice_vectors);
-  auto parts = unsigned(std::min<std::uint64_t>(most_groups / slices, likely));
-  // The tokens that exist would otherwise recur at the same parts in each rank's even range.
-  if (2 * likely <= work.jobs / runtime().topology().n_pes && parts % 2 == 0 && knob("EP_ODD", 0))
-    --parts;
-  const unsigned pieces =
-      spread.slice_vectors / spread.piece_vectors + (work.tail_words != 0 ? 1 : 0);
+  const auto parts = unsigned(std::min<std::uint64_t>(most_movers / slices, likely));
   spread.parts = Divider(parts);
   spread.slices = Divider(slices);
-  spread.pieces = Divider(pieces);
-  spread.groups = parts * slices + head_groups;
+  spread.pieces = Divider(pieces_of(work, spread.slice_vectors));
+  spread.outbox_rows = std::min(work.outbox_rows / parts, kBatchEntries);
+  spread.batch_jobs =
+      has_outbox ? std::max(spread.outbox_rows / 2, 1U) : kBatchEntries >> spread.width_shift;
+  spread.movers = parts * slices;
+  spread.groups = spread.movers + spared;
 
-  const std::uint64_t movers = std::uint64_t{divide_up(likely, parts)} * pieces * kStrand;
+  const std::uint64_t lanes =
+      std::uint64_t{divide_up(likely, parts)} * spread.pieces.divisor * kStrand;
   const std::uint64_t entries = std::uint64_t{divide_up(work.jobs, parts)} << spread.width_shift;
   spread.threads = unsigned(std::clamp<std::uint64_t>(
-      round_up(std::max({movers, entries, std::uint64_t{work.head_items}}), 2 * kStrand),
-      std::min(knob("EP_LEAST", kLeastThreads), most_threads), most_threads));
-  spread.starts_early =
-      cap > 0 && cap < share ? 1 : knob("EP_EARLY", 0x1111) >> 4 * work.which & 0xf;
+      round_up(std::max({lanes, entries, std::uint64_t{work.counts}}), 2 * kStrand), kNarrowThreads,
+      kMostThreads));
   return spread;
+}
+
+}  // namespace
+
+Spreads spread_out(const Work& sending, const Work& receiving, int cap, bool is_plain) {
+  const int share = std::max(1, runtime().platform().facts().multiprocessors);
+  const bool is_capped = cap > 0 && cap < share;
+  const auto own = unsigned(runtime().topology().own_multiprocessors);
+  const std::uint64_t pieces = likely_jobs(receiving) * pieces_of(receiving, receiving.vectors);
+  if (is_plain && !is_capped &&
+      pieces <= std::uint64_t{own} * (kNarrowThreads / kStrand) * kMostSmallPieces) {
+    // Each strand has one piece, as far as this PE's share allows.
+    const unsigned wanted =
+        std::max(kMostSmallGroups, divide_up(pieces, kNarrowThreads / kStrand)) + 1;
+    Spreads spreads{spread_over(sending, std::min(own, wanted), true),
+                    spread_over(receiving, std::min(own, wanted), true), true};
+    spreads.sending.threads = spreads.receiving.threads = kNarrowThreads;
+    return spreads;
+  }
+  const unsigned groups = is_capped ? cap : share;
+  return {spread_over(sending, groups, true), spread_over(receiving, groups, false), false};
 }
 
 }  // namespace anyshmem::detail::experts

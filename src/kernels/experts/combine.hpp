@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/experts/moves.hpp"
+#include "kernels/experts/outbox.hpp"
 #include "kernels/experts/parcel.hpp"
 
 namespace anyshmem::detail::experts {
@@ -28,7 +29,7 @@ ANYSHMEM_DEVICE_INLINE std::uint64_t slot_at(const Combine& call, std::uint32_t 
 }
 
 ANYSHMEM_DEVICE_INLINE void look_up_slot(const Combine& call, const Entry& entry,
-                                         std::uint32_t epoch) {
+                                         const Outbox& outbox, std::uint32_t epoch) {
   const Buffer& buffer = call.buffer;
   const Routing& routing = call.routing;
   const auto [rank, token] = routing.source_of(routing.width.quotient(entry.job), buffer.size);
@@ -37,56 +38,38 @@ ANYSHMEM_DEVICE_INLINE void look_up_slot(const Combine& call, const Entry& entry
   if (rank == buffer.rank && call.is_whole) return;
   const Peer& owner = buffer.peers[rank];
   std::byte* mapped = owner.buffer.direct;
-  const bool is_absent = owner.is_masked != 0 || has_gone_on(buffer, rank, epoch);
+  const bool is_absent = owner.mask == Mask::kOurs || has_gone_on(buffer, rank, epoch);
   const Row from = result_in(call, routing.row_of(rank, token, k));
   if (from.values == nullptr || is_absent) return;
 
   const std::uint64_t at = slot_at(call, epoch, token, routing.slots_are_ranks ? buffer.rank : k);
   const unsigned tail_bytes = call.sending.tail_words * 4;
-  if (mapped != nullptr) {
-    entry.add(from, 0, {mapped + at, mapped + at + call.value_bytes});
-  } else if (entry.is_first_slice) {
-    put_by_proxy(&call, &owner.buffer, at, from.values, call.value_bytes);
-    if (tail_bytes != 0) {
-      put_by_proxy(&call, &owner.buffer, at + call.value_bytes, from.tail, tail_bytes);
-    }
-  }
+  std::byte* to = mapped != nullptr ? mapped + at : outbox.take_row(owner.buffer, at);
+  entry.add(from, 0, {to, to + call.value_bytes});
   if (buffer.traffic != nullptr && entry.is_first_slice && rank != buffer.rank) {
     anyshmem_traffic& traffic = buffer.traffic[rank].of_combine;
     add_traffic(mapped != nullptr ? traffic.stored : traffic.sent, call.value_bytes + tail_bytes);
   }
 }
 
-/// The proxy reads the program's rows, which must be free when the kernel ends.
-ANYSHMEM_OUTLINE void complete_puts(const Round* round) {
-  device::save_own_registers(&complete_puts);
-  proxied_order({name_of(*round)}, Opcode::kQuiet);
-}
-
 ANYSHMEM_DEVICE_INLINE void send_combine(const Combine& call, Batch& batch) {
-  stamp(call, 17, 0);
   const std::uint32_t epoch = device::load_relaxed(&call.buffer.progress->epoch);
   const std::uint32_t made_in = *call.routing.epoch;
-  const Policy& policy = call.policies[2];
+  __shared__ Outbox::Contents contents;
+  const Outbox outbox(call, contents);
   run_jobs(
       batch, call.sending, blockIdx.x,
-      [&](const Entry& entry) { look_up_slot(call, entry, epoch); },
-      [&](const Piece& piece) {
-        stamp(call, 18, 0);
-        copy_piece(piece, 1, 1, policy);
-      });
-  stamp(call, 19, 0);
+      [&](const Entry& entry) { look_up_slot(call, entry, outbox, epoch); },
+      [&](const Piece& piece) { copy_piece<Reuse::kNone>(piece, 1, 1); }, outbox);
   show_terms(call, epoch, made_in);
-  if (!finishes_last(*call.buffer.progress)) return;
-  stamp(call, 21);
-  const std::uint64_t flag = raise_flags(call, epoch, made_in);
-  stamp(call, 22);
+  if (!finishes_last(*call.buffer.progress, call.senders)) return;
+  const std::uint64_t flag = flag_of(call, epoch, made_in);
+  raise_flags(call, flag);
   if (call.buffer.uses_network) {
     __syncthreads();  // The flags leave before the wait.
     if (threadIdx.x == 0) complete_puts(&call);
   }
-  if (call.is_whole) await_flags(call, flag);
-  stamp(call, 23);
+  if (call.is_whole && !call.is_small) await_flags(call, flag);
 }
 
 /// Whether an earlier choice of a token leads to the same rank as choice k.
@@ -127,12 +110,12 @@ ANYSHMEM_DEVICE_INLINE void look_up_summand(const Combine& call, const Entry& en
   const std::int64_t sent = route.is_sent() ? std::int64_t{route.expert()} : -1;
   if (args.choices != nullptr && args.choices[choice] != sent &&
       route.expert() != Route::kWithheld) {
-    report(name_of(call), Cause::kOtherChoice, buffer.rank, token,
+    report(call.buffer, name_of(call), Cause::kOtherChoice, buffer.rank, token,
            std::uint64_t(args.choices[choice]), std::uint64_t(sent));
   }
   if (!route.is_sent()) return;
   const unsigned rank = routing.local_experts.quotient(route.expert());
-  if (has_masked && buffer.peers[rank].is_masked != 0) return;
+  if (has_masked && buffer.peers[rank].mask != Mask::kNone) return;
   if (routing.by_rank && repeats_rank(routing, routing.routes + token * top_k, k, rank)) return;
 
   const unsigned slot = routing.slots_are_ranks ? rank : k;
@@ -144,28 +127,21 @@ ANYSHMEM_DEVICE_INLINE void look_up_summand(const Combine& call, const Entry& en
 }
 
 ANYSHMEM_DEVICE_INLINE void receive_combine(const Combine& call, Batch& batch) {
-  stamp(call, 25, 0);
   const Progress& progress = *call.buffer.progress;
-  const std::uint32_t epoch = epoch_of(device::load_relaxed(&progress.flags[call.lane]));
+  const Receiver receiver(call, call.routing.epoch);
+  const std::uint32_t epoch = receiver.epoch();
   const bool has_masked = device::load_relaxed(&progress.has_masked) != 0;
-  const Policy& policy = call.policies[3];
+  // A program that only replays a graph learns of a failure in no other way.
+  if (threadIdx.x == 0) Receiver::has_failed() = device::load_relaxed(&progress.has_failed) != 0;
   run_jobs(
-      batch, call.receiving, blockIdx.x,
+      batch, call.receiving, receiver.group(),
       [&](const Entry& entry) { look_up_summand(call, entry, epoch, has_masked); },
       [&](const Piece& piece) {
         if (piece.is_tail) return sum_tails(piece);
-        stamp(call, 26, 0);
-        const bool discards = (call.tune >> 16 & 1) != 0;
-        const std::byte* returns = call.buffer.own(call.buffer.returns_at);
-        if (call.receiving.piece_vectors == kStrand) {
-          sum_piece<8, 1>(piece, policy);
-          if (discards) discard_piece(piece, 1, returns, call.buffer.set_bytes * kSets);
-        } else {
-          sum_piece<4, 2>(piece, policy);
-          if (discards) discard_piece(piece, 2, returns, call.buffer.set_bytes * kSets);
-        }
-      });
-  stamp(call, 27, 0);
+        call.receiving.piece_vectors == kStrand ? sum_piece<8, 1>(piece, Receiver::has_failed())
+                                                : sum_piece<4, 2>(piece, Receiver::has_failed());
+      },
+      receiver);
 }
 
 }  // namespace anyshmem::detail::experts
