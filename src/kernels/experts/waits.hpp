@@ -16,9 +16,11 @@ ANYSHMEM_INLINE void mask(const Buffer& buffer, unsigned rank, Mask whose, MaskR
                         std::uint32_t(reason));
 }
 
-ANYSHMEM_INLINE void report_disagreement(const Round& round, unsigned rank, std::uint32_t epoch) {
+/// Our own terms come from the round and its flag, since a sender may not have shown them yet.
+ANYSHMEM_INLINE void report_disagreement(const Round& round, unsigned rank, std::uint64_t flag) {
   const Buffer& buffer = round.buffer;
-  const Terms& ours = buffer.progress->terms[epoch % kSets];
+  const Terms& ours = buffer.progress->terms[epoch_of(flag) % kSets];
+  const std::uint32_t routing = std::uint32_t(flag ^ flag_of(round, 0, 0)) >> 1;
   ANYSHMEM_NO_UNROLL
   for (unsigned term = 0; term < unsigned(Term::kCount); ++term) {
     const Target at =
@@ -26,7 +28,7 @@ ANYSHMEM_INLINE void report_disagreement(const Round& round, unsigned rank, std:
     const auto theirs = at.direct != nullptr
                             ? device::load_relaxed(reinterpret_cast<std::uint32_t*>(at.direct))
                             : std::uint32_t(proxied_read({name_of(round)}, at, 4).words[0]);
-    const std::uint32_t own = device::load_relaxed(&ours.values[term]);
+    const std::uint32_t own = Term(term) == Term::kRouting ? routing : round.terms.values[term];
     if (theirs == own && Term(term) != Term::kRouting) continue;
     return report(round.buffer, name_of(round), Cause::kRanksDisagree,
                   std::uint64_t{buffer.rank} << 32 | rank, term, own, theirs);
@@ -87,7 +89,7 @@ ANYSHMEM_OUTLINE bool await_slowly(const Round* round, unsigned rank, const std:
     mask(buffer, rank, Mask::kTheirs, MaskReason::kWentOn);
     return true;
   }
-  if (has_arrived) report_disagreement(*round, rank, epoch_of(flag));
+  if (has_arrived) report_disagreement(*round, rank, flag);
   mask(buffer, rank, Mask::kOurs, reason);
   if (reason == MaskReason::kNone) {
     device::store_relaxed(&buffer.progress->has_failed, 1U);
