@@ -15,9 +15,12 @@ Reader word(const std::string& allowed, void (*act)(std::string_view word, Setti
           }};
 }
 
-Reader unmaps_peers() {
-  return {"0 or 1", [](std::string_view text, Settings& settings) {
-            if (!is_off(text)) settings.p2p_groups.emplace();
+/// NVSHMEM's switches also take y and n.
+Reader when_on(void (*act)(Settings& settings)) {
+  return {"0 or 1", [=](std::string_view text, Settings& settings) {
+            const std::string word = lower_case(text);
+            if (word != "y" && !is_on(word)) return word == "n" || is_off(word);
+            act(settings);
             return true;
           }};
 }
@@ -47,7 +50,8 @@ std::vector<Setting> nvshmem_settings_table() {
     {{"NVSHMEM_HEAP_KIND"},
      choice(&S::host_heap, {{"device", false}, {"vidmem", false}, {"sysmem", true}}), "device",
      "With sysmem, as ANYSHMEM_HEAP=host."},
-    {{"NVSHMEM_DISABLE_P2P"}, unmaps_peers(), "0", "With 1, as ANYSHMEM_P2P=off."},
+    {{"NVSHMEM_DISABLE_P2P"}, when_on([](S& settings) { settings.p2p_groups.emplace(); }), "0",
+     "With 1, as ANYSHMEM_P2P=off."},
     {{"NVSHMEM_REMOTE_TRANSPORT"},
      word("ibrc, ibdevx, ibgda, gpunetio, libfabric, ucx, none", [](Word word, S& settings) {
        if (word == "ucx") settings.transport = TransportKind::kUcx; }), "ibrc",
@@ -61,8 +65,10 @@ std::vector<Setting> nvshmem_settings_table() {
      "As ANYSHMEM_INTERFACE."},
     {{"NVSHMEM_BOOTSTRAP_UID_SESSION_ID"}, listens_at(), "",
      "A new unique id listens at that address, on a free port. The program must still pass it round."},
-    {{"NVSHMEM_VERSION"}, flag(&S::print_version), "0", "Prints the version at init."},
-    {{"NVSHMEM_INFO"}, flag(&S::print_info), "0", "Prints the settings at init."},
+    {{"NVSHMEM_VERSION"}, when_on([](S& settings) { settings.print_version = true; }), "0",
+     "Prints the version at init."},
+    {{"NVSHMEM_INFO"}, when_on([](S& settings) { settings.print_info = true; }), "0",
+     "Prints the settings at init."},
     {{"NVSHMEM_DEBUG"},
      {"VERSION, WARN, INFO, ABORT or TRACE", [](Word text, S& settings) {
        const std::string level = lower_case(text);

@@ -185,7 +185,9 @@ std::string collective(const JobView& job, std::uint32_t header, std::uint64_t s
     case Collective::kTileReduce:
       return concat(kOperations[(detail & 7) % kOperations.size()], " reduce", tile(),
                     detail >> 3 == 0 ? "" : concat(" to root ", (detail >> 3) - 1));
-    case Collective::kPrepare: return "the preparation of the team's channels";
+    case Collective::kPrepare:
+      if (detail == 0) return "the preparation of the team's channels";
+      return concat("the ", detail == 1 ? "making" : "destruction", " of an exchange for experts");
     case Collective::kOnChannels: return on_channels(ChannelOperation::unpack(detail), size);
   }
   return "an unknown collective";

@@ -263,6 +263,15 @@ TEST(Settings, ComeFromTheProcessByDefault) {
   ASSERT_EQ(::unsetenv("ANYSHMEM_TRACE"), 0);
 }
 
+TEST(Settings, NvshmemsSwitchesTakeItsSpellingsAndRefuseOthers) {
+  EXPECT_TRUE(read_nvshmem_settings({{"NVSHMEM_DISABLE_P2P", "Y"}}).p2p_groups);
+  EXPECT_FALSE(read_nvshmem_settings({{"NVSHMEM_DISABLE_P2P", "N"}}).p2p_groups);
+  EXPECT_FALSE(read_nvshmem_settings({{"NVSHMEM_VERSION", "n"}}).print_version);
+  EXPECT_THROW(read_nvshmem_settings({{"NVSHMEM_DISABLE_P2P", "flase"}}), Error);
+  EXPECT_FALSE(
+      read_nvshmem_settings({{"NVSHMEM_DISABLE_P2P", "1"}, {"ANYSHMEM_P2P", "auto"}}).p2p_groups);
+}
+
 TEST(Settings, NvshmemsCountOnlyInItsJobsAndYieldToOurs) {
   const Environment theirs{{"NVSHMEM_SYMMETRIC_SIZE", "2g"},
                            {"NVSHMEM_MAX_MEMORY_PER_GPU", "4G"},

@@ -194,6 +194,7 @@ END
   succeeds cc a.c -ldl
   LD_LIBRARY_PATH=$nvshmem/lib succeeds ./a.out
   succeeds "$nvshmem/bin/nvshmem-info" -a
+  expect_output NVSHMEM_DISABLE_P2P
   expect_output "^NVSHMEM v[0-9]+\.[0-9]+\.[0-9]+, by anyshmem"
   expect_output ANYSHMEM_TIMEOUT
   expect_status 2 "$nvshmem/bin/nvshmem-info" -x

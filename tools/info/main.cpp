@@ -23,7 +23,7 @@ Prints the devices, the transports, the path between each pair of PEs, the setti
 their defaults, and what is wrong with this machine. The status is 1 if a setting is bad.
 
   --device    print only the device that anyshmem-c++ chooses here
-  --home rocshmem|nvshmem|openshmem [--device=cpu|cuda|hip]
+  --home rocshmem|nvshmem|openshmem|deep_ep [--device=cpu|cuda|hip]
               print only the folder in which that library's clients find bin, include and lib
   --paths [N] [--device=cpu|cuda|hip]
               print only the paths and the reason for each: of N PEs on this machine, by
@@ -187,7 +187,8 @@ int show_all() {
   show_transports(settings);
   if (status == 0) show_paths_apart(problems);
   check_limits(problems);
-  std::cout << "\nSettings\n" << detail::describe_settings() << "\nProblems\n";
+  std::cout << "\nSettings\n"
+            << detail::describe_settings() << detail::describe_nvshmem_settings() << "\nProblems\n";
   if (problems.empty()) problems = {"none found"};
   for (const std::string& problem : problems) std::cout << "  " << problem << '\n';
   return status;
@@ -208,7 +209,7 @@ int info_main(const Words& words) {
   } else if (option == "--device") {
     std::cout << name_of(default_device()) << '\n';
   } else if (option == "--settings") {
-    std::cout << detail::describe_settings();
+    std::cout << detail::describe_settings() << detail::describe_nvshmem_settings();
   } else {
     throw Error("unknown option '", option, "'; see --help");
   }
