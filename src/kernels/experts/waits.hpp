@@ -20,7 +20,7 @@ ANYSHMEM_INLINE void mask(const Buffer& buffer, unsigned rank, Mask whose, MaskR
 ANYSHMEM_INLINE void report_disagreement(const Round& round, unsigned rank, std::uint64_t flag) {
   const Buffer& buffer = round.buffer;
   const Terms& ours = buffer.progress->terms[epoch_of(flag) % kSets];
-  const std::uint32_t routing = std::uint32_t(flag ^ flag_of(round, 0, 0)) >> 1;
+  const std::uint32_t routing = (std::uint32_t(flag) ^ round.digest << 1) >> 1;
   ANYSHMEM_NO_UNROLL
   for (unsigned term = 0; term < unsigned(Term::kCount); ++term) {
     const Target at =
