@@ -63,7 +63,8 @@ function(anyshmem_add_fuzzer name)
 endfunction()
 
 set(src ${PROJECT_SOURCE_DIR}/src)
-set(settings ${src}/config/settings.cpp ${src}/config/table.cpp ${src}/config/values.cpp)
+set(settings ${src}/config/settings.cpp ${src}/config/table.cpp ${src}/config/nvshmem_table.cpp
+             ${src}/config/values.cpp)
 anyshmem_add_fuzzer(settings DICTIONARY settings.dict SOURCES settings_fuzzer.cpp ${settings})
 anyshmem_add_fuzzer(bootstrap SOURCES bootstrap_fuzzer.cpp ${src}/bootstrap/address.cpp
   ${src}/config/launch.cpp ${src}/bootstrap/wire.cpp ${settings})
