@@ -51,11 +51,17 @@ function(add_api_matrix device)
   add_api_test(${device} proxied 2 ${proxied})
   add_api_test(${device} mixed 4 ${nodes_of_2})
   if(TARGET anyshmem_ucx)
-    # Over TCP, one run has only messages, and the other emulated RMA as well. On a machine with
-    # RDMA cards both use those.
+    # Over TCP, UCX emulates RMA only where that is forced. On a machine with RDMA cards all use those.
     set(ucx LABELS ucx SET ANYSHMEM_TRANSPORT=ucx)
+    set(mixed ${ucx} ANYSHMEM_PES_PER_NODE=2)
     add_api_test(${device} ucx-proxied 2 ${ucx} ROCSHMEM_BACKEND=ro)
-    add_api_test(${device} ucx-mixed 4 ${ucx} ANYSHMEM_PES_PER_NODE=2 ANYSHMEM_UCX_RMA=on)
+    if(device STREQUAL cpu)
+      add_api_test(cpu ucx-mixed 4 ${mixed} ANYSHMEM_UCX_RMA=on)
+    else()
+      # The emulation's copies wait behind the program's cudaFree, so it gets no tests of progress.
+      add_api_test(${device} ucx-mixed 4 ${mixed})
+      add_api_test(${device} ucx-rma 4 ONLY "Copy.*:Ordering.*:LifeCycle.*" ${mixed} ANYSHMEM_UCX_RMA=on)
+    endif()
   endif()
   add_api_test(${device} groups 5 SET ANYSHMEM_P2P=0-2,3-4)
   add_api_test(${device} no-atomics 3 SET ANYSHMEM_PEER_ATOMICS=off)
