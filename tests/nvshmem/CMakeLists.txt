@@ -2,8 +2,8 @@ include(${PROJECT_SOURCE_DIR}/cmake/shell-tests.cmake)
 
 # That the host compiler alone accepts this, for a GPU if there is one, is the test.
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
-add_custom_command(OUTPUT every_name.cpp DEPENDS every_name.py
-                   COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/every_name.py every_name.cpp)
+add_custom_command(OUTPUT every_name.cpp DEPENDS every_function.py
+                   COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/every_function.py every_name.cpp)
 set(device cuda)
 if(NOT TARGET anyshmem_cuda)
   list(GET ANYSHMEM_DEVICES 0 device)

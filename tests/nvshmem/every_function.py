@@ -2,7 +2,7 @@
 """Writes a source that compiles only if every function of NVSHMEM exists, with its exact type.
 
 The table is written from the interface's description, not from the library's headers, so it also
-finds a name that they forgot. Usage: every_name.py OUTPUT.cpp
+finds a name that they forgot. Usage: every_function.py OUTPUT.cpp
 """
 
 import itertools
