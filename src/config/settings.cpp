@@ -123,9 +123,6 @@ Settings read_nvshmem_settings(const Environment& environment) {
   Settings settings;
   settings.as_nvshmem = settings.binds_late = true;
   settings = read_table(nvshmem_settings_table(), environment, settings);
-  // Its value auto stores nothing, and must win too.
-  const auto p2p = environment.find("ANYSHMEM_P2P");
-  if (p2p != environment.end() && !trim(p2p->second).empty()) settings.p2p_groups.reset();
   return read_table(settings_table(), environment, settings);
 }
 

@@ -11,6 +11,7 @@ namespace {
 Reader groups(decltype(Settings::p2p_groups) Settings::*field) {
   return {"groups of PEs, such as 0-2,3-4 or 0+2,1+3, or else auto or off",
           [=](std::string_view text, Settings& settings) {
+            (settings.*field).reset();
             if (is_on(text) || lower_case(text) == "all") return true;
             settings.*field =
                 is_off(text) ? std::vector<std::vector<int>>() : parse_groups(text, 4095);
