@@ -80,11 +80,7 @@ void check_array(Call call, const char* name, const void* array, std::size_t byt
   if (bytes == 0) return;
   check_buffer(call, array, bytes);
   check_word(call, array, alignment);
-  if (!starts_in_heap(array) && !runtime().platform().kernels_reach(array)) {
-    throw Error(name, ", at ", array,
-                ", is pageable host memory, which the GPU cannot reach; use memory of the GPU, or "
-                "pinned memory");
-  }
+  if (!starts_in_heap(array)) require_reachable(name, array, bytes);
 }
 
 bool takes_channels(const Team& team, const ChannelWork& work) {

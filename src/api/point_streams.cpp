@@ -11,13 +11,6 @@ kernels::CallName name_of(Call call) {
   return name;
 }
 
-void require_reachable(const char* name, const void* array, std::size_t bytes) {
-  if (array == nullptr || bytes == 0 || runtime().platform().kernels_reach(array)) return;
-  throw Error(name, ", at ", array,
-              ", is pageable host memory, which the GPU cannot reach; use memory of the GPU, or "
-              "pinned memory");
-}
-
 void strided_on_stream(Call call, bool puts, const Strided& blocks, int pe, void* stream) {
   on_stream(call, [&] {
     check_strides(call, blocks);

@@ -16,6 +16,13 @@ int on_stream(Call call, Body body) {
   return in_job(call, launch, 1);
 }
 
+inline void require_reachable(const char* name, const void* array, std::size_t bytes) {
+  if (array == nullptr || bytes == 0 || runtime().platform().kernels_reach(array)) return;
+  throw Error(name, ", at ", array,
+              ", is pageable host memory, which the GPU cannot reach; use memory of the GPU, or "
+              "pinned memory");
+}
+
 inline StreamCall queue_on(void* stream, const Captures::Used& used) {
   const Revoked* word =
       kernels::is_capturing(stream) ? runtime().captures().word_for(used) : nullptr;
