@@ -4,14 +4,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
 namespace anyshmem::detail {
-
-struct PlacedWord {
-  std::uint64_t offset;
-  std::uint64_t word;
-};
 
 /// How one host thread reads and writes memory that may belong to a GPU.
 ///
@@ -32,10 +26,6 @@ class DeviceAccess {
   /// Writes up to kInlineBytes to a window. `from` is host memory, and free again on return.
   virtual void write(std::byte* to, const void* from, std::size_t bytes) = 0;
 
-  /// The same for many words, at their offsets from a place in that window.
-  virtual void write_words(std::byte* base, std::span<const PlacedWord> words) {
-    for (const auto& [offset, word] : words) write(base + offset, &word, sizeof word);
-  }
   /// Copies between any two kinds of memory. Both must stay untouched until flush().
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
 

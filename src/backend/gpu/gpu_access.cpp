@@ -50,15 +50,6 @@ void GpuAccess::write(std::byte* to, const void* from, std::size_t bytes) {
   bytes == 8 ? std::memcpy(entry.data, from, 8) : std::memcpy(entry.data, from, bytes);
 }
 
-void GpuAccess::write_words(std::byte* base, std::span<const PlacedWord> words) {
-  if (is_host_only(base)) return host_access_.write_words(base, words);
-  for (const auto& [offset, word] : words) {
-    MailboxOp& entry = queue(base + offset, false);
-    entry.bytes = sizeof word;
-    entry.data[0] = word;
-  }
-}
-
 void GpuAccess::atomic(std::byte* address, const Atomic& atomic, std::uint64_t* old) {
   if (is_host_only(address)) return host_access_.atomic(address, atomic, old);
   MailboxOp& entry = queue(address, last_atomic_ != nullptr && conflict(*last_atomic_, atomic));

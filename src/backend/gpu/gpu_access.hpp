@@ -26,7 +26,6 @@ class GpuAccess final : public DeviceAccess {
   [[nodiscard]] bool is_host() const override { return false; }
   [[nodiscard]] bool was_reset() const override { return stream_.context().was_reset(); }
   void write(std::byte* to, const void* from, std::size_t bytes) override;
-  void write_words(std::byte* base, std::span<const PlacedWord> words) override;
   void copy(void* to, const void* from, std::size_t bytes) override;
   void atomic(std::byte* address, const Atomic& atomic, std::uint64_t* old) override;
   void fence() override {

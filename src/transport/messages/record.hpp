@@ -115,14 +115,6 @@ inline std::byte* write_record(std::byte* to, const Record& record) {
   return to + 2 * kWord;
 }
 
-/// Whether the records begin with an unfenced put of one word, which is by far the commonest.
-inline bool read_word_put(std::span<const std::byte> from, PlacedWord& put) {
-  if (from.size() < sizeof put) return false;
-  std::memcpy(&put, from.data(), sizeof put);
-  put.offset ^= static_cast<std::uint64_t>(Kind::kPut) << 48 | std::uint64_t{kWord} << 57;
-  return put.offset < 2 * kHostWindow;
-}
-
 [[noreturn]] inline void malformed(int sender, const char* fault) {
   throw Error("PE ", sender, " sent a malformed message: ", fault);
 }

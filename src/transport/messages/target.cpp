@@ -1,7 +1,6 @@
 #include "transport/messages/target.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 
 namespace anyshmem::detail::messages {
@@ -28,11 +27,6 @@ std::span<const std::byte> Target::serve_writes(int pe, std::span<const std::byt
   if (peers_[pe].backlog_cost != 0) return records;
   std::uint32_t cost = 0;
   while (!records.empty()) {
-    if (const std::size_t served = serve_words(pe, records); served != 0) {
-      cost += served;
-      records = records.subspan(served);
-      continue;
-    }
     const Record request = read_record(records, pe);
     if (request.kind != Kind::kPut || request.bytes > kInlineBytes || request.fenced) break;
     link_.access->write(locate(pe, request.offset, request.bytes), request.payload, request.bytes);
@@ -41,31 +35,6 @@ std::span<const std::byte> Target::serve_writes(int pe, std::span<const std::byt
   }
   outbox_.return_credit(pe, cost);
   return records;
-}
-
-/// Serves a run of puts of one word, and returns the bytes of their records. One look at the bounds
-/// serves them all, unless they go to different parts of the windows.
-std::size_t Target::serve_words(int pe, std::span<const std::byte> records) {
-  std::array<PlacedWord, 256> run;
-  std::size_t count = 0;
-  std::uint64_t lowest = ~std::uint64_t{0};
-  std::uint64_t highest = 0;
-  for (; count < run.size() && read_word_put(records, run[count]); ++count) {
-    lowest = std::min(lowest, run[count].offset);
-    highest = std::max(highest, run[count].offset);
-    records = records.subspan(sizeof(PlacedWord));
-  }
-  if (count == 0) return 0;
-  const std::span puts(run.data(), count);
-  if (std::byte* base = link_.config.locate(link_.config.my_pe, lowest, highest - lowest + kWord)) {
-    for (PlacedWord& put : puts) put.offset -= lowest;
-    link_.access->write_words(base, puts);
-  } else {
-    for (const auto& [offset, word] : puts) {
-      link_.access->write(locate(pe, offset, kWord), &word, kWord);
-    }
-  }
-  return puts.size_bytes();
 }
 
 void Target::receive(int pe, const Record& request) {

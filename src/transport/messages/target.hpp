@@ -48,7 +48,6 @@ class Target {
     Atomic atomic;
   };
 
-  std::size_t serve_words(int pe, std::span<const std::byte> records);
   bool serve(int pe, const Record& request);
   [[nodiscard]] std::byte* locate(int pe, std::uint64_t offset, std::uint64_t bytes) const;
   bool resume(int pe);
