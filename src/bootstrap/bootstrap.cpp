@@ -28,7 +28,7 @@ class Alone final : public Bootstrap {
  public:
   [[nodiscard]] int rank() const override { return 0; }
   [[nodiscard]] int size() const override { return 1; }
-  void allgather(const void* mine, void* all, std::size_t bytes) override {
+  void allgather(const void* mine, void* all, std::size_t bytes, Patience /*patience*/) override {
     if (bytes > 0) std::memmove(all, mine, bytes);
   }
 };
@@ -42,22 +42,24 @@ class ThroughRoot final : public Bootstrap {
         size,           milliseconds_in(timeout),
         id_data.secret, stall_.after == Seconds::zero() ? 0 : milliseconds_in(stall_.after)};
     connect_to_root(id_data);
-    exchange(bytes_of(hello), {});
+    exchange(bytes_of(hello), {}, deadline_after(timeout_ + kRootGrace));
   }
 
   [[nodiscard]] int rank() const override { return rank_; }
   [[nodiscard]] int size() const override { return size_; }
 
-  void allgather(const void* mine, void* all, std::size_t bytes) override {
+  void allgather(const void* mine, void* all, std::size_t bytes, Patience patience) override {
     if (bytes > Frame::kMaxBytes / size_) {
       throw Error(bytes, " bytes from each of ", size_, " PEs are too many for a step of init");
     }
-    const Frame frame{.kind = is_patient() ? Frame::Kind::kPatientData : Frame::Kind::kData,
+    const bool is_patient = patience == Patience::kUnlimited;
+    const Frame frame{.kind = is_patient ? Frame::Kind::kPatientData : Frame::Kind::kData,
                       .bytes = bytes};
     std::vector<std::byte> request(sizeof frame + bytes);
     std::copy_n(static_cast<const std::byte*>(mine), bytes,
                 std::ranges::copy(bytes_of(frame), request.begin()).out);
-    exchange(request, {static_cast<std::byte*>(all), bytes * size_});
+    exchange(request, {static_cast<std::byte*>(all), bytes * size_},
+             is_patient ? kNoDeadline : deadline_after(timeout_ + kRootGrace));
   }
 
   [[nodiscard]] std::optional<Address> own_address() const override {
@@ -99,8 +101,8 @@ class ThroughRoot final : public Bootstrap {
                    " s (ANYSHMEM_INIT_TIMEOUT)");
   }
 
-  void exchange(std::span<const std::byte> request, std::span<std::byte> answer) {
-    const Deadline deadline = is_patient() ? kNoDeadline : deadline_after(timeout_ + kRootGrace);
+  void exchange(std::span<const std::byte> request, std::span<std::byte> answer,
+                Deadline deadline) {
     // If this fails, the root may still have sent the cause.
     std::ignore = socket_.send(request, deadline);
     const Frame frame = await_answer(deadline);

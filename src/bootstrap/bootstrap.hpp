@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -51,39 +52,31 @@ class Bootstrap {
   [[nodiscard]] virtual int rank() const = 0;
   [[nodiscard]] virtual int size() const = 0;
 
+  /// A step that the PEs reach after work of their own has no time limit.
+  enum class Patience : std::uint8_t { kLimited, kUnlimited };
+
   /// Collective. Puts each PE's `bytes` bytes into `all`, in rank order. No PE returns before all
   /// have called, even with no bytes.
-  virtual void allgather(const void* mine, void* all, std::size_t bytes) = 0;
+  virtual void allgather(const void* mine, void* all, std::size_t bytes, Patience patience) = 0;
+  void allgather(const void* mine, void* all, std::size_t bytes) {
+    allgather(mine, all, bytes, Patience::kLimited);
+  }
 
   template <class T>
-  std::vector<T> allgather(const T& mine) {
+  std::vector<T> allgather(const T& mine, Patience patience = Patience::kLimited) {
     static_assert(std::is_trivially_copyable_v<T> && !std::is_same_v<T, bool>);
     std::vector<T> all(static_cast<std::size_t>(size()));
-    allgather(&mine, all.data(), sizeof(T));
+    allgather(&mine, all.data(), sizeof(T), patience);
     return all;
   }
 
   void barrier() { allgather(char{}); }
-
-  /// An allgather with no time limit, for a step that the PEs reach after work of their own.
-  template <class T>
-  std::vector<T> allgather_patiently(const T& mine) {
-    is_patient_ = true;
-    const std::unique_ptr<bool, void (*)(bool*)> reset(&is_patient_, [](bool* is) { *is = false; });
-    return allgather(mine);
-  }
 
   /// The address from which this PE has joined, if that was over TCP.
   [[nodiscard]] virtual std::optional<Address> own_address() const { return std::nullopt; }
 
   /// Ends the job's processes on all machines, or returns if it has no means to.
   virtual void abort(int /*status*/) {}
-
- protected:
-  [[nodiscard]] bool is_patient() const { return is_patient_; }
-
- private:
-  bool is_patient_ = false;
 };
 
 /// Collective, as the first use of a Bootstrap. Throws on every PE unless all have one version.

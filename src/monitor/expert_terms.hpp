@@ -6,6 +6,10 @@
 
 namespace anyshmem::detail {
 
+/// The details in the signature of a Collective::kPrepare that is about an exchange.
+inline constexpr std::uint32_t kMakingExchange = 1;
+inline constexpr std::uint32_t kDestroyingExchange = 2;
+
 enum class ExpertCall : std::uint32_t { kDispatch, kRepeat, kCombine, kCount, kDestroy };
 
 /// What they can disagree on.

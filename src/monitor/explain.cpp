@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <anyshmem/detail/ops/wait.hpp>
+#include <anyshmem/nvshmem/types.hpp>
 #include <cmath>
 
 #include "monitor/expert_terms.hpp"
@@ -186,8 +187,9 @@ std::string collective(const JobView& job, std::uint32_t header, std::uint64_t s
       return concat(kOperations[(detail & 7) % kOperations.size()], " reduce", tile(),
                     detail >> 3 == 0 ? "" : concat(" to root ", (detail >> 3) - 1));
     case Collective::kPrepare:
-      if (detail == 0) return "the preparation of the team's channels";
-      return concat("the ", detail == 1 ? "making" : "destruction", " of an exchange for experts");
+      if (detail == kMakingExchange) return "the making of an exchange for experts";
+      if (detail == kDestroyingExchange) return "the destruction of an exchange for experts";
+      return "the preparation of the team's channels";
     case Collective::kOnChannels: return on_channels(ChannelOperation::unpack(detail), size);
   }
   return "an unknown collective";
@@ -206,9 +208,10 @@ const char* interface_of(const Report& report) {
   return call.starts_with("shmem") ? "SHMEM" : call.starts_with("nvshmem") ? "NVSHMEM" : "ROCSHMEM";
 }
 
-/// The number that the caller has passed. NVSHMEM counts these operations from 9.
+/// The number that the caller has passed. NVSHMEM's do not begin at 0.
 int signal_operation(const Report& report) {
-  return int(report.problem.a + (std::string_view(report.call).starts_with("nvshmem") ? 9 : 0));
+  const bool is_nvshmem = std::string_view(report.call).starts_with("nvshmem");
+  return int(report.problem.a + (is_nvshmem ? unsigned{NVSHMEM_SIGNAL_SET} : 0));
 }
 
 std::string bad_team(const Report& report) {

@@ -44,8 +44,8 @@ bool Meeting::reconvene(Call call, bool binds) {
   Bootstrap& bootstrap = membership_.connections().bootstrap();
   // Only a time limit frees a PE from this wait after a failure that does not end the process.
   const bool has_limit = settings_.timeout_s != 0 || settings_.return_on_error;
-  const std::vector<char> votes =
-      has_limit ? bootstrap.allgather(char{binds}) : bootstrap.allgather_patiently(char{binds});
+  const std::vector<char> votes = bootstrap.allgather(
+      char{binds}, has_limit ? Bootstrap::Patience::kLimited : Bootstrap::Patience::kUnlimited);
   return std::ranges::count(votes, 1) != 0;
 }
 

@@ -164,8 +164,8 @@ class Misinformed final : public Bootstrap {
   explicit Misinformed(Bootstrap& real) : real_(real) {}
   [[nodiscard]] int rank() const override { return real_.rank(); }
   [[nodiscard]] int size() const override { return real_.size(); }
-  void allgather(const void* mine, void* all, std::size_t bytes) override {
-    real_.allgather(mine, all, bytes);
+  void allgather(const void* mine, void* all, std::size_t bytes, Patience patience) override {
+    real_.allgather(mine, all, bytes, patience);
     static_cast<std::uint8_t*>(all)[(size() - 1) * bytes + sizeof(std::uint64_t)] ^= 1;
     std::this_thread::sleep_for(Seconds(0.5));
   }

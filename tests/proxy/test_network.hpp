@@ -254,7 +254,7 @@ class TestNetwork final : public Network, public Bootstrap {
   [[nodiscard]] int rank() const override { return pe_; }
   [[nodiscard]] int size() const override { return static_cast<int>(fabric_.endpoints.size()); }
 
-  void allgather(const void* mine, void* all, std::size_t bytes) override {
+  void allgather(const void* mine, void* all, std::size_t bytes, Patience /*patience*/) override {
     fabric_.endpoints[pe_].contribution = mine;
     fabric_.rendezvous.arrive_and_wait();
     for (int pe = 0; pe < size(); ++pe) {

@@ -85,8 +85,8 @@ class Misinforming final : public Bootstrap {
 
   [[nodiscard]] int rank() const override { return inner_.rank(); }
   [[nodiscard]] int size() const override { return inner_.size(); }
-  void allgather(const void* mine, void* all, std::size_t bytes) override {
-    inner_.allgather(mine, all, bytes);
+  void allgather(const void* mine, void* all, std::size_t bytes, Patience patience) override {
+    inner_.allgather(mine, all, bytes, patience);
     if (misinforms_ && bytes == sizeof(Secret)) static_cast<Secret*>(all)->back() ^= 1;
   }
 

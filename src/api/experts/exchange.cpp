@@ -10,8 +10,8 @@
 namespace anyshmem::detail::experts {
 namespace {
 
-constexpr Signature kMaking{Collective::kPrepare, 1};
-constexpr Signature kDestroying{Collective::kPrepare, 2};
+constexpr Signature kMaking{Collective::kPrepare, kMakingExchange};
+constexpr Signature kDestroying{Collective::kPrepare, kDestroyingExchange};
 constexpr double kLongestPatience = 1e6;
 
 std::vector<Payload> gather(Call call, Team& team, Payload ours) {

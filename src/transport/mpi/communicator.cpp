@@ -32,7 +32,8 @@ bool is_finalized() noexcept {
 
 /// A collective cannot be cancelled, so one that fails keeps its buffer for good.
 template <class Buffer>
-void Communicator::wait(MPI_Request request, std::unique_ptr<Buffer>& buffer, const char* step) {
+void Communicator::wait(MPI_Request request, std::unique_ptr<Buffer>& buffer, const char* step,
+                        Patience patience) {
   using namespace std::chrono_literals;
   const auto start = std::chrono::steady_clock::now();
   auto stalls_at = stall_.due();
@@ -41,7 +42,7 @@ void Communicator::wait(MPI_Request request, std::unique_ptr<Buffer>& buffer, co
     const int result = MPI_Test(&request, &done, MPI_STATUS_IGNORE);
     if (result == MPI_SUCCESS && done != 0) return;
     const auto waited = std::chrono::steady_clock::now() - start;
-    if (result != MPI_SUCCESS || (waited > timeout_ && !is_patient())) {
+    if (result != MPI_SUCCESS || (waited > timeout_ && patience == Patience::kLimited)) {
       std::ignore = buffer.release();
       leak();
       check(result, "MPI_Test");
@@ -66,7 +67,7 @@ Communicator::Communicator(MPI_Comm parent, Seconds timeout, StallReport stall)
   auto copy = std::make_unique<MPI_Comm>(MPI_COMM_NULL);
   MPI_Request request = MPI_REQUEST_NULL;
   check(MPI_Comm_idup(parent, copy.get(), &request), "MPI_Comm_idup");
-  wait(request, copy, "init");
+  wait(request, copy, "init", Patience::kLimited);
   adopt(*copy);
 }
 
@@ -88,7 +89,7 @@ void Communicator::adopt(MPI_Comm comm) {
   check(MPI_Comm_size(comm_, &size_), "MPI_Comm_size");
 }
 
-void Communicator::allgather(const void* mine, void* all, std::size_t bytes) {
+void Communicator::allgather(const void* mine, void* all, std::size_t bytes, Patience patience) {
   if (is_finalized()) throw Error("MPI is finalized; call MPI_Finalize after this library's");
   if (bytes > INT_MAX) throw Error("cannot exchange ", bytes, " bytes through MPI at once");
   // With no bytes to move, MPI would let a PE return before the others have called.
@@ -99,7 +100,7 @@ void Communicator::allgather(const void* mine, void* all, std::size_t bytes) {
   check(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, buffer->data(), static_cast<int>(share), MPI_BYTE,
                        comm_, &request),
         "MPI_Iallgather");
-  wait(request, buffer, "a collective step");
+  wait(request, buffer, "a collective step", patience);
   if (bytes != 0) std::memcpy(all, buffer->data(), buffer->size());
 }
 

@@ -31,7 +31,7 @@ class Communicator : public Bootstrap {
   [[nodiscard]] int size() const override { return size_; }
 
   using Bootstrap::allgather;
-  void allgather(const void* mine, void* all, std::size_t bytes) override;
+  void allgather(const void* mine, void* all, std::size_t bytes, Patience patience) override;
   void abort(int status) override;
 
   /// Leaves the handle to MPI. Freed, its context could pass stray messages to a later one.
@@ -40,7 +40,8 @@ class Communicator : public Bootstrap {
  private:
   void adopt(MPI_Comm comm);
   template <class Buffer>
-  void wait(MPI_Request request, std::unique_ptr<Buffer>& buffer, const char* step);
+  void wait(MPI_Request request, std::unique_ptr<Buffer>& buffer, const char* step,
+            Patience patience);
 
   MPI_Comm comm_ = MPI_COMM_NULL;
   Seconds timeout_;
