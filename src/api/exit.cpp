@@ -50,6 +50,7 @@ void watch_exit() {
 
 void host::global_exit(int status) {
   if (runs_exit_handlers()) end_exit_handlers(false);
+  if (is_in_job() && Runtime::current != nullptr) runtime().spread_exit(status);
   if (is_in_job()) Meeting::current->membership().exit(status);
   std::exit(status);  // NOLINT(concurrency-mt-unsafe)
 }

@@ -220,8 +220,9 @@ void finalize(Call call) {
   try {
     check_context(HostThread{}, call);
     if (--inits > 0) {
-      if (!failure::has_failed() && !survival::has_lost_pe())
-        synchronize(HostThread{}, call, TeamHandle::kWorld, Collective::kBarrier);
+      if (failure::has_failed()) return;
+      runtime().if_all_pes_come(
+          [&] { synchronize(HostThread{}, call, TeamHandle::kWorld, Collective::kBarrier); });
       return;
     }
     runtime().close(call);

@@ -16,6 +16,9 @@ constexpr std::uint64_t kSpinNs = 50'000;
 constexpr std::uint64_t kYieldNs = 5'000'000;
 constexpr std::uint64_t kLongestSleepNs = 500'000;
 constexpr std::uint64_t kInterruptCheckNs = 20'000'000;
+/// A lost member in another node cannot be asked whether it has done its part of a collective. If
+/// the wait lasts this long, it is taken not to have.
+constexpr std::uint64_t kLostMemberNs = 1'000'000'000;
 
 Report make_report(const char* call, const ErrorRecord& problem) {
   Report report{};
@@ -53,16 +56,27 @@ void heed_interrupt(Cause waiting_for) {
   throw JobError("interrupted");
 }
 
+void heed_losses(const SlowWait& wait, std::uint64_t waited) {
+  // A command that is half done cannot be left, and the proxy ends it if its PE is lost.
+  if (wait.problem.cause == Cause::kProxyStalled) return;
+  survival::leave_optional_step();
+  const Report report = make_report(wait.call, wait.problem);
+  std::vector<int> awaited(report.absent,
+                           report.absent + std::min(report.n_absent, Report::kMaxAbsent));
+  if (wait.problem.cause == Cause::kCollectiveStalled && waited > kLostMemberNs) {
+    for (const Target& record : runtime().teams().records_of(wait.problem.a)) {
+      if (record.direct == nullptr) awaited.push_back(record.pe);
+    }
+  }
+  survival::require_alive(report.call, awaited);
+}
+
 }  // namespace
 
 bool report_if_due(SlowWait& wait, std::uint64_t waited) {
   WaitCollector& collector = runtime().monitor().collector();
   const bool is_long = waited > kLongWaitNs;
-  if (is_long && survival::has_lost_pe()) {
-    const Report report = make_report(wait.call, wait.problem);
-    survival::require_alive(
-        report.call, std::span(report.absent, std::min(report.n_absent, Report::kMaxAbsent)));
-  }
+  if (is_long && survival::has_lost_pe()) heed_losses(wait, waited);
   const ReportKind kind =
       due_report(wait, waited, is_long ? collector.roll_for_long_wait(wait.since + waited) : 0);
   // In a job that is failing already, a wait only answers the roll call.

@@ -4,7 +4,7 @@
 #include <netinet/tcp.h>
 
 #include <algorithm>
-#include <tuple>
+#include <atomic>
 #include <utility>
 
 #include "bootstrap/acceptor.hpp"
@@ -66,13 +66,17 @@ MachineLink::MachineLink(Socket socket, int pe, const Bootstrap& bootstrap, Seco
 void MachineLink::post(const Packet& packet) const {
   Notice notice;
   notice.bytes = encode_packet(packet, notice.packet).size();
-  std::ignore = socket_.send(bytes_of(notice), Clock::now());  // A loss shows in receive().
+  // A loss shows in receive(), but the kernel tells its cause only once.
+  if (socket_.send(bytes_of(notice), Clock::now()) == Outcome::kClosed && errno != EPIPE) {
+    std::atomic_ref(send_error_).store(errno);
+  }
 }
 
 Packet MachineLink::receive(PacketBuffer& buffer) {
   int error = 0;
   socklen_t length = sizeof error;
   if (::getsockopt(socket_.get(), SOL_SOCKET, SO_ERROR, &error, &length) < 0) error = errno;
+  if (error == 0) error = std::atomic_ref(send_error_).load();
   Notice notice;
   const Outcome outcome = socket_.receive(writable_bytes_of(notice), deadline_after(kRestOfNotice));
   if (outcome == Outcome::kDone && notice.bytes <= buffer.size()) {

@@ -32,6 +32,7 @@ class MachineLink {
   int pe_;
   int my_pe_;
   int n_pes_;
+  mutable int send_error_ = 0;
   bool has_ended_ = false;
 };
 

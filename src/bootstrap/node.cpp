@@ -190,7 +190,7 @@ class Node::Impl {
     if (pe == rank_ || std::exchange(has_ended_[pe], 1) != 0) return;
     // The callback may end this process. With the first failure forwarded beforehand, a peer that
     // sees us go has already read the cause, on the same socket.
-    if (kind != Kind::kGoodbye && note_failure(pe)) broadcast(packet);
+    if (kind != Kind::kGoodbye && (note_failure(pe) || goes_on())) broadcast(packet);
 
     if (kind == Kind::kDied && events_.died) events_.died(pe);
     if (kind == Kind::kFailed && events_.failed) {
@@ -201,9 +201,18 @@ class Node::Impl {
     }
     if (kind == Kind::kUnreachable && events_.unreachable) {
       events_.unreachable(pe, static_cast<int>(value));
+      // The rest of its machine goes with it.
+      for (int other = 0; other < size_ && goes_on(); ++other) {
+        if (machine_of[other] != machine_of[pe] || std::exchange(has_ended_[other], 1) != 0)
+          continue;
+        events_.unreachable(other, static_cast<int>(value));
+      }
     }
     if (kind == Kind::kGoodbye && events_.said_goodbye) events_.said_goodbye(pe);
+    if (kind == Kind::kGoodbye && value != 0 && events_.departed) events_.departed(pe);
   }
+
+  [[nodiscard]] bool goes_on() const { return events_.goes_on && events_.goes_on(); }
 
   int rank_;
   int size_;
@@ -252,6 +261,8 @@ void Node::announce_exit(int status) noexcept {
   impl_->announce(Kind::kExit, static_cast<std::uint64_t>(status), {});
 }
 
-void Node::say_goodbye() noexcept { impl_->announce(Kind::kGoodbye, 0, {}); }
+void Node::say_goodbye(bool is_early) noexcept {
+  impl_->announce(Kind::kGoodbye, is_early ? 1 : 0, {});
+}
 
 }  // namespace anyshmem::detail

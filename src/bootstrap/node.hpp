@@ -25,6 +25,10 @@ struct NodeEvents {
   std::function<void(int pe)> said_goodbye{};
   /// Its machine has stopped answering that of `witness`.
   std::function<void(int pe, int witness)> unreachable{};
+  /// It has said goodbye without waiting for the others. This follows `said_goodbye`.
+  std::function<void(int pe)> departed{};
+  /// Whether the job goes on after the ends so far, so that the next one is news too.
+  std::function<bool()> goes_on{};
 };
 
 /// A descriptor or bytes by which a peer can map some of this PE's memory.
@@ -66,7 +70,7 @@ class Node {
   /// These three never block. Peers receive only the first that a PE calls.
   void announce_failure(std::string_view text) noexcept;
   void announce_exit(int status) noexcept;
-  void say_goodbye() noexcept;
+  void say_goodbye(bool is_early = false) noexcept;
 
  private:
   class Impl;

@@ -121,8 +121,9 @@ struct Message {
   static constexpr std::size_t kMaxTailBytes = 4096;
 
   Kind kind = Kind::kFetch;
-  std::int32_t pe = 0;      ///< The PE that it is about, since failures are forwarded.
-  std::uint64_t value = 0;  ///< An IpcHandle's key, an exit status, or the PE that lost a link.
+  std::int32_t pe = 0;  ///< The PE that it is about, since failures are forwarded.
+  /// An IpcHandle's key, an exit status, the PE that lost a link, or whether a goodbye is early.
+  std::uint64_t value = 0;
 };
 
 using PacketBuffer = std::array<std::byte, sizeof(Message) + Message::kMaxTailBytes>;

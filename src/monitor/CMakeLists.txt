@@ -1,2 +1,2 @@
-anyshmem_add_layer(monitor expert_faults.cpp explain.cpp monitor.cpp roll_call.cpp root_cause.cpp status_pages.cpp
-                   wait_collector.cpp)
+anyshmem_add_layer(monitor expert_faults.cpp explain.cpp farewells.cpp monitor.cpp roll_call.cpp
+                   root_cause.cpp status_pages.cpp wait_collector.cpp)

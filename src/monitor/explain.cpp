@@ -5,6 +5,7 @@
 #include <anyshmem/nvshmem/types.hpp>
 #include <cmath>
 
+#include "diag/survival.hpp"
 #include "monitor/expert_terms.hpp"
 #include "proxy/proxy.hpp"
 #include "team/channel_layout.hpp"
@@ -42,7 +43,10 @@ Awaited missing_members(const JobView& job, const Report& report) {
     asked_all = left.count() > 0;
     if (!asked_all) break;
     static_assert(offsetof(Team, entered) % 8 == 0);
-    const auto entered = job.proxy->peek(record.pe, record.offset + offsetof(Team, entered), left);
+    const auto entered =
+        survival::is_lost(record.pe)
+            ? std::nullopt
+            : job.proxy->peek(record.pe, record.offset + offsetof(Team, entered), left);
     if (entered && std::int32_t(*entered - report.problem.b) >= 0) continue;
     pes.size() < Report::kMaxAbsent ? pes.push_back(record.pe) : void(++more);
   }

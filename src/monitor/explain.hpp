@@ -29,8 +29,8 @@ struct JobView {
   Proxy* proxy = nullptr;
   const Settings* settings = nullptr;
   int multiprocessors = 0;
-  /// Ends every PE of the job, for a kernel that asks for it. It does not return.
-  std::function<void(int status)> exit{};
+  /// Ends every PE of the job, for a kernel of this PE or for another PE. It does not return.
+  std::function<void(int status, bool is_own)> exit{};
 };
 
 /// What a wait waits for.

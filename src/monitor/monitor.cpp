@@ -187,12 +187,16 @@ void Monitor::run() {
     }
     if (failure::has_failed()) continue;
     if (has_fault() && host_status_->fault.problem.cause == Cause::kGlobalExit) {
-      job_.exit(int(host_status_->fault.problem.a));
+      job_.exit(int(host_status_->fault.problem.a), true);
     }
     survival::report();
     std::unique_lock lock(mutex_);
     RollCall* const roll_call = roll_call_.get();
     lock.unlock();
+    if (roll_call != nullptr) {
+      if (const std::optional<int> status = roll_call->farewells().read())
+        job_.exit(*status, false);
+    }
     if (roll_call != nullptr && roll_call->is_requested(RollCall::kFailure)) {
       relay_failure(*roll_call);
     } else if (roll_call != nullptr && roll_call->is_requested(RollCall::kStall)) {

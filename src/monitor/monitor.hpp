@@ -33,6 +33,11 @@ class Monitor {
     return roll_call_ != nullptr && roll_call_->has_lost_pe();
   }
 
+  /// Null in a job of one PE.
+  [[nodiscard]] const Farewells* farewells() const {
+    return roll_call_ != nullptr ? &roll_call_->farewells() : nullptr;
+  }
+
   /// Prints the stalls that have not been printed. The thread does so soon after each.
   void summarize();
 

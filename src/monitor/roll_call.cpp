@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "diag/failure.hpp"
+#include "diag/survival.hpp"
 #include "util/name_pes.hpp"
 
 namespace anyshmem::detail {
@@ -72,7 +73,9 @@ std::string free_pes(const std::vector<int>& pes) {
 
 RollCall::RollCall(Bootstrap& bootstrap, Space& host_space, Proxy* proxy,
                    std::function<bool()> is_cancelled)
-    : pages_(bootstrap, host_space, proxy, sizeof(StatusPage)),
+    : pages_(bootstrap, host_space, proxy,
+             sizeof(StatusPage) + Farewells::bytes_for(bootstrap.size())),
+      farewells_(pages_, sizeof(StatusPage)),
       is_cancelled_(std::move(is_cancelled)) {}
 
 std::optional<RollCall::Request> RollCall::pending(Reason reason) const {
@@ -103,10 +106,15 @@ void RollCall::publish_failure(const FailureNotice& notice) {
                StatusPage::Failure{as_text(notice.cause), notice.lost_pe});
 }
 
+bool RollCall::is_lost(int pe) const { return pe == lost_pe_ || survival::is_lost(pe); }
+
 /// Lists the candidates in order. The first and the last PE are the least likely to fail together.
 std::vector<int> RollCall::coordinators() const {
-  const int last = pages_.n_pes() - 1;
-  return {lost_pe_ == 0 ? 1 : 0, lost_pe_ == last ? last - 1 : last, pages_.my_pe()};
+  int first = 0;
+  int last = pages_.n_pes() - 1;
+  while (first < pages_.my_pe() && is_lost(first)) ++first;
+  while (last > pages_.my_pe() && is_lost(last)) --last;
+  return {first, last, pages_.my_pe()};
 }
 
 bool RollCall::await(Reason reason, Seconds limit, const std::function<bool()>& holds) const {
@@ -146,7 +154,7 @@ void RollCall::take_part(Reason reason, const std::function<Answer()>& report_wa
     if (has_joined || !request) return has_joined;
     call = *request;
     for (int pe = 0; call.coordinator == me && pe < pages_.n_pes(); ++pe) {
-      if (pe != me && pe != lost_pe_) send_request(pe, me);
+      if (pe != me && !is_lost(pe)) send_request(pe, me);
     }
     return has_joined = true;
   };
@@ -179,7 +187,7 @@ std::vector<PeStatus> RollCall::gather(Reason reason, std::uint64_t round) const
   };
   std::vector<Poll> open;
   for (int pe = 0; pe < pages_.n_pes(); ++pe) {
-    if (pe != lost_pe_) open.push_back({pe, read_progress(pe)});
+    if (!is_lost(pe)) open.push_back({pe, read_progress(pe)});
   }
   std::vector<Poll> answered;
   const auto silent_at = from_now(kReceiveLimit);
@@ -260,7 +268,12 @@ std::string RollCall::describe_root(Reason reason, const Root& root,
 
 void RollCall::conclude(Reason reason, std::uint64_t round) const {
   const std::vector<PeStatus> statuses = gather(reason, round);
-  const std::string root = describe_root(reason, find_root(statuses), statuses);
+  // A PE that the job has outlived is no cause by its silence.
+  std::vector<PeStatus> suspects = statuses;
+  for (int pe = 0; pe < pages_.n_pes(); ++pe) {
+    if (survival::is_lost(pe)) suspects[pe].has_answered = true;
+  }
+  const std::string root = describe_root(reason, find_root(suspects), statuses);
   std::this_thread::sleep_for(kOutputDelay);
   if (reason == kStall && is_cancelled_()) return;
   if (!root.empty()) failure::say_for_job("likeliest root: " + root);
@@ -271,7 +284,7 @@ void RollCall::conclude(Reason reason, std::uint64_t round) const {
   // A write through the proxy has arrived once a later read has come back.
   std::vector<StatusPages::Reading> receipts;
   for (int pe = 0; pe < pages_.n_pes(); ++pe) {
-    if (pe == lost_pe_) continue;
+    if (is_lost(pe)) continue;
     pages_.write(pe, ANYSHMEM_AT(from_others.outcome), result);
     if (statuses[pe].has_answered) receipts.push_back(pages_.read(pe, 0, 16));
   }

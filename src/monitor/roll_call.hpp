@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "monitor/farewells.hpp"
 #include "monitor/root_cause.hpp"
 #include "monitor/status_pages.hpp"
 
@@ -35,6 +36,8 @@ class RollCall {
            std::function<bool()> is_cancelled);
 
   [[nodiscard]] int my_pe() const { return pages_.my_pe(); }
+  /// They share the status pages.
+  [[nodiscard]] const Farewells& farewells() const { return farewells_; }
   [[nodiscard]] bool is_requested(Reason reason) const { return pending(reason).has_value(); }
   /// Reads the notice of the PE that has requested a roll call for a failure.
   [[nodiscard]] FailureNotice read_failure() const;
@@ -62,6 +65,7 @@ class RollCall {
 
   [[nodiscard]] std::optional<Request> pending(Reason reason) const;
   [[nodiscard]] Outcome outcome() const;
+  [[nodiscard]] bool is_lost(int pe) const;
   [[nodiscard]] std::vector<int> coordinators() const;
   bool await(Reason reason, Seconds limit, const std::function<bool()>& holds) const;
   void publish(Reason reason, const Answer& answer) const;
@@ -71,6 +75,7 @@ class RollCall {
   void conclude(Reason reason, std::uint64_t round) const;
 
   StatusPages pages_;
+  Farewells farewells_;
   std::function<bool()> is_cancelled_;
   std::array<std::atomic<std::uint64_t>, 2> last_round_{};  ///< The last that this PE answered.
   std::atomic<int> lost_pe_{-1};

@@ -2,13 +2,16 @@
 
 #include <deque>
 #include <future>
+#include <list>
 #include <map>
 #include <mutex>
+#include <set>
 #include <stop_token>
 #include <tuple>
 #include <utility>
 
 #include "proxy/idle_backoff.hpp"
+#include "proxy/isolating_transport.hpp"
 #include "proxy/ring_reader.hpp"
 #include "transport/rma/rma_transport.hpp"
 #include "util/thread.hpp"
@@ -34,15 +37,24 @@ class Proxy::Worker final : Listener {
   [[nodiscard]] bool is_elastic() const { return memory_ && memory_->traits().is_elastic; }
 
   std::future<ReplyValue> send_ahead(const Command& command) {
-    if (command.pe < 0 || command.pe >= config_.n_pes) throw Error("there is no PE ", command.pe);
-    std::future<ReplyValue> value;
-    {
-      const std::scoped_lock lock(peek_mutex_);
-      value = new_peeks_.emplace_back(Peek{command, {}}).value.get_future();
-      has_new_peeks_.store(true, std::memory_order_relaxed);
+    if (names_pe(command) && (command.pe < 0 || command.pe >= config_.n_pes)) {
+      throw Error("there is no PE ", command.pe);
     }
-    backoff_.interrupt();
+    const auto peek = std::make_shared<Peek>(Peek{command, {}});
+    std::future<ReplyValue> value = peek->value.get_future();
+    post([this, peek] { unsent_peeks_.push_back(std::move(*peek)); });
     return value;
+  }
+
+  void change_isolation(std::function<void(IsolatingTransport&)> change) {
+    post([this, change = std::move(change)] {
+      if (!messages_) return;  // A PE that is mapped holds up nobody.
+      messages_->isolate_peers();
+      if (rma_) rma_->isolate_peers();
+      isolation_->start();
+      if (!chaos_) top_ = isolation_.get();
+      change(*isolation_);
+    });
   }
 
   void close() {
@@ -72,6 +84,16 @@ class Proxy::Worker final : Listener {
     std::promise<ReplyValue> value;
   };
 
+  /// Has the proxy's thread run it.
+  void post(std::function<void()> task) {
+    {
+      const std::scoped_lock lock(task_mutex_);
+      tasks_.push_back(std::move(task));
+      has_tasks_.store(true, std::memory_order_relaxed);
+    }
+    backoff_.interrupt();
+  }
+
   /// Runs on the caller's thread, because a network may not allow another until it has been asked.
   /// Without remote memory, puts and gets travel as messages.
   void open_network() {
@@ -88,7 +110,9 @@ class Proxy::Worker final : Listener {
     if (memory_) rma_ = std::make_unique<RmaTransport>(config_, *memory_, *messages_);
     local_ =
         make_local_transport(config_, rma_ ? static_cast<Transport*>(rma_.get()) : messages_.get());
-    if (config_.chaos_seed) chaos_ = make_chaos_transport(config_, *local_);
+    isolation_ = std::make_unique<IsolatingTransport>(config_, *local_);
+    if (config_.chaos_seed) chaos_ = make_chaos_transport(config_, *isolation_);
+    top_ = chaos_ ? chaos_.get() : local_.get();
     for (const RingAddress& ring : config_.rings) {
       readers_.emplace_front(config_, ring, readers_.empty() ? nullptr : &readers_.back());
     }
@@ -103,10 +127,9 @@ class Proxy::Worker final : Listener {
     }
     started_.set_value();
     try {
-      Transport& top = chaos_ ? *chaos_ : *local_;
-      while (!closing_.load(std::memory_order_acquire) || !try_close(top)) {
+      while (!closing_.load(std::memory_order_acquire) || !try_close(*top_)) {
         if (stop.stop_requested()) throw Error("the proxy was stopped by an earlier failure");
-        pass(top);
+        pass();
       }
       ended_.set_value();
     } catch (const std::exception& error) {
@@ -115,9 +138,10 @@ class Proxy::Worker final : Listener {
     }
   }
 
-  void pass(Transport& top) {
-    if (has_new_peeks_.load(std::memory_order_relaxed)) take_peeks();
-    submit_peeks();
+  void pass() {
+    if (has_tasks_.load(std::memory_order_relaxed)) run_tasks();
+    if (!unsent_peeks_.empty()) submit_peeks();
+    Transport& top = *top_;
     std::uint64_t commands = 0;
     bool busy = false;
     for (RingReader& reader : readers_) {
@@ -140,22 +164,40 @@ class Proxy::Worker final : Listener {
     return false;
   }
 
-  /// Submitting may block in the network, so it must not hold the lock that a stall report needs.
-  void take_peeks() {
-    const std::scoped_lock lock(peek_mutex_);
-    std::ranges::move(new_peeks_, std::back_inserter(taken_peeks_));
-    new_peeks_.clear();
-    has_new_peeks_.store(false, std::memory_order_relaxed);
+  /// A task may block, so it must not hold the lock that a stall report needs.
+  void run_tasks() {
+    std::unique_lock lock(task_mutex_);
+    const std::vector<std::function<void()>> tasks = std::exchange(tasks_, {});
+    has_tasks_.store(false, std::memory_order_relaxed);
+    lock.unlock();
+    for (const auto& task : tasks) task();
   }
 
+  /// A peek that must wait holds up only the later ones of its PE.
   void submit_peeks() {
-    // After the last quiet, nothing would wait for the answer.
-    for (; !taken_peeks_.empty() && phase_ == Phase::kOpen; taken_peeks_.pop_front()) {
-      Peek& peek = taken_peeks_.front();
-      const bool reads = peek.command.opcode == Opcode::kRead;
-      if (!local_->submit(peek.command, reads ? Waiter{this, last_peek_ + 1} : Waiter{})) return;
-      if (reads) peeks_.emplace(++last_peek_, std::move(peek.value));
+    if (phase_ != Phase::kOpen) return;  // After the last quiet, nothing would wait for the answer.
+    std::set<int> waiting;
+    for (auto peek = unsent_peeks_.begin(); peek != unsent_peeks_.end();) {
+      if (!waiting.contains(peek->command.pe) && try_submit(*peek)) {
+        peek = unsent_peeks_.erase(peek);
+      } else {
+        waiting.insert(peek++->command.pe);
+      }
     }
+  }
+
+  bool try_submit(Peek& peek) {
+    const Command& command = peek.command;
+    const bool is_answered = command.opcode != Opcode::kWrite;
+    const std::uint64_t token = ++last_peek_;
+    const Waiter waiter = is_answered ? Waiter{this, token} : Waiter{};
+    if (is_answered) peeks_.emplace(token, std::move(peek.value));
+    const bool is_taken =
+        command.opcode == Opcode::kQuiet
+            ? std::ranges::all_of(readers_, &RingReader::drained) && top_->submit(command, waiter)
+            : isolation_->is_lost(command.pe) || local_->submit(command, waiter);
+    if (is_answered && !is_taken) peek.value = std::move(peeks_.extract(token).mapped());
+    return is_taken;
   }
 
   void done(std::uint64_t token, const ReplyValue& value) override {
@@ -173,15 +215,17 @@ class Proxy::Worker final : Listener {
   std::unique_ptr<MessageTransport> messages_;
   std::unique_ptr<RmaTransport> rma_;
   std::unique_ptr<Transport> local_;
+  std::unique_ptr<IsolatingTransport> isolation_;
   std::unique_ptr<Transport> chaos_;
+  Transport* top_ = nullptr;  ///< It leaves out the isolation until that is needed.
   /// The host's ring is first, so that what it issued before a launch precedes the kernel's
   /// commands.
   std::deque<RingReader> readers_;
 
-  std::mutex peek_mutex_;
-  std::deque<Peek> new_peeks_;
-  std::atomic<bool> has_new_peeks_{false};
-  std::deque<Peek> taken_peeks_;
+  std::mutex task_mutex_;
+  std::vector<std::function<void()>> tasks_;
+  std::atomic<bool> has_tasks_{false};
+  std::list<Peek> unsent_peeks_;
   std::map<std::uint64_t, std::promise<ReplyValue>> peeks_;
   std::uint64_t last_peek_ = kLastQuiet;
 
@@ -223,6 +267,16 @@ std::optional<std::uint64_t> Proxy::peek(int pe, std::uint64_t offset, Seconds t
 std::future<ReplyValue> Proxy::send_ahead(const Command& command) {
   return worker_->send_ahead(command);
 }
+
+void Proxy::add_expendable(int pe, std::uint64_t offset, std::uint64_t bytes) {
+  worker_->change_isolation([=](IsolatingTransport& it) { it.add_expendable(pe, offset, bytes); });
+}
+
+void Proxy::lose(int pe) {
+  worker_->change_isolation([=](IsolatingTransport& it) { it.lose(pe); });
+}
+
+void Proxy::settle(Seconds timeout) { send_ahead(bare_command(Opcode::kQuiet)).wait_for(timeout); }
 
 void Proxy::close() { worker_->close(); }
 void Proxy::abandon() noexcept { worker_->abandon(); }

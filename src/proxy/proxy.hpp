@@ -25,6 +25,19 @@ struct ProxyConfig : TransportConfig {
 
   /// Called at most once; the proxy then does nothing more. May call abandon() or end the process.
   std::function<void(const std::exception& error)> on_error;
+
+  // The rest counts only after add_expendable() or lose().
+
+  /// A PE that so many commands wait for, and that has been silent for so long, is lost if
+  /// `gives_up` agrees. Until then the ring stops.
+  std::size_t most_held = std::size_t{1} << 20;
+  Seconds give_up_after{10};
+  std::function<bool(int pe, std::size_t commands)> gives_up;
+  /// Called for the first put or atomic to a lost PE that is not expendable.
+  std::function<void(int pe)> on_drop;
+  /// Called for a command that reads from a lost PE. Neither it nor any later quiet ever ends, so
+  /// the job must fail. The proxy goes on, to carry that news.
+  std::function<void(int pe)> on_lost_read;
 };
 
 /// Delays and reorders commands as far as fences allow.
@@ -61,8 +74,20 @@ class Proxy {
   /// Reads 8 bytes of any PE in that way. Empty if that takes too long.
   std::optional<std::uint64_t> peek(int pe, std::uint64_t offset, Seconds timeout);
 
-  /// Collective, once this PE issues no more commands. Completes them all, and serves the peers
-  /// until they have done the same. Throws if the proxy has failed, or a peer does not come.
+  /// From the first of these two calls on, no PE holds up the commands to the others.
+  ///
+  /// A put or an atomic in an expendable range need not reach a PE that is silent: no quiet waits
+  /// long for it, and a later atomic set of a word replaces one that is still waiting.
+  void add_expendable(int pe, std::uint64_t offset, std::uint64_t bytes);
+  /// Commands to a lost PE count as complete, unless they read from it.
+  void lose(int pe);
+
+  /// A quiet for all that is in the rings, which waits for at most `timeout`.
+  void settle(Seconds timeout);
+
+  /// Collective, once this PE issues no more commands. Completes them all, and unless a PE is lost
+  /// serves the peers until they have done the same. Throws if the proxy has failed, or a peer does
+  /// not come.
   void close();
 
   /// Stops the thread soon, and drops what is in flight. Never blocks.

@@ -21,14 +21,16 @@ NodeEvents node_events() {
   NodeEvents events;
   events.died = [](int pe) {
     if (caught_signal() != 0) return;  // The same Ctrl-C is about to end this PE.
-    if (survival::outlives(pe)) return;
+    if (survival::outlives(pe, "has died")) return;
     failure::fail_job(concat("PE ", pe, " has died, or exited without finalize"), kPeerFailure, pe);
   };
   events.unreachable = [](int pe, int witness) {
-    failure::fail_job(
-        concat("PE ", pe, " is out of reach: its machine no longer answers PE ", witness),
-        kPeerFailure, pe);
+    const std::string detail = concat("its machine no longer answers PE ", witness);
+    if (survival::outlives(pe, "is out of reach", detail)) return;
+    failure::fail_job(concat("PE ", pe, " is out of reach: ", detail), kPeerFailure, pe);
   };
+  events.departed = survival::note_departure;
+  events.goes_on = [] { return survival::has_lost_pe() && !failure::has_failed(); };
   events.failed = [](int pe, const std::string& cause) {
     failure::fail_job(concat("PE ", pe, " has failed: ", cause), kPeerFailure, pe);
   };

@@ -12,6 +12,9 @@ namespace {
 constexpr std::uint64_t kDeviceWindowKey = std::uint64_t{1} << 56;
 constexpr std::uint64_t kHostWindowKey = std::uint64_t{2} << 56;
 
+/// How long a PE that waits for nobody gives its last puts to arrive.
+constexpr Seconds kTimeToSettle{5};
+
 /// The last part of the device's window, after the team records and the heap.
 Chunk registration_range(const Topology& topology) {
   return {topology.device_team_bytes + round_up(topology.heap_limit, kWindowGranule),
@@ -25,6 +28,11 @@ Launch with_local_pes(Launch launch, int pe, const Node& node) {
   if (launch.kind == Launcher::kAlone)
     launch.local_rank = int(std::ranges::find(pes, pe) - pes.begin());
   return launch;
+}
+
+bool outlives_connection(int pe, const std::string& detail) {
+  if (pe == Channel::kAnyPe) return survival::has_lost_pe();
+  return survival::outlives(pe, "has died or is out of reach", detail);
 }
 
 }  // namespace
@@ -70,7 +78,10 @@ Runtime::Runtime(std::unique_ptr<Meeting> meeting)
                      proxy_.get(),
                      &settings_,
                      platform_->facts().multiprocessors,
-                     std::bind_front(&Membership::exit_for_kernel, &membership_)};
+                     [this](int status, bool is_own) {
+                       if (is_own) spread_exit(status);
+                       membership_.exit_for_kernel(status);
+                     }};
   monitor_.join(view, bootstrap_, host_space_);  // After it, peers may write to us.
   if (Network* network = connections_.network()) {
     network->before_shutdown(std::bind_front(&Runtime::give_up_network, this));
@@ -84,6 +95,7 @@ Runtime::~Runtime() {
   monitor_.close();
   if (Network* network = connections_.network()) network->before_shutdown({});
   exposure_.stop();
+  survival::set_loss_hook({});
   proxy_.reset();
   if (timeline_) timeline_->salvage();
   if (monitor_.has_lost_pe() || survival::has_lost_pe()) connections_.abandon();
@@ -101,10 +113,14 @@ Runtime::Installed::Installed(Runtime& runtime) {
   if (runtime.platform().facts().is_gpu) abort_hooks.await_kernels = runtime.kernel_waiter();
   if (runtime.timeline_) abort_hooks.salvage = [&runtime] { runtime.timeline_->salvage(); };
   failure::set_abort_hooks(std::move(abort_hooks));
+  if (runtime.proxy_ != nullptr && runtime.network_outlives_pes()) {
+    survival::set_loss_hook(std::bind_front(&Proxy::lose, runtime.proxy_.get()));
+  }
 }
 
 Runtime::Installed::~Installed() {
   failure::set_abort_hooks({});
+  survival::set_loss_hook({});
   host_state = {};
   current = nullptr;
 }
@@ -155,7 +171,8 @@ void Runtime::start_proxy() {
   ProxyConfig config;
   config.my_pe = topology_.my_pe;
   config.n_pes = topology_.n_pes;
-  if (topology_.uses_proxies) connections_.open_network(node_, platform_->facts());
+  if (topology_.uses_proxies)
+    connections_.open_network(node_, platform_->facts(), outlives_connection);
   config.bootstrap = &bootstrap_;
   config.network = connections_.network();
   for (const auto& [ring, tail] : memory_.rings()) config.rings.push_back({ring, tail});
@@ -173,6 +190,11 @@ void Runtime::start_proxy() {
     const bool is_peers = dynamic_cast<const PeerLost*>(&error) != nullptr;
     failure::fail_job(concat("proxy: ", error.what()), is_peers ? kPeerFailure : kOwnFailure);
   };
+  config.gives_up = [](int pe, std::size_t commands) {
+    return survival::outlives(pe, "has been given up", concat(commands, " operations wait for it"));
+  };
+  config.on_lost_read = std::bind_front(survival::note_lost_read, topology_.my_pe);
+  config.on_drop = survival::report_dropped;
   if (timeline_) config.on_work = std::bind_front(&trace::Recorder::add_proxy_work, &recorder_);
   proxy_ = std::make_unique<Proxy>(std::move(config));
   exposure_.start(*proxy_, {&device_space_, &host_space_});
@@ -187,6 +209,33 @@ void Runtime::give_up_network(const std::string& cause) {
   }
 }
 
+void Runtime::expect_losses(std::span<const Target> buffers, std::uint64_t bytes) {
+  if (proxy_ == nullptr || !network_outlives_pes()) return;
+  expects_losses_ = true;
+  for (const Target& buffer : buffers) proxy_->add_expendable(buffer.pe, buffer.offset, bytes);
+}
+
+void Runtime::spread_exit(int status) const {
+  if (!expects_losses_ || connections_.uses_mpi() || failure::has_failed()) return;
+  if (std::ssize(node_.local_pes()) != topology_.n_pes) monitor_.farewells()->announce_exit(status);
+}
+
+// Under MPI a masked PE is waited for, since MPI_Finalize would do so anyway.
+bool Runtime::if_all_pes_come(const std::function<void()>& step) {
+  if (connections_.uses_mpi() ? survival::has_lost_pe() : survival::misses_pe()) return false;
+  return survival::unless_pe_is_lost(step);
+}
+
+/// Leaves the job alone. The others may still need what this PE has sent, and must not take its end
+/// for a death.
+void Runtime::depart() {
+  if (network_outlives_pes() && monitor_.farewells() != nullptr) {
+    if (proxy_ != nullptr) proxy_->settle(kTimeToSettle);
+    monitor_.farewells()->announce_departure();
+  }
+  node_.say_goodbye(true);
+}
+
 void Runtime::close(Call call) {
   meeting_->set_call(call);
   platform_->synchronize();
@@ -194,10 +243,13 @@ void Runtime::close(Call call) {
   if (failure::has_failed()) return;
   monitor_.summarize();
   survival::report();
-  if (survival::has_lost_pe()) return node_.say_goodbye();
-  quiet(HostThread{}, call);
-  agree(call, *teams_.world(kHostSide), {Collective::kFinalize}, true);
+  const bool have_all_come = if_all_pes_come([&] {
+    quiet(HostThread{}, call);
+    agree(call, *teams_.world(kHostSide), {Collective::kFinalize}, true);
+  });
+  if (!have_all_come) return depart();
   if (proxy_ != nullptr) proxy_->close();
+  if (survival::has_lost_pe()) return node_.say_goodbye(true);
   if (timeline_) timeline_->finish(call);
   node_.say_goodbye();
   connections_.check_launcher();  // The program may have started another runtime since init.

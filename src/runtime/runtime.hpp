@@ -38,6 +38,16 @@ class Runtime {
 
   /// Collective. Without it, the peers take the destructor for a death.
   void close(Call call);
+  /// Runs a step of finalize that waits for all PEs, unless some PE may never come. Returns whether
+  /// the step has ended.
+  bool if_all_pes_come(const std::function<void()>& step);
+
+  /// Whether the network goes on without a PE.
+  [[nodiscard]] bool network_outlives_pes() const { return !connections_.has_mpi_network(); }
+  /// Says that this PE can do without the PEs of these buffers, and without what it writes there.
+  void expect_losses(std::span<const Target> buffers, std::uint64_t bytes);
+  /// Comes before a global exit, and takes it to the machines that a lost PE may have cut off.
+  void spread_exit(int status) const;
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const Membership& membership() const { return membership_; }
@@ -89,6 +99,7 @@ class Runtime {
 
   std::unique_ptr<Window> make_device_window();
   void start_proxy();
+  void depart();
   void give_up_network(const std::string& cause);
   [[nodiscard]] std::byte* locate(int pe, std::uint64_t offset, std::uint64_t bytes) const;
 
@@ -120,6 +131,7 @@ class Runtime {
   std::unique_ptr<Proxy> proxy_;
   std::unique_ptr<LoadedModules> modules_;
   std::optional<SignalHandlers> signals_;
+  std::atomic<bool> expects_losses_ = false;
   Monitor monitor_;
   std::optional<Installed> installed_;
   std::unique_ptr<Extension> extension_;

@@ -88,12 +88,14 @@ bool Connections::names_no_job(const host::InitOptions& options) {
 }
 
 // A plug-in serves a job of several machines, and one that pretends to be.
-void Connections::open_network(Node& node, const DeviceFacts& device) {
+void Connections::open_network(Node& node, const DeviceFacts& device,
+                               bool (*outlives)(int pe, const std::string& detail)) {
   if (std::ssize(node.local_pes()) == bootstrap_->size() && !settings_.pretends_nodes()) {
     network_ = open_shared_memory_network(*bootstrap_, node);
     return;
   }
-  const PluginRequest request{nullptr, settings_, stall_, launch_};
+  PluginRequest request{nullptr, settings_, stall_, launch_};
+  request.outlives = outlives;
   const NetworkChoice choice = choose_network(*bootstrap_, settings_, launch_);
   why_network_ = choice.why;
   has_plugin_network_ = true;

@@ -19,8 +19,9 @@ class Connections {
   /// Whether init was given neither an id nor a communicator, and so takes the launcher's job.
   static bool names_no_job(const host::InitOptions& options);
 
-  /// Collective.
-  void open_network(Node& node, const DeviceFacts& device);
+  /// Collective. PluginRequest explains `outlives`.
+  void open_network(Node& node, const DeviceFacts& device,
+                    bool (*outlives)(int pe, const std::string& detail));
   /// Lines that say which plug-in's network was chosen, and why. Empty if none was.
   [[nodiscard]] std::string describe() const;
 
@@ -28,6 +29,9 @@ class Connections {
   [[nodiscard]] Network* network() const { return network_.get(); }
   [[nodiscard]] bool has_plugin_bootstrap() const { return has_plugin_bootstrap_; }
   [[nodiscard]] bool has_plugin() const { return has_plugin_bootstrap_ || has_plugin_network_; }
+  /// MPI cannot go on without one of its processes, nor be finalized.
+  [[nodiscard]] bool has_mpi_network() const { return has_mpi_network_; }
+  [[nodiscard]] bool uses_mpi() const { return has_plugin_bootstrap_ || has_mpi_network_; }
 
   /// Throws if the program has started a parallel runtime that its launcher cannot serve.
   void check_launcher() const;
@@ -42,8 +46,6 @@ class Connections {
   static std::function<void()> peer_exit_step(int status);
 
  private:
-  [[nodiscard]] bool uses_mpi() const { return has_plugin_bootstrap_ || has_mpi_network_; }
-
   const Settings& settings_;
   Launch launch_;
   StallReport stall_;

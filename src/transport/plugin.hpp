@@ -44,6 +44,9 @@ struct PluginRequest {
   Placement placement{};
   /// Optional. Whether the job has failed already, so that a lost peer is no news.
   bool (*has_job_failed)() = nullptr;
+  /// Optional. Whether the job goes on without a PE whose connection has failed in that way. The PE
+  /// is Channel::kAnyPe if the network cannot name it.
+  bool (*outlives)(int pe, const std::string& detail) = nullptr;
 
   [[nodiscard]] Seconds timeout() const { return Seconds(settings.init_timeout_s); }
 };

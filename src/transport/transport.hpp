@@ -123,6 +123,10 @@ struct ExposedPiece {
 /// transport above it has to say to its peers; those calls return false as submit() does.
 class MessageTransport : public Transport {
  public:
+  /// From then on, a peer that never answers holds nothing that the others need. A command that is
+  /// refused may have begun, so it must be the next of its size that is submitted for its PE.
+  virtual void isolate_peers() = 0;
+
   /// Says how to answer the peers that ask for the piece at an offset.
   virtual void serve_pieces(std::function<ExposedPiece(std::uint64_t offset)> find) = 0;
   /// `answer` is set by the time `waiter` finishes.

@@ -17,6 +17,9 @@ fails() {
   (($(grep -c "^the job has failed" output) == 3)) || fail "some PE has not noticed"
 }
 
+has_lines() { (($(grep -cE -- "$2" output) == $1)); }
+over_ucx() { export ANYSHMEM_TRANSPORT=ucx UCX_TLS=tcp; }
+
 test_any_shape_alone() {
   passes 1 shapes 1
 }
@@ -118,10 +121,89 @@ test_a_call_that_needs_the_dead_rank_fails_the_job() {
   expect_output "waits for PE 1, which has died"
 }
 
-test_a_death_across_nodes_fails_the_job() {
-  export ANYSHMEM_ON_ERROR="return" ANYSHMEM_P2P=0+2
-  expect_status 137 anyshmem-run --no-mps -n 3 "$PROGRAM" loss dies
+# decodes <PEs> <plan>: with a plan of decoding.hpp in which some rank is killed.
+decodes() {
+  ANYSHMEM_ON_ERROR="return" expect_status 137 anyshmem-run --no-mps -n "$1" "$PROGRAM" decode "$2"
+  expect_no_output FAILED
+}
+
+# expect_survivors <masked ranks> <PE>...
+expect_survivors() {
+  local pe
+  for pe in "${@:2}"; do
+    expect_output "^PE $pe masks $1$"
+    expect_output "^PE $pe has passed"
+    expect_no_output "PE $pe (has died|is out of reach)"
+  done
+}
+
+# The ranks could be silent for longer than the job may wait, so only their deaths can mask them.
+outlives_two_kills() {
+  decodes 4 "100 finalize kill 1 2 kill 0 11"
+  expect_output "PE 2: rank 1 \(PE 1\) has died.*; dispatch and combine mask it"
+  expect_output "PE 3: rank 0 \(PE 0\) has died.*; dispatch and combine mask it"
+  expect_survivors "0 1" 2 3
+  expect_no_output "are dropped"
+}
+
+# thaws <pattern> <plan>: of four ranks, one is stopped until the others have printed such a line.
+thaws() {
+  : >output
+  anyshmem-run --no-mps -n 4 "$PROGRAM" decode "$2" >output 2>&1 &
+  trap 'kill $! 2>/dev/null; rm -rf "$scratch"' EXIT
+  eventually has_lines 3 "$1"
+  kill -CONT "$(sed -n 's/^process \(.*\) stops$/\1/p' output)"
+  wait $! || fail "the job has status $?"
+  trap 'rm -rf "$scratch"' EXIT
+  has_lines 4 "has passed" || fail "some PE has not passed"
+  expect_output "PE 0: rank 1 \(PE 1\) has been silent for 2 s"
+  expect_survivors 1 0 2 3
+}
+
+test_kills_across_nodes_are_outlived() {
+  ANYSHMEM_P2P=0+2,1+3 outlives_two_kills
+}
+
+test_cpu_kills_are_outlived_in_chaos() {
+  ANYSHMEM_CHAOS=1 ANYSHMEM_P2P=off outlives_two_kills
+}
+
+test_a_stopped_rank_holds_up_nobody_and_rejoins() {
+  ANYSHMEM_P2P=0+2,1+3 thaws "^PE . masks 1$" "2 rejoin stop 1 2"
+}
+
+test_cpu_finalize_waits_for_no_stopped_rank() {
+  ANYSHMEM_P2P=off thaws "has passed" "2 finalize stop 1 3"
+}
+
+test_cpu_other_calls_to_a_dead_rank_across_nodes_name_it() {
+  export ANYSHMEM_P2P=0+2
+  decodes 3 "100 put kill 1 39"
+  expect_output "PE 2: warning: puts and atomics to PE 1 are dropped, since it has died"
+  expect_survivors 1 0 2
+  decodes 3 "100 get kill 1 39"
+  expect_output "a get or a fetch of PE .: waits for PE 1, which has died"
+  decodes 3 "100 barrier kill 1 39"
+  expect_output "test: waits for PE 1, which has died"
+  has_lines 2 "^the job has failed" || fail "some PE has not noticed"
+}
+
+test_ucx_kills_are_outlived() {
+  over_ucx
+  ANYSHMEM_PES_PER_NODE=2 outlives_two_kills
+}
+
+test_ucx_a_stopped_rank_holds_up_nobody() {
+  over_ucx
+  ANYSHMEM_PES_PER_NODE=2 thaws "^PE . masks 1$" "2 rejoin stop 1 3"
+  ANYSHMEM_UCX_RMA=on ROCSHMEM_BACKEND=ro thaws "has passed" "2 finalize stop 1 2"
+}
+
+test_mpi_a_death_fails_the_job() {
+  export ANYSHMEM_TRANSPORT=mpi ANYSHMEM_PES_PER_NODE=2 ANYSHMEM_ON_ERROR="return"
+  ! anyshmem-run --no-mps -n 4 "$PROGRAM" loss dies >output 2>&1 || fail "the job has succeeded"
   expect_output "PE 1 has died, or exited without finalize"
+  expect_no_output "the job goes on|has passed"
 }
 
 run_case "$@"

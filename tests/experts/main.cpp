@@ -1,4 +1,5 @@
 // Runs one scenario of dispatch and combine on every PE: <name> [<argument>].
+#include "decoding.hpp"
 #include "mishaps.hpp"
 #include "properties.hpp"
 
@@ -29,6 +30,8 @@ int main(int argc, char** argv) {
     fault(argument);
   } else if (name == "loss") {
     loss(argument);
+  } else if (name == "decode") {
+    decode(Plan(argument));
   } else if (name == "rejoin") {
     a_masked_rank_rejoins(std::stoi(argument));
   } else if (name == "waiting") {

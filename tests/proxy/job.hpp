@@ -21,6 +21,7 @@ struct Mode {
   bool pipes = false;
   bool reaches_gpu_memory = false;
   RemoteMemory::Traits traits{};
+  bool isolates = false;
 
   friend void PrintTo(const Mode& mode, std::ostream* out) { *out << mode.name; }
 };
@@ -38,6 +39,13 @@ inline constexpr Mode kChaos{.name = "chaos", .chaos = true};
 inline constexpr Mode kChaosRma{"chaos_rma", true, true, true};
 inline constexpr Mode kChaosOneNode{"chaos_one_node", false, false, true, true};
 inline constexpr Mode kPipes{.name = "pipes", .pipes = true};
+inline constexpr Mode kIsolated{.name = "isolated", .isolates = true};
+inline constexpr Mode kIsolatedGpuDirect = [] {
+  Mode mode = kGpuDirect;
+  mode.name = "isolated_gpudirect";
+  mode.isolates = true;
+  return mode;
+}();
 
 /// The channel of a job on one machine. `pipes[receiver][sender]`.
 class PipeNetwork final : public Network {
@@ -62,6 +70,8 @@ class PipeNetwork final : public Network {
 /// PEs as threads of this process, each with a heap, two rings and a proxy.
 class Job {
  public:
+  static constexpr std::size_t kMostHeld = 30000;
+
   struct Pe {
     Pe(Fabric& fabric, int pe, const Mode& mode, std::size_t heap_bytes, unsigned seed)
         : heap(heap_bytes),
@@ -91,6 +101,7 @@ class Job {
     each([&](int me, Pe& self) {
       self.proxy = std::make_unique<Proxy>(config(mode, me, seed));
       self.kernels.proxy = self.host.proxy = self.proxy.get();
+      if (mode.isolates) self.proxy->add_expendable(me, 0, 0);
       // In two pieces, so that transfers cross from one to the other.
       const std::size_t half = heap_bytes / 16 * 8;
       self.proxy->expose(0, self.heap.data(), half);
@@ -133,6 +144,9 @@ class Job {
 
   Fabric fabric;
   std::atomic<std::uint64_t> traced_bytes = 0;
+  std::atomic<int> given_up = -1;
+  std::atomic<int> read_from_lost = -1;
+  std::atomic<int> drops = 0;
 
  private:
   ProxyConfig config(const Mode& mode, int me, unsigned seed) {
@@ -155,6 +169,14 @@ class Job {
       const std::scoped_lock lock(mutex_);
       if (error_.empty()) error_ = error.what();
     };
+    config.most_held = kMostHeld;
+    config.give_up_after = Seconds(0.1);
+    config.gives_up = [this](int pe, std::size_t) {
+      given_up = pe;
+      return true;
+    };
+    config.on_drop = [this](int) { ++drops; };
+    config.on_lost_read = [this](int pe) { read_from_lost = pe; };
     config.on_work = [this](std::string_view name, int, std::uint64_t bytes, std::uint64_t start,
                             std::uint64_t end) {
       if (name.starts_with("send") && start != 0 && start <= end) {

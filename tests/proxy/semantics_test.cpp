@@ -257,7 +257,7 @@ TEST_P(Transports, AWordPastTheHeapIsNamedAmongOthers) {
 
 INSTANTIATE_TEST_SUITE_P(, Transports,
                          ::testing::Values(kHost, kGpu, kRma, kGpuDirect, kChaos, kChaosRma,
-                                           kChaosOneNode, kPipes),
+                                           kChaosOneNode, kPipes, kIsolated, kIsolatedGpuDirect),
                          ::testing::PrintToStringParamName());
 
 }  // namespace

@@ -18,6 +18,7 @@ source "$(dirname "$0")/common.sh"
 
 machines=() # The process that holds each one's namespaces.
 pes=()      # The process of each PE.
+maker=      # That of the unique id.
 
 # enter <machine> <command>...: becomes the command there.
 enter() { exec nsenter --target="${machines[$1]}" --net --mount --wd="$PWD" "${@:2}"; }
@@ -51,6 +52,7 @@ start() {
   rm -f id
   : >output
   ANYSHMEM_INTERFACE=cable enter 0 ucx_cases-cpu make_id >id &
+  maker=$!
   eventually test -s id
   id=$(<id)
   pes=()
@@ -148,6 +150,58 @@ test_the_survivors_of_a_partition_form_a_smaller_job() {
   has_lines 3 '^last error: .*PE 3 is out of reach' || fail "not all have named PE 3"
   expect_output '^last error: anyshmem: PE 3: .*PE . is out of reach'
   expect_paths 1 dpp pdd pdd
+}
+
+# expect_masks <masked ranks> <PE>...: and nobody has taken these PEs' ends for deaths.
+expect_masks() {
+  local pe
+  for pe in "${@:2}"; do
+    expect_output "^PE $pe masks $1$"
+    expect_no_output "PE $pe has died"
+  done
+}
+
+# The machine of PE 0 is the root of the tree, so no link is left to tell of the second loss.
+test_dispatch_and_combine_outlive_the_first_machine_and_then_a_pe() {
+  make_machines
+  start 0,0,1,2,1 experts-test-cpu decode "100 finalize pause 2 kill 4 11"
+  eventually has_lines 5 'waits for go2$'
+  touch go2
+  kill -KILL "${pes[0]}" "${pes[1]}"
+  kill -KILL "$maker" 2>/dev/null || true # It may have ended with init.
+  expect_statuses 137 137 0 0 137
+  expect_masks "0 1 4" 2 3
+}
+
+test_an_exit_or_a_failure_reaches_the_machines_that_a_loss_has_cut_off() {
+  make_machines
+  start 0,0,1,2 experts-test-cpu decode "100 exit kill 0 37 kill 1 37"
+  expect_statuses 137 137 9 9
+  start 0,0,1,2 experts-test-cpu decode "100 fail kill 0 37 kill 1 37"
+  expect_statuses 137 137 70 70
+  expect_output '^anyshmem: PE 2: a get or a fetch of PE 3: waits for PE 1, which has died'
+}
+
+# cut_off <machine> <step> <PEs>: takes the machine off the switch, when so many PEs pause at the step.
+cut_off() {
+  eventually has_lines "$3" "waits for go$2$"
+  ip link set "port$1" nomaster
+  touch "go$2"
+}
+
+# The first link is given up as out of reach. The second is no link of the tree by then, so only
+# silence tells of it. The PEs that are cut off go on by themselves.
+test_dispatch_and_combine_outlive_two_partitions() {
+  make_machines
+  ANYSHMEM_TIMEOUT=4 start 0,1,1,2 experts-test-cpu decode "2 finalize pause 2 pause 20"
+  cut_off 0 2 4
+  eventually has_lines 1 '^anyshmem: PE 2: PE 0 is out of reach.*the job goes on'
+  cut_off 2 20 4
+  expect_statuses 0 0 0 0
+  expect_output 'PE 2: rank 3 \(PE 3\) has been silent for 2 s'
+  expect_masks "0 3" 1 2
+  expect_masks "1 2 3" 0
+  expect_masks "0 1 2" 3
 }
 
 # under_torchrun <program>...: with two ranks on one machine, and one on another.

@@ -80,12 +80,14 @@ Exchange::Exchange(Call call, Team& team, const anyshmem_experts_options& option
       team_(runtime().teams().public_handle(team)),
       nodes_(team.n_nodes),
       is_in_heap_(team.size == runtime().topology().n_pes),
+      has_lasting_network_(runtime().network_outlives_pes()),
       placement_(team, options_,
                  options_.movement == ANYSHMEM_BY_TOPOLOGY ? prefers_pulling(team)
                                                            : options_.movement == ANYSHMEM_PULL) {
   const std::vector<Target> buffers = allocate(call, team);
   try {
     connect(team, buffers);
+    if (buffer_.patience_ns != 0) runtime().expect_losses(buffers, placement_.bytes);
     survival::watch(*this);  // Before the barrier, after which a rank may die.
     agree(call, team, kMaking, true);
   } catch (const Error& error) {
@@ -170,6 +172,7 @@ void Exchange::release(Call call) {
   Team* team = is_in_heap_ ? nullptr : require_team(HostThread{}, call, team_);
   runtime().platform().synchronize();
   runtime().captures().revoke(buffer_.progress, 1, Revoked::kMemory);
+  if (has_lasting_network_ && misses_pe()) survival::note_missing_pe();
   // A rank that is masked cannot be waited for, and may yet write here.
   if (buffer_.patience_ns != 0 || survival::has_lost_pe()) return report();
   say_farewell(*this, own_stream());
@@ -220,9 +223,15 @@ Exchange::Pending Exchange::take(std::uint64_t number) {
   return *pending;
 }
 
-/// A proxy cannot go on without one of its peers.
+bool Exchange::misses_pe() const {
+  if (buffer_.patience_ns == 0) return false;
+  std::vector<Peer> peers(buffer_.size);
+  AccessPool::current->copy(peers.data(), buffer_.peers, peers.size() * sizeof(Peer));
+  return std::ranges::any_of(peers, [](const Peer& peer) { return peer.mask != Mask::kNone; });
+}
+
 bool Exchange::outlives(int pe) {
-  if (buffer_.patience_ns == 0 || buffer_.uses_network) return false;
+  if (buffer_.patience_ns == 0 || (buffer_.uses_network && !has_lasting_network_)) return false;
   const auto member = std::ranges::find(pes_, pe);
   if (member != pes_.end()) {
     device::store_relaxed(&buffer_.statuses[member - pes_.begin()].is_dead, 1U);
@@ -237,7 +246,7 @@ void Exchange::report() {
     const MaskReason why = reason.exchange(MaskReason::kNone);
     if (why == MaskReason::kNone) continue;
     failure::say(concat("rank ", rank, " (PE ", pes_[rank], ") ",
-                        why == MaskReason::kDead ? "has died"
+                        why == MaskReason::kDead ? survival::fate_of(pes_[rank])
                         : why == MaskReason::kWentOn
                             ? "has gone on without this one"
                             : concat("has been silent for ", options_.mask_after_s, " s"),

@@ -60,12 +60,14 @@ class Exchange final : survival::Watcher {
   void connect(const Team& team, const std::vector<Target>& buffers);
   bool outlives(int pe) override;
   void report() override;
+  [[nodiscard]] bool misses_pe() const override;
 
   std::uint64_t id_;
   anyshmem_experts_options options_;
   TeamHandle team_;
   int nodes_;
   bool is_in_heap_;
+  bool has_lasting_network_;  ///< Whether it goes on without a PE.
   Placement placement_;
   std::vector<int> pes_;
   std::shared_ptr<void> pinned_;

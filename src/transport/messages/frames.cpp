@@ -32,21 +32,44 @@ void Outbox::send() {
     const Peer& peer = peers_[pe];
     return peer.owed < kCreditWorthAFrame || peer.open != nullptr || open(pe) != nullptr;
   });
-  for (const Frame* frame : unsent_) {
+  for (Frame* const frame : unsent_) {
     const std::uint64_t start = link_.config.trace_clock();
     Peer& peer = peers_[frame->pe];
     peer.open = nullptr;
     // All that is owed, so that no frame follows a PE's last reply: close() relies on it.
     const FrameHeader header{frame->sequence, std::exchange(peer.owed, 0)};
     std::memcpy(frame->data, &header, sizeof header);
-    link_.channel.send(frame->pe, kFrameTag, {frame->data, frame->used},
-                       cookie_of(Owner::kOutbox, frame - frames_.data()));
+    std::byte* data = frame->data;
+    std::size_t index = frame - frames_.data();
+    if (link_.isolates_peers && frames_in_network_ >= kOutgoingFrames / 2) {
+      const std::size_t spare = take_spare();
+      data = static_cast<std::byte*>(std::memcpy(spares_[spare].data(), data, frame->used));
+      index = kOutgoingFrames + spare;
+      vacant_.push_back(frame);
+    } else {
+      ++frames_in_network_;
+    }
+    link_.channel.send(frame->pe, kFrameTag, {data, frame->used}, cookie_of(Owner::kOutbox, index));
     link_.config.trace("send", frame->pe, frame->used, start);
   }
   unsent_.clear();
 }
 
-void Outbox::sent(std::size_t index) { vacant_.push_back(&frames_[index]); }
+std::size_t Outbox::take_spare() {
+  if (vacant_spares_.empty()) {
+    spares_.push_back(link_.channel.allocate(kFrameBytes));
+    return spares_.size() - 1;
+  }
+  const std::size_t spare = vacant_spares_.back();
+  vacant_spares_.pop_back();
+  return spare;
+}
+
+void Outbox::sent(std::size_t index) {
+  if (index >= kOutgoingFrames) return vacant_spares_.push_back(index - kOutgoingFrames);
+  --frames_in_network_;
+  vacant_.push_back(&frames_[index]);
+}
 
 Inbox::Inbox(Link& link)
     : link_(link),

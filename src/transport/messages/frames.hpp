@@ -42,7 +42,9 @@ class Outbox {
   /// Sends every frame. The DeviceAccess must have been flushed, as it may be filling payloads.
   void send();
   void sent(std::size_t index);
-  [[nodiscard]] bool idle() const { return vacant_.size() == frames_.size(); }
+  [[nodiscard]] bool idle() const {
+    return vacant_.size() == frames_.size() && vacant_spares_.size() == spares_.size();
+  }
 
  private:
   struct Frame {
@@ -59,11 +61,18 @@ class Outbox {
   };
 
   Frame* open(int pe);
+  std::size_t take_spare();
 
   Link& link_;
   std::vector<Frame> frames_;
   std::vector<Frame*> vacant_;
   std::vector<Frame*> unsent_;
+  std::size_t frames_in_network_ = 0;
+  /// A peer that has stopped keeps the frames that were sent to it. Where that must not stop the
+  /// others, half of the frames never leave: copies in these go instead. Credit bounds their
+  /// number.
+  std::vector<std::span<std::byte>> spares_;
+  std::vector<std::size_t> vacant_spares_;
   std::vector<Peer> peers_;
   std::vector<int> creditors_;
 };

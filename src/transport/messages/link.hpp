@@ -21,6 +21,7 @@ struct Link {
   Channel& channel;
   AccessBatch access{*config.access};
   std::function<ExposedPiece(std::uint64_t offset)> find_piece{};  ///< Empty without RMA.
+  bool isolates_peers = false;
 
   /// Memory that both the network and the DeviceAccess reach quickly.
   std::span<std::byte> allocate(std::size_t bytes) {

@@ -18,6 +18,8 @@ class FrameTransport final : public MessageTransport {
     return origin_.submit(command, waiter);
   }
 
+  void isolate_peers() override { link_.isolates_peers = true; }
+
   void serve_pieces(std::function<ExposedPiece(std::uint64_t offset)> find) override {
     link_.find_piece = std::move(find);
   }

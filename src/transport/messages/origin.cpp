@@ -7,6 +7,9 @@
 namespace anyshmem::detail::messages {
 namespace {
 
+/// Two such parts of a large transfer fill a frame.
+constexpr std::uint64_t kPartBytes = kFrameBytes / 2 - 128;
+
 Record record_of(Kind kind, const Command& command) {
   return {kind, command.op, command.ordered, command.offset, extent(command)};
 }
@@ -27,13 +30,33 @@ bool Origin::submit_other(const Command& command, Waiter waiter) {
     case Opcode::kRead: return ask(command.pe, record_of(Kind::kGet, command), waiter);
     default: break;
   }
-  if (extent(command) > kMaxPayloadBytes) {
-    bulk_ = std::make_shared<Bulk>(Bulk{command, begin(command.pe, waiter)});
-    resume();
-    return true;
-  }
+  if (extent(command) <= kMaxPayloadBytes) return transfer_in_frame(command, waiter);
+  if (link_.isolates_peers) return transfer_in_parts(command, waiter);
+  bulk_ = std::make_shared<Bulk>(Bulk{command, begin(command.pe, waiter)});
+  resume();
+  return true;
+}
+
+inline bool Origin::transfer_in_frame(const Command& command, Waiter waiter) {
   if (command.opcode != Opcode::kGet) return put(command, waiter);
   return ask(command.pe, record_of(Kind::kGet, command), waiter, local_address(command));
+}
+
+/// A message of its own would hold one of the few Transfers at both ends, for ever if either stops.
+/// The parts end in order, so the last one answers for all.
+bool Origin::transfer_in_parts(const Command& command, Waiter waiter) {
+  std::uint64_t& done = peers_[command.pe].bytes_in_parts;
+  while (done < command.b) {
+    Command part = command;
+    part.ordered = command.ordered && done == 0;
+    part.offset += done;
+    part.a += done;
+    part.b = std::min(command.b - done, kPartBytes);
+    if (!transfer_in_frame(part, done + part.b == command.b ? waiter : Waiter{})) return false;
+    done += part.b;
+  }
+  done = 0;
+  return true;
 }
 
 /// Returns the place of the payload, or null for want of credit or of a frame. Inlined, the record

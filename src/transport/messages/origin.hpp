@@ -55,8 +55,9 @@ class Origin {
     std::uint32_t credit = kCredit;
     std::uint32_t frame_paid = 0;
     std::uint64_t fences_seen = 0;
-    bool unconfirmed = false;  ///< It has had requests that no reply will account for.
-    bool is_listed = false;    ///< Whether it is in `unconfirmed_`.
+    std::uint64_t bytes_in_parts = 0;  ///< What has been requested of a transfer that was refused.
+    bool unconfirmed = false;          ///< It has had requests that no reply will account for.
+    bool is_listed = false;            ///< Whether it is in `unconfirmed_`.
     std::deque<Expected> expected;
     Epochs epochs;  ///< For the quiets that name it.
   };
@@ -69,6 +70,8 @@ class Origin {
 
   bool write(const Command& command);
   bool submit_other(const Command& command, Waiter waiter);
+  bool transfer_in_frame(const Command& command, Waiter waiter);
+  bool transfer_in_parts(const Command& command, Waiter waiter);
   std::byte* request(int pe, Record record);
   bool ask(int pe, const Record& record, Waiter waiter, std::byte* to = nullptr);
   bool put(const Command& command, Waiter waiter);

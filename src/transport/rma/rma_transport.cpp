@@ -38,7 +38,7 @@ bool RmaTransport::submit(const Command& command, Waiter waiter) {
   const Start start = peer.held.empty() && is_for_messages(command)
                           ? send(command, waiter, follows_fence)
                           : Start::kMustWait;
-  if (start == Start::kNoRoom || (start == Start::kMustWait && held_ == kMostHeld)) return false;
+  if (start == Start::kNoRoom || (start == Start::kMustWait && !may_hold(command))) return false;
   peer.fences_seen = fences_;
   if (start == Start::kDone) return true;
   peer.held.push_back({command, waiter, ++commands_, follows_fence});
@@ -52,6 +52,11 @@ bool RmaTransport::is_for_messages(const Command& command) const {
   return extent(command) < traits_.least_bytes || command.opcode == Opcode::kAtomic ||
          command.opcode == Opcode::kQuiet ||
          (config_.is_never_exposed && config_.is_never_exposed(command.offset));
+}
+
+bool RmaTransport::may_hold(const Command& command) const {
+  if (!isolates_peers_) return held_ < kMostHeld;
+  return peers_[command.pe].held.empty() && !is_for_messages(command);
 }
 
 RmaTransport::Route RmaTransport::find_route(const Command& command) {

@@ -20,6 +20,9 @@ class RmaTransport final : public Transport, Listener {
   /// Any thread may use it.
   ExposedMemory& exposed() { return exposed_; }
 
+  /// From then on it holds only the next transfer for each PE, and refuses what else must wait.
+  void isolate_peers() { isolates_peers_ = true; }
+
   bool submit(const Command& command, Waiter waiter) override;
   bool progress() override;
   [[nodiscard]] bool busy() const override { return !active_.empty() || messages_.busy(); }
@@ -71,6 +74,7 @@ class RmaTransport final : public Transport, Listener {
     peers_[pe].confirmed = peers_[pe].asked;
   }
   [[nodiscard]] bool is_for_messages(const Command& command) const;
+  [[nodiscard]] bool may_hold(const Command& command) const;
   Route find_route(const Command& command);
   Start send(const Command& command, Waiter waiter, bool follows_fence);
   bool start_held(int pe);
@@ -91,6 +95,7 @@ class RmaTransport final : public Transport, Listener {
   std::vector<Peer> peers_;
   std::vector<int> active_;  ///< Every peer that has transfers or held commands.
   std::size_t held_ = 0;
+  bool isolates_peers_ = false;
   std::vector<std::uint64_t> flushed_;
   std::deque<std::pair<std::uint64_t, Waiter>> quiets_;  ///< Each with the last command before it.
   bool is_waking_ = false;  ///< More transfers wait until progress() has sent a wake-up message.

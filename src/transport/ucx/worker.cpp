@@ -31,6 +31,7 @@ ucp_request_param_t for_host_memory() {
 Worker::Worker(const Context& context, Bootstrap& bootstrap, const PluginRequest& request)
     : my_pe_(bootstrap.rank()),
       has_job_failed_(request.has_job_failed),
+      outlives_(request.outlives),
       peers_(bootstrap.size(), Peer{this}) {
   const Secret jobs = bootstrap.allgather(request.placement.secret).front();
   for (std::size_t kind = 0; kind < controls_.size(); ++kind) {
@@ -117,7 +118,7 @@ void Worker::receive(int pe, int tag, std::span<std::byte> to, Queue queue, std:
       ucp_tag_recv_nbx(worker_.get(), to.data(), to.size(), tag_of(from_any ? 0 : pe, tag),
                        from_any ? ~kSenderMask : ~ucp_tag_t{0}, &param);
   if (UCS_PTR_IS_ERR(result)) check(UCS_PTR_STATUS(result), "ucp_tag_recv_nbx");
-  in_flight_.push_back({Request(result), "ucp_tag_recv_nbx", queue, true, pe, cookie});
+  in_flight_.push_back({Request(result), "ucp_tag_recv_nbx", queue, true, pe, cookie, tag, to});
 }
 
 void Worker::track(ucs_status_ptr_t result, const char* call, int pe, Queue queue,
@@ -142,6 +143,9 @@ bool Worker::has_completed(const Operation& operation) {
     // A receive that has failed holds nothing, and so must never pass for complete.
     if (!operation.receives) {
       completed(operation.queue).push_back({operation.cookie, operation.pe, 0, true});
+    } else if (operation.pe == Channel::kAnyPe) {
+      failed_receives_.push_back({nullptr, operation.call, operation.queue, true, operation.pe,
+                                  operation.cookie, operation.tag, operation.to});
     }
     return true;
   }
@@ -154,19 +158,31 @@ bool Worker::has_completed(const Operation& operation) {
 bool Worker::poll() {
   const bool moved = ucp_worker_progress(worker_.get()) != 0;
   std::erase_if(in_flight_, [&](const Operation& operation) { return has_completed(operation); });
-  if (!first_loss_ || Clock::now() < first_loss_->due) return moved;
-  if (has_job_failed_ != nullptr && has_job_failed_()) return moved;
-  throw PeerLost(first_loss_->cause);
+  if (!losses_.empty()) report_losses();
+  return moved;
+}
+
+void Worker::report_losses() {
+  for (; !losses_.empty() && Clock::now() >= losses_.front().due; losses_.pop_front()) {
+    if (has_job_failed_ != nullptr && has_job_failed_()) return;
+    const auto& [pe, detail, due] = losses_.front();
+    if (outlives_ == nullptr || !outlives_(pe, detail)) {
+      throw PeerLost(pe != Channel::kAnyPe ? concat("PE ", pe) : "a PE that was sending",
+                     " is out of reach: ", detail);
+    }
+    for (const Operation& failed : std::exchange(failed_receives_, {})) {
+      receive(failed.pe, failed.tag, failed.to, failed.queue, failed.cookie);
+    }
+  }
 }
 
 void Worker::lose(int pe, const char* call, ucs_status_t status) {
-  const bool names_pe = pe != Channel::kAnyPe;
-  if (names_pe) peers_[pe].is_lost = true;
-  if (expects_departures_ || (first_loss_ && (first_loss_->names_pe || !names_pe))) return;
-  first_loss_ = {names_pe,
-                 concat(names_pe ? concat("PE ", pe) : "a PE that was sending",
-                        " is out of reach: ", call, " failed: ", ucs_status_string(status)),
-                 Clock::now() + kTimeForCause};
+  const bool is_news =
+      pe == Channel::kAnyPe ? losses_.empty() : !std::exchange(peers_[pe].is_lost, true);
+  if (expects_departures_ || !is_news) return;
+  std::erase_if(losses_, [](const Loss& loss) { return loss.pe == Channel::kAnyPe; });
+  losses_.push_back(
+      {pe, concat(call, " failed: ", ucs_status_string(status)), Clock::now() + kTimeForCause});
 }
 
 // Results are ignored, since all that is left to do about a failure is to destroy the worker.

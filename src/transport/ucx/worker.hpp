@@ -2,6 +2,7 @@
 
 #include <array>
 #include <chrono>
+#include <deque>
 #include <optional>
 #include <span>
 #include <vector>
@@ -58,7 +59,8 @@ class Worker {
   void track(ucs_status_ptr_t result, const char* call, int pe, Queue queue, std::uint64_t cookie);
 
   /// Returns whether any data moved. Throws PeerLost some time after a peer has been lost, unless
-  /// the job has failed by then: its PEs still need each other to say where they wait.
+  /// the job outlives that, or has failed by then: its PEs still need each other to say where they
+  /// wait.
   bool poll();
   /// The caller removes what it has dealt with.
   std::vector<Completion>& completed(Queue queue) { return completed_[std::size_t(queue)]; }
@@ -82,6 +84,8 @@ class Worker {
     bool receives;
     int pe;
     std::uint64_t cookie;
+    int tag = 0;  ///< These two are a receive's.
+    std::span<std::byte> to{};
   };
 
   struct Peer {
@@ -91,8 +95,8 @@ class Worker {
   };
 
   struct Loss {
-    bool names_pe;  ///< A failed receive from any PE does not, and gives way to a loss that does.
-    std::string cause;
+    int pe;  ///< A failed receive from any PE names none, and gives way to a loss that does.
+    std::string detail;
     Clock::time_point due;
   };
 
@@ -100,15 +104,18 @@ class Worker {
   void connect(int pe);
   [[nodiscard]] ucp_tag_t tag_of(int sender, int tag) const;
   bool has_completed(const Operation& operation);
+  void report_losses();
   void lose(int pe, const char* call, ucs_status_t status);
 
   int my_pe_;
-  bool (*has_job_failed_)();
+  decltype(PluginRequest::has_job_failed) has_job_failed_;
+  decltype(PluginRequest::outlives) outlives_;
   std::array<Control, 4> controls_{};  ///< One of each kind, to send from.
   std::vector<std::byte> addresses_;   ///< Those of all PEs, each padded to the longest.
   std::vector<Peer> peers_;
   std::array<std::vector<Completion>, 3> completed_;
-  std::optional<Loss> first_loss_;
+  std::deque<Loss> losses_;                 ///< Those that the job has yet to be told of.
+  std::vector<Operation> failed_receives_;  ///< From any PE. The other PEs still need them.
   bool expects_departures_ = false;
   Owned<ucp_worker_h, ucp_worker_destroy> worker_;
   std::vector<Operation> in_flight_;
