@@ -132,7 +132,9 @@ class LowLatency:
             total += chosen.sum(1)
         require(torch.equal(counts, total), "the counts")
         terms = self.answers[self.batch.topk_idx].float() * self.batch.weights[:, :, None]
-        require(is_near(out, terms.sum(1), 2**-7), "the combine")
+        # Each node may round its part of a sum.
+        bound = 2**-8 * (terms.sum(1).abs() + terms.abs().sum(1)) + 1e-6
+        require(bool(((out - terms.sum(1)).abs() <= bound).all()), "the combine")
 
 
 class Normal:

@@ -56,12 +56,14 @@ typedef struct {
 } anyshmem_experts_options;
 
 /// Waits for the ranks' hosts, and refuses on all of them if their options differ or one has no
-/// room. The buffers hold 4 rounds, or with `whole_calls` 2. A round has max(top_k, S) rows for
-/// each token, or with masks top_k + S. S is 1 with PULL and the ranks of a node with PUSH, plus
-/// about 1 for each other node. The buffers come from the heap if the team has all PEs, and
-/// otherwise from the room for teams. The team must last as long as the exchange.
+/// room. The buffers come from the heap if the team has all PEs, and otherwise from the room for
+/// teams. The team must last as long as the exchange.
 int anyshmem_experts_create(const char* call, anyshmem_team team,
                             const anyshmem_experts_options* options, anyshmem_experts* exchange);
+/// Local, and the same on all ranks: the bytes that each would take for such an exchange. They grow
+/// in step with `round_tokens`, and docs/experts-cpp.md says how the team's nodes bear on them.
+int anyshmem_experts_bytes(const char* call, anyshmem_team team,
+                           const anyshmem_experts_options* options, size_t* bytes);
 /// Waits for this PE's kernels, and for the other ranks. With masks, or after a death, it waits for
 /// no rank and the buffers stay until finalize, which also destroys the exchanges that are left.
 int anyshmem_experts_destroy(const char* call, anyshmem_experts exchange);
@@ -159,10 +161,11 @@ typedef struct {
 } anyshmem_dispatch_args;
 
 /// If `pending` is null, these two queue the whole call. Otherwise they queue only its sending
-/// half, which waits for no rank's kernels and after which the inputs `values`, `scales` and a
-/// dispatch's `choices` and `weights` are free. The call must then fit in one round, and
-/// `*pending` is for anyshmem_experts_receive. A call is refused until the last but one is
-/// received.
+/// half, after which the inputs `values`, `scales` and a dispatch's `choices` and `weights` are
+/// free. The call must then fit in one round, and `*pending` is for anyshmem_experts_receive. A
+/// call is refused until the last but one is received. A sending half waits for no rank, except
+/// that of a combine across nodes: it waits for the others' sending halves, but not for its rows to
+/// arrive.
 int anyshmem_experts_dispatch(const char* call, anyshmem_experts exchange,
                               anyshmem_routing* routing, const anyshmem_dispatch_args* args,
                               uint64_t* pending, anyshmem_stream stream);
@@ -171,6 +174,10 @@ int anyshmem_experts_dispatch(const char* call, anyshmem_experts exchange,
 /// biases. With BY_EXPERT it adds weight * row by a fused multiply-add for each choice in turn.
 /// With BY_RANK it adds one row from each rank: in rank order if R <= K, and otherwise in the order
 /// in which the token's choices first name them. A masked rank adds nothing.
+///
+/// Each other node first makes such a sum of its own rows, and rounds it. That takes the place of
+/// the node's first choice, or in rank order of its first rank. With masks, each rank of another
+/// node does so by itself.
 typedef struct {
   size_t hidden;           ///< A multiple of 8. It need not be the dispatch's.
   const void* values;      ///< bfloat16, row for row as the dispatch's `out_values`.

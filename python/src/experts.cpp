@@ -46,15 +46,29 @@ bool is_low_latency(const anyshmem_routing& routing) {
   return routing.grouping == ANYSHMEM_BY_EXPERT;
 }
 
+anyshmem_experts_options options_of(std::size_t round_tokens, std::size_t hidden, int top_k,
+                                    bool whole_calls, int movement, double mask_after_s = 0,
+                                    bool counts_traffic = false) {
+  return {round_tokens, hidden,       top_k,          ANYSHMEM_MAX_EXPERTS,
+          movement,     mask_after_s, counts_traffic, whole_calls};
+}
+
+std::size_t exchange_bytes(const Team& team, std::size_t round_tokens, std::size_t hidden,
+                           int top_k, bool whole_calls, int movement) {
+  const auto options = options_of(round_tokens, hidden, top_k, whole_calls, movement);
+  std::size_t bytes = 0;
+  run(anyshmem_experts_bytes, "Buffer", team.handle("Buffer"), &options, &bytes);
+  return bytes;
+}
+
 /// Destroying an exchange is collective, so it does not happen when the object is dropped.
 class ExpertExchange {
  public:
   ExpertExchange(const Team& team, std::size_t round_tokens, std::size_t hidden, int top_k,
                  bool whole_calls, int movement, double mask_after_s, bool counts_traffic)
       : ranks_(team.n_pes("Buffer")) {
-    const anyshmem_experts_options options{round_tokens,         hidden,     top_k,
-                                           ANYSHMEM_MAX_EXPERTS, movement,   mask_after_s,
-                                           counts_traffic,       whole_calls};
+    const auto options = options_of(round_tokens, hidden, top_k, whole_calls, movement,
+                                    mask_after_s, counts_traffic);
     run(anyshmem_experts_create, "Buffer", team.handle("Buffer"), &options, &handle_);
   }
 
@@ -168,6 +182,7 @@ void bind_experts(nb::module_& module) {
   const nb::tuple no_scales = nb::make_tuple(0, 0, 0, 0);
   nb::class_<ExpertExchange>(module, "_Exchange")
       .def(nb::init<const Team&, std::size_t, std::size_t, int, bool, int, double, bool>())
+      .def_static("bytes", &exchange_bytes)
       .def("destroy", &ExpertExchange::destroy)
       .def("describe", &ExpertExchange::describe)
       .def("layout", &ExpertExchange::layout)

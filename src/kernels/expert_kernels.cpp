@@ -1,9 +1,9 @@
 // The kernels of dispatch and combine. Each serves every mode, format and path.
 #include "kernels/channel.hpp"
-#include "kernels/experts/combine.hpp"
 #include "kernels/experts/counting.hpp"
 #include "kernels/experts/dispatch_receive.hpp"
 #include "kernels/experts/dispatch_send.hpp"
+#include "kernels/experts/replies.hpp"
 
 namespace anyshmem::detail::experts {
 namespace {
@@ -27,9 +27,16 @@ ANYSHMEM_EXPERT_KERNEL combine_kernel(ANYSHMEM_IN_PLACE const Combine call) {
   blockIdx.x < call.senders ? send_combine(call, batch) : receive_combine(call, batch);
 }
 
+ANYSHMEM_EXPERT_KERNEL reply_kernel(ANYSHMEM_IN_PLACE const Combine call) {
+  __shared__ Batch batch;
+  if (enter(call.permit)) send_replies(call, batch);
+}
+
 ANYSHMEM_EXPERT_KERNEL await_kernel(ANYSHMEM_IN_PLACE const Round round) {
   if (!enter(round.permit)) return;
-  await_flags(round, device::load_relaxed(&round.buffer.progress->flags[round.lane]));
+  const std::uint64_t flag = device::load_relaxed(&round.buffer.progress->flags[round.lane]);
+  if (round.has_replies) return await_replies(round, flag);
+  await_flags(round, flag);
 }
 
 ANYSHMEM_EXPERT_KERNEL count_kernel(ANYSHMEM_IN_PLACE const Count call) { exchange_counts(call); }
@@ -58,6 +65,9 @@ void queue(const Dispatch& call, unsigned groups, unsigned threads, void* stream
 }
 void queue(const Combine& call, unsigned groups, unsigned threads, void* stream) {
   launch(combine_kernel, {groups, threads, true}, stream, call);
+}
+void reply(const Combine& call, void* stream) {
+  launch(reply_kernel, {call.replying.groups, call.replying.threads, true}, stream, call);
 }
 void await(const Round& round, void* stream) {
   launch(await_kernel, {1, 2 * kStrand, true}, stream, round);

@@ -223,21 +223,22 @@ class Combine {
   void verify() const {
     std::vector<float> sums(batch_.tokens * hidden_);
     std::vector<float> weights(batch_.tokens * model_.top_k);
-    const auto add = [&](std::size_t at, float weight, const std::vector<std::uint16_t>& row) {
-      for (const std::uint16_t value : row)
-        sums[at] = std::fma(weight, widen(value), sums[at]), ++at;
-    };
     for (const int i : {0, 1}) {
-      if (has_bias(i)) add(0, 1, bias(i));
+      if (has_bias(i)) add(sums.data(), 1, bias(i));
     }
-    const int rank = batch_.rank;
     for (int token = 0; token < int(batch_.tokens); ++token) {
-      for (const int k : model_.summands(rank, token)) {
-        const std::uint32_t seed = mix(model_.seed, model_.rank_of(rank, token, k),
-                                       model_.group_of(rank, token, k), rank, token);
-        add(token * hidden_, model_.by_rank ? 1 : model_.weight(rank, token, k),
-            made_up_row(seed, hidden_, false));
-        for (int i = 0; i < model_.top_k; ++i) weights[token * model_.top_k + i] += share(seed, i);
+      Sum sum{&sums[token * hidden_], &weights[token * model_.top_k]};
+      for (const std::vector<int>& part :
+           model_.parts(batch_.rank, token, batch_.exchange.leaders)) {
+        if (batch_.exchange.is_near(model_.rank_of(batch_.rank, token, part[0]))) {
+          add_result(sum, token, part[0]);
+          continue;
+        }
+        std::vector<float> values(hidden_);
+        std::vector<float> shares(model_.top_k);
+        for (const int k : part) add_result({values.data(), shares.data()}, token, k);
+        for (std::size_t i = 0; i < hidden_; ++i) sum.values[i] += widen(narrow(values[i]));
+        for (int i = 0; i < model_.top_k; ++i) sum.weights[i] += shares[i];
       }
     }
     std::vector<std::uint16_t> rounded(sums.size());
@@ -250,6 +251,22 @@ class Combine {
   anyshmem_combine_args args{};
 
  private:
+  struct Sum {
+    float* values;
+    float* weights;
+  };
+
+  static void add(float* sums, float weight, const std::vector<std::uint16_t>& row) {
+    for (std::size_t i = 0; i < row.size(); ++i) sums[i] = std::fma(weight, widen(row[i]), sums[i]);
+  }
+  void add_result(Sum sum, int token, int k) const {
+    const int rank = batch_.rank;
+    const std::uint32_t seed = mix(model_.seed, model_.rank_of(rank, token, k),
+                                   model_.group_of(rank, token, k), rank, token);
+    add(sum.values, model_.by_rank ? 1 : model_.weight(rank, token, k),
+        made_up_row(seed, hidden_, false));
+    for (int i = 0; i < model_.top_k; ++i) sum.weights[i] += share(seed, i);
+  }
   static float share(std::uint32_t seed, int k) { return float(mix(seed, k, 9) % 100) / 7; }
   [[nodiscard]] bool has_bias(int i) const { return mix(model_.seed, i, 10) % 3 == 0; }
   [[nodiscard]] std::vector<std::uint16_t> bias(int i) const {

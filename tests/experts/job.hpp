@@ -122,14 +122,39 @@ class Exchange {
   Exchange(anyshmem_team team, const anyshmem_experts_options& options)
       : rank(anyshmem_my_pe(kCall, team)), ranks(anyshmem_n_pes(kCall, team)) {
     ok(anyshmem_experts_create(kCall, team, &options, &id));
+    std::size_t bytes = 0;
+    anyshmem_experts_facts facts{};
+    ok(anyshmem_experts_bytes(kCall, team, &options, &bytes));
+    ok(anyshmem_experts_describe(kCall, id, &facts));
+    require(bytes == facts.bytes, "the bytes that were foretold");
+    std::vector<std::vector<std::int32_t>> nodes(ranks);
+    for (int each = 0; each < ranks; ++each) nodes[each] = node_of(each, facts.nodes);
+    for (int each = 0; each < ranks; ++each) {
+      const auto first = int(std::find(nodes.begin(), nodes.end(), nodes[each]) - nodes.begin());
+      leaders.push_back(nodes[each] == nodes[rank] ? -1 : options.mask_after_s != 0 ? each : first);
+    }
   }
   Exchange(const Exchange&) = delete;
   Exchange& operator=(const Exchange&) = delete;
   ~Exchange() { ok(anyshmem_experts_destroy(kCall, id)); }
 
+  [[nodiscard]] bool is_near(int other) const { return leaders[other] < 0; }
+
   anyshmem_experts id = 0;
   int rank;
   int ranks;
+  std::vector<int> leaders;  ///< For Model::parts.
+
+ private:
+  /// The counts by node of one token that goes to that rank.
+  [[nodiscard]] std::vector<std::int32_t> node_of(int other, int nodes) const {
+    const Array<std::int64_t> choice(1, other);
+    const Array<std::int32_t> counts(nodes, -1);
+    const anyshmem_layout_args args{ranks,        1,      1, choice.get(), nullptr, nullptr,
+                                    counts.get(), nullptr};
+    ok(anyshmem_experts_layout(kCall, id, &args, on_stream()));
+    return counts.read();
+  }
 };
 
 }  // namespace test

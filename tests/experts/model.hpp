@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <map>
 #include <set>
 #include <vector>
 
@@ -199,6 +200,24 @@ struct Model {
                 [&](int a, int b) { return rank_of(rank, token, a) < rank_of(rank, token, b); });
     }
     return chosen;
+  }
+
+  /// The same in parts that are summed first. `leaders` has for each rank the first of those that
+  /// make a part together, or -1 for a rank whose results come one by one.
+  [[nodiscard]] std::vector<std::vector<int>> parts(int rank, int token,
+                                                    const std::vector<int>& leaders) const {
+    std::map<int, std::vector<int>> by_place;
+    std::map<int, int> first_choices;
+    for (const int k : summands(rank, token)) {
+      const int holder = rank_of(rank, token, k);
+      const int leader = leaders[holder];
+      const int first = leader < 0 ? k : first_choices.emplace(leader, k).first->second;
+      by_place[!by_rank || ranks > top_k ? first : leader < 0 ? holder : leader].push_back(k);
+    }
+    std::vector<std::vector<int>> all;
+    all.reserve(by_place.size());
+    for (const auto& each : by_place) all.push_back(each.second);
+    return all;
   }
 };
 

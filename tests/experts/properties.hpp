@@ -163,6 +163,9 @@ inline void any_shape(anyshmem_team team, Dice& dice) {
     whole_calls(exchange, large, dice, 128);
     for (int i = 0; i < 3; ++i) pipelined_calls(exchange, dice, 12);
     replayed_calls(exchange, dice.model(exchange.ranks, 30, 20));
+    const Exchange with_masks(team, {12, 640, 16, 40, movement, 1000, false, false});
+    pipelined_calls(with_masks, dice, 12);
+    replayed_calls(with_masks, dice.model(exchange.ranks, 12, 20));
     const Exchange halved(team, {4, 640, 16, 40, movement, 0, false, true});
     for (int i = 0; i < 3; ++i) whole_calls(halved, dice.model(exchange.ranks, 6, 40), dice, 640);
     replayed_calls(halved, dice.model(exchange.ranks, 4, 20));
@@ -189,8 +192,11 @@ inline void a_token_crosses_once_for_each_node(int node_size, bool by_rank) {
   model.is_ragged = false;
   Batch batch(exchange, model);
   Dispatch dispatch(batch, ANYSHMEM_KEEP_BF16, kRowBytes / 2);
+  const Combine combine(batch, kRowBytes / 2);
   ok(dispatch.queue());
+  ok(combine.queue());
   dispatch.verify();
+  combine.verify();
   std::vector<anyshmem_traffic> out(exchange.ranks);
   std::vector<anyshmem_traffic> back(exchange.ranks);
   ok(anyshmem_experts_traffic(kCall, exchange.id, out.data(), back.data()));
@@ -211,6 +217,20 @@ inline void a_token_crosses_once_for_each_node(int node_size, bool by_rank) {
     for (const int each : places) wanted[each] += kRowBytes;
   }
   require_equal(moved, wanted, "the bytes of tokens");
+
+  // This rank sums for those of its own local rank, and sends each of their tokens back once.
+  for (int rank = 0; rank < exchange.ranks; ++rank) {
+    const bool is_client = rank != exchange.rank && (rank - exchange.rank) % node_size == 0;
+    moved[rank] = back[rank].sent;
+    wanted[rank] = 0;
+    for (int token = 0; is_client && token < model.max_tokens; ++token) {
+      bool came = false;
+      for (int k = 0; k < model.top_k; ++k)
+        came |= model.rank_of(rank, token, k) / node_size == own_node;
+      wanted[rank] += came ? kRowBytes : 0;
+    }
+  }
+  require_equal(moved, wanted, "the bytes of results");
 }
 
 /// The program's copy waits for the combine inside the GPU's runtime, and must not hold up the

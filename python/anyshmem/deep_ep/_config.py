@@ -1,9 +1,10 @@
 """How the bytes that a caller asks for become the sizes of exchanges, and the other way round.
 
-A hint is a static function, so it assumes the topology that needs the most of the usual ones.
+A hint is a static function, so it assumes nodes of eight ranks that push their tokens.
 """
 
 import dataclasses
+from collections.abc import Callable
 from typing import NamedTuple
 
 from .._installation import DEVICE
@@ -33,21 +34,19 @@ class Sizes(NamedTuple):
     whole_calls: bool
 
 
-# These two give the bytes for each value of a round's tokens, by the formula of experts.h. The last
-# term is for the rows that a combine sends to other nodes.
+def _factor(ranks: int, top_k: int, sets: int, masks: bool) -> int:
+    """The bytes for each value of a round's tokens, by the table in docs/experts-cpp.md."""
+    near, far_nodes = min(ranks, _NODE_RANKS), (ranks - 1) // _NODE_RANKS
+    rows = top_k + near + far_nodes if far_nodes or masks else max(top_k, near)
+    return 2 * (sets * rows + far_nodes * (sets // 2 + top_k))
 
 
 def _normal_factor(ranks: int) -> int:
-    top_k = min(ranks, MAX_TOP_K)
-    return 2 * (2 * max(top_k, _sources(ranks)) + top_k)
+    return _factor(ranks, min(ranks, MAX_TOP_K), sets=2, masks=False)
 
 
 def _low_latency_factor(ranks: int) -> int:
-    return 2 * (4 * (MAX_TOP_K + _sources(ranks)) + MAX_TOP_K)
-
-
-def _sources(ranks: int) -> int:
-    return min(ranks, _NODE_RANKS) + (ranks - 1) // _NODE_RANKS
+    return _factor(ranks, MAX_TOP_K, sets=4, masks=True)
 
 
 def _long_rows(size: int, factor: int) -> int:
@@ -59,12 +58,15 @@ def normal_bytes(hidden: int, ranks: int) -> int:
     return min(_NORMAL_ROUND_TOKENS * (hidden + _SPARE) * _normal_factor(ranks), _NORMAL_MOST_BYTES)
 
 
-def normal_sizes(size: int, ranks: int, beside: int) -> Sizes:
+def normal_sizes(size: int, ranks: int, beside: int, bytes_of: Callable[[Sizes], int]) -> Sizes:
     """Leaves room for the bytes that low-latency mode takes `beside` it."""
     room = max(_NORMAL_MOST_BYTES - beside, _NORMAL_MOST_BYTES // 4)
     size = min(size, room, normal_bytes(_NORMAL_MOST_HIDDEN, ranks))
     rows = _long_rows(size, _normal_factor(ranks))
-    return Sizes(rows, _LONG_ROW, min(ranks, MAX_TOP_K), whole_calls=True)
+    sizes = Sizes(rows, _LONG_ROW, min(ranks, MAX_TOP_K), whole_calls=True)
+    # Smaller nodes need more bytes for each token. A slight excess is better than another round.
+    fitting = int(rows * size * 1.03 / bytes_of(sizes))
+    return sizes._replace(round_tokens=max(min(rows, fitting), 1))
 
 
 def low_latency_bytes(tokens: int, hidden: int, ranks: int) -> int:

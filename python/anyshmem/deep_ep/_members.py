@@ -90,6 +90,9 @@ class Members:
         self.exchanges.append(exchange)
         return exchange
 
+    def exchange_bytes(self, sizes: Sizes, movement: int) -> int:
+        return _core._Exchange.bytes(self._team, *sizes, movement)
+
     def checks(self, call: str) -> Checks:
         checks = Checks(call, self.rank, self.ranks, self.device)
         if not self._is_live:

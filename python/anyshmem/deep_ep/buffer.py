@@ -77,7 +77,12 @@ class Buffer:
         try:
             if nvl or not low_latency_mode:
                 quick = rdma if low_latency_mode else 0
-                sizes = normal_sizes(nvl + rdma - quick, self.group_size, beside=quick)
+                sizes = normal_sizes(
+                    nvl + rdma - quick,
+                    self.group_size,
+                    quick,
+                    lambda each: members.exchange_bytes(each, code),
+                )
                 self._normal = Normal(members, members.add_exchange(sizes, code, 0, counts_traffic))
             if low_latency_mode:
                 sizes = low_latency_sizes(rdma, self.group_size)

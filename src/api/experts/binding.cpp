@@ -53,6 +53,14 @@ int anyshmem_experts_create(const char* call, anyshmem_team team,
   });
 }
 
+int anyshmem_experts_bytes(const char* call, anyshmem_team team,
+                           const anyshmem_experts_options* options, size_t* bytes) {
+  return binding::status_of(call, [&] {
+    const Team& members = *require_team(HostThread{}, {call}, TeamHandle{team});
+    pointee(bytes) = placement_of(members, pointee(options)).bytes;
+  });
+}
+
 int anyshmem_experts_destroy(const char* call, anyshmem_experts exchange) {
   return on_gpu(call, [&] { Exchanges::of_job().destroy({call}, exchange); });
 }

@@ -22,11 +22,26 @@ std::vector<Payload> gather(Call call, Team& team, Payload ours) {
   return copy;
 }
 
+int movement_of(const anyshmem_experts_options& options) {
+  return options.movement != ANYSHMEM_BY_TOPOLOGY ? options.movement
+                                                  : int(runtime().settings().expert_tokens);
+}
+
+void check(const Team& team, const anyshmem_experts_options& options) {
+  check_range("the number of ranks", team.size, 1, ANYSHMEM_MAX_EXPERTS);
+  check_range("round_tokens", std::int64_t(options.round_tokens), 1, ANYSHMEM_MAX_TOKENS);
+  check_range("the hidden size", std::int64_t(options.hidden), 1, ANYSHMEM_MAX_HIDDEN);
+  check_range("top-k", options.top_k, 1, ANYSHMEM_MAX_TOP_K);
+  check_range("the number of experts", options.experts, 1, ANYSHMEM_MAX_EXPERTS);
+  check_range("movement", options.movement, ANYSHMEM_BY_TOPOLOGY, ANYSHMEM_PULL);
+  if (std::isnan(options.mask_after_s) || options.mask_after_s < 0) {
+    throw Error("mask_after_s is ", options.mask_after_s, ", but must be 0 or more");
+  }
+}
+
 /// Collective. The ranks compare first, so that all of them refuse a wrong option or none does.
 anyshmem_experts_options agreed(Call call, Team& team, anyshmem_experts_options options) {
-  if (options.movement == ANYSHMEM_BY_TOPOLOGY) {
-    options.movement = int(runtime().settings().expert_tokens);
-  }
+  options.movement = movement_of(options);
   const auto compare = [&](const char* name, auto ours) {
     const std::vector<Payload> all =
         gather(call, team, {{bit_cast<Bits<decltype(ours)>>(ours), 0}});
@@ -44,15 +59,6 @@ anyshmem_experts_options agreed(Call call, Team& team, anyshmem_experts_options 
   compare("the movement of tokens (ANYSHMEM_EXPERT_TOKENS)", options.movement);
   compare("the seconds after which a rank is masked", options.mask_after_s);
   compare("whole_calls", options.whole_calls);
-  check_range("the number of ranks", team.size, 1, ANYSHMEM_MAX_EXPERTS);
-  check_range("round_tokens", std::int64_t(options.round_tokens), 1, ANYSHMEM_MAX_TOKENS);
-  check_range("the hidden size", std::int64_t(options.hidden), 1, ANYSHMEM_MAX_HIDDEN);
-  check_range("top-k", options.top_k, 1, ANYSHMEM_MAX_TOP_K);
-  check_range("the number of experts", options.experts, 1, ANYSHMEM_MAX_EXPERTS);
-  check_range("movement", options.movement, ANYSHMEM_BY_TOPOLOGY, ANYSHMEM_PULL);
-  if (std::isnan(options.mask_after_s) || options.mask_after_s < 0) {
-    throw Error("mask_after_s is ", options.mask_after_s, ", but must be 0 or more");
-  }
   return options;
 }
 
@@ -74,15 +80,20 @@ void check_range(const char* name, std::int64_t value, std::int64_t least, std::
   throw Error(name, " is ", value, ", but must be from ", least, " to ", most);
 }
 
+Placement placement_of(const Team& team, const anyshmem_experts_options& options) {
+  check(team, options);
+  const int movement = movement_of(options);
+  return {team, options,
+          movement == ANYSHMEM_BY_TOPOLOGY ? prefers_pulling(team) : movement == ANYSHMEM_PULL};
+}
+
 Exchange::Exchange(Call call, Team& team, const anyshmem_experts_options& options, std::uint64_t id)
     : id_(id),
       options_(agreed(call, team, options)),
       team_(runtime().teams().public_handle(team)),
       nodes_(team.n_nodes),
       is_in_heap_(team.size == runtime().topology().n_pes),
-      placement_(team, options_,
-                 options_.movement == ANYSHMEM_BY_TOPOLOGY ? prefers_pulling(team)
-                                                           : options_.movement == ANYSHMEM_PULL) {
+      placement_(placement_of(team, options_)) {
   const std::vector<Target> buffers = allocate(call, team);
   try {
     connect(team, buffers);
@@ -137,15 +148,18 @@ void Exchange::connect(const Team& team, const std::vector<Target>& buffers) {
   buffer_ = {.progress = reinterpret_cast<Progress*>(own),
              .peers = reinterpret_cast<Peer*>(own + placement_.peers_at),
              .holders = reinterpret_cast<Holder*>(own + placement_.holders_at),
+             .relays = reinterpret_cast<Relay*>(own + placement_.relays_at),
              .parcel = own + placement_.own_parcel_at,
              .returns_at = placement_.returns_at,
              .set_bytes = placement_.set_bytes,
+             .replies_bytes = placement_.replies * placement_.parcel_bytes,
              .sets = placement_.sets,
              .rank = unsigned(team.rank),
              .size = unsigned(team.size),
              .n_holders = unsigned(tables.holders.size()),
              .stores_to_holders = std::ranges::any_of(tables.holders, is_mapped, &Holder::parcel),
              .uses_network = !std::ranges::all_of(buffers, is_mapped),
+             .shares_gateways = placement_.shares_gateways,
              .patience_ns =
                  std::uint64_t(std::ceil(std::min(options_.mask_after_s, kLongestPatience) * 1e9)),
              .statuses = static_cast<RankStatus*>(pinned_.get()),
@@ -163,6 +177,7 @@ void Exchange::connect(const Team& team, const std::vector<Target>& buffers) {
   write(0, std::span(&progress, 1));
   write(placement_.peers_at, std::span(tables.peers));
   write(placement_.holders_at, std::span(tables.holders));
+  write(placement_.relays_at, std::span(tables.relays));
   AccessPool::current->copy(own, image.data(), image.size());
 }
 

@@ -74,6 +74,9 @@ class Exchange final : survival::Watcher {
   std::array<Lane, 2> lanes_;
 };
 
+/// Local. Throws if an option is out of range.
+Placement placement_of(const Team& team, const anyshmem_experts_options& options);
+
 /// Throws unless `least <= value <= most`.
 void check_range(const char* name, std::int64_t value, std::int64_t least, std::int64_t most);
 

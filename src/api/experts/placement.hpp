@@ -19,14 +19,19 @@ class Placement {
   struct Tables {
     std::vector<Peer> peers;
     std::vector<Holder> holders;
+    std::vector<Relay> relays;
   };
   /// For this rank, given every rank's buffer.
   [[nodiscard]] Tables tables(const Team& team, const std::vector<Target>& buffers) const;
 
   bool pulls;
+  /// With masks, no rank's data may depend on a third rank, so each is a gateway to itself alone.
+  bool shares_gateways;
   unsigned sets;
+  unsigned replies = 0;  ///< The most that a rank gets in a combine.
   std::uint64_t peers_at;
   std::uint64_t holders_at;
+  std::uint64_t relays_at;
   std::uint64_t traffic_at;
   std::uint64_t tallies_at;
   std::uint64_t parcels_at;  ///< Where set 0 begins. What comes before it starts as zeros.
@@ -34,14 +39,21 @@ class Placement {
   std::uint64_t returns_at;
   std::uint64_t returns_bytes;
   std::uint64_t set_bytes;
-  std::uint64_t outbox_at;  ///< Across nodes, the sets are followed by as much as the returns.
+  std::uint64_t replies_at;  ///< After the sets. Each reply is laid out as a parcel.
+  std::uint64_t slots_at;    ///< A gateway has as much as the returns for each client.
   std::uint64_t bytes;
   std::uint64_t own_parcel_at;
 
  private:
   /// The rank from whose buffer `reader` takes the parcel of `source`.
   [[nodiscard]] int holder_of(const Team& team, int source, int reader) const;
+  /// Counts the ranks outside the node of `rank` that come before `other`.
+  [[nodiscard]] int far_index(const Team& team, int other, int rank) const;
+  /// The same among the clients of a gateway.
+  [[nodiscard]] int client_index(const Team& team, int client, int gateway) const;
   [[nodiscard]] std::uint64_t parcel_at(const Team& team, int source, int holder) const;
+  [[nodiscard]] Relay relay_with(const Team& team, int rank,
+                                 const std::vector<Target>& buffers) const;
 
   std::vector<int> position_;  ///< Of each rank in Team::by_node().
 };

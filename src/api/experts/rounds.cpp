@@ -32,8 +32,16 @@ Round round_of(const Exchange& exchange, const Terms& terms, std::int64_t* waite
   for (const std::uint32_t value : terms.values) {
     digest = (digest ^ digest >> 15 ^ value) * 0x9e3779b1U;
   }
-  return {exchange.buffer(), exchange.permit_for(stream), terms, digest, 0, is_whole, false, 0,
-          waited_ns};
+  return {.buffer = exchange.buffer(),
+          .permit = exchange.permit_for(stream),
+          .terms = terms,
+          .digest = digest,
+          .lane = 0,
+          .is_whole = is_whole,
+          .is_small = false,
+          .has_replies = false,
+          .senders = 0,
+          .waited_ns = waited_ns};
 }
 
 /// Returns the tokens of a round, given how many have `room`.
@@ -71,8 +79,9 @@ void queue_rounds(Exchange& exchange, Kind& call, unsigned tokens, std::uint64_t
     const std::uint64_t likely = routing.own_tokens != 0 ? routing.own_tokens : most;
     const auto [sending, receiving] =
         halves(std::uint64_t{most} * buffer.size, likely * buffer.size);
-    const Spreads spreads = spread_out(sending, receiving, call.args.multiprocessors,
-                                       exchange.nodes() == 1 && buffer.patience_ns == 0);
+    const Spreads spreads =
+        spread_out(sending, receiving, call.args.multiprocessors,
+                   exchange.nodes() == 1 && buffer.patience_ns == 0 && !call.has_replies);
     call.sending = spreads.sending;
     call.receiving = spreads.receiving;
     call.is_small = spreads.is_small;
@@ -80,6 +89,9 @@ void queue_rounds(Exchange& exchange, Kind& call, unsigned tokens, std::uint64_t
     call.lane = exchange.next_lane();
     queue(call, call.senders + (call.is_fused() ? call.receiving.groups : 0), call.sending.threads,
           stream);
+    if constexpr (std::is_same_v<Kind, Combine>) {
+      if (call.has_replies) reply(call, stream);
+    }
     if (pending != nullptr) {
       *pending = exchange.keep(call);
     } else if (!call.is_fused()) {
@@ -158,22 +170,32 @@ void combine(Call call, Exchange& exchange, const anyshmem_routing& routing,
   work.slots = view.slots_are_ranks ? work.buffer.size : top_k;
   work.value_bytes = unsigned(args.hidden) * 2;
   work.slot_bytes = unsigned(aligned(work.value_bytes + words * sizeof(float)));
-  const unsigned tokens = round_tokens(
-      exchange, view, exchange.placement().returns_bytes / work.slots / work.slot_bytes,
-      work.is_whole);
+  const Placement& placement = exchange.placement();
+  work.has_replies = placement.replies != 0;
+  const std::uint64_t routes_bytes = top_k * sizeof(Route);
+  std::uint64_t room = placement.returns_bytes / work.slots / work.slot_bytes;
+  if (work.has_replies) {
+    room = std::min(room, (placement.parcel_bytes - kRowAlignment - kCountsAt) /
+                              (routes_bytes + work.slot_bytes));
+  }
+  const unsigned tokens = round_tokens(exchange, view, room, work.is_whole);
+  work.rows_at = unsigned(aligned(kCountsAt + tokens * routes_bytes));
 
   const TraceScope traced(HostThread{}, call, Activity::kCollective,
                           routing.tokens * work.value_bytes);
   const unsigned vectors = work.value_bytes / sizeof(Vector);
-  work.outbox = work.buffer.own(exchange.placement().outbox_at);
-  const auto outbox_rows =
-      unsigned(work.buffer.uses_network ? exchange.placement().returns_bytes / work.slot_bytes : 0);
+  const unsigned depth = work.slots > 4 ? 1 : 2;
   queue_rounds(
       exchange, work, tokens, pending, stream, [&](std::uint64_t all, std::uint64_t likely) {
-        return std::pair(Work{all * view.width.divisor, likely / work.buffer.size * work.slots, 1,
-                              vectors, kCopyDepth, words, 0, outbox_rows},
-                         Work{view.own_tokens, view.own_tokens, work.biases + top_k, vectors,
-                              work.slots > 4 ? 1U : 2U, words});
+        const std::uint64_t each = likely / work.buffer.size;
+        if (work.has_replies) {
+          work.replying = spread_out({all, each * placement.replies, top_k, vectors, depth, words},
+                                     args.multiprocessors);
+        }
+        return std::pair(
+            Work{all * view.width.divisor, each * work.slots, 1, vectors, kCopyDepth, words,
+                 work.has_replies ? view.own_tokens * top_k : 0},
+            Work{view.own_tokens, view.own_tokens, work.biases + top_k, vectors, depth, words});
       });
 }
 

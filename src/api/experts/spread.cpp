@@ -13,8 +13,6 @@ constexpr unsigned kNarrowThreads = 256;
 /// A small call is quickest with few, wide work-groups in each half.
 constexpr unsigned kSmallGroups = 16;
 constexpr unsigned kSmallThreads = 512;
-/// So many keep up with any network, and leave each a good part of the outbox.
-constexpr unsigned kMostOutboxGroups = 32;
 /// A call is small if its receivers' strands have no more pieces than this each.
 constexpr unsigned kMostSmallPieces = 2;
 
@@ -30,9 +28,7 @@ unsigned pieces_of(const Work& work, unsigned vectors) {
 
 Spread spread_over(const Work& work, unsigned groups, bool spares_one) {
   const unsigned spared = spares_one && work.counts != 0 && groups > 1 ? 1 : 0;
-  const bool has_outbox = work.outbox_rows != 0;
-  const unsigned most_movers =
-      has_outbox ? std::min({groups, work.outbox_rows, kMostOutboxGroups}) : groups - spared;
+  const unsigned most_movers = groups - spared;
   const std::uint64_t likely = likely_jobs(work);
   Spread spread{};
   spread.jobs = unsigned(work.jobs);
@@ -41,16 +37,14 @@ Spread spread_over(const Work& work, unsigned groups, bool spares_one) {
   spread.tail_words = work.tail_words;
   spread.width_shift = std::countr_zero(std::bit_ceil(work.width));
   // Work-groups share a row only if there are too few rows for all.
-  const std::uint64_t sharers = has_outbox ? 1 : std::max<std::uint64_t>(most_movers / likely, 1);
+  const std::uint64_t sharers = std::max<std::uint64_t>(most_movers / likely, 1);
   spread.slice_vectors = round_up(divide_up(work.vectors, sharers), spread.piece_vectors);
   const unsigned slices = divide_up(work.vectors, spread.slice_vectors);
   const auto parts = unsigned(std::min<std::uint64_t>(most_movers / slices, likely));
   spread.parts = Divider(parts);
   spread.slices = Divider(slices);
   spread.pieces = Divider(pieces_of(work, spread.slice_vectors));
-  spread.outbox_rows = std::min(work.outbox_rows / parts, kBatchEntries);
-  spread.batch_jobs =
-      has_outbox ? std::max(spread.outbox_rows / 2, 1U) : kBatchEntries >> spread.width_shift;
+  spread.batch_jobs = kBatchEntries >> spread.width_shift;
   spread.movers = parts * slices;
   spread.groups = spread.movers + spared;
 
@@ -63,11 +57,19 @@ Spread spread_over(const Work& work, unsigned groups, bool spares_one) {
   return spread;
 }
 
+unsigned groups_within(int cap) {
+  const int share = std::max(1, runtime().platform().facts().multiprocessors);
+  return cap > 0 ? std::min(cap, share) : share;
+}
+
 }  // namespace
 
+Spread spread_out(const Work& work, int cap) {
+  return spread_over(work, groups_within(cap), false);
+}
+
 Spreads spread_out(const Work& sending, const Work& receiving, int cap, bool is_plain) {
-  const int share = std::max(1, runtime().platform().facts().multiprocessors);
-  const bool is_capped = cap > 0 && cap < share;
+  const bool is_capped = groups_within(cap) < groups_within(0);
   const auto own = unsigned(runtime().topology().own_multiprocessors);
   const std::uint64_t pieces = likely_jobs(receiving) * pieces_of(receiving, receiving.vectors);
   if (is_plain && !is_capped &&
@@ -79,7 +81,7 @@ Spreads spread_out(const Work& sending, const Work& receiving, int cap, bool is_
     spreads.sending.threads = spreads.receiving.threads = kSmallThreads;
     return spreads;
   }
-  const unsigned groups = is_capped ? cap : share;
+  const unsigned groups = groups_within(cap);
   return {spread_over(sending, groups, true), spread_over(receiving, groups, false), false};
 }
 

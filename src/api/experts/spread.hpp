@@ -14,8 +14,6 @@ struct Work {
   unsigned depth;  ///< The vectors of a row that a thread takes at a time.
   unsigned tail_words;
   unsigned counts = 0;  ///< The items of a work-group that plans, or that tells the counts.
-  /// If they send through an outbox, its rows. Work-groups then share those, and no row of a job.
-  unsigned outbox_rows = 0;
 };
 
 struct Spreads {
@@ -27,5 +25,7 @@ struct Spreads {
 /// `cap` is the most multiprocessors to use, or 0. Only a plain round can be small: one in which no
 /// rank is masked, and no flag crosses a network.
 Spreads spread_out(const Work& sending, const Work& receiving, int cap, bool is_plain);
+/// For a kernel that is neither half of a round.
+Spread spread_out(const Work& work, int cap);
 
 }  // namespace anyshmem::detail::experts

@@ -114,7 +114,6 @@ struct Steps {
   ANYSHMEM_DEVICE_INLINE void await() const {}
   /// Once, after that barrier.
   ANYSHMEM_DEVICE_INLINE void end_waiting() const {}
-  ANYSHMEM_DEVICE_INLINE void end_batch() const {}
 };
 
 /// Calls `look_up(Entry)` and then `move(Piece)` for the share of work-group `group`.
@@ -148,7 +147,6 @@ ANYSHMEM_DEVICE_INLINE void run_jobs(Batch& batch, const Spread& spread, unsigne
     __syncthreads();
     if (done == 0) steps.end_waiting();
     move_batch(batch, spread, slice, move);
-    steps.end_batch();
     done += count;
   } while (done < jobs);
 }

@@ -4,6 +4,9 @@
 // dispatch each rank writes a parcel: its counts, its routes and its tokens. The ranks that keep a
 // copy of that parcel are its holders. In a combine each rank writes its results into the returns
 // of the tokens' owners. A round ends with a flag from every rank to every other.
+//
+// A rank's holder in another node is its gateway there. In a combine the gateway sums that node's
+// results for it, and sends them back as a reply.
 #pragma once
 
 #include <anyshmem/experts.h>
@@ -76,7 +79,21 @@ struct alignas(64) Peer {
 struct Holder {
   Target parcel;
   int rank;
-  int node;
+};
+
+/// How tokens and results pass between a rank and this one, if they are in different nodes.
+struct Relay {
+  static constexpr int kNear = -1;
+
+  int gateway;      ///< Ours to that rank, or kNear.
+  unsigned leader;  ///< The first of the ranks that have that gateway.
+  bool is_client;   ///< We are that rank's gateway.
+  /// Where our node's results for its tokens are gathered, in its gateway.
+  std::byte* slots;
+  const std::byte* reply_from;  ///< These two lead to the first set of replies.
+  Target reply_to;
+
+  [[nodiscard]] ANYSHMEM_INLINE bool is_far() const { return gateway != kNear; }
 };
 
 /// The start of a buffer.
@@ -107,22 +124,25 @@ struct Buffer {
   Progress* progress;
   Peer* peers;
   const Holder* holders;
-  std::byte* parcel;  ///< Our own, in set 0.
+  const Relay* relays;  ///< For each rank.
+  std::byte* parcel;    ///< Our own, in set 0.
   std::uint64_t returns_at;
   std::uint64_t set_bytes;
-  unsigned sets;  ///< Of parcels and returns. Flags always have kSets.
+  std::uint64_t replies_bytes;  ///< Of one set of them.
+  unsigned sets;                ///< Of parcels and returns. Flags always have kSets.
   unsigned rank;
   unsigned size;
   unsigned n_holders;
   bool stores_to_holders;     ///< Some holder is mapped.
   bool uses_network;          ///< Some rank is not.
+  bool shares_gateways;       ///< Otherwise each rank is a gateway to itself alone.
   std::uint64_t patience_ns;  ///< After which a silent rank is masked; 0 for never.
   RankStatus* statuses;
   Traffic* traffic;        ///< For each rank, or null.
   std::uint32_t* tallies;  ///< Zero between calls. The layout's work-groups add up in them.
 
-  /// After the Progress, each rank has a flag in each set, the same for the head of its parcel,
-  /// and a pulse.
+  /// After the Progress, each rank has a flag in each set, the same for the head of its parcel
+  /// or for its reply, and a pulse.
   static constexpr unsigned kWordsOfRank = 2 * kSets + 1;
   [[nodiscard]] ANYSHMEM_INLINE unsigned flag_at(std::uint32_t epoch, unsigned sender) const {
     return sizeof(Progress) + (epoch % kSets * size + sender) * 8;
@@ -130,11 +150,19 @@ struct Buffer {
   [[nodiscard]] ANYSHMEM_INLINE unsigned head_flag_at(std::uint32_t epoch, unsigned sender) const {
     return flag_at(epoch, sender) + kSets * size * 8;
   }
+  /// Heads are announced only within one node, and replies only between nodes.
+  [[nodiscard]] ANYSHMEM_INLINE unsigned reply_flag_at(std::uint32_t epoch, unsigned sender) const {
+    return head_flag_at(epoch, sender);
+  }
   [[nodiscard]] ANYSHMEM_INLINE unsigned pulse_at(unsigned sender) const {
     return sizeof(Progress) + (2 * kSets * size + sender) * 8;
   }
   [[nodiscard]] ANYSHMEM_INLINE std::uint64_t set_at(std::uint32_t epoch) const {
     return (epoch & (sets - 1)) * set_bytes;
+  }
+  /// A reply leaves only after its receiver has sent that round, so half as many sets will do.
+  [[nodiscard]] ANYSHMEM_INLINE std::uint64_t replies_at(std::uint32_t epoch) const {
+    return (epoch & (sets / 2 - 1)) * replies_bytes;
   }
   [[nodiscard]] ANYSHMEM_INLINE std::byte* own(std::uint64_t offset) const {
     return reinterpret_cast<std::byte*>(progress) + offset;

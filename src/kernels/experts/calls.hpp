@@ -35,7 +35,6 @@ struct Spread {
   Divider pieces;
   unsigned tail_words;
   unsigned batch_jobs;
-  unsigned outbox_rows;  ///< Of each work-group, and at most kBatchEntries.
   unsigned width_shift;  ///< A job has room for 2 to this power of other rows.
 };
 
@@ -48,6 +47,7 @@ struct Round {
   bool is_whole;         ///< The call has not been split into halves.
   /// Its receivers are few and narrow enough to wait for the flags themselves.
   bool is_small;
+  bool has_replies;  ///< It is a combine across nodes.
   unsigned senders;  ///< The first work-groups of this launch. The rest receive.
   std::int64_t* waited_ns;
 
@@ -113,12 +113,13 @@ struct Combine : Round {
   Routing routing;
   anyshmem_combine_args args;
   Spread sending;
+  Spread replying;
   Spread receiving;
   unsigned biases;
   unsigned slots;        ///< Of a token in the returns.
   unsigned value_bytes;  ///< Its weights follow.
   unsigned slot_bytes;
-  std::byte* outbox;  ///< Where rows wait for the proxy.
+  unsigned rows_at;  ///< In a parcel, after the routes.
 };
 
 struct Count : Round {
@@ -142,6 +143,7 @@ struct Layout {
 /// Each queues one kernel on a hipStream_t, and throws if it cannot.
 void queue(const Dispatch& call, unsigned groups, unsigned threads, void* stream);
 void queue(const Combine& call, unsigned groups, unsigned threads, void* stream);
+void reply(const Combine& call, void* stream);
 void await(const Round& round, void* stream);
 void count(const Count& call, void* stream);
 void lay_out(const Layout& call, unsigned groups, void* stream);

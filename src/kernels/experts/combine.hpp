@@ -1,9 +1,9 @@
 // The two halves of a combine. The first stores each result in a slot of its token's owner, since
-// no other rank can read the experts' output where it lies. The second sums the slots.
+// no other rank can read the experts' output where it lies. The second sums the slots. Across
+// nodes, the slots are in the owner's gateway, and replies.hpp comes between the halves.
 #pragma once
 
 #include "kernels/experts/moves.hpp"
-#include "kernels/experts/outbox.hpp"
 #include "kernels/experts/parcel.hpp"
 
 namespace anyshmem::detail::experts {
@@ -21,70 +21,92 @@ ANYSHMEM_DEVICE_INLINE Row result_in(const Combine& call, std::int32_t noted) {
                  args.sums_weights ? args.row_weights + row * call.routing.top_k.divisor : nullptr);
 }
 
-/// An offset in the buffer of the token's owner.
-ANYSHMEM_DEVICE_INLINE std::uint64_t slot_at(const Combine& call, std::uint32_t epoch,
-                                             unsigned token, unsigned slot) {
-  return call.buffer.returns_at + call.buffer.set_at(epoch) +
-         std::uint64_t{token * call.slots + slot} * call.slot_bytes;
+/// An offset in the returns, or in a gateway's slots for one rank.
+ANYSHMEM_DEVICE_INLINE std::uint64_t slot_at(const Combine& call, unsigned token, unsigned slot) {
+  return std::uint64_t{token * call.slots + slot} * call.slot_bytes;
+}
+
+ANYSHMEM_DEVICE_INLINE std::uint64_t returns_at(const Buffer& buffer, std::uint32_t epoch) {
+  return buffer.returns_at + buffer.set_at(epoch);
+}
+
+/// An offset in a parcel or a reply.
+ANYSHMEM_DEVICE_INLINE std::uint64_t sum_at(const Combine& call, unsigned token) {
+  return call.rows_at + std::uint64_t{token} * call.slot_bytes;
+}
+
+ANYSHMEM_DEVICE_INLINE Row row_at(const Combine& call, const std::byte* values) {
+  return Row::at(values, values + call.value_bytes);
 }
 
 ANYSHMEM_DEVICE_INLINE void look_up_slot(const Combine& call, const Entry& entry,
-                                         const Outbox& outbox, std::uint32_t epoch) {
+                                         std::uint32_t epoch) {
   const Buffer& buffer = call.buffer;
   const Routing& routing = call.routing;
   const auto [rank, token] = routing.source_of(routing.width.quotient(entry.job), buffer.size);
   const unsigned k = routing.width.remainder(entry.job);
-  // In a whole call, the sum reads our own results where they are.
-  if (rank == buffer.rank && call.is_whole) return;
   const Peer& owner = buffer.peers[rank];
-  std::byte* mapped = owner.buffer.direct;
+  const bool is_far = call.has_replies && buffer.relays[rank].is_far();
+  // A reply, and the sum of a whole call, read our own results where they are.
+  if (is_far ? buffer.relays[rank].is_client : rank == buffer.rank && call.is_whole) return;
+  std::byte* slots =
+      is_far ? buffer.relays[rank].slots : owner.buffer.direct + returns_at(buffer, epoch);
   const bool is_absent = owner.mask == Mask::kOurs || has_gone_on(buffer, rank, epoch);
   const Row from = result_in(call, routing.row_of(rank, token, k));
   if (from.values == nullptr || is_absent) return;
 
-  const std::uint64_t at = slot_at(call, epoch, token, routing.slots_are_ranks ? buffer.rank : k);
-  const unsigned tail_bytes = call.sending.tail_words * 4;
-  std::byte* to = mapped != nullptr ? mapped + at : outbox.take_row(owner.buffer, at);
-  entry.add(from, 0, {to, to + call.value_bytes});
+  entry.add(from, 0,
+            row_at(call, slots + slot_at(call, token, routing.slots_are_ranks ? buffer.rank : k)));
   if (buffer.traffic != nullptr && entry.is_first_slice && rank != buffer.rank) {
-    anyshmem_traffic& traffic = buffer.traffic[rank].of_combine;
-    add_traffic(mapped != nullptr ? traffic.stored : traffic.sent, call.value_bytes + tail_bytes);
+    add_traffic(buffer.traffic[is_far ? owner.inbound_holder : rank].of_combine.stored,
+                call.value_bytes + call.sending.tail_words * sizeof(float));
   }
+}
+
+/// Gives our gateways a parcel with the routes of our tokens, and the weights of this call.
+ANYSHMEM_DEVICE_INLINE void ask_for_replies(const Combine& call, std::uint32_t epoch) {
+  const Routing& routing = call.routing;
+  std::byte* parcel = call.buffer.parcel + call.buffer.set_at(epoch);
+  const unsigned first = routing.first_token * routing.top_k.divisor;
+  const unsigned choices = routing.own_tokens * routing.top_k.divisor;
+  ANYSHMEM_NO_UNROLL
+  for (unsigned i = threadIdx.x; i < choices; i += blockDim.x) {
+    const float weight = call.args.weights != nullptr ? call.args.weights[first + i] : 1.0F;
+    store_plain(parcel + kCountsAt + i * sizeof(Route),
+                Route{routing.routes[first + i].code, weight});
+  }
+  if (threadIdx.x == 0) store_plain(parcel, routing.own_tokens);
+  // Only combines raise these flags, so one may be old enough for its epoch to seem a later one.
+  ANYSHMEM_NO_UNROLL
+  for (unsigned rank = threadIdx.x; rank < call.buffer.size; rank += blockDim.x) {
+    send_word(call, call.buffer.rank, call.buffer.own(0), call.buffer.reply_flag_at(epoch, rank),
+              flag_of(call, epoch - 1, 0));
+  }
+  share_head(call, epoch, kCountsAt + choices * sizeof(Route));
 }
 
 ANYSHMEM_DEVICE_INLINE void send_combine(const Combine& call, Batch& batch) {
   const std::uint32_t epoch = device::load_relaxed(&call.buffer.progress->epoch);
   const std::uint32_t made_in = *call.routing.epoch;
-  __shared__ Outbox::Contents contents;
-  const Outbox outbox(call, contents);
+  if (call.has_replies && blockIdx.x == call.senders - 1) ask_for_replies(call, epoch);
   run_jobs(
       batch, call.sending, blockIdx.x,
-      [&](const Entry& entry) { look_up_slot(call, entry, outbox, epoch); },
-      [&](const Piece& piece) { copy_piece<Reuse::kNone>(piece, 1, 1); }, outbox);
+      [&](const Entry& entry) { look_up_slot(call, entry, epoch); },
+      [&](const Piece& piece) { copy_piece<Reuse::kNone>(piece, 1, 1); });
   show_terms(call, epoch, made_in);
   if (!finishes_last(*call.buffer.progress, call.senders)) return;
   const std::uint64_t flag = flag_of(call, epoch, made_in);
   raise_flags(call, flag);
-  if (call.buffer.uses_network) {
-    __syncthreads();  // The flags leave before the wait.
-    if (threadIdx.x == 0) complete_puts(&call);
-  }
-  if (call.is_whole && !call.is_small) await_flags(call, flag);
+  if (call.has_replies || (call.is_whole && !call.is_small)) await_flags(call, flag);
 }
 
-/// Whether an earlier choice of a token leads to the same rank as choice k.
-ANYSHMEM_DEVICE_INLINE bool repeats_rank(const Routing& routing, const Route* routes, unsigned k,
-                                         unsigned rank) {
-  bool repeats = false;
-  ANYSHMEM_NO_UNROLL
-  for (unsigned earlier = 0; earlier < k; ++earlier) {
-    repeats = repeats || (routes[earlier].is_sent() &&
-                          routing.local_experts.quotient(routes[earlier].expert()) == rank);
-  }
-  return repeats;
+ANYSHMEM_DEVICE_INLINE void add_up(const Piece& piece, const Spread& spread, bool is_spoilt) {
+  if (piece.is_tail) return sum_tails(piece);
+  spread.piece_vectors == kStrand ? sum_piece<8, 1>(piece, is_spoilt)
+                                  : sum_piece<4, 2>(piece, is_spoilt);
 }
 
-/// A token's summands are its biases, and then its slots.
+/// A token's summands are its biases, and then its slots. A reply stands for several of those.
 ANYSHMEM_DEVICE_INLINE void look_up_summand(const Combine& call, const Entry& entry,
                                             std::uint32_t epoch, bool has_masked) {
   const Buffer& buffer = call.buffer;
@@ -116,13 +138,25 @@ ANYSHMEM_DEVICE_INLINE void look_up_summand(const Combine& call, const Entry& en
   if (!route.is_sent()) return;
   const unsigned rank = routing.local_experts.quotient(route.expert());
   if (has_masked && buffer.peers[rank].mask != Mask::kNone) return;
-  if (routing.by_rank && repeats_rank(routing, routing.routes + token * top_k, k, rank)) return;
+  const Route* routes = routing.routes + token * top_k;
+  if (call.has_replies && buffer.relays[rank].is_far()) {
+    const Relay& relay = buffer.relays[rank];
+    const auto shares = [&](unsigned other) {
+      return buffer.relays[other].gateway == relay.gateway;
+    };
+    if (any_rank(routing, routes, k, shares)) return;
+    entry.add(sum, call.biases + (routing.slots_are_ranks ? relay.leader : k),
+              row_at(call, relay.reply_from + buffer.replies_at(epoch) + sum_at(call, entry.job)));
+    return;
+  }
+  const auto is_same = [&](unsigned other) { return other == rank; };
+  if (routing.by_rank && any_rank(routing, routes, k, is_same)) return;
 
   const unsigned slot = routing.slots_are_ranks ? rank : k;
-  std::byte* returned = buffer.own(slot_at(call, epoch, entry.job, slot));
-  const Row summand = rank == buffer.rank && call.is_whole
-                          ? result_in(call, own_row)
-                          : Row{returned, returned + call.value_bytes};
+  const Row summand =
+      rank == buffer.rank && call.is_whole
+          ? result_in(call, own_row)
+          : row_at(call, buffer.own(returns_at(buffer, epoch) + slot_at(call, entry.job, slot)));
   if (summand.values != nullptr) entry.add(sum, call.biases + slot, summand, weight);
 }
 
@@ -136,12 +170,7 @@ ANYSHMEM_DEVICE_INLINE void receive_combine(const Combine& call, Batch& batch) {
   run_jobs(
       batch, call.receiving, receiver.group(),
       [&](const Entry& entry) { look_up_summand(call, entry, epoch, has_masked); },
-      [&](const Piece& piece) {
-        if (piece.is_tail) return sum_tails(piece);
-        call.receiving.piece_vectors == kStrand ? sum_piece<8, 1>(piece, Receiver::has_failed())
-                                                : sum_piece<4, 2>(piece, Receiver::has_failed());
-      },
-      receiver);
+      [&](const Piece& piece) { add_up(piece, call.receiving, Receiver::has_failed()); }, receiver);
 }
 
 }  // namespace anyshmem::detail::experts

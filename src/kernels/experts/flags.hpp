@@ -40,15 +40,20 @@ ANYSHMEM_INLINE std::uint64_t flag_of(const Round& round, std::uint32_t epoch,
   return std::uint64_t{epoch} << 32 | std::uint32_t((round.digest ^ routing) << 1);
 }
 
+ANYSHMEM_DEVICE_INLINE void send_flag(const Round& round, unsigned rank, unsigned offset,
+                                      std::uint64_t flag) {
+  const Peer& peer = round.buffer.peers[rank];
+  std::byte* mapped = peer.buffer.direct;
+  const std::uint64_t word =
+      peer.mask == Mask::kOurs && round.buffer.patience_ns != 0 ? flag | kMasksYou : flag;
+  device::fence(state().one_gpu);  // Acquires what the work-groups have stored, and releases it.
+  send_word(round, rank, mapped, offset, word);
+}
+
 ANYSHMEM_DEVICE_INLINE void send_flags(const Round& round, unsigned offset, std::uint64_t flag) {
   ANYSHMEM_NO_UNROLL
   for (unsigned rank = threadIdx.x; rank < round.buffer.size; rank += blockDim.x) {
-    const Peer& peer = round.buffer.peers[rank];
-    std::byte* mapped = peer.buffer.direct;
-    const std::uint64_t word =
-        peer.mask == Mask::kOurs && round.buffer.patience_ns != 0 ? flag | kMasksYou : flag;
-    device::fence(state().one_gpu);  // Acquires what the work-groups have stored, and releases it.
-    send_word(round, rank, mapped, offset, word);
+    send_flag(round, rank, offset, flag);
   }
 }
 
@@ -80,8 +85,6 @@ class Receiver {
   ANYSHMEM_DEVICE_INLINE void await(Part part = Part::kAll) const {
     if (round_.is_small && !await_flags(round_, flag_, part, group() == 0)) has_failed() = true;
   }
-
-  ANYSHMEM_DEVICE_INLINE void end_batch() const {}
 
   /// Of the work-group, for whoever has set it before the wait.
   ANYSHMEM_DEVICE_INLINE static bool& has_failed() {

@@ -13,6 +13,41 @@ ANYSHMEM_INLINE Route load_route(const std::byte* routes, unsigned index) {
       device::load_relaxed(reinterpret_cast<const std::uint64_t*>(routes) + index));
 }
 
+/// Whether rows for a rank go to the proxy.
+ANYSHMEM_INLINE bool is_sent_to(const Buffer& buffer, unsigned rank) {
+  return buffer.peers[rank].buffer.direct == nullptr && buffer.peers[rank].mask != Mask::kOurs;
+}
+
+/// The routes of one token in a parcel.
+struct RoutesIn {
+  const std::byte* routes;
+  unsigned first;
+
+  ANYSHMEM_INLINE Route operator[](unsigned k) const { return load_route(routes, first + k); }
+};
+
+/// Whether `holds(rank)` for the rank of any of a token's first `count` choices.
+template <class Routes, class Holds>
+ANYSHMEM_DEVICE_INLINE bool any_rank(const Routing& routing, Routes routes, unsigned count,
+                                     Holds holds) {
+  bool any = false;
+  ANYSHMEM_NO_UNROLL
+  for (unsigned k = 0; k < count; ++k) {
+    const Route route = routes[k];
+    any = any || (route.is_sent() && holds(routing.local_experts.quotient(route.expert())));
+  }
+  return any;
+}
+
+/// The number of neighbouring tokens in the put that begins with token `first`, or 0 if none does.
+template <class Goes>
+ANYSHMEM_DEVICE_INLINE unsigned tokens_in_put(unsigned first, unsigned tokens, Goes goes) {
+  if (first >= tokens || !goes(first) || (first % kTokensInPut != 0 && goes(first - 1))) return 0;
+  unsigned end = first + 1;
+  while (end < tokens && end % kTokensInPut != 0 && goes(end)) ++end;
+  return end - first;
+}
+
 ANYSHMEM_INLINE bool is_expert(std::int64_t choice, unsigned experts) {
   return std::uint64_t(choice) < experts;
 }
@@ -119,7 +154,8 @@ ANYSHMEM_DEVICE_INLINE void recall_plan(const Dispatch& call, std::byte* parcel)
   }
 }
 
-/// The work-group that has written the head of our parcel gives it to the other holders.
+/// The work-group that has written the head of our parcel gives it to the other holders. In a
+/// combine only the gateways need it.
 ANYSHMEM_DEVICE_INLINE void share_head(const Round& round, std::uint32_t epoch, unsigned bytes) {
   const Buffer& buffer = round.buffer;
   if (buffer.n_holders == 0) return;
@@ -131,14 +167,15 @@ ANYSHMEM_DEVICE_INLINE void share_head(const Round& round, std::uint32_t epoch, 
     const auto vector = load_plain<Vector>(head + at);
     ANYSHMEM_NO_UNROLL
     for (unsigned i = 0; i < buffer.n_holders; ++i) {
-      std::byte* to = buffer.holders[i].parcel.direct;
-      if (to != nullptr) store_plain(to + set + at, vector);
+      const Holder& holder = buffer.holders[i];
+      if (round.has_replies && !buffer.relays[holder.rank].is_far()) continue;
+      if (holder.parcel.direct != nullptr) store_plain(holder.parcel.direct + set + at, vector);
     }
   }
   ANYSHMEM_NO_UNROLL
   for (unsigned i = threadIdx.x; i < buffer.n_holders; i += blockDim.x) {
-    const Target& to = buffer.holders[i].parcel;
-    if (to.direct == nullptr) put_by_proxy(&round, &to, set, head, bytes);
+    const Holder& holder = buffer.holders[i];
+    if (is_sent_to(buffer, holder.rank)) put_by_proxy(&round, &holder.parcel, set, head, bytes);
   }
 }
 
@@ -147,29 +184,21 @@ ANYSHMEM_DEVICE_INLINE void forward_tokens(const Dispatch& call, std::uint32_t e
   const Buffer& buffer = call.buffer;
   const Routing& routing = call.routing;
   const std::uint64_t set = buffer.set_at(epoch);
-  const auto goes_to = [&](int node, unsigned token) {
-    bool goes = false;
-    ANYSHMEM_NO_UNROLL
-    for (unsigned k = 0; k < routing.top_k.divisor; ++k) {
-      const Route route =
-          load_route(buffer.parcel + set + call.routes_at, token * routing.top_k.divisor + k);
-      goes = goes || (route.is_sent() &&
-                      buffer.peers[routing.local_experts.quotient(route.expert())].node == node);
-    }
-    return goes;
-  };
+  const unsigned top_k = routing.top_k.divisor;
   if (threadIdx.x == 0) device::fence(true);  // Acquires what the other work-groups have stored.
   device::sync_group();
   ANYSHMEM_NO_UNROLL
   for (unsigned i = threadIdx.x; i < buffer.n_holders * routing.own_tokens; i += blockDim.x) {
     const Holder& holder = buffer.holders[i / routing.own_tokens];
     const unsigned first = i % routing.own_tokens;
-    if (holder.parcel.direct != nullptr || !goes_to(holder.node, first)) continue;
-    if (first % kTokensInPut != 0 && goes_to(holder.node, first - 1)) continue;
-    unsigned end = first + 1;
-    while (end < routing.own_tokens && end % kTokensInPut != 0 && goes_to(holder.node, end)) ++end;
+    if (!is_sent_to(buffer, holder.rank)) continue;
+    const unsigned count = tokens_in_put(first, routing.own_tokens, [&](unsigned token) {
+      return any_rank(routing, RoutesIn{buffer.parcel + set + call.routes_at, token * top_k}, top_k,
+                      [&](unsigned rank) { return buffer.relays[rank].gateway == holder.rank; });
+    });
+    if (count == 0) continue;
     const std::uint64_t at = set + call.rows_at + std::uint64_t{first} * call.row_bytes;
-    const std::uint64_t bytes = std::uint64_t{end - first} * call.row_bytes;
+    const std::uint64_t bytes = std::uint64_t{count} * call.row_bytes;
     put_by_proxy(&call, &holder.parcel, at, buffer.parcel + at, bytes);
     if (buffer.traffic != nullptr) add_traffic(buffer.traffic[holder.rank].of_dispatch.sent, bytes);
   }

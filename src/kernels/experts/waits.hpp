@@ -107,7 +107,7 @@ ANYSHMEM_DEVICE_INLINE bool await_flag(const Round& round, unsigned rank, std::u
                                        bool is_relayed) {
   ANYSHMEM_NO_UNROLL
   for (unsigned tries = 0; tries < kFlagTries; ++tries) {
-    // Pairs with the fence in send_flags().
+    // Pairs with the fence in send_flag().
     if (device::load_acquire(tries % 16 == 15 ? at : early) == flag) return true;
     device::relax();
   }

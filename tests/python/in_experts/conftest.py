@@ -7,6 +7,7 @@ import pytest
 import torch
 import torch.distributed as dist
 
+from . import reference
 from .ranks import DEVICE, RANK, SIZE, make_buffer
 
 # The first buffer starts a job, which reads the settings, and the last one ends it.
@@ -15,6 +16,11 @@ PATHS = {
     "proxied": {"ANYSHMEM_P2P": "off"},
     "mixed": {"ANYSHMEM_P2P": "0-1,2-3"},
     "uneven_chaos": {"ANYSHMEM_P2P": "0+2+3", "ANYSHMEM_CHAOS": "7"},
+}
+NODES = {
+    "proxied": [[0], [1], [2], [3]],
+    "mixed": [[0, 1], [2, 3]],
+    "uneven_chaos": [[0, 2, 3], [1]],
 }
 
 
@@ -38,7 +44,9 @@ def buffer_with(settings, request, world):
 
 @pytest.fixture(scope="module", params=PATHS)
 def buffer(request, world):
+    reference.NODES[:] = NODES.get(request.param, [])
     yield from buffer_with(PATHS[request.param], request, world)
+    reference.NODES.clear()
 
 
 @pytest.fixture(scope="module")

@@ -5,6 +5,7 @@ import torch.distributed as dist
 from torch.nn.functional import silu
 
 from .ranks import DEVICE, RANK, SIZE, dispatch
+from .reference import NODES
 
 HIDDEN, INNER, LOCAL, TOP_K, LAYERS = 128, 16, 2, 3, 2
 EXPERTS, TOKENS = LOCAL * SIZE, [11, 0, 6, 9]
@@ -68,11 +69,21 @@ def spread_layer(buffer, x, chosen, weights, up, down):
 
 
 def whole_layer(_, x, chosen, weights, up, down):
+    """What passes between nodes is rounded once more."""
+    owners = torch.arange(SIZE).repeat_interleave(torch.tensor(TOKENS))[:, None]
+
+    def of_rank(rank, x):
+        ours = slice(rank * LOCAL, (rank + 1) * LOCAL)
+        return rounded(experts(rounded(x), chosen - rank * LOCAL, weights, up[ours], down[ours]))
+
+    def of_node(node, x):
+        is_near = torch.isin(owners, torch.tensor(node)).to(DEVICE)
+        x = torch.where(is_near, x, rounded(x))
+        total = sum(of_rank(rank, x) for rank in node)
+        return torch.where(is_near, total, rounded(total))
+
     x = rounded(x)
-    parts = enumerate(zip(up.split(LOCAL), down.split(LOCAL), strict=True))
-    return rounded(
-        sum(rounded(experts(rounded(x), chosen - r * LOCAL, weights, *p)) for r, p in parts)
-    )
+    return rounded(sum(of_node(node, x) for node in NODES or [list(range(SIZE))]))
 
 
 def run_model(layer, buffer, rows):

@@ -9,6 +9,9 @@ from torch import Tensor
 RUN = 128
 """The channels that share a scale in FP8."""
 
+NODES: list[list[int]] = []
+"""The ranks of each node of the `buffer` fixture, if it has several. Each rounds its own sums."""
+
 
 @dataclasses.dataclass
 class Batch:
@@ -103,6 +106,11 @@ def gain_of(expert: Tensor) -> Tensor:
 def layer_output(batch: Batch, rank: int, dead: int = -1) -> Tensor:
     """The weighted sum over a token's experts, but for those of a dead rank."""
     chosen = batch.topk_idx[rank]
-    counts = (chosen >= 0) & (chosen.div(batch.local, rounding_mode="floor") != dead)
-    gain = (batch.weights[rank] * gain_of(chosen).float() * counts).sum(1, keepdim=True)
-    return (batch.x[rank].float() * gain).bfloat16()
+    holders = chosen.div(batch.local, rounding_mode="floor")
+    gains = batch.weights[rank] * gain_of(chosen).float() * ((chosen >= 0) & (holders != dead))
+    total = torch.zeros(batch.x[rank].shape)
+    for node in NODES or [list(range(batch.ranks))]:
+        gain = (gains * torch.isin(holders, torch.tensor(node))).sum(1, keepdim=True)
+        part = batch.x[rank].float() * gain
+        total += part if rank in node else part.bfloat16()
+    return total.bfloat16()

@@ -76,6 +76,8 @@ def test_a_token_crosses_the_network_once_for_each_node(world, monkeypatch):
     decode(buffer, batch)
     dispatch(buffer, *inputs, batch.experts)
     assert buffer.traffic()[0, :, 2].sum() == 2 * per_node[1 - RANK // 2] * 2 * 128
+    came = batch.in_rank(RANK ^ 2).view(-1, 2, 2).any(2)[:, RANK // 2].sum()
+    assert buffer.traffic()[1, :, 2].sum() == came * 2 * 128
     buffer.destroy()
 
 
@@ -109,9 +111,13 @@ def test_a_masked_rank_is_left_out_until_the_mask_is_cleaned(world):
     buffer.destroy()
 
 
-def test_vllms_sizes_fit_in_the_room_for_teams(monkeypatch):
+@pytest.mark.parametrize("excess", [1, 3])
+def test_vllms_sizes_fit_in_the_room_for_teams(monkeypatch, excess):
     monkeypatch.setattr(_config, "_NORMAL_ROUND_TOKENS", 4096)  # As on a GPU.
-    for ranks in 2, 8, 64:
+    for ranks in 2, 8, 16:
+
+        def bytes_of(sizes, ranks=ranks):
+            return sizes.round_tokens * sizes.hidden * _config._normal_factor(ranks) * excess
+
         quick = Buffer.get_low_latency_rdma_size_hint(256, 7168, ranks, 256)
-        tokens, hidden, *_ = _config.normal_sizes(1 << 30, ranks, beside=quick)
-        assert tokens * hidden * _config._normal_factor(ranks) + quick < 1000 << 20
+        assert bytes_of(_config.normal_sizes(1 << 30, ranks, quick, bytes_of)) + quick < 1000 << 20
