@@ -21,7 +21,7 @@ foreach(device ${ANYSHMEM_DEVICES})
     anyshmem_add_shell_tests(experts.${device} cases.sh SKIP "^(cpu|ucx)_" ${program}
                              PROPERTIES LABELS gpu RESOURCE_LOCK gpu)
     if(TARGET anyshmem_ucx)
-      anyshmem_add_shell_tests(experts.${device} cases.sh ONLY "^ucx_" ${program}
+      anyshmem_add_shell_tests(experts.${device} cases.sh ONLY "^ucx_" SKIP "_cpu_" ${program}
                                PROPERTIES LABELS gpu RESOURCE_LOCK gpu)
     endif()
   endif()

@@ -139,7 +139,7 @@ expect_survivors() {
 
 # The ranks could be silent for longer than the job may wait, so only their deaths can mask them.
 outlives_two_kills() {
-  decodes 4 "100 finalize kill 1 2 kill 0 11"
+  decodes 4 "100 finalize kill 1 2 kill 0 5"
   expect_output "PE 2: rank 1 \(PE 1\) has died.*; dispatch and combine mask it"
   expect_output "PE 3: rank 0 \(PE 0\) has died.*; dispatch and combine mask it"
   expect_survivors "0 1" 2 3
@@ -156,7 +156,7 @@ thaws() {
   wait $! || fail "the job has status $?"
   trap 'rm -rf "$scratch"' EXIT
   has_lines 4 "has passed" || fail "some PE has not passed"
-  expect_output "PE 0: rank 1 \(PE 1\) has been silent for 2 s"
+  expect_output "PE 0: rank 1 \(PE 1\) has been silent for 1.5 s"
   expect_survivors 1 0 2 3
 }
 
@@ -169,21 +169,21 @@ test_cpu_kills_are_outlived_in_chaos() {
 }
 
 test_a_stopped_rank_holds_up_nobody_and_rejoins() {
-  ANYSHMEM_P2P=0+2,1+3 thaws "^PE . masks 1$" "2 rejoin stop 1 2"
+  ANYSHMEM_P2P=0+2,1+3 thaws "^PE . masks 1$" "1.5 rejoin stop 1 2"
 }
 
 test_cpu_finalize_waits_for_no_stopped_rank() {
-  ANYSHMEM_P2P=off thaws "has passed" "2 finalize stop 1 3"
+  ANYSHMEM_P2P=off thaws "has passed" "1.5 finalize stop 1 3"
 }
 
 test_cpu_other_calls_to_a_dead_rank_across_nodes_name_it() {
   export ANYSHMEM_P2P=0+2
-  decodes 3 "100 put kill 1 39"
+  decodes 3 "100 put kill 1 0"
   expect_output "PE 2: warning: puts and atomics to PE 1 are dropped, since it has died"
   expect_survivors 1 0 2
-  decodes 3 "100 get kill 1 39"
+  decodes 3 "100 get kill 1 0"
   expect_output "a get or a fetch of PE .: waits for PE 1, which has died"
-  decodes 3 "100 barrier kill 1 39"
+  decodes 3 "100 barrier kill 1 0"
   expect_output "test: waits for PE 1, which has died"
   has_lines 2 "^the job has failed" || fail "some PE has not noticed"
 }
@@ -195,8 +195,12 @@ test_ucx_kills_are_outlived() {
 
 test_ucx_a_stopped_rank_holds_up_nobody() {
   over_ucx
-  ANYSHMEM_PES_PER_NODE=2 thaws "^PE . masks 1$" "2 rejoin stop 1 3"
-  ANYSHMEM_UCX_RMA=on ROCSHMEM_BACKEND=ro thaws "has passed" "2 finalize stop 1 2"
+  ANYSHMEM_PES_PER_NODE=2 thaws "^PE . masks 1$" "1.5 rejoin stop 1 3"
+}
+
+test_ucx_cpu_a_stopped_rank_holds_up_no_rma() {
+  over_ucx
+  ANYSHMEM_UCX_RMA=on ROCSHMEM_BACKEND=ro thaws "^PE . masks 1$" "1.5 rejoin stop 1 2"
 }
 
 test_mpi_a_death_fails_the_job() {

@@ -13,14 +13,17 @@ struct Plan {
   explicit Plan(const std::string& text) {
     std::istringstream words(text);
     require(bool(words >> patience >> ending), "the plan is cut short");
+    int own_step = 0;
     for (std::string event; words >> event;) {
       int rank = -1;
       int step = 0;
       require((event == "pause" || words >> rank) && words >> step, "the plan is cut short");
       large_steps.insert({step, step + 1});
       if (event == "pause") pauses.insert(step);
-      if (rank == me()) signal = event == "kill" ? SIGKILL : SIGSTOP, last_step = step;
+      steps = std::max(steps, step + (event == "stop" ? 40 : 6));
+      if (rank == me()) signal = event == "kill" ? SIGKILL : SIGSTOP, own_step = step;
     }
+    if (signal != 0) steps = own_step + 1;
   }
 
   double patience = 0;
@@ -28,7 +31,7 @@ struct Plan {
   std::set<int> large_steps;  ///< They send each rank more than a pipe or its credit holds.
   std::set<int> pauses;       ///< Before each, all ranks wait for a file "go<step>".
   int signal = 0;             ///< What this rank gets in its last step.
-  int last_step = 40;
+  int steps = 0;
 };
 
 inline std::set<int> masked_ranks(const Exchange& exchange) {
@@ -87,10 +90,10 @@ inline void decode(const Plan& plan) {
   const Exchange exchange(ANYSHMEM_WORLD, {48, 7168, 4, 12, 0, plan.patience, false, false});
   void* word = nullptr;
   ok(anyshmem_allocate(kCall, 8, 8, true, &word));
-  for (int step = 0; step <= plan.last_step; ++step) {
+  for (int step = 0; step < plan.steps; ++step) {
     if (plan.pauses.count(step) != 0) await_file("go" + std::to_string(step));
     decode_step(exchange, step, plan.large_steps.count(step) != 0,
-                step == plan.last_step ? plan.signal : 0);
+                step + 1 == plan.steps ? plan.signal : 0);
   }
   if (plan.ending == "put") {
     ok(anyshmem_put(kCall, word, word, 8, nullptr, 1, ANYSHMEM_NO_STREAM));

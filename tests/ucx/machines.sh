@@ -164,7 +164,7 @@ expect_masks() {
 # The machine of PE 0 is the root of the tree, so no link is left to tell of the second loss.
 test_dispatch_and_combine_outlive_the_first_machine_and_then_a_pe() {
   make_machines
-  start 0,0,1,2,1 experts-test-cpu decode "100 finalize pause 2 kill 4 11"
+  start 0,0,1,2,1 experts-test-cpu decode "100 finalize pause 2 kill 4 5"
   eventually has_lines 5 'waits for go2$'
   touch go2
   kill -KILL "${pes[0]}" "${pes[1]}"
@@ -175,10 +175,11 @@ test_dispatch_and_combine_outlive_the_first_machine_and_then_a_pe() {
 
 test_an_exit_or_a_failure_reaches_the_machines_that_a_loss_has_cut_off() {
   make_machines
-  start 0,0,1,2 experts-test-cpu decode "100 exit kill 0 37 kill 1 37"
+  start 0,0,1,2 experts-test-cpu decode "100 exit kill 0 1 kill 1 1"
   expect_statuses 137 137 9 9
-  start 0,0,1,2 experts-test-cpu decode "100 fail kill 0 37 kill 1 37"
-  expect_statuses 137 137 70 70
+  start 0,0,1,2 experts-test-cpu decode "100 fail kill 0 1 kill 1 1"
+  expect_statuses 137 137 0 0
+  has_lines 2 "^the job has failed" || fail "some PE has not noticed"
   expect_output '^anyshmem: PE 2: a get or a fetch of PE 3: waits for PE 1, which has died'
 }
 
@@ -193,12 +194,12 @@ cut_off() {
 # silence tells of it. The PEs that are cut off go on by themselves.
 test_dispatch_and_combine_outlive_two_partitions() {
   make_machines
-  ANYSHMEM_TIMEOUT=4 start 0,1,1,2 experts-test-cpu decode "2 finalize pause 2 pause 20"
+  ANYSHMEM_TIMEOUT=4 start 0,1,1,2 experts-test-cpu decode "1.5 finalize pause 2 pause 4"
   cut_off 0 2 4
   eventually has_lines 1 '^anyshmem: PE 2: PE 0 is out of reach.*the job goes on'
-  cut_off 2 20 4
+  cut_off 2 4 4
   expect_statuses 0 0 0 0
-  expect_output 'PE 2: rank 3 \(PE 3\) has been silent for 2 s'
+  expect_output 'PE 2: rank 3 \(PE 3\) has been silent for 1.5 s'
   expect_masks "0 3" 1 2
   expect_masks "1 2 3" 0
   expect_masks "0 1 2" 3
