@@ -2,16 +2,14 @@
 
 #include <deque>
 #include <future>
-#include <list>
-#include <map>
 #include <mutex>
-#include <set>
 #include <stop_token>
 #include <tuple>
 #include <utility>
 
 #include "proxy/idle_backoff.hpp"
 #include "proxy/isolating_transport.hpp"
+#include "proxy/peek_queue.hpp"
 #include "proxy/ring_reader.hpp"
 #include "transport/rma/rma_transport.hpp"
 #include "util/thread.hpp"
@@ -40,9 +38,9 @@ class Proxy::Worker final : Listener {
     if (names_pe(command) && (command.pe < 0 || command.pe >= config_.n_pes)) {
       throw Error("there is no PE ", command.pe);
     }
-    const auto peek = std::make_shared<Peek>(Peek{command, {}});
+    const auto peek = std::make_shared<PeekQueue::Peek>(PeekQueue::Peek{command, {}});
     std::future<ReplyValue> value = peek->value.get_future();
-    post([this, peek] { unsent_peeks_.push_back(std::move(*peek)); });
+    post([this, peek] { peeks_.add(std::move(*peek)); });
     return value;
   }
 
@@ -77,12 +75,6 @@ class Proxy::Worker final : Listener {
 
  private:
   enum class Phase : std::uint8_t { kOpen, kQuieting, kLeaving };
-  static constexpr std::uint64_t kLastQuiet = 0;  ///< Other tokens are peeks.
-
-  struct Peek {
-    Command command;
-    std::promise<ReplyValue> value;
-  };
 
   /// Has the proxy's thread run it.
   void post(std::function<void()> task) {
@@ -140,7 +132,7 @@ class Proxy::Worker final : Listener {
 
   void pass() {
     if (has_tasks_.load(std::memory_order_relaxed)) run_tasks();
-    if (!unsent_peeks_.empty()) submit_peeks();
+    if (peeks_.has_unsent()) peeks_.submit(std::bind_front(&Worker::submit_peek, this));
     Transport& top = *top_;
     std::uint64_t commands = 0;
     bool busy = false;
@@ -159,7 +151,7 @@ class Proxy::Worker final : Listener {
     if (phase_ == Phase::kLeaving) return top.close();
     if (phase_ == Phase::kOpen && std::ranges::all_of(readers_, &RingReader::drained)) {
       phase_ = Phase::kQuieting;
-      if (!top.submit(bare_command(Opcode::kQuiet), {this, kLastQuiet})) phase_ = Phase::kOpen;
+      if (!top.submit(bare_command(Opcode::kQuiet), {this})) phase_ = Phase::kOpen;
     }
     return false;
   }
@@ -173,39 +165,17 @@ class Proxy::Worker final : Listener {
     for (const auto& task : tasks) task();
   }
 
-  /// A peek that must wait holds up only the later ones of its PE.
-  void submit_peeks() {
-    if (phase_ != Phase::kOpen) return;  // After the last quiet, nothing would wait for the answer.
-    std::set<int> waiting;
-    for (auto peek = unsent_peeks_.begin(); peek != unsent_peeks_.end();) {
-      if (!waiting.contains(peek->command.pe) && try_submit(*peek)) {
-        peek = unsent_peeks_.erase(peek);
-      } else {
-        waiting.insert(peek++->command.pe);
-      }
+  bool submit_peek(const Command& command, Waiter waiter) {
+    if (phase_ != Phase::kOpen) return false;  // Nothing would wait for the answer any more.
+    if (command.opcode == Opcode::kQuiet) {
+      return std::ranges::all_of(readers_, &RingReader::drained) && top_->submit(command, waiter);
     }
+    return isolation_->is_lost(command.pe) || local_->submit(command, waiter);
   }
 
-  bool try_submit(Peek& peek) {
-    const Command& command = peek.command;
-    const bool is_answered = command.opcode != Opcode::kWrite;
-    const std::uint64_t token = ++last_peek_;
-    const Waiter waiter = is_answered ? Waiter{this, token} : Waiter{};
-    if (is_answered) peeks_.emplace(token, std::move(peek.value));
-    const bool is_taken =
-        command.opcode == Opcode::kQuiet
-            ? std::ranges::all_of(readers_, &RingReader::drained) && top_->submit(command, waiter)
-            : isolation_->is_lost(command.pe) || local_->submit(command, waiter);
-    if (is_answered && !is_taken) peek.value = std::move(peeks_.extract(token).mapped());
-    return is_taken;
-  }
-
-  void done(std::uint64_t token, const ReplyValue& value) override {
-    if (token == kLastQuiet) {
-      phase_ = Phase::kLeaving;
-    } else {
-      peeks_.extract(token).mapped().set_value(value);
-    }
+  /// The last quiet has ended.
+  void done(std::uint64_t /*token*/, const ReplyValue& /*value*/) override {
+    phase_ = Phase::kLeaving;
   }
 
   const ProxyConfig config_;
@@ -225,9 +195,7 @@ class Proxy::Worker final : Listener {
   std::mutex task_mutex_;
   std::vector<std::function<void()>> tasks_;
   std::atomic<bool> has_tasks_{false};
-  std::list<Peek> unsent_peeks_;
-  std::map<std::uint64_t, std::promise<ReplyValue>> peeks_;
-  std::uint64_t last_peek_ = kLastQuiet;
+  PeekQueue peeks_;
 
   std::atomic<bool> closing_{false};
   Phase phase_ = Phase::kOpen;
