@@ -28,7 +28,8 @@ enum { ANYSHMEM_OK = 0, ANYSHMEM_REFUSED = 1, ANYSHMEM_JOB_FAILED = 2 };
 typedef uintptr_t anyshmem_stream;
 #define ANYSHMEM_NO_STREAM UINTPTR_MAX
 
-/// The teams of all PEs, of those that share memory with this one, and of those on its machine.
+/// The teams of all PEs, of those that share memory with this one, of those on its machine, and of
+/// those that have its rank in their machines.
 typedef uint64_t anyshmem_team;
 enum {
   ANYSHMEM_NO_TEAM = 0,

@@ -198,11 +198,17 @@ void check_stream_values() {
   OK(hipStreamDestroy(waiting));
 }
 
-void check_freeing_of_host_memory() {
-  int* pinned = nullptr;
-  OK(hipHostMalloc(&pinned, sizeof(int)));
-  OK(hipFree(pinned));
-  OK(hipFree(nullptr));
+void check_that_each_free_takes_any_memory() {
+  for (const auto release : {hipFree, hipHostFree, hipFreeHost}) {
+    int* memory = nullptr;
+    OK(hipHostMalloc(&memory, sizeof(int)));
+    OK(release(memory));
+    OK(hipMalloc(&memory, sizeof(int)));
+    OK(release(memory));
+    OK(hipMallocManaged(&memory, sizeof(int)));
+    OK(release(memory));
+    OK(release(nullptr));
+  }
   OK(hipGetLastError());
 }
 
@@ -256,6 +262,6 @@ int main(int count, char** /*arguments*/) {
   arithmetic<<<1, 1>>>(nullptr);
   finish_kernels();
   check_stream_values();
-  check_freeing_of_host_memory();
+  check_that_each_free_takes_any_memory();
   check_queries();
 }

@@ -17,6 +17,7 @@
 #define cudaPointerGetAttributes hipPointerGetAttributes
 #define cudaMalloc hipMalloc
 #define cudaFree hipFree
+#define cudaFreeHost hipHostFree
 #define cudaHostAlloc hipHostMalloc
 #define cudaMemPrefetchAsync hipMemPrefetchAsync
 #define cudaMemcpy hipMemcpy

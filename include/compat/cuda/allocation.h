@@ -36,7 +36,7 @@ hipError_t hipHostAlloc(T** pointer, std::size_t bytes, unsigned flags = hipHost
   return hipHostMalloc(pointer, bytes, flags);
 }
 
-/// AMD's also frees what hipHostMalloc returned.
+/// On AMD GPUs each of these three frees the host's memory and the GPU's alike.
 inline hipError_t hipFree(void* pointer) {
   cudaPointerAttributes attributes{};
   const bool is_host = pointer != nullptr &&
@@ -44,3 +44,5 @@ inline hipError_t hipFree(void* pointer) {
                        attributes.type == cudaMemoryTypeHost;
   return is_host ? cudaFreeHost(pointer) : cudaFree(pointer);
 }
+inline hipError_t hipHostFree(void* pointer) { return hipFree(pointer); }
+inline hipError_t hipFreeHost(void* pointer) { return hipFree(pointer); }

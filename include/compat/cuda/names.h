@@ -117,7 +117,6 @@
 #define hipMallocAsync cudaMallocAsync
 #define hipMallocPitch cudaMallocPitch
 #define hipFreeAsync cudaFreeAsync
-#define hipFreeHost cudaFreeHost
 #define hipMallocHost cudaMallocHost
 #define hipHostAllocDefault cudaHostAllocDefault
 #define hipHostAllocPortable cudaHostAllocPortable
@@ -144,7 +143,6 @@
 #define hipIpcCloseMemHandle cudaIpcCloseMemHandle
 #define hipIpcMemLazyEnablePeerAccess cudaIpcMemLazyEnablePeerAccess
 #define hipMemoryType cudaMemoryType
-#define hipHostFree cudaFreeHost
 #define hipHostMallocPortable cudaHostAllocPortable
 #define hipHostMallocMapped cudaHostAllocMapped
 #define hipHostMallocWriteCombined cudaHostAllocWriteCombined
