@@ -100,6 +100,17 @@ TEST_F(FailureDeathTest, ARefusedLaunchSaysWhereAndWhyOnce) {
       "[^\n]*its list of arguments is null\n$");
 }
 
+TEST_F(FailureDeathTest, AFaultBeforeInitNamesThePeAsItsLauncherDoes) {
+  const std::pair<const char*, const char*> variables[] = {{"TORCHELASTIC_RUN_ID", "any"},
+                                                           {"RANK", "2"},
+                                                           {"LOCAL_RANK", "2"},
+                                                           {"WORLD_SIZE", "3"},
+                                                           {"LOCAL_WORLD_SIZE", "3"}};
+  for (const auto& [name, value] : variables) setenv(name, value, 1);
+  expect_exit([] { run(1, 1, [] { __trap(); }); }, 1, "anyshmem: PE 2: .* called __trap");
+  for (const auto& [name, value] : variables) unsetenv(name);
+}
+
 TEST_F(FailureDeathTest, AMaskMustHoldTheCaller) {
   expect_exit([] { run(1, 2, [] { __syncwarp(1U); }); }, 1, "thread 1 of work-group 0 .* mask");
 }

@@ -47,6 +47,14 @@ const Configuration& configuration() {
   return *instance;
 }
 
+Launch launch_or_alone() noexcept {
+  try {
+    return detect_launch();
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 }  // namespace anyshmem::detail::cpu
 
 const int anyshmem_cpu::warpSize = anyshmem::detail::cpu::wave_size_at_load();

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <vector>
 
+#include "config/launch.hpp"
+
 namespace anyshmem::detail::cpu {
 
 inline constexpr unsigned kMaxGroupSize = 1024;
@@ -22,5 +24,8 @@ struct Configuration {
 
 /// Read from the environment at the first call. A bad setting ends the process.
 const Configuration& configuration();
+
+/// Bad variables of a launcher count as none here. Init reports them.
+Launch launch_or_alone() noexcept;
 
 }  // namespace anyshmem::detail::cpu

@@ -10,20 +10,14 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "configuration.hpp"
 #include "util/output.hpp"
 
 namespace anyshmem::detail::cpu {
 namespace {
 
-int launched_as() noexcept {
-  for (const char* name : {"ANYSHMEM_PE", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    if (const char* rank = std::getenv(name))
-      return static_cast<int>(std::strtol(rank, nullptr, 10));
-  }
-  return 0;
-}
-
-const int launched_pe = launched_as();
+/// It is read while the library loads, since a signal handler may need it.
+const int launched_pe = launch_or_alone().rank;
 
 /// A program may number its PEs otherwise than its launcher does, or have no launcher.
 int reporting_pe() { return state().job != nullptr ? state().my_pe : launched_pe; }

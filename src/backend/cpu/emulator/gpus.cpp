@@ -3,23 +3,13 @@
 #include <algorithm>
 #include <atomic>
 
-#include "config/launch.hpp"
 #include "hip_call.hpp"
-#include "util/error.hpp"
 
 namespace anyshmem::detail::cpu {
 namespace {
 
-int launched_on_machine() {
-  try {
-    return detect_launch().local_size;
-  } catch (const Error&) {  // Init reports bad launcher variables.
-    return 1;
-  }
-}
-
 std::atomic<int>& gpus_on_machine() {
-  static std::atomic<int> count = launched_on_machine();
+  static std::atomic<int> count = launch_or_alone().local_size;
   return count;
 }
 
