@@ -70,7 +70,8 @@ class Platform {
   /// The allocation of hipMemCreate that starts at `address`. Throws unless a window can hold it.
   virtual ProgramAllocation find_allocation(void* address) = 0;
 
-  /// Whether a kernel can load from it.
+  /// Whether a kernel can load from it, which is false for pageable memory. Throws for memory of
+  /// another GPU that is out of reach.
   virtual bool kernels_reach(const void* pointer) = 0;
   /// From this GPU to the heap of a PE on another one of this machine.
   virtual GpuLink link_to(const DeviceIdentity& other, bool in_host_memory) = 0;

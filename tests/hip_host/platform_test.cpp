@@ -205,6 +205,25 @@ TEST_F(HipHost, KernelsAreNotGivenRegisteredMemoryThatHasMoved) {
   EXPECT_EQ(hipHostUnregister(buffer.data()), hipSuccess);
 }
 
+TEST_F(HipHost, KernelsAreGivenMemoryOfAnotherGpuOnlyIfTheyReachIt) {
+  const Variable on_error("ANYSHMEM_ON_ERROR", "return");
+  const Job job;
+  long* foreign = nullptr;
+  ASSERT_EQ(hipSetDevice(peer()), hipSuccess);
+  ASSERT_EQ(hipMalloc(&foreign, sizeof(long)), hipSuccess);
+  ASSERT_EQ(hipSetDevice(rocshmem_my_pe()), hipSuccess);
+  for (const bool reaches : {true, false}) {
+    machine().has_peer_access = reaches;
+    *foreign = reaches ? 1 : 2;
+    rocshmem_putmem_on_stream(job.words(), foreign, sizeof(long), rocshmem_my_pe(), nullptr);
+    ASSERT_EQ(hipStreamSynchronize(nullptr), hipSuccess);
+    EXPECT_EQ(anyshmem::last_error() == nullptr, reaches);
+  }
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "memory of another GPU", anyshmem::last_error());
+  EXPECT_EQ(rocshmem_long_g(job.words(), rocshmem_my_pe()), 1);
+  EXPECT_EQ(hipFree(foreign), hipSuccess);
+}
+
 TEST_F(HipHost, NoCopyNeedsAComputeUnit) {
   for (const char* path : {"0-1", "off"}) {
     const Variable groups("ANYSHMEM_P2P", path);

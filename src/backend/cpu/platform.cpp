@@ -34,9 +34,8 @@ class CpuPlatform final : public Platform {
   bool kernels_reach(const void* /*pointer*/) override { return true; }
   GpuLink link_to(const DeviceIdentity& other, bool /*in_host_memory*/) override {
     int peer = 0;
-    if (hipDeviceGetByPCIBusId(&peer, other.data()) == hipSuccess) return GpuLink::kAtomics;
-    static_cast<void>(hipGetLastError());  // The program must not find it.
-    return GpuLink::kHidden;
+    const bool is_visible = succeeded(hipDeviceGetByPCIBusId(&peer, other.data()));
+    return is_visible ? GpuLink::kAtomics : GpuLink::kHidden;
   }
 
   void start(bool /*proxied*/, Mailbox* /*mailbox*/, DeviceWaitState* /*wait_state*/) override {}

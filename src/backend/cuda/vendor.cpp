@@ -153,6 +153,18 @@ Memory memory_of(const void* pointer, int device) {
   return ordinal == device ? Memory::kOwnGpu : Memory::kOtherGpu;
 }
 
+/// Peer access gives memory an address in this context, and virtual memory has access flags.
+bool reaches_other_gpu(const void* pointer) {
+  CUdeviceptr address = 0;
+  std::uint64_t access = CU_POINTER_ATTRIBUTE_ACCESS_FLAG_NONE;
+  std::array attributes{CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_ACCESS_FLAGS};
+  std::array<void*, 2> results{&address, &access};
+  check_hip(ANYSHMEM_DRIVER(cuPointerGetAttributes, 7000, 2U, attributes.data(), results.data(),
+                            CUdeviceptr(address_of(pointer))),
+            "cannot tell whether the GPU reaches ", pointer);
+  return address != 0 || access != CU_POINTER_ATTRIBUTE_ACCESS_FLAG_NONE;
+}
+
 hipError_t copy(void* to, const void* from, std::size_t bytes, hipStream_t stream) {
   return hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, stream);
 }

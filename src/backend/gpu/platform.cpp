@@ -12,14 +12,9 @@
 namespace anyshmem::detail {
 namespace {
 
+using vendor::current_device;
 using Scope = vendor::Context::Scope;
 using CopyRoute = GpuAccess::CopyRoute;
-
-int current_device() {
-  int device = 0;
-  check_hip(hipGetDevice(&device), "cannot tell the GPU in use");
-  return device;
-}
 
 int count_gpus() {
   int count = 0;
@@ -75,16 +70,18 @@ class GpuPlatform final : public Platform {
   }
 
   bool kernels_reach(const void* pointer) override {
-    return vendor::memory_of(pointer, device_) != vendor::Memory::kPageable;
+    const vendor::Memory kind = vendor::memory_of(pointer, device_);
+    if (kind != vendor::Memory::kOtherGpu) return kind != vendor::Memory::kPageable;
+    const Scope scope(shared_);
+    if (vendor::reaches_other_gpu(pointer)) return true;
+    throw Error(pointer, " is in the memory of another GPU, which this PE's GPU ", device_,
+                " cannot reach; allocate it on GPU ", device_);
   }
 
   GpuLink link_to(const DeviceIdentity& other, bool in_host_memory) override {
     if (in_host_memory) return vendor::link_to_host(device_);
     int peer = 0;
-    if (hipDeviceGetByPCIBusId(&peer, other.data()) != hipSuccess) {
-      static_cast<void>(hipGetLastError());  // The program must not find it.
-      return GpuLink::kHidden;
-    }
+    if (!succeeded(hipDeviceGetByPCIBusId(&peer, other.data()))) return GpuLink::kHidden;
     // With our own address, it is another partition of this GPU.
     return peer == device_ ? GpuLink::kHidden : vendor::link_to_gpu(device_, peer);
   }

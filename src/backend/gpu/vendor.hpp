@@ -98,6 +98,8 @@ GpuLink link_to_host(int device);
 /// What kind of memory a pointer leads to, as `device` sees it.
 enum class Memory : std::uint8_t { kPageable, kPinned, kOwnGpu, kOtherGpu };
 Memory memory_of(const void* pointer, int device);
+/// For Memory::kOtherGpu. Returns false only if the current GPU's kernels would fault on it.
+bool reaches_other_gpu(const void* pointer);
 
 /// Queues a copy between any kinds of memory, on a copy engine if it can choose.
 hipError_t copy(void* to, const void* from, std::size_t bytes, hipStream_t stream);

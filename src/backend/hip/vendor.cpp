@@ -150,6 +150,14 @@ Memory memory_of(const void* pointer, int device) {
   return attributes.device == device ? Memory::kOwnGpu : Memory::kOtherGpu;
 }
 
+/// HIP tells whether peer access is possible, but not whether the program has enabled it.
+bool reaches_other_gpu(const void* pointer) {
+  hipPointerAttribute_t attributes{};
+  check_hip(hipPointerGetAttributes(&attributes, pointer), "cannot tell which GPU has ", pointer);
+  return attributes.isManaged != 0 ||
+         link_to_gpu(current_device(), attributes.device) != GpuLink::kNone;
+}
+
 hipError_t copy(void* to, const void* from, std::size_t bytes, hipStream_t stream) {
   const int device = current_device();
   const bool within_gpus = are_on_gpus(memory_of(to, device), memory_of(from, device));
