@@ -16,7 +16,7 @@ from ._torch_collectives import Collectives, Tensors
 from ._torch_job import Job
 from ._torch_lanes import StreamLane, Task, ThreadLane
 from ._torch_matching import Circle
-from ._torch_meeting import Meeting, raise_if_failed
+from ._torch_meeting import StoreMeeting, raise_if_failed
 from ._torch_work import JointWork, Work
 
 BACKEND = "anyshmem"
@@ -53,7 +53,7 @@ class GroupBase(dist.ProcessGroup):
                 "anyshmem.torch.Options"
             )
 
-        meeting = Meeting(given.store, ranks, self._me, timeout)
+        meeting = StoreMeeting(given.store, ranks, self._me, timeout)
         self._job, pes, key = Job.enter(meeting)
         try:
             self.team = _core._join_team(pes, meeting.allgather)

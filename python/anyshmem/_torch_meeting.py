@@ -4,6 +4,7 @@ import os
 import time
 import zlib
 from collections.abc import Sequence
+from typing import Protocol
 
 import torch.distributed as dist
 
@@ -19,8 +20,19 @@ def name_ranks(ranks: Sequence[int]) -> str:
     return ("rank " if len(ranks) == 1 else "ranks ") + ", ".join(map(str, ranks))
 
 
-class Meeting:
-    """Exchanges bytes through PyTorch's store. `ranks` has each member's rank in the world."""
+class Meeting(Protocol):
+    """`ranks` has each member's rank in the world, and `me` is this process's place among them."""
+
+    ranks: list[int]
+    me: int
+
+    def allgather(self, ours: bytes) -> list[bytes]: ...
+
+    def error(self, cause: str) -> _core.Error: ...
+
+
+class StoreMeeting:
+    """A Meeting through PyTorch's store."""
 
     def __init__(self, store: dist.Store, ranks: list[int], me: int, timeout: float) -> None:
         self.ranks, self.me, self.timeout = ranks, me, timeout

@@ -13,14 +13,14 @@ from torch import Tensor
 from .. import _core
 from .._job import init
 from .._torch_job import Job
-from .._torch_meeting import Meeting, raise_if_failed
+from .._torch_meeting import raise_if_failed
 from ._checks import Checks
 from ._config import Sizes
 from ._lanes import GpuLane, HostLane
 
 
-class GroupMeeting(Meeting):
-    """Exchanges objects through a process group of any backend, or an mpi4py communicator."""
+class GroupMeeting:
+    """A Meeting through a process group of any backend, or an mpi4py communicator."""
 
     def __init__(self, group: Any, comm: Any) -> None:
         self.gather: Callable[[Any], list[Any]]
