@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <anyshmem/abi/state.hpp>
 
+#include "bootstrap/socket.hpp"
 #include "config/settings.hpp"
 #include "util/error.hpp"
 
@@ -18,21 +19,27 @@ std::uint64_t Arena::allocate(std::uint64_t bytes) {
     throw Error("no room for another team: ", allocator_.blocks().size(), " fill the ",
                 format_bytes(allocator_.limit()), " set aside for them");
   }
-  while (committed_ < allocator_.top()) {
+  try {
+    if (committed_ < allocator_.top()) grow(allocator_.top());
+  } catch (const Error&) {
+    allocator_.release(*offset);
+    throw;
+  }
+  return *offset;
+}
+
+void Arena::grow(std::uint64_t end) {
+  // Any neighbour may follow later, so each granule of a GPU's memory keeps a descriptor on offer.
+  if (!window_.is_sparse()) make_room_for_descriptors((end - committed_) / kWindowGranule + 1);
+  while (committed_ < end) {
     // A transport can register only so many chunks. Doubling reaches 1 GiB in 10 of them.
     const std::uint64_t size = committed_;
     const std::uint64_t ample = window_.is_sparse() ? std::min(size, allocator_.limit() - size) : 0;
     const Chunk chunk{size, std::max(ample, kWindowGranule)};
-    try {
-      window_.commit(chunk);
-    } catch (const Error&) {
-      allocator_.release(*offset);
-      throw;
-    }
+    window_.commit(chunk);
     on_commit_(chunk);
     committed_ += chunk.bytes;
   }
-  return *offset;
 }
 
 void Arena::release(std::uint64_t offset) {

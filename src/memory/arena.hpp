@@ -30,6 +30,8 @@ class Arena {
   [[nodiscard]] std::uint64_t committed() const { return committed_; }
 
  private:
+  void grow(std::uint64_t end);
+
   Window& window_;
   OnCommit on_commit_;
   std::mutex mutex_;
