@@ -28,6 +28,16 @@ install_torch() {
   fi
 }
 
+# A wheel holds no links, so the libraries of its homes are linker scripts.
+check_home_of_nvshmem() {
+  local home
+  home=$(anyshmem-info --home nvshmem)
+  succeeds "$home/bin/nvcc" -O0 -arch=sm_90 -c "$here/../install/nvshmem/shift.cu" -o shift.o
+  succeeds c++ shift.o -L"$home/lib" -lnvshmem_host -lnvshmem_device -lcudart -o shift
+  succeeds "$home/bin/nvshmrun" -n 2 ./shift
+  expect_output 'PE 0 got 1'
+}
+
 test_wheel() {
   make_repository
   succeeds python3 -m venv environment
@@ -49,6 +59,7 @@ test_wheel() {
   succeeds anyshmem-c++ -O1 "$prefix/examples/jacobi/jacobi.cpp" -o jacobi
   readelf -d jacobi | grep -qF "$prefix/lib" || fail "the program uses another install"
   succeeds anyshmem-run -n 2 ./jacobi --size 64 --iterations 10
+  check_home_of_nvshmem
 
   succeeds python "$here/../docs/run_page.py" "$SOURCE/docs/python.md"
   cp -r "$here" tests
