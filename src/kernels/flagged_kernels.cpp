@@ -402,7 +402,7 @@ __global__ __launch_bounds__(kFlaggedThreads, 2) void flagged_kernel(const Chann
   Channel channel(call);
   const Flagged<Work, kUnits> work(channel, geometry);
   if (!holds(call.permit)) return;
-  channel.enter(true);
+  channel.enter(call.plan.starts_early);
   if constexpr (kShort) {
     work.run_short();
   } else {

@@ -113,7 +113,8 @@ class Runtime {
   LocalBuffers local_buffers_;
   Teams teams_;
   ActiveSets active_sets_{topology_, host_space_, teams_};
-  Channels channels_{device_space_, memory_.device(), topology_.own_multiprocessors};
+  Channels channels_{device_space_, memory_.device(), topology_.own_multiprocessors,
+                     topology_.gpu_is_overbooked};
   Contexts contexts_;
   Captures captures_{device_space_.arena};
   std::unique_ptr<DeviceAccess> proxy_access_;

@@ -167,7 +167,7 @@ Channels::Prepared Channels::prepare(Call call, Team& team, Options options) {
   const std::scoped_lock lock(mutex_);
   Entry& entry = created ? entries_[&team] = *created : entries_.at(&team);
   entry.prepared.usable = std::min<std::uint64_t>(entry.channels, cap);
-  entry.prepared.is_capped = cap != kNoCap;
+  entry.prepared.is_capped = cap != kNoCap || is_overbooked_;
   const auto timeout_ns = std::uint64_t(std::ceil(std::min(options.timeout_s, 1e9) * 1e9));
   for (unsigned channel = 0; channel < entry.channels; ++channel) {
     AccessPool::current->copy(&entry.record(channel)->timeout_ns, &timeout_ns, sizeof timeout_ns);

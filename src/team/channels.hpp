@@ -25,9 +25,14 @@ class Channels {
     bool is_capped;
   };
 
-  /// `job` is the one that kernels read.
-  Channels(Space& space, const Job* job, int multiprocessors)
-      : space_(space), job_(job), multiprocessors_(multiprocessors) {}
+  /// `job` is the one that kernels read. If the GPU `is_overbooked`, a late PE may still have to
+  /// run a kernel that needs whole multiprocessors, as matrix products do. So the calls that wait
+  /// for it keep to half their share, and let no other kernel start beside them.
+  Channels(Space& space, const Job* job, int multiprocessors, bool is_overbooked)
+      : space_(space),
+        job_(job),
+        multiprocessors_(is_overbooked ? (multiprocessors + 1) / 2 : multiprocessors),
+        is_overbooked_(is_overbooked) {}
 
   /// These take the host's record of a team.
   [[nodiscard]] std::optional<Prepared> find(const Team& team) const;
@@ -62,6 +67,7 @@ class Channels {
   Space& space_;
   const Job* job_;
   int multiprocessors_;
+  bool is_overbooked_;
 
   mutable std::recursive_mutex mutex_;  ///< Guards what follows. Never held across a round.
   std::map<const Team*, Entry> entries_;

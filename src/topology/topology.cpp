@@ -108,6 +108,7 @@ Topology::Topology(Bootstrap& bootstrap, Node& node, const Settings& settings, c
   for (int pe = 0; pe < n_pes && facts.is_gpu; ++pe)
     claimed += on_our_gpu(pe) ? facts.percentage : 0;
   own_multiprocessors = std::max(1, facts.multiprocessors * 100 / std::max(100, claimed));
+  gpu_is_overbooked = claimed > 100;
   heap_limit = limits.heap;
   heap_limit_set_by = limits.name_bound();
   device_team_bytes = std::min(limits.teams, facts.team_capacity);

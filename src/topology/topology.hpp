@@ -27,6 +27,8 @@ struct Topology {
   bool crowded = false;       ///< This PE's threads, the proxy's included, lack a core each.
   /// How many multiprocessors this PE can fill while all others on its GPU fill theirs.
   int own_multiprocessors = 0;
+  /// Other PEs use this one's GPU, and nothing holds their kernels to a share of it.
+  bool gpu_is_overbooked = false;
   std::uint64_t heap_limit = 0;
   const char* heap_limit_set_by = "";
   /// The bytes set aside for team records, in the device's window and in the host's.

@@ -115,3 +115,19 @@ def test_a_graph_captures_a_ring_of_messages(count: int) -> None:
         return got
 
     assert_same(replayed(function, count), [full(BEFORE + turn, count) for turn in (0, 1)])
+
+
+@pytest.mark.parametrize("tokens", [16, 64])
+def test_waiting_calls_leave_a_late_rank_room_for_a_matrix_product(tokens: int) -> None:
+    """Such a product needs whole multiprocessors, which ranks on one GPU could keep from it."""
+    x, residual = (full(value, tokens, 4096).bfloat16() for value in (1, 0))
+    matrix = torch.eye(4096, dtype=torch.bfloat16, device=x.device)
+    weight = torch.ones_like(x[0])
+    for late in [None, *range(SIZE)]:  # The first turn loads the kernels.
+        if late == RANK:
+            hold_up_the_stream()
+        x = torch.ops.anyshmem.reduce_rms_norm(x @ matrix, residual, weight, 0.0)
+        total = x @ matrix
+        dist.all_reduce(total)
+        x = total @ matrix / SIZE
+    assert (x == 1).all() and (residual == SIZE * (SIZE + 1)).all()
