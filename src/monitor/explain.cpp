@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <anyshmem/detail/ops/wait.hpp>
+#include <anyshmem/nvshmem/types.hpp>
 #include <cmath>
 
+#include "diag/survival.hpp"
 #include "monitor/expert_terms.hpp"
 #include "proxy/proxy.hpp"
 #include "team/channel_layout.hpp"
@@ -41,7 +43,10 @@ Awaited missing_members(const JobView& job, const Report& report) {
     asked_all = left.count() > 0;
     if (!asked_all) break;
     static_assert(offsetof(Team, entered) % 8 == 0);
-    const auto entered = job.proxy->peek(record.pe, record.offset + offsetof(Team, entered), left);
+    const auto entered =
+        survival::is_lost(record.pe)
+            ? std::nullopt
+            : job.proxy->peek(record.pe, record.offset + offsetof(Team, entered), left);
     if (entered && std::int32_t(*entered - report.problem.b) >= 0) continue;
     pes.size() < Report::kMaxAbsent ? pes.push_back(record.pe) : void(++more);
   }
@@ -186,8 +191,9 @@ std::string collective(const JobView& job, std::uint32_t header, std::uint64_t s
       return concat(kOperations[(detail & 7) % kOperations.size()], " reduce", tile(),
                     detail >> 3 == 0 ? "" : concat(" to root ", (detail >> 3) - 1));
     case Collective::kPrepare:
-      if (detail == 0) return "the preparation of the team's channels";
-      return concat("the ", detail == 1 ? "making" : "destruction", " of an exchange for experts");
+      if (detail == kMakingExchange) return "the making of an exchange for experts";
+      if (detail == kDestroyingExchange) return "the destruction of an exchange for experts";
+      return "the preparation of the team's channels";
     case Collective::kOnChannels: return on_channels(ChannelOperation::unpack(detail), size);
   }
   return "an unknown collective";
@@ -206,9 +212,10 @@ const char* interface_of(const Report& report) {
   return call.starts_with("shmem") ? "SHMEM" : call.starts_with("nvshmem") ? "NVSHMEM" : "ROCSHMEM";
 }
 
-/// The number that the caller has passed. NVSHMEM counts these operations from 9.
+/// The number that the caller has passed. NVSHMEM's do not begin at 0.
 int signal_operation(const Report& report) {
-  return int(report.problem.a + (std::string_view(report.call).starts_with("nvshmem") ? 9 : 0));
+  const bool is_nvshmem = std::string_view(report.call).starts_with("nvshmem");
+  return int(report.problem.a + (is_nvshmem ? unsigned{NVSHMEM_SIGNAL_SET} : 0));
 }
 
 std::string bad_team(const Report& report) {
