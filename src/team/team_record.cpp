@@ -60,13 +60,16 @@ Team TeamPlan::header(Side side) const {
   if (!one_node) {
     team.scratch_bytes =
         std::max(is_world_ ? kWorldScratchBytes : kTeamScratchBytes, size * 2 * kSliceInNode);
+  } else if (side != kHostSide && size > 1) {
+    const std::size_t each = (is_world_ ? kWorldStagedBytes : kTeamStagedBytes) / size;
+    team.stage_bytes = each / kSliceInNode * kSliceInNode;
   }
   return team;
 }
 
 std::uint64_t TeamPlan::bytes(Side side) const {
   const Team team = header(side);
-  return std::uint64_t{team.scratch_at} + team.scratch_bytes;
+  return std::uint64_t{team.scratch_at} + team.scratch_bytes + 2 * pes_.size() * team.stage_bytes;
 }
 
 std::vector<std::byte> TeamPlan::image(Side side, TeamHandle handle, const Job* job,

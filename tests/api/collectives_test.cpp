@@ -97,8 +97,31 @@ TEST(Collectives, MiddlingSumsAndSmallPiecesWorkOnEveryTeamHoweverMembersCall) {
   if (teams[1].rank() >= 0) rocshmem_team_destroy(teams[1].handle);
 }
 
+// Within a node these take one round: in words, in runs of words, or through the stages. A member
+// that is a round ahead must not overwrite what another still reads.
+TEST(Collectives, EachSizeAroundTheLimitsOfOneRoundWorksHoweverMembersCall) {
+  const std::vector<Group> groups{kThread, full_wave(), kWorkGroup};
+  const Team reversed = Team::world().split(pes() - 1, -1, pes());
+  int turn = 0;
+  for (const Team& team : {Team::world(), reversed}) {
+    const bool is_world = team.handle == ROCSHMEM_TEAM_WORLD;
+    const std::size_t staged = is_world ? detail::kWorldStagedBytes : detail::kTeamStagedBytes;
+    const std::size_t stage = staged / pes() / detail::kSliceInNode * detail::kSliceInNode;
+    const std::size_t flagged = detail::kSmallWordsOnDevice / pes() / 8 * 32;
+    CollectiveModel model(stage + 4);
+    for (std::size_t k = 0; k < (is_world ? groups.size() : 1); ++k) {
+      Script script(groups[(team.rank() + ++turn) % groups.size()]);
+      for (const std::size_t size : {std::size_t{64}, flagged, stage - 3, stage, stage + 1}) {
+        add_each_collective(model, script, team, size);
+      }
+      script.run();
+    }
+  }
+  rocshmem_team_destroy(reversed.handle);
+}
+
 TEST(Collectives, AKernelsAlltoallTakesASourceOutsideTheHeap) {
-  for (const std::size_t size : {5, 1000}) {
+  for (const std::size_t size : {5, 1000, 3000, 17'000}) {
     const Array<> source(pattern(size * pes(), me()), Memory::kDevice);
     const Array<> dest(source.size());
     Bytes expected;

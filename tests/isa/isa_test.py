@@ -132,6 +132,17 @@ class Operations(unittest.TestCase):
         for name in ("wait_for_flag", "test_flag"):
             probes()[name].require_on_every_path(MODEL.poll(8), MODEL.acquire(8), MODEL.data_load())
 
+    def test_a_synchronized_get_may_use_the_caches(self) -> None:
+        probe = probes()["get_synchronized"]
+        self.assertTrue(probe.find(MODEL.any_load))
+        self.assertEqual(probe.find(MODEL.load(8)), [])
+
+    def test_a_fetch_add_whose_value_is_ignored_asks_for_none(self) -> None:
+        probe = probes()["fetch_add_ignored"]
+        text = " ".join(probe.instructions)
+        additions = probe.find(MODEL.atomic("add", 8))
+        self.assertTrue(any(MODEL.drops_result(each, text) for each in additions), additions)
+
     def test_a_get_has_eight_fresh_vectors_in_flight(self) -> None:
         for function in (probes()["get"], *outlined("copy_unaligned")):
             events = function.find(f"{MODEL.fresh_vector()}|{VMCNT}|{MODEL.any_store}")

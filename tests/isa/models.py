@@ -5,6 +5,7 @@ AMD's are from the tables of code sequences in LLVM's "User Guide for AMDGPU Bac
 LLVM calls agent, or "system". Widths are in bytes.
 """
 
+import re
 from dataclasses import dataclass
 
 VMCNT = r"s_waitcnt .*vmcnt\(0\).*"
@@ -79,6 +80,9 @@ class Amdgpu:
         scope = f" {self.atomic_bits}" if self.atomic_bits else ""
         return self.access(f"atomic_{name}{suffix}", "") + f"( {self.return_bit})?{scope}"
 
+    def drops_result(self, atomic: str, _function: str) -> bool:
+        return self.return_bit not in atomic.split()
+
     def acquire(self, width: int) -> list[str]:
         return [self.load(width), *self.fence_after_load("system")]
 
@@ -129,6 +133,10 @@ class Ptx:
     def atomic(self, operation: str, width: int) -> str:
         name = {"swap": "exch", "compare_swap": "cas"}.get(operation, operation)
         return rf"(atom|red)(?=\S*\.sys\.)\S*\.{name}\.(\S+\.)?[ub]{width * 8} .*"
+
+    def drops_result(self, atomic: str, function: str) -> bool:
+        """ptxas makes a reduction of an atomic whose register is never read."""
+        return len(re.findall(rf"{atomic.split()[1].rstrip(',')}\b", function)) == 1
 
     def acquire(self, width: int) -> list[str]:
         return [rf"ld\.acquire\.sys(\.global)?\.[ub]{width * 8} .*"]

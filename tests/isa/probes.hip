@@ -112,6 +112,13 @@ PROBE wait_for_flag(char* data, const std::uint64_t* flag) {
 PROBE test_flag(char* data, const std::uint64_t* flag) {
   if (rocshmem_ulong_test(flag, ROCSHMEM_CMP_NE, 0) != 0) read_data(data);
 }
+PROBE get_synchronized(const std::uint64_t* from, std::uint64_t* out) {
+  assume_mapped(0, false);
+  *out = get_value<std::uint64_t, Reading::kSynchronized>({"g"}, from, 0);
+}
+PROBE fetch_add_ignored(std::uint64_t* at, std::uint64_t value, int pe) {
+  rocshmem_uint64_atomic_fetch_add(at, value, pe);
+}
 PROBE get(char* to, const char* from, std::size_t bytes, int pe) {
   rocshmem_getmem_wg(to, from, bytes, pe);
 }

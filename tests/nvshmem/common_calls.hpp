@@ -18,6 +18,30 @@ inline void signals_and_comparisons_keep_their_meanings() {
   EXPECT(signals.read() == std::vector<uint64_t>{7, 3});
 }
 
+/// Each value has been read before, so a cache could still hold its old one.
+static __global__ void get_each_turn(int* values, uint64_t* signals) {
+  int* mine = values + threadIdx.x;
+  for (int turn = 1; turn <= 6; turn += 2) {
+    *mine = 100 * turn + me();
+    BLOCK(sync_all)();
+    EXPECT(SHMEM(int_g)(mine, next()) == 100 * turn + next());
+    BLOCK(sync_all)();
+    *mine = 100 * (turn + 1) + me();
+    BLOCK(putmem_signal)(values, values, 0, signals, turn, CONSTANT(SIGNAL_SET), previous());
+    if (threadIdx.x == 0) SHMEM(signal_wait_until)(signals, CONSTANT(CMP_EQ), turn);
+    __syncthreads();
+    EXPECT(SHMEM(int_g)(mine, next()) == 100 * (turn + 1) + next());
+    BLOCK(sync_all)();
+  }
+}
+
+inline void a_value_is_new_after_a_sync_or_a_signal() {
+  const Array<int> values(64);
+  const Array<uint64_t> signals(1);
+  get_each_turn<<<1, 64>>>(values.at(), signals.at());
+  EXPECT(values.read() == std::vector<int>(64, 600 + me()));
+}
+
 static __global__ void move_strided(bool puts, short* dest, const short* source, int to, int from,
                                     int n) {
   if (puts) BLOCK(short_iput)(dest, source, to, from, n, next());
@@ -87,6 +111,7 @@ inline void a_collective_launch_is_all_resident() {
 
 inline void run_all() {
   signals_and_comparisons_keep_their_meanings();
+  a_value_is_new_after_a_sync_or_a_signal();
   strided_calls_follow_the_model();
   floats_add_atomically();
   a_collective_launch_is_all_resident();

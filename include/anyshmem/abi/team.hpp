@@ -46,7 +46,8 @@ struct alignas(256) Team {
   std::uint32_t scratch_bytes;
   std::uint32_t in_use;  ///< Whether a caller in checked code is inside a collective.
   bool shares_gpu;       ///< The members form one node, and their heaps lie in one GPU's memory.
-  TeamHandle handle;     ///< kInvalid once destroyed.
+  std::uint16_t stage_bytes;  ///< Of each of the two stages for each sender, behind the scratch.
+  TeamHandle handle;          ///< kInvalid once destroyed.
   const Job* job;
   std::uint32_t peer_offsets_at;
   std::uint32_t finished;    ///< How many of the calls that were queued on streams have ended.

@@ -58,10 +58,10 @@
   ANYSHMEM_SCOPES(ANYSHMEM_COPIES, D, F, L, type, n, s, int) ANYSHMEM_COPIES_ON_STREAM(D, F, L, type, n, s)
 #define ANYSHMEM_NV_TRANSFERS(...) ANYSHMEM_TRANSFERS(__VA_ARGS__) ANYSHMEM_TRANSFERS_ON_STREAM(__VA_ARGS__)
 #define ANYSHMEM_NV_STRIDED(...) ANYSHMEM_STRIDED_AS(__VA_ARGS__) ANYSHMEM_STRIDED_ON_STREAM(__VA_ARGS__)
-#define ANYSHMEM_NV_TYPED(D, F, L, type, n) ANYSHMEM_RMA(D, F, L, type, n) \
+#define ANYSHMEM_NV_TYPED(D, F, L, type, n) ANYSHMEM_RMA_READING(kSynchronized, D, F, L, type, n) \
   ANYSHMEM_VALUES_ON_STREAM(D, F, L, type, n) ANYSHMEM_TRANSFERS_ON_STREAM(D, F, L, type, n, ) \
   ANYSHMEM_NV_STRIDED(D, F, L, type, n, ) ANYSHMEM_NV_COPIES(D, F, L, type, n, ) \
-  ANYSHMEM_RMA(ANYSHMEM_NVX, ANYSHMEM_NV_ON_QP, L, type, n)
+  ANYSHMEM_RMA_READING(kSynchronized, ANYSHMEM_NVX, ANYSHMEM_NV_ON_QP, L, type, n)
 
 /// The calls whose names give the bits of an element take `void*`. Each form supplies a type.
 #define ANYSHMEM_NV_SIZED(bits) \

@@ -144,8 +144,8 @@ ANYSHMEM_OUTLINE void copy_unaligned(G group, std::byte* to, const std::byte* fr
 
 /// The copy of a GPU: every thread takes a share.
 template <Source kSource, class G>
-ANYSHMEM_BULKY void copy_shared_out(G group, std::byte* to, const std::byte* from,
-                                    std::size_t bytes) {
+ANYSHMEM_INLINE void copy_shared_out(G group, std::byte* to, const std::byte* from,
+                                     std::size_t bytes) {
   if ((address_of(to) | address_of(from) | bytes) % 16 == 0) {
     copy_vectors(group, to, from, bytes / sizeof(Vector));
   } else if (bytes <= kShortCopyBytes) {
@@ -156,7 +156,13 @@ ANYSHMEM_BULKY void copy_shared_out(G group, std::byte* to, const std::byte* fro
   asm volatile("" ::: "memory");  // Another processor is watching: no store may be put off.
 }
 
-/// In relocatable code `copy_shared_out` is a call, and each thread first saves its registers in
+template <Source kSource, class G>
+ANYSHMEM_OUTLINE void copy_by_call(G group, std::byte* to, const std::byte* from,
+                                   std::size_t bytes) {
+  copy_shared_out<kSource>(group, to, from, bytes);
+}
+
+/// Relocatable code copies by a call, for which each thread first saves its registers in
 /// memory. The more threads there are, the more vectors a plain loop moves in that time. Returns
 /// false, having done nothing, for a copy that is worth the call.
 template <Source kSource, class G>
@@ -164,11 +170,18 @@ ANYSHMEM_INLINE bool copy_in_caller(G group, std::byte* to, const std::byte* fro
                                     std::size_t bytes) {
   const unsigned threads = group.size();
   const unsigned trips = threads < 128 ? 1 : threads / 64;
-  if ((address_of(to) | address_of(from) | bytes) % 16 == 0 && bytes <= trips * threads * 16) {
+  constexpr bool kTakesTwo = std::is_same_v<G, Wave>;  // It has no other wave to hide a trip.
+  const unsigned row = threads * 16;
+  const unsigned tile = kTakesTwo ? 2 * row : row;
+  if ((address_of(to) | address_of(from) | bytes) % 16 == 0 && bytes <= trips * tile) {
+    const auto load = [=](unsigned at) {
+      return device::load_fresh(reinterpret_cast<const Vector*>(from + at));
+    };
     ANYSHMEM_NO_UNROLL
-    for (unsigned at = group.rank() * 16; at < unsigned(bytes); at += threads * 16) {
-      store_plain(reinterpret_cast<Vector*>(to + at),
-                  device::load_fresh(reinterpret_cast<const Vector*>(from + at)));
+    for (unsigned at = group.rank() * 16; at < unsigned(bytes); at += tile) {
+      const Vector first = load(at);
+      if (kTakesTwo && at + row < unsigned(bytes)) store_plain(to + at + row, load(at + row));
+      store_plain(to + at, first);
     }
   } else if (bytes <= kShortCopyBytes && bytes % 16 != 0) {
     copy_short<kSource>(group, to, from, unsigned(bytes));
@@ -196,17 +209,17 @@ ANYSHMEM_INLINE void copy_alone(std::byte* to, const std::byte* from, std::size_
   }
 }
 
-template <Source kSource, class G>
+/// A caller that is itself out of line passes `kInline`, since a second call would gain nothing.
+template <Source kSource, bool kInline = false, class G>
 ANYSHMEM_INLINE void copy(G group, void* to, const void* from, std::size_t bytes) {
   auto* to_bytes = static_cast<std::byte*>(to);
   const auto* from_bytes = static_cast<const std::byte*>(from);
-  if constexpr (device::kIsGpu) {
-    if constexpr (ANYSHMEM_RELOCATABLE) {
-      if (copy_in_caller<kSource>(group, to_bytes, from_bytes, bytes)) return;
-    }
+  if constexpr (!device::kIsGpu) {
+    if (group.rank() == 0) copy_alone(to_bytes, from_bytes, bytes);
+  } else if constexpr (kInline || !ANYSHMEM_RELOCATABLE) {
     copy_shared_out<kSource>(group, to_bytes, from_bytes, bytes);
-  } else if (group.rank() == 0) {
-    copy_alone(to_bytes, from_bytes, bytes);
+  } else if (!copy_in_caller<kSource>(group, to_bytes, from_bytes, bytes)) {
+    copy_by_call<kSource>(group, to_bytes, from_bytes, bytes);
   }
 }
 

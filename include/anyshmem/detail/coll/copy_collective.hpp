@@ -1,11 +1,13 @@
 // The collectives that only move data: broadcast, fcollect and alltoall.
 //
-// Small ones are a single round. Large ones copy between synchronizations, so no array is touched
-// before its owner has entered, nor after it has left. Within one GPU's memory each member pulls
-// what it needs; elsewhere the data moves by stores.
+// Small and staged ones are a single round. Large ones copy between synchronizations, so no array
+// is touched before its owner has entered, nor after it has left. Within one GPU's memory each
+// member pulls what it needs; elsewhere the data moves by stores.
 #pragma once
 
 #include <anyshmem/detail/coll/alltoall_by_node.hpp>
+#include <anyshmem/detail/coll/flagged.hpp>
+#include <anyshmem/detail/coll/staged.hpp>
 
 namespace anyshmem::detail {
 
@@ -20,8 +22,22 @@ ANYSHMEM_INLINE void pull_all(G group, Call call, const Team& team, const CopyCo
   for (int k = 0; k < senders; ++k) {
     const int sender = args.is_broadcast() ? args.root : (rank + k) % size;
     if (sender == rank && args.dest_for(sender) == args.source_for(rank)) continue;
-    pull(group, call, team, sender, args.dest_for(sender), args.source_for(rank), args.bytes);
+    if constexpr (device::kIsGpu) {  // Every member is mapped, so this is all that pull() would do.
+      const PeerAddress from = address_in_member(team, sender, args.source_for(rank));
+      copy<Source::kPeer, true>(group, args.dest_for(sender), from.direct(), args.bytes);
+    } else {
+      pull(group, call, team, sender, args.dest_for(sender), args.source_for(rank), args.bytes);
+    }
   }
+}
+
+/// The whole of such a collective. Each further call would cost it a good part of a round.
+template <class G>
+ANYSHMEM_OUTLINE void copy_in_one_gpu(Rounds<G> rounds, CopyCollective args) {
+  sync_in_node(rounds);
+  pull_all(rounds.group, rounds.call, rounds.team, args);
+  rounds.group.sync();
+  sync_in_node(rounds);
 }
 
 /// The phases of any other large one.
@@ -49,90 +65,6 @@ ANYSHMEM_INLINE PhasePlan plan_of(const Team& team, const CopyCollective& args) 
   return plan;
 }
 
-/// Up to 4 bytes at any address.
-ANYSHMEM_INLINE std::uint32_t load_piece(const std::byte* from, unsigned bytes) {
-  if (bytes >= 4 && address_of(from) % 4 == 0) return load_plain<std::uint32_t>(from);
-  std::uint32_t piece = 0;
-  for (unsigned k = 0; k < 4 && k < bytes; ++k) piece |= std::uint32_t(from[k]) << 8 * k;
-  return piece;
-}
-
-ANYSHMEM_INLINE void store_piece(std::byte* to, std::uint32_t piece, unsigned bytes) {
-  if (bytes >= 4 && address_of(to) % 4 == 0) return store_plain(to, piece);
-  for (unsigned k = 0; k < 4 && k < bytes; ++k) to[k] = std::byte(piece >> 8 * k);
-}
-
-/// The same words as copy_small_in_node() moves, for a lone thread and whole pairs of vectors. Each
-/// word would otherwise cost it two trips to memory, which a group's threads make side by side.
-template <class G>
-ANYSHMEM_OUTLINE void copy_small_in_pairs(Rounds<G> rounds, CopyCollective args) {
-  constexpr unsigned kWords = sizeof(VectorPair) / 4;
-  const auto words = unsigned(args.bytes / 4);
-  const bool sends = !args.is_broadcast() || rounds.rank == args.root;
-  ANYSHMEM_NO_UNROLL
-  for (unsigned peer = 0; sends && peer < rounds.size; ++peer) {
-    std::byte* record = rounds.neighbour(peer);
-    ANYSHMEM_NO_UNROLL
-    for (unsigned at = 0; at < words; at += kWords) {
-      const auto pieces =
-          Pieces<VectorPair>::of(load_plain<VectorPair>(args.source_for(peer) + at * 4));
-      ANYSHMEM_UNROLL
-      for (unsigned k = 0; k < kWords; ++k) {
-        rounds.send(record, rounds.rank, kHeaderWords + at + k, pieces.words[k]);
-      }
-    }
-  }
-  rounds.template send_headers<false>();
-  rounds.template receive_headers<false>();
-  ANYSHMEM_NO_UNROLL
-  for (unsigned k = 0; k < (args.is_broadcast() ? 1 : rounds.size); ++k) {
-    const unsigned peer = args.is_broadcast() ? args.root : k;
-    ANYSHMEM_NO_UNROLL
-    for (unsigned at = 0; at < words; at += kWords) {
-      const auto pair = rounds.template receive<VectorPair>(peer, kHeaderWords + at);
-      if (args.writes_dest(rounds.rank)) store_plain(args.dest_for(peer) + at * 4, pair);
-    }
-  }
-  rounds.end();
-}
-
-template <class G>
-ANYSHMEM_INLINE void copy_small_in_node(Rounds<G>& rounds, const CopyCollective& args) {
-  if constexpr (std::is_same_v<G, Thread>) {
-    if (args.bytes % sizeof(VectorPair) == 0 &&
-        (address_of(args.dest) | address_of(args.source)) % sizeof(Vector) == 0) {
-      return copy_small_in_pairs<G>(rounds, args);
-    }
-  }
-  const G group = rounds.group;
-  const int rank = rounds.rank;
-  const auto bytes = unsigned(args.bytes);
-  const unsigned words = (bytes + 3) / 4;
-  const unsigned all = words * rounds.size;
-  const unsigned sent = !args.is_broadcast() || rank == args.root ? all : 0;
-  const unsigned received = args.is_broadcast() ? words : all;
-
-  ANYSHMEM_NO_UNROLL
-  for (unsigned i = group.rank(); i < sent; i += group.size()) {
-    const unsigned peer = i / words;
-    const unsigned at = i % words * 4;
-    rounds.send(rounds.neighbour(peer), rank, kHeaderWords + at / 4,
-                load_piece(args.source_for(peer) + at, bytes - at));
-  }
-  rounds.template send_headers<false>();
-  group.sync();  // The source has been read, should `dest` be the same.
-  rounds
-      .template receive_headers<false>();  // First, so that a mismatch shows before it can hang us.
-  ANYSHMEM_NO_UNROLL
-  for (unsigned i = group.rank(); i < received; i += group.size()) {
-    const unsigned peer = args.is_broadcast() ? args.root : i / words;
-    const unsigned at = i % words * 4;
-    const auto piece = rounds.template receive<std::uint32_t>(peer, kHeaderWords + at / 4);
-    if (args.writes_dest(rank)) store_piece(args.dest_for(peer) + at, piece, bytes - at);
-  }
-  rounds.end();
-}
-
 /// Everyone ORs what it contributes into a zeroed result.
 template <class G>
 ANYSHMEM_INLINE void copy_small_across_nodes(Rounds<G>& rounds, const CopyCollective& args) {
@@ -156,16 +88,6 @@ ANYSHMEM_INLINE void copy_small_across_nodes(Rounds<G>& rounds, const CopyCollec
   group.sync();
 }
 
-/// A large one among several GPUs, after its first synchronization.
-template <class G>
-ANYSHMEM_OUTLINE void copy_over_links(Rounds<G>& rounds, CopyCollective args) {
-  const PhasePlan plan = plan_of(rounds.team, args);
-  plan.for_each_phase([&](Phase phase) {
-    store_phase(rounds.group, rounds.call, rounds.team, plan, phase, {});
-    complete_phase(rounds);
-  });
-}
-
 /// Whether this is an alltoall from memory that no peer can load, which rocSHMEM allows. It then
 /// moves by stores even within one GPU, so the members must agree on that.
 ANYSHMEM_INLINE bool has_local_source(const Team& team, const CopyCollective& args) {
@@ -173,10 +95,9 @@ ANYSHMEM_INLINE bool has_local_source(const Team& team, const CopyCollective& ar
          address_of(args.source) - team.job->heap_begin >= team.job->heap_bytes;
 }
 
-/// All but the small ones within a node.
+/// Any across nodes, and a large one among several GPUs.
 template <class G>
-ANYSHMEM_OUTLINE void copy_in_phases(Rounds<G> rounds, CopyCollective args) {
-  const G group = rounds.group;
+ANYSHMEM_OUTLINE void copy_over_links(Rounds<G> rounds, CopyCollective args) {
   const Team& team = rounds.team;
   const std::size_t total = args.dest_bytes(rounds.size);
   const bool by_node = !rounds.one_node && args.kind != Collective::kAlltoall;
@@ -189,12 +110,11 @@ ANYSHMEM_OUTLINE void copy_in_phases(Rounds<G> rounds, CopyCollective args) {
     return;
   }
   sync(rounds);
-  if (team.shares_gpu && !has_local_source(team, args)) {
-    pull_all(group, rounds.call, team, args);
+  const PhasePlan plan = plan_of(team, args);
+  plan.for_each_phase([&](Phase phase) {
+    store_phase(rounds.group, rounds.call, team, plan, phase, {});
     complete_phase(rounds);
-  } else {
-    copy_over_links(rounds, args);
-  }
+  });
 }
 
 ANYSHMEM_INLINE bool check_copy_collective(Call call, const Team& team, const CopyCollective& args,
@@ -236,7 +156,8 @@ ANYSHMEM_BULKY int copy_collective(G group, Call call, TeamHandle handle, CopyCo
   const TraceScope traced(group, call, Activity::kCollective, args.source_bytes(team->size),
                           args.is_broadcast() ? team->members()[args.root].record.pe : kNoPeer);
   Signature signature = args.signature();
-  if (kCompared && args.bytes > small_words(*team) * 4 && has_local_source(*team, args)) {
+  if (kCompared && args.bytes > small_words(*team) * 4 && !is_staged(*team, args.bytes) &&
+      has_local_source(*team, args)) {
     signature.detail = 1;
   }
   CollectiveGuard<G> rounds(group, call, *team, signature);
@@ -248,8 +169,12 @@ ANYSHMEM_BULKY int copy_collective(G group, Call call, TeamHandle handle, CopyCo
                      args.source = source;
                      copy_small_in_node(rounds, args);
                    });
+  } else if (is_staged(*team, args.bytes)) {
+    copy_staged<G>(rounds, args);
+  } else if (team->shares_gpu && !has_local_source(*team, args)) {
+    copy_in_one_gpu<G>(rounds, args);
   } else {
-    copy_in_phases(rounds, args);
+    copy_over_links<G>(rounds, args);
   }
   return 0;
 }

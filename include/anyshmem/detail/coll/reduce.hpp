@@ -1,55 +1,14 @@
 // Reduce and reduce-scatter.
 //
-// In a small one every member receives every operand and adds them up in rank order. In a large one
-// each member reduces one slice for everyone, so about twice the array passes through each. Either
-// way all members get the same bits, run after run.
+// In a small or staged one every member receives every operand and adds them up in rank order. In a
+// large one each member reduces one slice for everyone, so about twice the array passes through
+// each. Either way all members get the same bits, run after run.
 #pragma once
 
 #include <anyshmem/detail/coll/reduce_halving.hpp>
 #include <anyshmem/detail/coll/reduce_large.hpp>
 
 namespace anyshmem::detail {
-
-template <class G, class T>
-ANYSHMEM_INLINE void reduce_small_in_node(Rounds<G>& rounds, const Reduce<T>& reduce) {
-  const G group = rounds.group;
-  const int rank = rounds.rank;
-  const auto count = unsigned(reduce.count);
-
-  ANYSHMEM_NO_UNROLL
-  for (unsigned i = group.rank(); i < count * rounds.size; i += group.size()) {
-    send_value(rounds, rounds.neighbour(i / count), rank, i % count,
-               load_plain<T>(reduce.source_for(i / count) + i % count));
-  }
-  rounds.template send_headers<false>();
-  group.sync();  // The source has been read, should `dest` be the same.
-  rounds.template receive_headers<false>();
-
-  // The words of several peers are asked for at once, to save trips to memory.
-  constexpr unsigned kPieces = Pieces<T>::kCount;
-  constexpr unsigned kPeers = device::kIsGpu && kPieces < 4 ? 4 / kPieces : 1;
-  ANYSHMEM_NO_UNROLL
-  for (unsigned i = group.rank(); i < count; i += group.size()) {
-    const unsigned word = kHeaderWords + i * kPieces;
-    Accumulator<T> total{};
-    ANYSHMEM_NO_UNROLL
-    for (unsigned first = 0; first < rounds.size; first += kPeers) {
-      std::uint32_t words[kPeers * kPieces];
-      rounds.template receive_words<false, kPeers * kPieces>(words, [&](unsigned k) {
-        return rounds.offset_of(smaller(first + k / kPieces, rounds.size - 1), word + k % kPieces);
-      });
-      ANYSHMEM_UNROLL
-      for (unsigned k = 0; k < kPeers; ++k) {
-        const Accumulator<T> operand = widen(load_plain<Pieces<T>>(words + k * kPieces).value());
-        if (first + k < rounds.size) {
-          total = first + k == 0 ? operand : operate(reduce.op, total, operand);
-        }
-      }
-    }
-    store_plain(reduce.dest + i, narrow<T>(total));
-  }
-  rounds.end();
-}
 
 template <class G, class T>
 ANYSHMEM_INLINE void reduce_small_across_nodes(Rounds<G>& rounds, const Reduce<T>& reduce) {
@@ -85,7 +44,7 @@ ANYSHMEM_OUTLINE void reduce_over_links(Rounds<G>& rounds, const Reduce<T>& redu
   });
 }
 
-/// All but the small ones within a node.
+/// All but those that take one round within a node.
 template <class G, class T>
 ANYSHMEM_OUTLINE void reduce_in_phases(Rounds<G> rounds, Reduce<T> reduce) {
   if (is_small(rounds.team, reduce) && !reduce.scatters()) {
@@ -140,6 +99,8 @@ ANYSHMEM_BULKY int reduce(G group, Call call, TeamHandle handle, Reduce<T> reduc
                      reduce.source = static_cast<const T*>(source);
                      reduce_small_in_node(rounds, reduce);
                    });
+  } else if (is_staged(*team, reduce.bytes())) {
+    reduce_staged<G>(rounds, reduce);
   } else {
     reduce_in_phases(rounds, reduce);
   }

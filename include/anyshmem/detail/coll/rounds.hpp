@@ -1,107 +1,9 @@
-// How the members of a team signal each other.
-//
-// A member's inbox has a slot for each possible sender. Every 8-byte word in it holds 4 bytes of
-// data under the round's epoch, so a word announces itself: no separate flag, no reset, and no
-// remote atomic. Nobody finishes a round before everybody has begun it, so a sender is at most one
-// round ahead, and two inboxes used in turn are enough.
+// The rounds of a collective call, in each of which the members fill each other's inboxes.
 #pragma once
 
-#include <anyshmem/abi/collectives.hpp>
-#include <anyshmem/detail/path/team.hpp>
+#include <anyshmem/detail/coll/inbox.hpp>
 
 namespace anyshmem::detail {
-
-inline constexpr unsigned kHeaderWords = 3;
-
-/// So close to the wrap that every job crosses it early, instead of one job after an hour.
-inline constexpr std::uint32_t kFirstEpoch = 0xffff'ffc0;
-
-/// A word left unused for 2^32 rounds would pass for new. Rewriting each inbox this often prevents
-/// it.
-inline constexpr std::uint32_t kScrubPeriod = 1 << 30;
-
-/// Across nodes: the steps in which a power of two of leaders exchange their values.
-ANYSHMEM_INLINE unsigned doubling_steps(int n_nodes) {
-  unsigned steps = 0;
-  while (2 << steps <= n_nodes) ++steps;
-  return steps;
-}
-
-/// How many data words fit in one message.
-ANYSHMEM_INLINE unsigned small_words(const Team& team) { return team.slot_words - kHeaderWords; }
-
-// Checked code compares signatures. So do the library's own kernels: the host has checked their
-// arguments, but not against the other PEs'.
-#if defined(ANYSHMEM_DETAIL_COMPARE)
-inline constexpr bool kCompared = true;
-#else
-inline constexpr bool kCompared = kChecked;
-#endif
-
-/// A value as the 4-byte pieces in which it travels.
-template <class T>
-struct Pieces {
-  static constexpr unsigned kCount = (sizeof(T) + 3) / 4;
-  std::uint32_t words[kCount];
-
-  ANYSHMEM_INLINE static Pieces of(const T& value) {
-    Pieces pieces{};
-    __builtin_memcpy(pieces.words, &value, sizeof(T));
-    return pieces;
-  }
-  [[nodiscard]] ANYSHMEM_INLINE T value() const {
-    T value;
-    __builtin_memcpy(static_cast<void*>(&value), words, sizeof(T));
-    return value;
-  }
-};
-
-template <class G>
-ANYSHMEM_OUTLINE void scrub(G group, Team* team, std::uint32_t epoch) {
-  auto* inbox = team->at<std::uint64_t>(team->inbox_at);
-  const unsigned words = (team->directory_at - team->inbox_at) / 8;
-  ANYSHMEM_NO_UNROLL
-  for (unsigned i = group.rank(); i < words; i += group.size()) {
-    if (i / team->slot_words % 2 == epoch % 2) {
-      device::store_relaxed(inbox + i, std::uint64_t{epoch} << 32);
-    }
-  }
-  device::fence(false);  // Before anything that lets a peer write these words again.
-  group.sync();
-}
-
-/// The slow path of a receive. After a failure it returns whatever is there.
-ANYSHMEM_OUTLINE std::uint64_t await_word(const char* name, const Team* team,
-                                          const std::uint64_t* word, std::uint32_t epoch) {
-  SlowWait wait{team->job,
-                name,
-                {Cause::kCollectiveStalled, address_of(team), epoch, team->timeout_ns},
-                0,
-                0};
-  for (;;) {
-    const std::uint64_t seen = device::load_acquire(word);
-    if (seen >> 32 == wait.problem.b || !idle(&wait)) return seen;
-  }
-}
-
-/// Calls `arrived` until it holds, or `wait_slowly` once the wait has become slow. The shape is
-/// measured with bench/diagnostics: on a GPU a loop costs even those who leave it at once, and more
-/// if it holds a call. So the `kUsualTries` come before any loop, and the slow path after it.
-template <unsigned kUsualTries, class Arrived, class WaitSlowly>
-ANYSHMEM_INLINE void poll_then_wait(Arrived arrived, WaitSlowly wait_slowly) {
-  ANYSHMEM_UNROLL
-  for (unsigned tries = 0; kWatched && tries != kUsualTries; ++tries) {
-    if (__builtin_expect(arrived(), 1)) return;
-  }
-  bool done = false;
-  unsigned tries = 0;
-  ANYSHMEM_NO_UNROLL
-  do {
-    device::relax();
-    done = arrived();
-  } while (!done & (!kWatched || ++tries != kEagerTries));
-  if (!done) wait_slowly();
-}
 
 /// The rounds of one collective call. A CollectiveGuard makes them.
 template <class G>
@@ -133,7 +35,7 @@ class Rounds {
   /// Relaxed: the word carries its own data, and orders nothing else.
   template <class Peer>
   ANYSHMEM_INLINE void send(Peer peer, unsigned slot, unsigned word, std::uint32_t data) const {
-    const std::uint64_t stamped = std::uint64_t{epoch_} << 32 | data;
+    const std::uint64_t stamped = stamp(data);
     if constexpr (std::is_pointer_v<Peer>) {
       device::store_relaxed(reinterpret_cast<std::uint64_t*>(peer + offset_of(slot, word)),
                             stamped);
@@ -142,15 +44,37 @@ class Rounds {
     }
   }
 
-  /// Fills `data` from the words that `offset(k)` names, with all the loads in flight together.
-  template <bool kAcquire, unsigned kCount, class Offset>
-  ANYSHMEM_INLINE void receive_words(std::uint32_t* data, Offset offset) const {
-    const auto word = [&](unsigned k) { return team.at<std::uint64_t>(offset(k)); };
+  /// Sends a value's pieces from word `first` on, which is even if their number is.
+  template <class Peer, class T>
+  ANYSHMEM_INLINE void send(Peer peer, unsigned slot, unsigned first, const Pieces<T>& data) const {
+    constexpr bool kPairs = std::is_pointer_v<Peer> && Pieces<T>::kCount % 2 == 0;
+    ANYSHMEM_UNROLL
+    for (unsigned k = 0; k < Pieces<T>::kCount; k += kPairs ? 2 : 1) {
+      if constexpr (kPairs) {
+        device::store_pair(reinterpret_cast<std::uint64_t*>(peer + offset_of(slot, first)) + k,
+                           stamp(data.words[k]), stamp(data.words[k + 1]));
+      } else {
+        send(peer, slot, first + k, data.words[k]);
+      }
+    }
+  }
+
+  /// Fills `data` from the words that `word(k)` points to, with all the loads in flight together.
+  /// With `kPairs`, each even one is aligned and has the next behind it.
+  template <bool kAcquire, unsigned kCount, bool kPairs = false, class WordAt>
+  ANYSHMEM_INLINE void receive_words(std::uint32_t* data, WordAt word) const {
     std::uint64_t seen[kCount];
     const auto arrived = [&] {
       ANYSHMEM_UNROLL
-      for (unsigned k = 0; k < kCount; ++k) {
-        seen[k] = kAcquire ? device::load_acquire(word(k)) : device::load_relaxed(word(k));
+      for (unsigned k = 0; k < kCount; k += kPairs ? 2 : 1) {
+        if constexpr (kPairs) {
+          std::uint64_t pair[2];
+          device::load_pair(word(k), pair);
+          seen[k] = pair[0];
+          seen[k + 1] = pair[1];
+        } else {
+          seen[k] = kAcquire ? device::load_acquire(word(k)) : device::load_relaxed(word(k));
+        }
       }
       std::uint32_t stale = 0;
       ANYSHMEM_UNROLL
@@ -168,17 +92,26 @@ class Rounds {
     for (unsigned k = 0; k < kCount; ++k) data[k] = std::uint32_t(seen[k]);
   }
 
-  /// The value whose pieces start at word `first` of a slot.
+  /// The value that send() has put at word `first` of a slot.
   template <class T, bool kAcquire = false>
   [[nodiscard]] ANYSHMEM_INLINE T receive(unsigned slot, unsigned first) const {
     Pieces<T> pieces;
-    receive_words<kAcquire, Pieces<T>::kCount>(
-        pieces.words, [&](unsigned k) { return offset_of(slot, first + k); });
+    receive_words<kAcquire, Pieces<T>::kCount, !kAcquire && Pieces<T>::kCount % 2 == 0>(
+        pieces.words, [&](unsigned k) { return word_at(slot, first) + k; });
     return pieces.value();
   }
 
-  [[nodiscard]] ANYSHMEM_INLINE unsigned offset_of(unsigned slot, unsigned word) const {
-    return Team::word_at(inbox_at_, slot_words_, epoch_, slot, word);
+  [[nodiscard]] ANYSHMEM_INLINE const std::uint64_t* word_at(unsigned slot, unsigned word) const {
+    return team.at<std::uint64_t>(offset_of(slot, word));
+  }
+
+  /// Which of two buffers that are used in turn belongs to this round.
+  [[nodiscard]] ANYSHMEM_INLINE unsigned turn() const { return epoch_ % 2; }
+
+  /// The other members, starting with the next, and then this one.
+  [[nodiscard]] ANYSHMEM_INLINE unsigned member_at(unsigned step) const {
+    const unsigned member = rank + 1 + step;
+    return member < size ? member : member - size;
   }
 
   [[nodiscard]] ANYSHMEM_INLINE Target record(int peer) const {
@@ -190,10 +123,7 @@ class Rounds {
   ANYSHMEM_INLINE void send_header(Peer peer, unsigned slot) const {
     const bool sized = kCompared && signature_.size != 0;
     send(peer, slot, 0, signature_.header() | (sized ? Signature::kSizeFollows : 0));
-    if (sized) {
-      send(peer, slot, 1, std::uint32_t(signature_.size));
-      send(peer, slot, 2, std::uint32_t(signature_.size >> 32));
-    }
+    if (sized) send(peer, slot, kSizeWord, Pieces<std::uint64_t>::of(signature_.size));
   }
 
   template <bool kAcquire>
@@ -202,7 +132,7 @@ class Rounds {
     if constexpr (kCompared) {
       const std::uint32_t header = word & ~Signature::kSizeFollows;
       std::uint64_t their_size = header == signature_.header() ? signature_.size : 0;
-      if (word != header) their_size = receive<std::uint64_t>(slot, 1);
+      if (word != header) their_size = receive<std::uint64_t>(slot, kSizeWord);
       if (header == signature_.header() && their_size == signature_.size) return;
       report_in_job(*team.job, call.name,
                     {Cause::kMismatch, std::uint64_t{header} << 32 | signature_.header(),
@@ -210,17 +140,21 @@ class Rounds {
     }
   }
 
-  /// Within one node every member sends its header to every other, in the slot of its rank.
+  /// Within one node every member sends its header to every member, in the slot of its rank. Only
+  /// stall reports read the one that it sends to itself.
   template <bool kRelease>
   ANYSHMEM_INLINE void send_headers() const {
     if (group.rank() >= size) return;
-    std::byte* peer = neighbour(group.rank());  // Loaded while the fence drains.
+    const auto peer_at = [&](unsigned step) {
+      return step + 1 == size ? team.at<std::byte>(0) : neighbour(member_at(step));
+    };
+    std::byte* peer = peer_at(group.rank());  // Loaded while the fence drains.
     if (kRelease) device::fence(state().one_gpu);
     ANYSHMEM_NO_UNROLL
     for (unsigned next = group.rank() + group.size();; next += group.size()) {
       send_header(peer, rank);
       if (next >= size) break;
-      peer = neighbour(next);
+      peer = peer_at(next);
     }
   }
 
@@ -228,8 +162,8 @@ class Rounds {
   ANYSHMEM_INLINE void receive_headers() const {
     // From the far end of the group, since the first threads are busy with a small message's data.
     ANYSHMEM_NO_UNROLL
-    for (unsigned peer = group.size() - 1 - group.rank(); peer < size; peer += group.size()) {
-      receive_header<kAcquire>(peer, peer);
+    for (unsigned step = group.size() - 1 - group.rank(); step + 1 < size; step += group.size()) {
+      receive_header<kAcquire>(member_at(step), member_at(step));
     }
   }
 
@@ -251,6 +185,14 @@ class Rounds {
   }
 
  private:
+  [[nodiscard]] ANYSHMEM_INLINE std::uint64_t stamp(std::uint32_t data) const {
+    return std::uint64_t{epoch_} << 32 | data;
+  }
+
+  [[nodiscard]] ANYSHMEM_INLINE unsigned offset_of(unsigned slot, unsigned word) const {
+    return Team::word_at(inbox_at_, slot_words_, epoch_, slot, word);
+  }
+
   Signature signature_;
   std::uint32_t slot_words_;
   std::uint32_t inbox_at_;
@@ -281,11 +223,7 @@ class CollectiveGuard : public Rounds<G> {
 template <class G, class Peer, class T>
 ANYSHMEM_INLINE void send_value(const Rounds<G>& rounds, Peer peer, unsigned slot, unsigned index,
                                 const T& value) {
-  const auto pieces = Pieces<T>::of(value);
-  ANYSHMEM_UNROLL
-  for (unsigned k = 0; k < Pieces<T>::kCount; ++k) {
-    rounds.send(peer, slot, kHeaderWords + index * Pieces<T>::kCount + k, pieces.words[k]);
-  }
+  rounds.send(peer, slot, kHeaderWords + index * Pieces<T>::kCount, Pieces<T>::of(value));
 }
 
 template <class T, class G>

@@ -7,8 +7,8 @@
 namespace anyshmem::detail {
 
 /// Small collectives send their data with the flag inside, in one round with no fence; larger ones
-/// need two fenced rounds around their copies. Polling costs a trip to memory for each word, so on
-/// a GPU one round wins while a PE's words number about two per thread of a work-group of 256.
+/// need a fenced round after their copies. Polling costs a trip to memory for each word, so on
+/// a GPU the flags win while a PE's words number about two per thread of a work-group of 256.
 inline constexpr unsigned kSmallWordsOnDevice = 512;
 
 /// A host thread takes the words one by one, and its rounds are cheap.
@@ -19,6 +19,12 @@ inline constexpr unsigned kSmallWordsAcrossNodes = 128;
 
 /// However large the team, a few numbers per member still count as small.
 inline constexpr unsigned kMinSmallWords = 8;
+
+/// Up to here, in all that a member receives, a kernel's collective within a node goes through
+/// stages. The copy out of them takes less time than a second round. Each team has twice this much
+/// memory for it, so the world gets more than the others, of which there may be thousands.
+inline constexpr std::size_t kWorldStagedBytes = 32 << 10;
+inline constexpr std::size_t kTeamStagedBytes = 8 << 10;
 
 /// Slices of a large collective are multiples of this: whole cache lines within a node, and across
 /// nodes enough to be worth a message.
@@ -61,5 +67,6 @@ inline constexpr std::size_t kHostScratchBytes = 4 << 20;
 inline constexpr std::size_t kOneGroupBytes = 128 << 10;
 /// In a collective it does less in that time, since it takes one member after another.
 inline constexpr std::size_t kOneGroupCollectiveBytes = 32 << 10;
+static_assert(kWorldStagedBytes <= kOneGroupCollectiveBytes, "a grid cannot use the stages");
 
 }  // namespace anyshmem::detail

@@ -17,18 +17,12 @@ ANYSHMEM_INLINE bool changed_nothing(const Atomic& operation, std::uint64_t old)
   }
 }
 
-/// Samples an atomic as a possible poll. Unchecked kernels sample only the operations that programs
-/// usually wait with.
-ANYSHMEM_INLINE void progress_after_atomic(Call call, const void* symmetric, int pe,
-                                           const Atomic& operation, std::uint64_t old) {
+/// Whether to sample an atomic as a poll. Unchecked kernels sample only the operations that
+/// programs usually wait with.
+ANYSHMEM_INLINE bool may_be_poll(const Atomic& operation) {
   const AtomicOp op = operation.op;
-  const bool is_usual = op == AtomicOp::kFetch || op == AtomicOp::kCompareSwap ||
-                        op == AtomicOp::kSwap || operation.operand == 0;
-  if (!operation.fetches || !(kChecked || is_usual)) return;
-  progress(job_of(call), call.name, changed_nothing(operation, old), [&] {
-    return ErrorRecord{Cause::kPollStalled, address_of(symmetric), 0, old,
-                       kAnyChange | unsigned{operation.width} << 8 | std::uint64_t(pe + 1) << 32};
-  });
+  return operation.fetches && (kChecked || op == AtomicOp::kFetch || op == AtomicOp::kCompareSwap ||
+                               op == AtomicOp::kSwap || operation.operand == 0);
 }
 
 template <class G>
@@ -38,8 +32,14 @@ ANYSHMEM_INLINE std::uint64_t atomic(G group, Call call, const void* symmetric,
   const PeerAddress at = locate(group, call, symmetric, operation.width, pe);
   if (!at.valid()) return 0;
   const TraceScope traced(group, call, Activity::kAtomic, operation.width, at.pe);
+  // An instruction of its own, so that a GPU need not wait for a value that the program ignores.
+  if (device::kIsGpu && !may_be_poll(operation)) return atomic_at(group, call, at, operation);
   const std::uint64_t old = atomic_at(group, call, at, operation);
-  progress_after_atomic(call, symmetric, at.pe, operation, old);
+  if (!may_be_poll(operation)) return old;
+  progress(job_of(call), call.name, changed_nothing(operation, old), [&] {
+    const std::uint64_t what = unsigned{operation.width} << 8 | std::uint64_t(at.pe + 1) << 32;
+    return ErrorRecord{Cause::kPollStalled, address_of(symmetric), 0, old, kAnyChange | what};
+  });
   return old;
 }
 

@@ -39,12 +39,20 @@ ANYSHMEM_INLINE void put_word(G group, Call call, Word* dest, Word word, int pe)
   store_to(group, call, to, word);
 }
 
-template <class G, class Word>
+/// What the get of a single value must see.
+enum class Reading {
+  kLatest,        ///< What the peer's memory holds now, so that a program can poll with it.
+  kSynchronized,  ///< Only what happens before the call, so that a GPU's cache can serve it.
+};
+
+template <class G, class Word, Reading kReading = Reading::kLatest>
 ANYSHMEM_INLINE Word get_word(G group, Call call, const Word* source, int pe) {
   if (!check_context(group, call) || !check_word(call, source, sizeof(Word))) return 0;
   const PeerAddress from = locate_data(group, call, source, sizeof(Word), pe);
   if (!from.valid()) return 0;
   const TraceScope traced(group, call, Activity::kGet, sizeof(Word), from.pe);
+  if (kReading == Reading::kSynchronized && from.is_direct())
+    return load_plain<Word>(from.direct());
   return load_from<Word>(group, call, from);
 }
 

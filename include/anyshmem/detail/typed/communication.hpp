@@ -19,11 +19,12 @@
 #define ANYSHMEM_TRANSFERS(...) \
   ANYSHMEM_SCOPES(ANYSHMEM_TRANSFER, __VA_ARGS__, , detail::Completion::kBlocking) \
   ANYSHMEM_SCOPES(ANYSHMEM_TRANSFER, __VA_ARGS__, _nbi, detail::Completion::kAtQuiet)
-#define ANYSHMEM_RMA(D, F, L, type, n) ANYSHMEM_TRANSFERS(D, F, L, type, n, ) \
+#define ANYSHMEM_RMA(...) ANYSHMEM_RMA_READING(kLatest, __VA_ARGS__)
+#define ANYSHMEM_RMA_READING(reading, D, F, L, type, n) ANYSHMEM_TRANSFERS(D, F, L, type, n, ) \
   F(D, L, D##_THREAD, type, n, ANYSHMEM_INLINE void, _p, \
       (type* dest, detail::Value<type> value, int pe), detail::put_value<T>(call, dest, value, pe)) \
   F(D, L, D##_THREAD, type, n, ANYSHMEM_INLINE type, _g, (const type* source, int pe), \
-      detail::get_value<T>(call, source, pe))
+      detail::get_value<T, detail::Reading::reading>(call, source, pe))
 
 #define ANYSHMEM_STRIDED_ONE(N, side, G, D, F, L, type, n, name, function) \
   F(D, L, N, type, n, side void, name, (type* dest, const type* source, std::ptrdiff_t dst, \

@@ -68,11 +68,15 @@ ANYSHMEM_INLINE void put_value(Call call, T* dest, T value, int pe) {
   }
 }
 
-template <class T>
+template <class T, Reading kReading = Reading::kLatest>
 ANYSHMEM_INLINE T get_value(Call call, const T* source, int pe) {
   if constexpr (sizeof(T) == sizeof(Bits<T>) && alignof(T) == sizeof(T)) {
-    return detail::bit_cast<T>(
-        get_word(Caller{}, call, reinterpret_cast<const Bits<T>*>(source), pe));
+    const auto* word = reinterpret_cast<const Bits<T>*>(source);
+    if constexpr (device::kIsGpu) {
+      return detail::bit_cast<T>(get_word<Thread, Bits<T>, kReading>({}, call, word, pe));
+    } else {
+      return detail::bit_cast<T>(get_word(Caller{}, call, word, pe));
+    }
   } else {
     T value;
     get(Caller{}, call, &value, source, sizeof(T), pe, Completion::kBlocking);
