@@ -55,6 +55,7 @@ static __global__ void copy_within_pe(int* local) {
   nvshmemx_int_put_nbi_block(local + 1, local, 1, me());
   nvshmemx_quiet_block();
   if (threadIdx.x == 0) nvshmem_int_p(local + 2, nvshmem_int_g(local + 1, me()) + 1, me());
+  EXPECT(nvshmem_ptr(local, next()) == nullptr);
 }
 
 /// NVIDIA's Jacobi solver counts on this.

@@ -4,10 +4,13 @@
 #include <anyshmem/nvshmem/names.hpp>
 
 namespace anyshmem::detail::nvshmem {
-/// Whether checked code can tell that an address is not symmetric.
-ANYSHMEM_INLINE bool is_elsewhere(const void* address) {
-  return kChecked && state().job != nullptr &&
-         !is_allocated(*state().job->allocations, address_of(address), 1);
+/// Whether nvshmem_ptr names nothing. Checked code reports a wrong PE, and knows each allocation.
+ANYSHMEM_INLINE bool is_elsewhere(const void* address, int pe) {
+  const Job* job = state().job;
+  if (job == nullptr) return false;
+  if (kChecked) return !is_allocated(*job->allocations, address_of(address), 1);
+  return unsigned(pe) >= unsigned(state().n_pes) ||
+         address_of(address) - job->heap_begin >= job->heap_bytes;
 }
 }  // namespace anyshmem::detail::nvshmem
 
@@ -24,7 +27,7 @@ ANYSHMEM_NV_CALL(ANYSHMEM_INLINE int, nvshmem_team_n_pes, (nvshmem_team_t team),
 ANYSHMEM_NV_CALL(ANYSHMEM_INLINE int, nvshmem_team_translate_pe, (nvshmem_team_t from, int pe, nvshmem_team_t to),
     detail::translate_pe(detail::Caller{}, call, ANYSHMEM_NV_TEAM_OF(from), pe, ANYSHMEM_NV_TEAM_OF(to)))
 ANYSHMEM_NV_CALL(ANYSHMEM_INLINE void*, nvshmem_ptr, (const void* dest, int pe),
-    detail::nvshmem::is_elsewhere(dest) ? nullptr : detail::peer_pointer(detail::Caller{}, call, dest, pe))
+    detail::nvshmem::is_elsewhere(dest, pe) ? nullptr : detail::peer_pointer(detail::Caller{}, call, dest, pe))
 ANYSHMEM_NV_CALL(ANYSHMEM_INLINE void, nvshmem_global_exit, (int status), detail::exit_job(detail::Caller{}, call, status))
 // clang-format on
 

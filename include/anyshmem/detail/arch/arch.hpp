@@ -11,9 +11,8 @@
 //   load_fresh                                    16 bytes, never from a cache that peers bypass
 //   load_fresh_batch                              the same for items kStride vectors apart; returns
 //                                                 false, without loading, if it would be no faster
-//   add_float                                     an atomic addition to the bits of a half, float
-//   or
-//                                                 double; returns false if there is no instruction
+//   add_float                                     an atomic addition to the bits of a float of any
+//                                                 width; returns false if there is no instruction
 //   in_global                                     a pointer to memory that is not a group's own
 //   atomic, fence, fence_all, proxy_reaches, the clocks, and conversions of half
 #pragma once

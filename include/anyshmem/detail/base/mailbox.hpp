@@ -47,8 +47,8 @@ ANYSHMEM_INLINE void run_copies(G group, const Mailbox& mailbox, unsigned count)
     const std::byte* from = pointer_to(group.broadcast(entry.data[0]));
     const auto bytes = unsigned(group.broadcast(entry.data[1]));
     if constexpr (std::is_same_v<G, Thread>) {
-      copy_short<Source::kPeer>(group, to, from,
-                                bytes);  // Slow, but every program holds this code.
+      // This is slow, but every program holds the code.
+      copy_short<Source::kPeer>(group, to, from, bytes);
     } else {
       copy<Source::kPeer>(group, to, from, bytes);
     }

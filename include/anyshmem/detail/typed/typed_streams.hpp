@@ -14,7 +14,7 @@ void put_value_on_stream(Call call, T* dest, T value, int pe, void* stream) {
 
 /// It returns the value, so it has to wait for the stream.
 template <class T>
-T get_value_on_stream(Call call, const T* source, int pe, hipStream_t stream) {
+static T get_value_on_stream(Call call, const T* source, int pe, hipStream_t stream) {
   if (const hipError_t error = hipStreamSynchronize(stream); error != hipSuccess) {
     fail(call, hipGetErrorString(error));
     return {};
