@@ -60,7 +60,9 @@ ANYSHMEM_DEVICE_INLINE void forward_sums(const Combine& call, std::uint32_t epoc
     const auto [client, first] = routing.source_of(job, buffer.size);
     if (!gets_reply(buffer, client) || !is_sent_to(buffer, client)) continue;
     const std::byte* parcel = buffer.peers[client].inbound + buffer.set_at(epoch);
-    const unsigned count = tokens_in_put(first, load_word(parcel, 0), [&](unsigned token) {
+    // A rank that has been masked meanwhile may find the head of a later round here.
+    const unsigned tokens = smaller(load_word(parcel, 0), routing.round_tokens.divisor);
+    const unsigned count = tokens_in_put(first, tokens, [&](unsigned token) {
       return any_rank(routing, RoutesIn{parcel + kCountsAt, token * top_k}, top_k,
                       [&](unsigned rank) { return is_served(buffer, rank); });
     });
