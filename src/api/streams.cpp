@@ -1,5 +1,7 @@
 // Operations on a stream. Each is checked here and becomes a few kernels, whose state is all in
 // device memory: that is what lets a graph replay them.
+#include <bit>
+
 #include "api/channel_calls.hpp"
 #include "api/stream_entry.hpp"
 
@@ -118,9 +120,13 @@ void launch_copy_collective(TeamHandle handle, const Team& team, const CopyColle
   if (groups == 1 || combined_pieces(team, args) != 0) {
     return kernels::copy_collective(handle, args, queue);
   }
+  const PhasePlan plan = plan_of(team, args);
+  if (team.n_nodes == 1 && groups <= kWaitingGroups &&
+      (team.shares_gpu || std::has_single_bit(plan.phases))) {
+    return kernels::copy_in_one_phase(device_record(team), args, groups, queue);
+  }
   if (!team.shares_gpu) {
-    return in_phases(team, args.signature(), plan_of(team, args), groups, queue,
-                     [](Phase /*none*/) {});
+    return in_phases(team, args.signature(), plan, groups, queue, [](Phase /*none*/) {});
   }
   between_syncs(team, args.signature(), queue,
                 [&](const Team* record) { kernels::pull_all(record, args, groups, queue); });

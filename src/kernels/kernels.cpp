@@ -126,6 +126,49 @@ ANYSHMEM_KERNEL store_kernel(Permit permit, const Team* team, PhasePlan plan, Ph
                       this_work_group());
 }
 
+/// Whether the calling work-group is the last of its grid to come here. It then sees what the
+/// others have stored before.
+__device__ bool is_last_group(Team& team) {
+  Workgroup::sync();
+  bool is_last = false;
+  if (Workgroup::rank() == 0) {
+    device::fence(state().one_gpu);  // Pairs with the last one's fence below.
+    is_last = device::atomic(AtomicOp::kAdd, &team.groups_done, 1U) + 1 == device::group_count();
+    if (is_last) {
+      device::store_relaxed(&team.groups_done, 0U);
+      device::fence(true);
+    }
+  }
+  return Workgroup::broadcast(is_last ? 1 : 0) != 0;
+}
+
+/// Every work-group sends the same headers of the first round, and waits for the peers', so none
+/// waits for another of its grid. The last to finish ends that round, and makes the second.
+ANYSHMEM_KERNEL one_phase_kernel(Permit permit, Team* team, CopyCollective arguments) {
+  if (!holds(permit)) return;
+  await_predecessor();
+  const Call call{"a collective on a stream"};
+  const Rounds<Workgroup> first({}, call, *team, arguments.signature());
+  first.send_headers<true>();
+  first.receive_headers<true>();
+  Workgroup::sync();
+  if (team->shares_gpu) {
+    detail::pull_all(Grid{}, call, *team, arguments);
+  } else {
+    const PhasePlan plan = plan_of(*team, arguments);
+    plan.for_each_phase([&](Phase phase) {
+      detail::store_phase(Workgroup{}, call, *team, plan, phase, this_work_group());
+    });
+  }
+  if (!is_last_group(*team)) return;
+  {
+    CollectiveGuard rounds(Workgroup{}, call, *team, arguments.signature());
+    rounds.end();
+    detail::sync_in_node(rounds);
+  }
+  count_finished(permit);
+}
+
 template <class T>
 ANYSHMEM_KERNEL combine_kernel(Permit permit, const Team* team, Reduce<T> arguments, PhasePlan plan,
                                Phase phase, Scratch room) {
@@ -169,6 +212,9 @@ void copy_collective(TeamHandle team, CopyCollective args, const StreamCall& que
 template <class T>
 void reduce(TeamHandle team, Reduce<T> reduce, const StreamCall& queue) {
   launch(reduce_kernel<T>, kOneGroup, queue.stream, queue.permit, team, reduce);
+}
+void copy_in_one_phase(Team* team, CopyCollective args, unsigned groups, const StreamCall& queue) {
+  launch(one_phase_kernel, {groups, kThreads, true}, queue.stream, queue.permit, team, args);
 }
 void sync_in_node(Team* team, Signature signature, const StreamCall& queue) {
   launch(sync_kernel, {1, kOneWave.threads, true}, queue.stream, queue.permit, team, signature);

@@ -24,6 +24,9 @@ void copy_collective(TeamHandle team, CopyCollective args, const StreamCall& que
 template <class T>
 void reduce(TeamHandle team, Reduce<T> reduce, const StreamCall& queue);
 
+/// A whole collective within a node by several work-groups, if it has one phase or the PEs one GPU.
+void copy_in_one_phase(Team* team, CopyCollective args, unsigned groups, const StreamCall& queue);
+
 /// No kernel, but the runtime's copy, which may block the caller.
 void copy_pageable(void* to, const void* from, std::size_t bytes, void* stream);
 

@@ -120,6 +120,22 @@ TEST(Collectives, EachSizeAroundTheLimitsOfOneRoundWorksHoweverMembersCall) {
   rocshmem_team_destroy(reversed.handle);
 }
 
+// Within a node, a stream's grid of a few work-groups makes both rounds itself.
+TEST(Collectives, AStreamsSmallGridsRunBackToBackAndBesideKernels) {
+  const std::size_t size = 3 * detail::kOneGroupCollectiveBytes / pes() + 5;
+  CollectiveModel model(size * pes());
+  for (const bool all_on_streams : {true, false}) {
+    Script script(all_on_streams || me() % 2 == 0 ? kStream : kWorkGroup);
+    for (int root = 0; root < 2; ++root) {
+      model.alltoall(script, Team::world(), size);
+      model.fcollect(script, Team::world(), size);
+      model.broadcast(script, Team::world(), detail::kOneGroupCollectiveBytes + 1, root % pes());
+      model.fcollect(script, Team::world(), 8);
+    }
+    script.run();
+  }
+}
+
 TEST(Collectives, AKernelsAlltoallTakesASourceOutsideTheHeap) {
   for (const std::size_t size : {5, 1000, 3000, 17'000}) {
     const Array<> source(pattern(size * pes(), me()), Memory::kDevice);

@@ -50,9 +50,10 @@ struct alignas(256) Team {
   TeamHandle handle;          ///< kInvalid once destroyed.
   const Job* job;
   std::uint32_t peer_offsets_at;
-  std::uint32_t finished;    ///< How many of the calls that were queued on streams have ended.
-  std::uint64_t next_set;    ///< In the world's host record: where the list of active sets starts.
-  std::uint64_t timeout_ns;  ///< Of its rounds; 0 leaves it to the job.
+  std::uint32_t finished;     ///< How many of the calls that were queued on streams have ended.
+  std::uint64_t next_set;     ///< In the world's host record: where the list of active sets starts.
+  std::uint64_t timeout_ns;   ///< Of its rounds; 0 leaves it to the job.
+  std::uint32_t groups_done;  ///< Of a grid that makes the rounds around its own copies.
 
   template <class T>
   ANYSHMEM_BOTH T* at(std::uint64_t offset) const {

@@ -21,11 +21,6 @@ ANYSHMEM_INLINE unsigned combined_pieces(const Team& team, const CopyCollective&
   return pays && pieces * args.bytes <= RelayAreas::of(team).bytes ? largest : 0;
 }
 
-struct PiecePlaces {
-  std::byte* to;
-  const std::byte* from;  ///< Null if there is no such piece.
-};
-
 /// Copies `count` pieces within the node, of which each thread takes other parts.
 template <class G, class PlacesOf>
 ANYSHMEM_INLINE void copy_pieces(G group, unsigned count, unsigned bytes, PlacesOf places_of) {

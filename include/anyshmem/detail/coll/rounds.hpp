@@ -5,7 +5,7 @@
 
 namespace anyshmem::detail {
 
-/// The rounds of one collective call. A CollectiveGuard makes them.
+/// The rounds of one collective call. Whoever ends one must hold a CollectiveGuard.
 template <class G>
 class Rounds {
  public:
@@ -167,7 +167,6 @@ class Rounds {
     }
   }
 
- protected:
   ANYSHMEM_INLINE Rounds(G group, Call call, Team& team, Signature signature)
       : group(group),
         call(call),
@@ -180,6 +179,7 @@ class Rounds {
         inbox_at_(team.inbox_at),
         epoch_(device::load_relaxed(&team.epoch)) {}
 
+ protected:
   [[nodiscard]] ANYSHMEM_INLINE bool is_current() const {
     return device::load_relaxed(&team.epoch) == epoch_;
   }

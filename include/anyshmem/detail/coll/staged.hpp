@@ -29,25 +29,20 @@ struct RoundStages {
   ANYSHMEM_INLINE unsigned operator[](unsigned sender) const { return first + sender * stride; }
 };
 
-struct Ends {
-  std::byte* to;
-  const std::byte* from;
-};
-
-/// Copies `bytes` between each of `ends_at(0..count)`. The waves of a work-group take tiles in
+/// Copies `bytes` between each of `places_of(0..count)`. The waves of a work-group take tiles in
 /// turn, so that short pieces for several members are under way at once.
-template <class G, class EndsAt>
-ANYSHMEM_INLINE void copy_all(G group, unsigned count, unsigned bytes, EndsAt ends_at) {
+template <class G, class PlacesOf>
+ANYSHMEM_INLINE void copy_all(G group, unsigned count, unsigned bytes, PlacesOf places_of) {
   constexpr unsigned kOneTrip = kRow<Wave> * kVectorsInFlight * sizeof(Vector);
   const Participant copier = copier_of(group, {});
   const unsigned tiles = copier.count == 1 ? 1 : (bytes + kOneTrip - 1) / kOneTrip;
   ANYSHMEM_NO_UNROLL
   for (unsigned i = copier.index; i < count * tiles; i += copier.count) {
-    const Ends ends = ends_at(i / tiles);
+    const PiecePlaces places = places_of(i / tiles);
     const unsigned at = i % tiles * kOneTrip;
-    if (ends.to == ends.from) continue;
+    if (places.to == places.from) continue;
     // Ordinary loads will do for a stage too: the round before them has acquired.
-    copy<Source::kOwn, true>(Copier<G>{}, ends.to + at, ends.from + at,
+    copy<Source::kOwn, true>(Copier<G>{}, places.to + at, places.from + at,
                              tiles == 1 ? bytes : smaller(kOneTrip, bytes - at));
   }
 }
@@ -59,7 +54,7 @@ ANYSHMEM_INLINE void fill_stages(const Rounds<G>& rounds, RoundStages stages, un
                                  unsigned bytes, SourceFor source_for) {
   copy_all(rounds.group, receivers, bytes, [&](unsigned step) {
     const unsigned member = rounds.member_at(step);
-    return Ends{rounds.neighbour(member) + stages[rounds.rank], source_for(member)};
+    return PiecePlaces{rounds.neighbour(member) + stages[rounds.rank], source_for(member)};
   });
   rounds.group.sync();
   rounds.template send_headers<true>();
@@ -77,9 +72,9 @@ ANYSHMEM_OUTLINE void copy_staged(Rounds<G> rounds, CopyCollective args) {
   const unsigned senders = !args.is_broadcast() ? rounds.size : args.writes_dest(rank) ? 1 : 0;
   copy_all(rounds.group, senders, bytes, [&](unsigned k) {
     const int sender = args.is_broadcast() ? args.root : int(k);
-    return Ends{args.dest_for(sender), sender == rank
-                                           ? args.source_for(rank)
-                                           : rounds.team.template at<std::byte>(stages[sender])};
+    return PiecePlaces{args.dest_for(sender),
+                       sender == rank ? args.source_for(rank)
+                                      : rounds.team.template at<std::byte>(stages[sender])};
   });
   rounds.end();
 }

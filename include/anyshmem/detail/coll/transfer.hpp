@@ -67,6 +67,12 @@ struct Piece {
   std::size_t bytes;
 };
 
+/// The ends of a copy between mapped addresses.
+struct PiecePlaces {
+  std::byte* to;
+  const std::byte* from;  ///< Null if there is no such piece.
+};
+
 /// What one copier takes of the piece at some step. A piece too short for all of them goes to
 /// copiers that are evenly spaced, and the next piece to their neighbours.
 ANYSHMEM_INLINE Piece part_of(const Piece& piece, unsigned step, Participant copier) {

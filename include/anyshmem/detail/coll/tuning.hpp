@@ -68,5 +68,8 @@ inline constexpr std::size_t kOneGroupBytes = 128 << 10;
 /// In a collective it does less in that time, since it takes one member after another.
 inline constexpr std::size_t kOneGroupCollectiveBytes = 32 << 10;
 static_assert(kWorldStagedBytes <= kOneGroupCollectiveBytes, "a grid cannot use the stages");
+/// A grid of up to this many work-groups makes the rounds around its copies itself, which saves two
+/// launches. They all wait for the peers, so they must leave room for PEs that share the GPU.
+inline constexpr unsigned kWaitingGroups = 16;
 
 }  // namespace anyshmem::detail
