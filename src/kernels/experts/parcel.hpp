@@ -169,6 +169,7 @@ ANYSHMEM_DEVICE_INLINE void share_head(const Round& round, std::uint32_t epoch, 
     for (unsigned i = 0; i < buffer.n_holders; ++i) {
       const Holder& holder = buffer.holders[i];
       if (round.has_replies && !buffer.relays[holder.rank].is_far()) continue;
+      if (buffer.peers[holder.rank].mask == Mask::kOurs) continue;
       if (holder.parcel.direct != nullptr) store_plain(holder.parcel.direct + set + at, vector);
     }
   }
