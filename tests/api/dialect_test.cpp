@@ -10,6 +10,7 @@
 #define TOY_WORKGROUP(ctx, n, name) toyx##n##name##_block
 #define TOY_TEAM int
 #define TOY_COUNT int
+#define TOY_INLINES false
 #define TOY_TEAM_OF(team) detail::TeamHandle(team + 1)
 #define TOY_READ const
 #define TOY_CMP_OF(cmp) (5 - cmp)

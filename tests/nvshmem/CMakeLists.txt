@@ -33,6 +33,9 @@ endfunction()
 
 foreach(device ${ANYSHMEM_DEVICES})
   nvshmem_program(calls ${device})
+  if(device STREQUAL cuda)  # As NVSHMEM's programs are built.
+    set_target_properties(nvshmem-calls-cuda PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+  endif()
   nvshmem_test(${device} direct 2 "")
   nvshmem_test(${device} groups 3 "" ANYSHMEM_P2P=0-1)
   nvshmem_test(${device} no-atomics 2 "" ANYSHMEM_PEER_ATOMICS=off)

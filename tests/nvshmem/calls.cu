@@ -1,6 +1,7 @@
 // Runs the tests of NVSHMEM's calls, in a job that opens as most of its programs do.
 #include <rocshmem/extensions.hpp>
 
+#include "collectives.hpp"
 #include "extensions.hpp"
 #include "streams.hpp"
 #include "teams.hpp"
@@ -37,6 +38,7 @@ int main() {
   test::teams::work_in_kernels();
   test::teams::exchange_by_one_thread();
   test::teams::are_made_by_id();
+  test::collectives::follow_the_model_at_every_size();
   test::streams::move_values_and_elements();
   test::streams::wait_for_their_variables();
   test::streams::reduce_every_kind_of_integer();

@@ -30,10 +30,14 @@
 #define ANYSHMEM_RELOCATABLE 1
 #define ANYSHMEM_OUTLINE ANYSHMEM_BOTH inline __attribute__((noinline)) __local_maxnreg__(32)
 #define ANYSHMEM_BULKY ANYSHMEM_OUTLINE
+#define ANYSHMEM_SIDE_PATH ANYSHMEM_INLINE
 #else
 #define ANYSHMEM_RELOCATABLE 0
 /// For slow paths: one copy per translation unit, away from the caller's registers.
 #define ANYSHMEM_OUTLINE ANYSHMEM_BOTH inline __attribute__((noinline))
 /// For fast paths that would take a relocatable caller past those 32.
 #define ANYSHMEM_BULKY ANYSHMEM_INLINE
+/// For the less usual paths of those. A call keeps them from the usual one's registers, but with
+/// only 32 of its own it would spend a microsecond on saving and spilling.
+#define ANYSHMEM_SIDE_PATH ANYSHMEM_OUTLINE
 #endif

@@ -18,6 +18,7 @@
 #define ANYSHMEM_NV_TEAM nvshmem_team_t
 #define ANYSHMEM_NV_COUNT std::size_t
 #define ANYSHMEM_NV_READ
+#define ANYSHMEM_NV_INLINES true  // Its programs are all relocatable, and allow for large collectives.
 #define ANYSHMEM_NV_TEAM_OF detail::nvshmem::team_of
 #define ANYSHMEM_NV_CMP_OF detail::nvshmem::comparison_of
 #define ANYSHMEM_NV_SIGNAL_OF detail::nvshmem::signal_of

@@ -81,10 +81,11 @@ ANYSHMEM_INLINE void combine_units(G group, const Arrays& out, const Arrays& in,
 
 /// Reads one array at a time, which is fastest within one GPU's memory.
 template <class T, class G>
-ANYSHMEM_OUTLINE void combine(G group, Arrays out, Arrays in, std::size_t count, Reduction op) {
+ANYSHMEM_INLINE void combine_inline(G group, Arrays out, Arrays in, std::size_t count,
+                                    Reduction op) {
   if constexpr (!device::kIsGpu && !std::is_same_v<G, Thread>) {
     // On a CPU the group shares a core, and one thread makes better use of its cache.
-    if (group.rank() == 0) combine<T>(Thread{}, out, in, count, op);
+    if (group.rank() == 0) combine_inline<T>(Thread{}, out, in, count, op);
   } else {
     constexpr unsigned kLanes = sizeof(Vector) / sizeof(T);
     constexpr unsigned kInFlight = sizeof(T) < 4 ? 2 : 4;  // 16 registers of totals.
@@ -94,6 +95,11 @@ ANYSHMEM_OUTLINE void combine(G group, Arrays out, Arrays in, std::size_t count,
     combine_units<T, kLanes, kInFlight>(group, out, in, 0, vectors, op);
     combine_units<T, 1, 1>(group, out, in, vectors * kLanes, count - vectors * kLanes, op);
   }
+}
+
+template <class T, class G>
+ANYSHMEM_OUTLINE void combine(G group, Arrays out, Arrays in, std::size_t count, Reduction op) {
+  combine_inline<T>(group, out, in, count, op);
 }
 
 /// Takes a unit into its totals, which the first operand replaces.

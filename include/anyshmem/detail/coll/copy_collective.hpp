@@ -33,7 +33,7 @@ ANYSHMEM_INLINE void pull_all(G group, Call call, const Team& team, const CopyCo
 
 /// The whole of such a collective. Each further call would cost it a good part of a round.
 template <class G>
-ANYSHMEM_OUTLINE void copy_in_one_gpu(Rounds<G> rounds, CopyCollective args) {
+ANYSHMEM_SIDE_PATH void copy_in_one_gpu(Rounds<G> rounds, CopyCollective args) {
   sync_in_node(rounds);
   pull_all(rounds.group, rounds.call, rounds.team, args);
   rounds.group.sync();
@@ -146,7 +146,8 @@ ANYSHMEM_INLINE void with_reachable(const Rounds<G>& rounds, void* dest, std::si
 
 /// Returns 0, or 1 if a check failed.
 template <class G>
-ANYSHMEM_BULKY int copy_collective(G group, Call call, TeamHandle handle, CopyCollective args) {
+ANYSHMEM_INLINE int copy_collective_inline(G group, Call call, TeamHandle handle,
+                                           CopyCollective args) {
   Team* team = enter_team(group, call, handle, address_of(args.dest), address_of(args.source),
                           args.bytes, args.root);
   if (team == nullptr ||
@@ -177,6 +178,11 @@ ANYSHMEM_BULKY int copy_collective(G group, Call call, TeamHandle handle, CopyCo
     copy_over_links<G>(rounds, args);
   }
   return 0;
+}
+
+template <class G>
+ANYSHMEM_BULKY int copy_collective(G group, Call call, TeamHandle handle, CopyCollective args) {
+  return copy_collective_inline(group, call, handle, args);
 }
 
 }  // namespace anyshmem::detail

@@ -72,25 +72,30 @@ ANYSHMEM_INLINE void copy_in_units(Rounds<G>& rounds, const CopyCollective& args
   const auto bytes = unsigned(args.bytes);
   const unsigned units = (bytes + kBytes - 1) / kBytes;
   const bool sends = !args.is_broadcast() || rank == args.root;
-  const unsigned receivers = sends ? rounds.size - (args.writes_dest(rank) ? 0 : 1) : 0;
-  for_each_unit(rounds.group, receivers, units, [&](unsigned step, unsigned i) {
-    const int peer = rounds.member_at(step);
+  const auto store = [&](unsigned sender, unsigned i, const Unit& unit) {
+    if (!args.writes_dest(rank)) return;
+    store_unit(args.dest_for(sender) + i * kBytes, unit, bytes - i * kBytes);
+  };
+  // A work-group has threads to spare, and loses less by sending to itself than by branching.
+  constexpr bool kSendsOwn = std::is_same_v<G, Workgroup>;
+  const auto member = [&](unsigned step) { return kSendsOwn ? step : rounds.member_at(step); };
+  for_each_unit(rounds.group, sends ? rounds.size : 0, units, [&](unsigned step, unsigned i) {
+    const int peer = member(step);
     const auto unit = load_unit<Unit>(args.source_for(peer) + i * kBytes, bytes - i * kBytes);
-    if (peer != rank) return send_value(rounds, rounds.neighbour(peer), rank, i, unit);
-    store_unit(args.dest_for(rank) + i * kBytes, unit, bytes - i * kBytes);
+    if (kSendsOwn || peer != rank) return send_value(rounds, rounds.neighbour(peer), rank, i, unit);
+    store(rank, i, unit);
   });
   pass_headers(rounds);
-  const unsigned senders = !args.is_broadcast() ? rounds.size - 1 : sends ? 0 : 1;
+  const unsigned senders = (args.is_broadcast() ? 1 : rounds.size) - (sends && !kSendsOwn ? 1 : 0);
   for_each_unit(rounds.group, senders, units, [&](unsigned step, unsigned i) {
-    const unsigned peer = args.is_broadcast() ? args.root : rounds.member_at(step);
-    store_unit(args.dest_for(peer) + i * kBytes, receive_value<Unit>(rounds, peer, i),
-               bytes - i * kBytes);
+    const unsigned peer = args.is_broadcast() ? args.root : member(step);
+    store(peer, i, receive_value<Unit>(rounds, peer, i));
   });
   rounds.end();
 }
 
 template <class Run, class G>
-ANYSHMEM_OUTLINE void copy_in_runs(Rounds<G> rounds, CopyCollective args) {
+ANYSHMEM_SIDE_PATH void copy_in_runs(Rounds<G> rounds, CopyCollective args) {
   copy_in_units<Run>(rounds, args);
 }
 
@@ -136,7 +141,7 @@ ANYSHMEM_INLINE void reduce_in_units(Rounds<G>& rounds, const Reduce<T>& reduce)
   const unsigned size = rounds.size;
   const unsigned units = unsigned(reduce.count) / kLanes;
   for_each_unit(rounds.group, kPeers > 1 ? size : size - 1, units, [&](unsigned step, unsigned i) {
-    const unsigned peer = rounds.member_at(step);
+    const unsigned peer = kPeers > 1 ? step : rounds.member_at(step);
     send_value(rounds, rounds.neighbour(peer), rounds.rank, i,
                Unit::at(reduce.source_for(peer) + i * kLanes));
   });
@@ -174,7 +179,7 @@ ANYSHMEM_INLINE void reduce_in_units(Rounds<G>& rounds, const Reduce<T>& reduce)
 }
 
 template <unsigned kLanes, class G, class T>
-ANYSHMEM_OUTLINE void reduce_in_runs(Rounds<G> rounds, Reduce<T> reduce) {
+ANYSHMEM_SIDE_PATH void reduce_in_runs(Rounds<G> rounds, Reduce<T> reduce) {
   reduce_in_units<kLanes>(rounds, reduce);
 }
 

@@ -60,12 +60,15 @@ struct Pieces {
 
 template <class G>
 ANYSHMEM_OUTLINE void scrub(G group, Team* team, std::uint32_t epoch) {
-  auto* inbox = team->at<std::uint64_t>(team->inbox_at);
-  const unsigned words = (team->directory_at - team->inbox_at) / 8;
+  const unsigned words = team->slot_words;
+  const unsigned end = team->directory_at;
+  const std::uint64_t stamp = std::uint64_t{epoch} << 32;
   ANYSHMEM_NO_UNROLL
-  for (unsigned i = group.rank(); i < words; i += group.size()) {
-    if (i / team->slot_words % 2 == epoch % 2) {
-      device::store_relaxed(inbox + i, std::uint64_t{epoch} << 32);
+  for (unsigned at = Team::word_at(team->inbox_at, words, epoch, 0, 0); at < end;
+       at += 16 * words) {
+    ANYSHMEM_NO_UNROLL
+    for (unsigned i = 2 * group.rank(); i < words; i += 2 * group.size()) {
+      device::store_pair(team->at<std::uint64_t>(at) + i, stamp, stamp);
     }
   }
   device::fence(false);  // Before anything that lets a peer write these words again.

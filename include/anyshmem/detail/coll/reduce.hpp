@@ -86,7 +86,7 @@ ANYSHMEM_INLINE bool check_reduce(Call call, const Team& team, const Reduce<T>& 
 
 /// Returns 0, or 1 if a check failed.
 template <class G, class T>
-ANYSHMEM_BULKY int reduce(G group, Call call, TeamHandle handle, Reduce<T> reduce) {
+ANYSHMEM_INLINE int reduce_inline(G group, Call call, TeamHandle handle, Reduce<T> reduce) {
   Team* team = enter_team(group, call, handle, address_of(reduce.dest), address_of(reduce.source),
                           reduce.count);
   if (team == nullptr || !check_reduce(call, *team, reduce)) return 1;
@@ -105,6 +105,11 @@ ANYSHMEM_BULKY int reduce(G group, Call call, TeamHandle handle, Reduce<T> reduc
     reduce_in_phases(rounds, reduce);
   }
   return 0;
+}
+
+template <class G, class T>
+ANYSHMEM_BULKY int reduce(G group, Call call, TeamHandle handle, Reduce<T> reduce) {
+  return reduce_inline(group, call, handle, reduce);
 }
 
 }  // namespace anyshmem::detail

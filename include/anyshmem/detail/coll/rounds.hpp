@@ -140,12 +140,12 @@ class Rounds {
     }
   }
 
-  /// Within one node every member sends its header to every member, in the slot of its rank. Only
-  /// stall reports read the one that it sends to itself.
+  /// Within one node every member sends its header to every member, in the slot of its rank.
   template <bool kRelease>
   ANYSHMEM_INLINE void send_headers() const {
     if (group.rank() >= size) return;
     const auto peer_at = [&](unsigned step) {
+      if (!kTakesTurns) return neighbour(step);
       return step + 1 == size ? team.at<std::byte>(0) : neighbour(member_at(step));
     };
     std::byte* peer = peer_at(group.rank());  // Loaded while the fence drains.
@@ -162,8 +162,8 @@ class Rounds {
   ANYSHMEM_INLINE void receive_headers() const {
     // From the far end of the group, since the first threads are busy with a small message's data.
     ANYSHMEM_NO_UNROLL
-    for (unsigned step = group.size() - 1 - group.rank(); step + 1 < size; step += group.size()) {
-      receive_header<kAcquire>(member_at(step), member_at(step));
+    for (unsigned peer = group.size() - 1 - group.rank(); peer < size; peer += group.size()) {
+      if (!kTakesTurns || int(peer) != rank) receive_header<kAcquire>(peer, peer);
     }
   }
 
@@ -185,6 +185,10 @@ class Rounds {
   }
 
  private:
+  /// A lone thread takes one member after another, so it spares the trips to memory for its own
+  /// header, which only stall reports need.
+  static constexpr bool kTakesTurns = std::is_base_of_v<Thread, G>;
+
   [[nodiscard]] ANYSHMEM_INLINE std::uint64_t stamp(std::uint32_t data) const {
     return std::uint64_t{epoch_} << 32 | data;
   }

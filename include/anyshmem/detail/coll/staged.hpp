@@ -63,7 +63,7 @@ ANYSHMEM_INLINE void fill_stages(const Rounds<G>& rounds, RoundStages stages, un
 }
 
 template <class G>
-ANYSHMEM_OUTLINE void copy_staged(Rounds<G> rounds, CopyCollective args) {
+ANYSHMEM_SIDE_PATH void copy_staged(Rounds<G> rounds, CopyCollective args) {
   const RoundStages stages = RoundStages::of(rounds);
   const int rank = rounds.rank;
   const auto bytes = unsigned(args.bytes);
@@ -82,14 +82,15 @@ ANYSHMEM_OUTLINE void copy_staged(Rounds<G> rounds, CopyCollective args) {
 /// A member stages its own operands too, so that all lie at one stride, and `dest` may be anywhere
 /// in the source.
 template <class G, class T>
-ANYSHMEM_OUTLINE void reduce_staged(Rounds<G> rounds, Reduce<T> reduce) {
+ANYSHMEM_SIDE_PATH void reduce_staged(Rounds<G> rounds, Reduce<T> reduce) {
   const RoundStages stages = RoundStages::of(rounds);
   fill_stages(rounds, stages, rounds.size, unsigned(reduce.bytes()), [&](unsigned member) {
     return reinterpret_cast<const std::byte*>(reduce.source_for(member));
   });
-  combine<T>(rounds.group, Arrays::only(reduce.dest),
-             {nullptr, address_of(&rounds.team) + stages[0], stages.stride, int(rounds.size)},
-             reduce.count, reduce.op);
+  combine_inline<T>(
+      rounds.group, Arrays::only(reduce.dest),
+      {nullptr, address_of(&rounds.team) + stages[0], stages.stride, int(rounds.size)},
+      reduce.count, reduce.op);
   rounds.end();
 }
 

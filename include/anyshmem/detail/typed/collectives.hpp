@@ -12,6 +12,26 @@ ANYSHMEM_INLINE int synchronize_members(G group, Call call, TeamHandle team, Col
   return synchronize(group, call, team, kind);
 }
 
+// In relocatable code these two are calls that fit any launch bounds, unless the dialect `kInlines`
+// them. That halves their time, but the caller then needs their registers.
+template <bool kInlines, class G>
+ANYSHMEM_INLINE int call_copy(G group, Call call, TeamHandle team, CopyCollective args) {
+  if constexpr (kInlines && ANYSHMEM_RELOCATABLE) {
+    return copy_collective_inline(group, call, team, args);
+  } else {
+    return copy_collective(group, call, team, args);
+  }
+}
+
+template <bool kInlines, class G, class T>
+ANYSHMEM_INLINE int call_reduce(G group, Call call, TeamHandle team, Reduce<T> args) {
+  if constexpr (kInlines && ANYSHMEM_RELOCATABLE) {
+    return reduce_inline(group, call, team, args);
+  } else {
+    return reduce(group, call, team, args);
+  }
+}
+
 }  // namespace anyshmem::detail
 
 // clang-format off
@@ -28,7 +48,7 @@ ANYSHMEM_INLINE int synchronize_members(G group, Call call, TeamHandle team, Col
 #define ANYSHMEM_COPY(N, side, G, D, F, L, type, n, result, name, kind, root_parameter, root) \
   F(D, L, N, type, n, side result, name, (D##_TEAM team, type* dest, const type* source, \
       D##_COUNT nelems ANYSHMEM_LIST root_parameter), \
-      static_cast<result>(detail::copy_collective(G{}, call, D##_TEAM_OF(team), \
+      static_cast<result>(detail::call_copy<D##_INLINES>(G{}, call, D##_TEAM_OF(team), \
           {detail::Collective::kind, dest, source, detail::bytes_in<T>(nelems), root})))
 #define ANYSHMEM_COPIES(N, side, G, D, F, L, type, n, s, result) \
   ANYSHMEM_COPY(N, side, G, D, F, L, type, n, result, _broadcast##s, kBroadcast, (, int pe_root), pe_root) \
@@ -53,7 +73,7 @@ ANYSHMEM_INLINE int synchronize_members(G group, Call call, TeamHandle team, Col
 #define ANYSHMEM_REDUCTION(N, side, G, D, F, L, type, n, op, name, kind) \
   F(D, L, N, type, n, side int, name, \
       (D##_TEAM team, type* dest, const type* source, D##_COUNT nreduce), \
-      detail::reduce(G{}, call, D##_TEAM_OF(team), ANYSHMEM_REDUCTION_OF(kind, op)))
+      detail::call_reduce<D##_INLINES>(G{}, call, D##_TEAM_OF(team), ANYSHMEM_REDUCTION_OF(kind, op)))
 
 /// These apply X(D, F, L, type, n, operator) to each operator of their kind.
 #define ANYSHMEM_ARITHMETIC(X, D, F, L, type, n) \
