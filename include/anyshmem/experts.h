@@ -36,7 +36,7 @@ enum {
 typedef uint64_t anyshmem_experts;
 
 /// How tokens move within a node. Unless ANYSHMEM_EXPERT_TOKENS says otherwise, the receivers pull
-/// them where the node's ranks share one GPU, and elsewhere the senders push them.
+/// them where the node's ranks share one GPU and have no masks. Elsewhere the senders push them.
 enum { ANYSHMEM_BY_TOPOLOGY = 0, ANYSHMEM_PUSH = 1, ANYSHMEM_PULL = 2 };
 
 /// The first four size the buffers, for one round of bfloat16 tokens. A call may have any H and K,
@@ -48,8 +48,8 @@ typedef struct {
   int experts;
   int movement;  ///< BY_TOPOLOGY, PUSH or PULL.
   /// Unless it is 0, a rank that dies, or is silent for this long, is masked and the others go on.
-  /// Calls must then fit in one round. A rank that is frozen in the middle of sending, and thaws
-  /// after it was masked, can spoil the sums of one later call.
+  /// Calls must then fit in one round. A rank that is frozen in the middle of a call, and thaws
+  /// after it was masked, can get wrong results from that call, and spoil the sums of a later one.
   double mask_after_s;
   bool counts_traffic;  ///< For anyshmem_experts_traffic. It costs a little time.
   bool whole_calls;     ///< No call will be split into halves. That halves the buffers.

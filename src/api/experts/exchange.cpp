@@ -62,8 +62,10 @@ anyshmem_experts_options agreed(Call call, Team& team, anyshmem_experts_options 
   return options;
 }
 
-/// Over a link, stores are faster than loads. On one GPU, pulling saves all copies but one.
-bool prefers_pulling(const Team& team) {
+/// Over a link, stores are faster than loads. On one GPU, pulling saves all copies but one. But a
+/// rank that is masked in the middle of pulling would load the tokens of a later round.
+bool prefers_pulling(const Team& team, const anyshmem_experts_options& options) {
+  if (options.mask_after_s != 0) return false;
   const auto gpu_of = [&](int rank) {
     return runtime().topology().gpu_of[team.members()[rank].record.pe];
   };
@@ -84,7 +86,8 @@ Placement placement_of(const Team& team, const anyshmem_experts_options& options
   check(team, options);
   const int movement = movement_of(options);
   return {team, options,
-          movement == ANYSHMEM_BY_TOPOLOGY ? prefers_pulling(team) : movement == ANYSHMEM_PULL};
+          movement == ANYSHMEM_BY_TOPOLOGY ? prefers_pulling(team, options)
+                                           : movement == ANYSHMEM_PULL};
 }
 
 Exchange::Exchange(Call call, Team& team, const anyshmem_experts_options& options, std::uint64_t id)

@@ -12,7 +12,7 @@ import torch
 import torch.distributed as dist
 
 from .ranks import DEVICE, RANK, SIZE, assert_same, decode, dispatch, inputs_of, make_buffer
-from .reference import draw_batch, layer_output
+from .reference import NODES, draw_batch, layer_output
 
 SHAPE = {"hidden": 128, "local": 2, "top_k": 3, "tokens": 4, "most_tokens": 4}
 BATCH, VICTIM = draw_batch(0, SIZE, **SHAPE), 1
@@ -44,7 +44,12 @@ def handle(buffer):
 
 
 def decode_through_a_kill():
-    """The victim dies between a dispatch and its combine. The mask's own patience is far longer."""
+    """The victim dies between a dispatch and its combine. The mask's own patience is far longer.
+
+    It shares a node with rank 0, and rank 2 has another. With masks, each rank rounds its own part.
+    """
+    os.environ["ANYSHMEM_P2P"] = "0-1"
+    NODES[:] = [[0], [1], [2]] if RANK == 2 else [[0, 1], [2]]
     buffer = make_buffer(dist.group.WORLD, enable_shrink=True, mask_after=1000)
     mask = torch.empty(SIZE, dtype=torch.int32, device=DEVICE)
     for step in range(6):
