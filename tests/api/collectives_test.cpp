@@ -120,6 +120,26 @@ TEST(Collectives, EachSizeAroundTheLimitsOfOneRoundWorksHoweverMembersCall) {
   rocshmem_team_destroy(reversed.handle);
 }
 
+// A word that was never written would pass for one of round 0, which a new team soon reaches.
+TEST(Collectives, EveryWordOfTheInboxesIsRewrittenBeforeTheEpochWraps) {
+  for (const Group group : {kThread, full_wave()}) {
+    const Team team = Team::world().split(0, 1, pes());
+    Script script(group);
+    for (std::uint32_t epoch = detail::kFirstEpoch; epoch != 4; ++epoch) script.sync(team.handle);
+    script.run();
+    const auto* record = detail::pointer_to<detail::Team>(
+        detail::bit_cast<std::uint64_t>(team.handle) & detail::kRecordBits);
+    detail::Team fields{};
+    ASSERT_EQ(hipMemcpy(&fields, record, sizeof fields, hipMemcpyDefault), hipSuccess);
+    std::vector<std::uint64_t> words((fields.directory_at - fields.inbox_at) / 8);
+    ASSERT_EQ(hipMemcpy(words.data(), record->at<void>(fields.inbox_at), words.size() * 8,
+                        hipMemcpyDefault),
+              hipSuccess);
+    EXPECT_EQ(std::count(words.begin(), words.end(), 0), 0);
+    rocshmem_team_destroy(team.handle);
+  }
+}
+
 // Within a node, a stream's grid of a few work-groups makes both rounds itself.
 TEST(Collectives, AStreamsSmallGridsRunBackToBackAndBesideKernels) {
   const std::size_t size = 3 * detail::kOneGroupCollectiveBytes / pes() + 5;
