@@ -138,7 +138,7 @@ std::vector<Setting> settings_table() {
      choice(&S::expert_tokens, {{"auto", ExpertTokens::kAuto}, {"push", ExpertTokens::kPush},
                                 {"pull", ExpertTokens::kPull}}), "auto",
      "Whether a dispatch stores tokens in the other PEs of a node, or they load them. With auto "
-     "they load them only if they share one GPU."},
+     "they load them only if they share one GPU and have no masks."},
     {{"ANYSHMEM_PES_PER_NODE"},
      count(&S::pes_per_node, 1, 65536), "",
      "Treats each run of this many PEs as a node, to try mixed paths on one machine."},
