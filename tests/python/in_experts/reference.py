@@ -48,12 +48,19 @@ class Batch:
 
     def returned(self, values: list[Tensor], rank: int) -> Tensor:
         """The sums that normal mode brings home, if each rank has `values` for its rows."""
-        total = torch.zeros(len(self.x[rank]), values[0].shape[1])
+        parts = torch.zeros(self.ranks, len(self.x[rank]), values[0].shape[1])
         for owner, rows in enumerate(values):
             first = sum(int(self.in_rank(s)[:, owner].sum()) for s in range(rank))
             tokens = self.in_rank(rank)[:, owner]
-            total[tokens] += rows[first : first + int(tokens.sum())].float()
-        return total
+            parts[owner, tokens] = rows[first : first + int(tokens.sum())].float()
+        return brought_home(parts, rank)
+
+
+def brought_home(parts: Tensor, rank: int) -> Tensor:
+    """The sum of each rank's part of this rank's results."""
+    nodes = NODES or [list(range(len(parts)))]
+    sums = [(parts[node].sum(0), rank in node) for node in nodes]
+    return sum(total if is_near else total.bfloat16().float() for total, is_near in sums)
 
 
 def draw_batch(seed: int, ranks: int, **fixed: int) -> Batch:
@@ -108,9 +115,5 @@ def layer_output(batch: Batch, rank: int, dead: int = -1) -> Tensor:
     chosen = batch.topk_idx[rank]
     holders = chosen.div(batch.local, rounding_mode="floor")
     gains = batch.weights[rank] * gain_of(chosen).float() * ((chosen >= 0) & (holders != dead))
-    total = torch.zeros(batch.x[rank].shape)
-    for node in NODES or [list(range(batch.ranks))]:
-        gain = (gains * torch.isin(holders, torch.tensor(node))).sum(1, keepdim=True)
-        part = batch.x[rank].float() * gain
-        total += part if rank in node else part.bfloat16()
-    return total.bfloat16()
+    by_rank = (gains * (holders == torch.arange(batch.ranks)[:, None, None])).sum(2, keepdim=True)
+    return brought_home(batch.x[rank].float() * by_rank, rank).bfloat16()
