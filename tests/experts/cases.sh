@@ -7,17 +7,16 @@ export ANYSHMEM_TIMEOUT=${ANYSHMEM_TIMEOUT:-30}
 # passes <PEs> <scenario>...
 passes() {
   succeeds anyshmem-run -n "$1" "$PROGRAM" "${@:2}"
-  (($(grep -c "has passed" output) == $1)) || fail "some PE has not passed"
+  has_lines "$1" "has passed" || fail "some PE has not passed"
 }
 
 # fails <mistake> <pattern>
 fails() {
   succeeds anyshmem-run -n 3 "$PROGRAM" fault "$1"
   expect_output "$2"
-  (($(grep -c "^the job has failed" output) == 3)) || fail "some PE has not noticed"
+  has_lines 3 "^the job has failed" || fail "some PE has not noticed"
 }
 
-has_lines() { (($(grep -cE -- "$2" output) == $1)); }
 over_ucx() { export ANYSHMEM_TRANSPORT=ucx UCX_TLS=tcp; }
 
 test_any_shape_alone() {

@@ -87,9 +87,8 @@ inline void await_file(const std::string& name) {
 /// - "put", "get" or "barrier": with rank 1, which is lost;
 /// - "exit" or "fail": the last rank asks for a global exit, or gets from rank 1.
 inline void decode(const Plan& plan) {
-  // A rank that is stopped while it pulls would find a later round's tokens.
   const Exchange exchange(ANYSHMEM_WORLD,
-                          {48, 7168, 4, 12, ANYSHMEM_PUSH, plan.patience, false, false});
+                          {48, 7168, 4, 12, ANYSHMEM_BY_TOPOLOGY, plan.patience, false, false});
   void* word = nullptr;
   ok(anyshmem_allocate(kCall, 8, 8, true, &word));
   for (int step = 0; step < plan.steps; ++step) {

@@ -21,6 +21,9 @@ succeeds() { expect_status 0 "$@"; }
 expect_output() { grep -qE -- "$1" output || fail "no line matches: $1"; }
 expect_no_output() { ! grep -qE -- "$1" output || fail "a line matches: $1"; }
 
+# has_lines <count> <pattern>
+has_lines() { (($(grep -cE -- "$2" output) == $1)); }
+
 # expect_lines <line>...: the output is exactly these lines, in any order.
 expect_lines() {
   [[ $(sort output) == "$(printf '%s\n' "$@" | sort)" ]] || fail "expected the lines: $*"

@@ -75,7 +75,6 @@ expect_statuses() {
   expect_no_output FAILED
 }
 
-has_lines() { (($(grep -cE -- "$2" output) == $1)); }
 received_bytes() { on "$1" cat /sys/class/net/cable/statistics/rx_bytes; }
 
 test_the_node_teams_follow_the_machines() {

@@ -79,9 +79,8 @@ void queue_rounds(Exchange& exchange, Kind& call, unsigned tokens, std::uint64_t
     const std::uint64_t likely = routing.own_tokens != 0 ? routing.own_tokens : most;
     const auto [sending, receiving] =
         halves(std::uint64_t{most} * buffer.size, likely * buffer.size);
-    const Spreads spreads =
-        spread_out(sending, receiving, call.args.multiprocessors,
-                   exchange.nodes() == 1 && buffer.patience_ns == 0 && !call.has_replies);
+    const Spreads spreads = spread_out(sending, receiving, call.args.multiprocessors,
+                                       exchange.nodes() == 1 && buffer.patience_ns == 0);
     call.sending = spreads.sending;
     call.receiving = spreads.receiving;
     call.is_small = spreads.is_small;
