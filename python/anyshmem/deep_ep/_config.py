@@ -35,7 +35,10 @@ class Sizes(NamedTuple):
 
 
 def _factor(ranks: int, top_k: int, sets: int, masks: bool) -> int:
-    """The bytes for each value of a round's tokens, by the table in docs/experts-cpp.md."""
+    """The bytes for each value of a round's tokens, by the table in docs/experts-cpp.md.
+
+    It allows for `masks` within one node only. Across nodes they take more.
+    """
     near, far_nodes = min(ranks, _NODE_RANKS), (ranks - 1) // _NODE_RANKS
     rows = top_k + near + far_nodes if far_nodes or masks else max(top_k, near)
     return 2 * (sets * rows + far_nodes * (sets // 2 + top_k))

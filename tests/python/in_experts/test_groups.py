@@ -114,7 +114,7 @@ def test_a_masked_rank_is_left_out_until_the_mask_is_cleaned(world):
 @pytest.mark.parametrize("excess", [1, 3])
 def test_vllms_sizes_fit_in_the_room_for_teams(monkeypatch, excess):
     monkeypatch.setattr(_config, "_NORMAL_ROUND_TOKENS", 4096)  # As on a GPU.
-    for ranks in 2, 8, 16:
+    for ranks in 2, 8, 16, 48:
 
         def bytes_of(sizes, ranks=ranks):
             return sizes.round_tokens * sizes.hidden * _config._normal_factor(ranks) * excess
