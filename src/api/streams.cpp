@@ -216,6 +216,7 @@ void host::atomic_on_stream(Call call, const void* symmetric, const Atomic& oper
 void host::quiet_on_stream(Call call, void* stream) {
   on_stream(call, [&] {
     const TraceScope traced(HostThread{}, call, Activity::kQuiet);
+    AccessPool::finish_copies();
     kernels::quiet(queue_on(stream, {}));
   });
 }
@@ -224,6 +225,7 @@ int host::barrier_on_stream(Call call, TeamHandle team, void* stream) {
   return on_stream(call, [&] {
     const Team& record = *require_team(HostThread{}, call, team);
     const TraceScope traced(HostThread{}, call, Activity::kBarrier);
+    AccessPool::finish_copies();
     queue_collective(team, record, nullptr, nullptr, stream, [&](const StreamCall& queue) {
       if (!state().all_direct) return kernels::barrier(team, queue);
       kernels::sync_in_node(device_record(record), {Collective::kBarrier}, queue);

@@ -5,17 +5,24 @@
 
 namespace anyshmem::detail {
 
-AccessPool::AccessPool(Platform& platform, bool host_heap) : platform_(platform) {
-  idle_.push_back(platform_.make_access());  // Now, no running kernel can block this.
+AccessPool::AccessPool(Platform& platform, bool host_heap)
+    : platform_(platform), first_(platform.make_access()) {
   current = this;
   beside_gpu = platform.facts().is_gpu;
   heap_is_host = host_heap || !beside_gpu;
 }
 
-AccessPool::~AccessPool() { current = nullptr; }
+AccessPool::~AccessPool() {
+  has_started_ = false;
+  current = nullptr;
+}
 
 template <class Use>
 void AccessPool::with_access(Use use) {
+  if (const std::unique_lock lock(first_mutex_, std::try_to_lock); lock.owns_lock()) {
+    use(*first_);
+    return first_->flush();
+  }
   std::unique_ptr<DeviceAccess> access;
   if (const std::scoped_lock lock(mutex_); !idle_.empty()) {
     access = std::move(idle_.back());
@@ -28,13 +35,34 @@ void AccessPool::with_access(Use use) {
   idle_.push_back(std::move(access));
 }
 
+bool AccessPool::is_within_host(const void* to, const void* from) {
+  return heap_is_host && platform_.is_host_memory(to) && platform_.is_host_memory(from);
+}
+
 void AccessPool::copy(void* to, const void* from, std::size_t bytes) {
   if (bytes == 0) return;
-  if (heap_is_host && platform_.is_host_memory(to) && platform_.is_host_memory(from)) {
+  if (is_within_host(to, from)) {
     copy_alone(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
   } else {
     with_access([&](DeviceAccess& access) { access.copy(to, from, bytes); });
   }
+}
+
+void AccessPool::start_copy(void* to, const void* from, std::size_t bytes) {
+  if (bytes != 0 && !is_within_host(to, from)) {
+    if (const std::unique_lock lock(first_mutex_, std::try_to_lock); lock.owns_lock()) {
+      has_started_ = true;
+      first_->copy(to, from, bytes);
+      return first_->submit();
+    }
+  }
+  copy(to, from, bytes);
+}
+
+void AccessPool::flush_first() {
+  const std::scoped_lock lock(first_mutex_);
+  first_->flush();
+  has_started_ = false;  // Until now, another thread's quiet had to wait too.
 }
 
 void AccessPool::write(void* to, const void* from, std::size_t bytes) {

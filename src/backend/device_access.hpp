@@ -38,6 +38,9 @@ class DeviceAccess {
   /// Completes all operations. It costs some microseconds on a GPU, so batch before it.
   virtual void flush() = 0;
 
+  /// Lets all operations complete with no further call. It may wait for them, as flush() does.
+  virtual void submit() { flush(); }
+
   /// Makes what a network card has written to the device's memory visible to running kernels.
   virtual void flush_network_writes() {}
 

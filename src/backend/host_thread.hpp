@@ -23,13 +23,18 @@ struct GroupAccess<HostThread> {
   static bool reaches_buffers() { return !AccessPool::beside_gpu; }
 
   template <Source kSource>
-  static void copy(HostThread /*group*/, void* to, const void* from, std::size_t bytes) {
-    if (AccessPool::beside_gpu) {
-      AccessPool::current->copy(to, from, bytes);
-    } else {
+  static void copy(HostThread /*group*/, void* to, const void* from, std::size_t bytes,
+                   Completion completion = Completion::kBlocking) {
+    if (!AccessPool::beside_gpu) {
       detail::copy<kSource>(Thread{}, to, from, bytes);
+    } else if (completion == Completion::kAtOwnQuiet) {
+      AccessPool::current->start_copy(to, from, bytes);
+    } else {
+      AccessPool::current->copy(to, from, bytes);
     }
   }
+
+  static void finish_copies() { AccessPool::finish_copies(); }
 
   template <class Word>
   static Word load_acquire(const Word* from) {

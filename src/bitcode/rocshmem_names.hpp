@@ -9,6 +9,7 @@
 #define ANYSHMEM_BC_TEAM int
 #define ANYSHMEM_BC_COUNT int
 #define ANYSHMEM_BC_INLINES false
+#define ANYSHMEM_BC_NBI kAtQuiet
 #define ANYSHMEM_BC_TEAM_OF(team) (team == 0 ? detail::TeamHandle::kWorld : detail::TeamHandle::kInvalid)
 #define ANYSHMEM_BC_READ const
 #define ANYSHMEM_BC_CMP_OF(cmp) cmp

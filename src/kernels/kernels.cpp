@@ -7,6 +7,7 @@
 #include <anyshmem/detail/typed/operations.hpp>
 
 #include "backend/launch.hpp"
+#include "kernels/last_group.hpp"
 #include "kernels/permit_checks.hpp"
 
 namespace anyshmem::detail::kernels {
@@ -126,22 +127,6 @@ ANYSHMEM_KERNEL store_kernel(Permit permit, const Team* team, PhasePlan plan, Ph
                       this_work_group());
 }
 
-/// Whether the calling work-group is the last of its grid to come here. It then sees what the
-/// others have stored before.
-__device__ bool is_last_group(Team& team) {
-  Workgroup::sync();
-  bool is_last = false;
-  if (Workgroup::rank() == 0) {
-    device::fence(state().one_gpu);  // Pairs with the last one's fence below.
-    is_last = device::atomic(AtomicOp::kAdd, &team.groups_done, 1U) + 1 == device::group_count();
-    if (is_last) {
-      device::store_relaxed(&team.groups_done, 0U);
-      device::fence(true);
-    }
-  }
-  return Workgroup::broadcast(is_last ? 1 : 0) != 0;
-}
-
 /// Every work-group sends the same headers of the first round, and waits for the peers', so none
 /// waits for another of its grid. The last to finish ends that round, and makes the second.
 ANYSHMEM_KERNEL one_phase_kernel(Permit permit, Team* team, CopyCollective arguments) {
@@ -149,7 +134,7 @@ ANYSHMEM_KERNEL one_phase_kernel(Permit permit, Team* team, CopyCollective argum
   await_predecessor();
   const Call call{"a collective on a stream"};
   const Rounds<Workgroup> first({}, call, *team, arguments.signature());
-  first.send_headers<true>();
+  first.send_headers<false>();  // The kernels before this one have released their stores.
   first.receive_headers<true>();
   Workgroup::sync();
   if (team->shares_gpu) {
@@ -160,7 +145,7 @@ ANYSHMEM_KERNEL one_phase_kernel(Permit permit, Team* team, CopyCollective argum
       detail::store_phase(Workgroup{}, call, *team, plan, phase, this_work_group());
     });
   }
-  if (!is_last_group(*team)) return;
+  if (!finishes_last(team->groups_done, device::group_count())) return;
   {
     CollectiveGuard rounds(Workgroup{}, call, *team, arguments.signature());
     rounds.end();

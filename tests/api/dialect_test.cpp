@@ -11,6 +11,7 @@
 #define TOY_TEAM int
 #define TOY_COUNT int
 #define TOY_INLINES false
+#define TOY_NBI kAtQuiet
 #define TOY_TEAM_OF(team) detail::TeamHandle(team + 1)
 #define TOY_READ const
 #define TOY_CMP_OF(cmp) (5 - cmp)

@@ -53,6 +53,12 @@ set(suite "-Scale.*:Large.*:Links.*:Misuse.*:Chaos.*:ManyStreams.*:NotStrict.*:*
 add_hip_host_test(direct hip-host-api-tests ${suite})
 add_hip_host_test(proxied hip-host-api-tests ${suite}:UniqueId.* LABELS mpi SET ROCSHMEM_BACKEND=ro)
 
+# Beside a GPU, and so only here, the host's non-blocking copies are queued on a stream.
+add_executable(hip-host-nvshmem-calls $<TARGET_OBJECTS:nvshmem-calls-cpu>)
+target_link_libraries(hip-host-nvshmem-calls PRIVATE anyshmem_hip_host)
+add_dependencies(hip-host-nvshmem-calls nvshmem-calls-cpu)
+add_hip_host_test(nvshmem hip-host-nvshmem-calls "*")
+
 # The window of virtual memory, which is also the only one of the cuda device.
 set(mapping "Registration.*:Heap.Blocks*:Heap.GrowsW*:Teams.*")
 set(virtual ROCSHMEM_HEAP_ALLOCATOR_TYPE=vmm_posix)

@@ -3,6 +3,7 @@
 
 #include "collectives.hpp"
 #include "extensions.hpp"
+#include "host_transfers.hpp"
 #include "streams.hpp"
 #include "teams.hpp"
 #include "tiles.hpp"
@@ -39,6 +40,9 @@ int main() {
   test::teams::exchange_by_one_thread();
   test::teams::are_made_by_id();
   test::collectives::follow_the_model_at_every_size();
+  test::host_transfers::end_at_every_completion();
+  test::host_transfers::precede_their_signals();
+  test::host_transfers::arrive_with_no_further_call();
   test::streams::move_values_and_elements();
   test::streams::wait_for_their_variables();
   test::streams::reduce_every_kind_of_integer();

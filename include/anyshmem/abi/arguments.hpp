@@ -21,8 +21,10 @@ ANYSHMEM_INLINE std::size_t bytes_of(std::size_t count, std::size_t each) {
   return kChecked && count >> 47 != 0 ? kAbsurdSize : count * each;
 }
 
-/// A blocking transfer waits for the proxy; a non-blocking one is left to the next quiet.
-enum class Completion : bool { kAtQuiet, kBlocking };
+/// A blocking transfer waits for the proxy; a non-blocking one is left to the next quiet. With
+/// kAtOwnQuiet a kernel's quiet need not complete the host's transfer, whose copy can then be
+/// queued.
+enum class Completion : std::uint8_t { kAtQuiet, kBlocking, kAtOwnQuiet };
 
 struct Signal {
   enum Op : int { kSet = 0, kAdd = 1 };

@@ -19,6 +19,7 @@
 #define ANYSHMEM_NV_COUNT std::size_t
 #define ANYSHMEM_NV_READ
 #define ANYSHMEM_NV_INLINES true  // Its programs are all relocatable, and allow for large collectives.
+#define ANYSHMEM_NV_NBI kAtOwnQuiet
 #define ANYSHMEM_NV_TEAM_OF detail::nvshmem::team_of
 #define ANYSHMEM_NV_CMP_OF detail::nvshmem::comparison_of
 #define ANYSHMEM_NV_SIGNAL_OF detail::nvshmem::signal_of
@@ -27,6 +28,7 @@
 #define ANYSHMEM_NVX_THREAD(ctx, n, name) nvshmemx##n##name
 #define ANYSHMEM_NVX_WAVE ANYSHMEM_NV_WAVE
 #define ANYSHMEM_NVX_WORKGROUP ANYSHMEM_NV_WORKGROUP
+#define ANYSHMEM_NVX_NBI ANYSHMEM_NV_NBI
 #define ANYSHMEM_NVX_SIGNAL_OF ANYSHMEM_NV_SIGNAL_OF
 
 /// The form of the calls that name a queue pair last. All share one ring here, so it is not read.

@@ -33,6 +33,9 @@ class GpuAccess final : public DeviceAccess {
     copies_fenced_ = !copies_.empty();
   }
   void flush() override;
+  void submit() override {
+    if (!entries_.empty() || !copies_.empty()) flush();
+  }
   void flush_network_writes() override {
     if (!platform_.facts().rdma.needs_flush) return;
     const vendor::Context::Scope scope(stream_.context());

@@ -94,7 +94,7 @@ ANYSHMEM_DEVICE_INLINE void send_combine(const Combine& call, Batch& batch) {
       [&](const Entry& entry) { look_up_slot(call, entry, epoch); },
       [&](const Piece& piece) { copy_piece<Reuse::kNone>(piece, 1, 1); });
   show_terms(call, epoch, made_in);
-  if (!finishes_last(*call.buffer.progress, call.senders)) return;
+  if (!finishes_last(call.buffer.progress->finished, call.senders)) return;
   const std::uint64_t flag = flag_of(call, epoch, made_in);
   raise_flags(call, flag);
   if (call.has_replies || (call.is_whole && !call.is_small)) await_flags(call, flag);

@@ -65,7 +65,7 @@ ANYSHMEM_DEVICE_INLINE void count_locally(const Layout& call) {
   for (unsigned i = threadIdx.x; i < end; i += blockDim.x) {
     if (tallies[i] != 0) device::atomic(AtomicOp::kAdd, &call.buffer.tallies[i], tallies[i]);
   }
-  if (!finishes_last(*call.buffer.progress, gridDim.x)) return;
+  if (!finishes_last(call.buffer.progress->finished, gridDim.x)) return;
   device::fence(true);  // Acquires the other work-groups' additions.
   for (unsigned i = threadIdx.x; i < end; i += blockDim.x) {
     const auto count = std::int32_t(device::atomic(AtomicOp::kSwap, &call.buffer.tallies[i], 0U));

@@ -78,7 +78,7 @@ ANYSHMEM_DEVICE_INLINE void send_dispatch(const Dispatch& call, Batch& batch, Bi
               : copy_piece<Reuse::kLikely>(piece, call.args.scales.word_stride, 1);
         });
   }
-  if (!finishes_last(*buffer.progress, call.senders)) return;
+  if (!finishes_last(buffer.progress->finished, call.senders)) return;
   if (buffer.uses_network) forward_tokens(call, epoch);
   raise_flags(call, flag);
   if (call.is_whole && !call.is_small) await_flags(call, flag);

@@ -6,22 +6,9 @@
 
 #include "kernels/experts/batch.hpp"
 #include "kernels/experts/waits.hpp"
+#include "kernels/last_group.hpp"
 
 namespace anyshmem::detail::experts {
-
-/// Returns true in the last of so many work-groups to finish.
-ANYSHMEM_DEVICE_INLINE bool finishes_last(Progress& progress, unsigned groups) {
-  __shared__ bool is_last;
-  device::sync_group();
-  if (groups == 1) return true;
-  if (threadIdx.x == 0) {
-    device::fence(true);  // Releases the group's stores to the last one, whose fence is wider.
-    is_last = atomicAdd(&progress.finished, 1U) == groups - 1;
-    if (is_last) device::store_relaxed(&progress.finished, 0U);
-  }
-  device::sync_group();
-  return is_last;
-}
 
 /// The first work-group leaves the round's terms where a rank that disagrees can read them.
 ANYSHMEM_DEVICE_INLINE void show_terms(const Round& round, std::uint32_t epoch,

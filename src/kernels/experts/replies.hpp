@@ -103,7 +103,7 @@ ANYSHMEM_DEVICE_INLINE void send_replies(const Combine& call, Batch& batch) {
       batch, call.replying, blockIdx.x,
       [&](const Entry& entry) { look_up_part(call, entry, epoch); },
       [&](const Piece& piece) { add_up(piece, call.replying, has_failed); });
-  if (!finishes_last(*buffer.progress, gridDim.x)) return;
+  if (!finishes_last(buffer.progress->finished, gridDim.x)) return;
   if (buffer.uses_network) forward_sums(call, epoch);
   // A gateway has only one set of slots, so the ranks of a node wait until all have emptied theirs.
   const auto shares_slots = [&](unsigned rank) {

@@ -1,6 +1,7 @@
 // How a group touches mapped memory.
 #pragma once
 
+#include <anyshmem/abi/arguments.hpp>
 #include <anyshmem/abi/state.hpp>
 #include <anyshmem/detail/base/copy.hpp>
 #include <anyshmem/detail/base/float_atomics.hpp>
@@ -28,9 +29,13 @@ struct GroupAccess {
   ANYSHMEM_INLINE static bool reaches_buffers() { return true; }
 
   template <Source kSource>
-  ANYSHMEM_INLINE static void copy(G group, void* to, const void* from, std::size_t bytes) {
+  ANYSHMEM_INLINE static void copy(G group, void* to, const void* from, std::size_t bytes,
+                                   Completion /*completion*/ = Completion::kBlocking) {
     detail::copy<kSource>(group, to, from, bytes);
   }
+
+  /// Waits for the copies that have outlasted their calls, which a kernel's never do.
+  ANYSHMEM_INLINE static void finish_copies() {}
 
   /// Pairs with the fence that a peer put before the store of the value seen.
   template <class Word>

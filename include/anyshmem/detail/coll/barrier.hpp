@@ -121,7 +121,7 @@ ANYSHMEM_INLINE int synchronize(G group, Call call, TeamHandle handle, Collectiv
   Team* team = enter_team(group, call, handle);
   if (team == nullptr) return 1;
   const TraceScope traced(group, call, Activity::kBarrier);
-  if (kind == Collective::kBarrier) drain_if_proxied(group, call);
+  if (kind == Collective::kBarrier) complete_transfers(group, call);
   CollectiveGuard<G> rounds(group, call, *team, {kind});
   if (rounds.one_node) {
     sync_in_node(rounds);

@@ -101,7 +101,7 @@ ANYSHMEM_SIDE_PATH void copy_in_runs(Rounds<G> rounds, CopyCollective args) {
 
 template <class G>
 ANYSHMEM_INLINE void copy_small_in_node(Rounds<G>& rounds, const CopyCollective& args) {
-  if constexpr (kRunWords < G >> 1) {
+  if constexpr (kRunWords<G> != 1) {
     using Run = Elements<std::uint32_t, kRunWords<G>>;
     const auto bytes = unsigned(args.bytes);
     if (bytes * (rounds.size - 1) > 4 * rounds.group.size() && bytes % sizeof(Run) == 0 &&

@@ -32,8 +32,13 @@ ANYSHMEM_INLINE std::uint64_t atomic(G group, Call call, const void* symmetric,
   const PeerAddress at = locate(group, call, symmetric, operation.width, pe);
   if (!at.valid()) return 0;
   const TraceScope traced(group, call, Activity::kAtomic, operation.width, at.pe);
-  // An instruction of its own, so that a GPU need not wait for a value that the program ignores.
-  if (device::kIsGpu && !may_be_poll(operation)) return atomic_at(group, call, at, operation);
+  if constexpr (device::kIsGpu) {
+    // An instruction of its own, so that a GPU need not wait for a value that the program ignores.
+    const PeerAddress near = near_for_atomics(at);
+    if (near.is_direct() && !may_be_poll(operation)) {
+      return GroupAccess<G>::apply(near.direct(), operation);
+    }
+  }
   const std::uint64_t old = atomic_at(group, call, at, operation);
   if (!may_be_poll(operation)) return old;
   progress(job_of(call), call.name, changed_nothing(operation, old), [&] {

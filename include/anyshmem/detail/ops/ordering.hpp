@@ -10,6 +10,7 @@ template <class G>
 ANYSHMEM_INLINE void fence(G group, Call call) {
   if (!check_context(group, call)) return;
   const TraceScope traced(group, call, Activity::kFence);
+  GroupAccess<G>::finish_copies();
   order(call, Opcode::kFence);
 }
 
@@ -19,6 +20,7 @@ template <class G>
 ANYSHMEM_INLINE void quiet(G group, Call call) {
   if (!check_context(group, call)) return;
   const TraceScope traced(group, call, Activity::kQuiet);
+  GroupAccess<G>::finish_copies();
   order(call, Opcode::kQuiet);
 }
 
@@ -37,6 +39,7 @@ ANYSHMEM_INLINE void order_pes(G group, Call call, Opcode opcode, const int* pes
   }
   const TraceScope traced(group, call,
                           opcode == Opcode::kQuiet ? Activity::kQuiet : Activity::kFence);
+  GroupAccess<G>::finish_copies();
   order(call, opcode, all_direct, only_unmapped);
 }
 

@@ -26,7 +26,9 @@ ANYSHMEM_INLINE void put_signal(G group, Call call, void* dest, const void* sour
   const PeerAddress flag = locate_signal(group, call, signal, pe);
   if (!flag.valid()) return;
   const TraceScope traced(group, call, Activity::kPutSignal, bytes, to.pe);
-  move_to(group, call, to, source, bytes, completion);
+  // The signal must not overtake a copy that is only queued.
+  move_to(group, call, to, source, bytes,
+          completion == Completion::kAtOwnQuiet ? Completion::kAtQuiet : completion);
   group.sync();
   if (group.rank() == 0) raise_signal(group, call, flag, signal);
   group.sync();

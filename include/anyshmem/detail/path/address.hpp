@@ -77,4 +77,12 @@ ANYSHMEM_INLINE PeerAddress for_atomics(Call call, PeerAddress at) {
   return at;
 }
 
+/// The same with no branch, so that it can leave a caller's loop. A PE that the State does not list
+/// counts as unmapped.
+ANYSHMEM_INLINE PeerAddress near_for_atomics(PeerAddress at) {
+  const std::int64_t listed = state().atomic_offsets[unsigned(at.pe) % kNearPes];
+  at.peer_offset = unsigned(at.pe) < state().n_near ? listed : kUnmapped;
+  return at;
+}
+
 }  // namespace anyshmem::detail

@@ -10,7 +10,7 @@ template <class G>
 ANYSHMEM_INLINE void move_to(G group, Call call, PeerAddress to, const void* source,
                              std::size_t bytes, Completion completion) {
   if (to.is_direct()) {
-    GroupAccess<G>::template copy<Source::kOwn>(group, to.direct(), source, bytes);
+    GroupAccess<G>::template copy<Source::kOwn>(group, to.direct(), source, bytes, completion);
   } else if (bytes != 0) {
     proxied_transfer(group, call, Opcode::kPut, to.remote(call), source, bytes, completion);
   }
@@ -20,7 +20,7 @@ template <class G>
 ANYSHMEM_INLINE void move_from(G group, Call call, void* dest, PeerAddress from, std::size_t bytes,
                                Completion completion) {
   if (from.is_direct()) {
-    GroupAccess<G>::template copy<Source::kPeer>(group, dest, from.direct(), bytes);
+    GroupAccess<G>::template copy<Source::kPeer>(group, dest, from.direct(), bytes, completion);
   } else if (bytes != 0) {
     proxied_transfer(group, call, Opcode::kGet, from.remote(call), dest, bytes, completion);
   }
@@ -95,9 +95,10 @@ ANYSHMEM_OUTLINE void drain(G group, Call call) {
   group.sync();
 }
 
-/// The same, unless no call of this job leaves work with the proxy.
+/// Completes what the group's calls have left to others: copies, and work for the proxy.
 template <class G>
-ANYSHMEM_INLINE void drain_if_proxied(G group, Call call) {
+ANYSHMEM_INLINE void complete_transfers(G group, Call call) {
+  GroupAccess<G>::finish_copies();
   if (!state().all_direct && !job_of(call)->all_direct) drain(group, call);
 }
 

@@ -16,9 +16,9 @@
       std::size_t nelems, std::uint64_t* sig_addr, std::uint64_t signal, int sig_op, int pe), \
       detail::put_signal(G{}, call, dest, source, detail::bytes_in<T>(nelems), \
                          {sig_addr, signal, D##_SIGNAL_OF(sig_op)}, pe, completion))
-#define ANYSHMEM_TRANSFERS(...) \
-  ANYSHMEM_SCOPES(ANYSHMEM_TRANSFER, __VA_ARGS__, , detail::Completion::kBlocking) \
-  ANYSHMEM_SCOPES(ANYSHMEM_TRANSFER, __VA_ARGS__, _nbi, detail::Completion::kAtQuiet)
+#define ANYSHMEM_TRANSFERS(D, ...) \
+  ANYSHMEM_SCOPES(ANYSHMEM_TRANSFER, D, __VA_ARGS__, , detail::Completion::kBlocking) \
+  ANYSHMEM_SCOPES(ANYSHMEM_TRANSFER, D, __VA_ARGS__, _nbi, detail::Completion::D##_NBI)
 #define ANYSHMEM_RMA(...) ANYSHMEM_RMA_READING(kLatest, __VA_ARGS__)
 #define ANYSHMEM_RMA_READING(reading, D, F, L, type, n) ANYSHMEM_TRANSFERS(D, F, L, type, n, ) \
   F(D, L, D##_THREAD, type, n, ANYSHMEM_INLINE void, _p, \

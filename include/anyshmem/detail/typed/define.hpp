@@ -6,6 +6,7 @@
 //        D_TEAM, D_CTX, D_COUNT              are the types of a team, a context and a count
 //        D_READ                              is `const` or nothing, for the variables of a wait
 //        D_INLINES                           is whether relocatable code has its collectives inline
+//        D_NBI                               is the Completion of a non-blocking transfer
 //        D_TEAM_OF(team), D_CTX_OF(ctx), D_CMP_OF(cmp), D_SIGNAL_OF(op)   give the core's values
 //   F  is the form: ANYSHMEM_PLAIN, ANYSHMEM_ON_CTX, or ANYSHMEM_TWINS for both.
 //   L  is the linkage: ANYSHMEM_TEMPLATE, _GENERIC, _FUNCTION or _C_FUNCTION.

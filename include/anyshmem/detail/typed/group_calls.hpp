@@ -38,11 +38,12 @@ ANYSHMEM_INLINE void order_group(G group, Call call, Opcode opcode, const int* p
   });
 }
 
-/// Waits until the sources of earlier puts may be reused. Only the proxy reads one after its call.
+/// Waits until the sources of earlier puts may be reused. Only the proxy reads a GPU's
+/// after its call.
 template <class G>
 ANYSHMEM_INLINE void release_sources(G group, Call call) {
   for_group(group, call, [&] {
-    if (!state().all_direct) quiet(Caller{}, call);
+    if (!device::kIsGpu || !state().all_direct) quiet(Caller{}, call);
   });
 }
 
