@@ -21,13 +21,15 @@ import numpy as np
 
 BATCH = 200
 BATCHES = 31
+SENT = 7
 
-# In the order of the cases in calls.cpp.
+# Each row has a name, a statement, and what a batch leaves in a dest that was 0. They are in the
+# order of the cases in calls.cpp.
 ROWS = [
-    ("put, host", "put(dest, source, pe, stream='host')"),
-    ("put, current stream", "put(dest, source, pe, stream=stream)"),
-    ("fetch-add, host", "atomic_fetch_add(dest, 1, pe, stream='host')"),
-    ("barrier, current stream", "barrier(stream=stream)"),
+    ("put, host", "put(dest, source, pe, stream='host')", SENT),
+    ("put, current stream", "put(dest, source, pe, stream=stream)", SENT),
+    ("fetch-add, host", "atomic_fetch_add(dest, 1, pe, stream='host')", BATCH),
+    ("barrier, current stream", "barrier(stream=stream)", 0),
 ]
 
 
@@ -69,7 +71,7 @@ def measure(row: int, kind: Callable[[Any], Any], repeat: Any) -> tuple[float, f
     """Alternates between the languages, so that both see the same machine."""
     dest, source = anyshmem.zeros(1, "int64"), anyshmem.zeros(1, "int64")
     pe = (anyshmem.my_pe() + 1) % anyshmem.n_pes()
-    anyshmem.atomic_set(source, 7, anyshmem.my_pe(), stream="host")
+    anyshmem.atomic_set(source, SENT, anyshmem.my_pe(), stream="host")
     # The cpu device has no current stream, so its default stream is named.
     stream = 0 if anyshmem.DEVICE == "cpu" else None
     names = vars(anyshmem) | {
@@ -78,14 +80,16 @@ def measure(row: int, kind: Callable[[Any], Any], repeat: Any) -> tuple[float, f
         "pe": pe,
         "stream": stream,
     }
-    name, statement = ROWS[row]
+    name, statement, expected = ROWS[row]
     in_python = functools.partial(timeit.Timer(statement, globals=names).timeit, BATCH)
     in_cpp = functools.partial(repeat, row, BATCH, dest.address, source.address, pe)
 
-    in_python()
-    expected = {"put": 7, "fetch-add": BATCH, "barrier": 0}[name.split(",")[0]]
-    if (found := value_of(dest, pe)) != expected:
-        raise SystemExit(f"{name} left {found}, not {expected}")
+    for language, batch in ("Python", in_python), ("C++", in_cpp):
+        anyshmem.atomic_set(dest, 0, pe, stream="host")
+        anyshmem.quiet(stream="host")
+        batch()
+        if (found := value_of(dest, pe)) != expected:
+            raise SystemExit(f"{name} from {language} left {found}, not {expected}")
     cpp, python = zip(
         *((microseconds(in_cpp), microseconds(in_python)) for _ in range(BATCHES)), strict=True
     )
@@ -96,7 +100,7 @@ def main() -> None:
     repeat, kinds = load_cpp_loop(), array_kinds()
     anyshmem.init()
     lines = ["| call | arrays | C++, us | Python, us | difference |", "|---|---|---|---|---|"]
-    for row, (name, statement) in enumerate(ROWS):
+    for row, (name, statement, _) in enumerate(ROWS):
         for kind in kinds if "dest" in statement else ["Array"]:
             cpp, python = measure(row, kinds[kind], repeat)
             lines.append(f"| {name} | {kind} | {cpp:.2f} | {python:.2f} | {python - cpp:.2f} |")

@@ -1,7 +1,7 @@
 """Times one contender's collective, replayed from a CUDA graph, and checks its data.
 
     bench = Bench(largest=1 << 20)
-    samples = bench.measure(bench.ours(symmetric=True), "all-reduce", 16384)
+    samples = bench.measure(Ours(bench.room, symmetric=True), "all-reduce", 16384)
     bench.close()
 
 Every method is collective, and all PEs get the same result or the same Failure.
@@ -21,7 +21,7 @@ from typing import TypeVar
 import anyshmem
 import torch
 import torch.distributed as dist
-from contenders import EPSILON, Bound, Contender, Ours, Problem
+from contenders import EPSILON, Bound, Contender, Problem
 from verdicts import ALL_GATHER, ALLTOALL, FUSED, HIDDEN, MIB, REDUCE_SCATTER
 
 T = TypeVar("T")
@@ -101,9 +101,6 @@ class Bench:
             dist.barrier()
             anyshmem.finalize()
             dist.destroy_process_group()
-
-    def ours(self, symmetric: bool) -> Contender:
-        return self.attempt("our start-up", lambda: Ours(self.room, symmetric))
 
     @contextlib.contextmanager
     def watched(self, what: str) -> Iterator[None]:
