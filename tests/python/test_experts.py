@@ -4,38 +4,17 @@ import os
 import re
 import signal
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import anyshmem
 import pytest
-from test_jobs import HERE, run
+from launching import HERE, PYTHONPATH, passes_in, run, run_ranks
 
 pytest.importorskip("torch")
-
-PYTHONPATH = os.pathsep.join([str(HERE), *filter(None, [os.environ.get("PYTHONPATH")])])
-
-
-def run_ranks(statuses, folder, *arguments):
-    """Gives what each rank has printed. No launcher is there to end the survivors of a death."""
-
-    def rank(number):
-        settings = {
-            "RANK": str(number),
-            "LOCAL_RANK": str(number),
-            "WORLD_SIZE": str(len(statuses)),
-        }
-        settings |= {"TEST_STORE": str(folder / "store"), "GLOO_SOCKET_IFNAME": "lo"}
-        return run(
-            sys.executable, *arguments, status=statuses[number], PYTHONPATH=PYTHONPATH, **settings
-        )
-
-    with ThreadPoolExecutor(len(statuses)) as threads:
-        return list(threads.map(rank, range(len(statuses))))
 
 
 def test_every_rank_passes_its_tests(tmp_path):
     for lines in run_ranks([0] * 4, tmp_path, "-m", "pytest", "-xq", HERE / "in_experts"):
-        assert any(" passed" in line for line in lines)
+        assert passes_in(lines) == 1
 
 
 @pytest.fixture(scope="module")

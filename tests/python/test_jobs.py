@@ -1,18 +1,15 @@
 """Whole jobs: how they start and end. The tests within a job are in spmd/."""
 
 import ast
-import os
 import re
 import shutil
-import subprocess
 import sys
-from pathlib import Path
 
 import anyshmem
 import numpy as np
 import pytest
+from launching import HERE, passes_in, run, torchrun
 
-HERE = Path(__file__).parent
 RUN = str(anyshmem.prefix() / "bin" / "anyshmem-run")
 SPMD = ["-m", "pytest", "-xq", str(HERE / "spmd")]
 NO_FRAMEWORKS = ["-k", "not frameworks"]
@@ -25,18 +22,6 @@ needs_bitcode = pytest.mark.skipif(
     anyshmem.DEVICE == "cpu" or not list(anyshmem.prefix().glob("lib/*.bc")),
     reason="needs a GPU and the device library",
 )
-
-
-def run(*command: object, status: int = 0, **settings: str) -> list[str]:
-    """Returns the lines of the standard output, sorted."""
-    words = ["timeout", "-k", "30", "100", *map(str, command)]
-    environment = {"ANYSHMEM_TIMEOUT": "40", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    settings["PYTHONUNBUFFERED"] = ""  # It would let the PEs' lines break into each other.
-    result = subprocess.run(
-        words, env=environment | os.environ | settings, capture_output=True, text=True
-    )
-    assert result.returncode == status, result.stdout + result.stderr
-    return sorted(result.stdout.splitlines())
 
 
 def python_on(pes: int) -> list[object]:
@@ -54,8 +39,9 @@ def python_on(pes: int) -> list[object]:
 )
 def test_every_pe_passes_its_tests(pes: int, options: list[str], settings: dict[str, str]) -> None:
     lines = run(*python_on(pes), *SPMD, *options, status=0, **settings)
-    if not any(" passed" in line for line in lines):
+    if options != NO_FRAMEWORKS and passes_in(lines) == 0:
         pytest.skip("needs PyTorch or CuPy")
+    assert passes_in(lines) == pes, lines
 
 
 def test_init_under_our_launcher_and_under_none() -> None:
@@ -67,11 +53,7 @@ def test_init_under_our_launcher_and_under_none() -> None:
 @pytest.mark.parametrize(("way", "processes", "jobs"), [("launcher", 2, 2), ("group", 3, 1)])
 def test_init_under_torchrun(way: str, processes: int, jobs: int) -> None:
     pytest.importorskip("torch")
-    torchrun = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={processes}"]
-    loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    lines = run(
-        *torchrun, *loopback, HERE / "programs/meet.py", way, status=0, GLOO_SOCKET_IFNAME="lo"
-    )
+    lines = torchrun(processes, HERE / "programs/meet.py", way)
     assert [line for line in lines if line.startswith("PE")] == sorted(
         ["PE 0 of 2", "PE 1 of 2"] * jobs
     )
@@ -209,7 +191,8 @@ def test_example(example: str) -> None:
 def test_calls_from_triton(pes: int, settings: dict[str, str]) -> None:
     pytest.importorskip("torch")
     tests = HERE / "in_triton/test_launches.py"
-    run(*python_on(pes), "-m", "pytest", "-xq", tests, status=0, **settings)
+    lines = run(*python_on(pes), "-m", "pytest", "-xq", tests, status=0, **settings)
+    assert passes_in(lines) == pes, lines
 
 
 @needs_bitcode

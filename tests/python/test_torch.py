@@ -1,30 +1,18 @@
 """Whole jobs of torch.distributed. The tests within a job are in in_torch/."""
 
-import os
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import anyshmem
 import pytest
-from test_jobs import HERE, run
+from launching import HERE, passes_in, run, run_ranks, torchrun
 
 torch = pytest.importorskip("torch")
-
-LOOPBACK = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-PYTHONPATH = os.pathsep.join([str(HERE), *filter(None, [os.environ.get("PYTHONPATH")])])
-
-
-def torchrun(ranks: int, *command: object) -> list[str]:
-    launcher = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}"]
-    return run(
-        *launcher, *LOOPBACK, *command, status=0, GLOO_SOCKET_IFNAME="lo", PYTHONPATH=PYTHONPATH
-    )
 
 
 def test_every_rank_passes_its_tests() -> None:
     lines = torchrun(3, "-m", "pytest", "-xq", HERE / "in_torch")
-    assert sum(" passed" in line for line in lines) == 3
+    assert passes_in(lines) == 3
 
 
 def test_the_backend_starts_in_each_way_and_needs_no_destroying() -> None:
@@ -35,15 +23,7 @@ def test_the_backend_starts_in_each_way_and_needs_no_destroying() -> None:
 
 @pytest.fixture(scope="module")
 def told(tmp_path_factory: pytest.TempPathFactory) -> list[list[str]]:
-    """What each rank of failing.py has printed. No launcher is there to end the survivor."""
-    command = sys.executable, "-m", "in_torch.failing", tmp_path_factory.mktemp("job") / "store"
-
-    def rank(number: str) -> list[str]:
-        place = {"RANK": number, "LOCAL_RANK": number, "WORLD_SIZE": "2"}
-        return run(*command, status=0, PYTHONPATH=PYTHONPATH, **place)
-
-    with ThreadPoolExecutor() as threads:
-        return list(threads.map(rank, "01"))
+    return run_ranks([0, 0], tmp_path_factory.mktemp("job"), "-m", "in_torch.failing")
 
 
 @pytest.mark.parametrize(

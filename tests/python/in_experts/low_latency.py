@@ -75,7 +75,7 @@ def test_two_micro_batches_are_in_flight(buffer, way):
             )
             yield
             hook() if hook else event.current_stream_wait()
-            out = torch.empty_like(x)
+            out = torch.full_like(x, torch.nan)
             returned, event, hook = buffer.low_latency_combine(
                 run_experts(received, RANK), topk_idx, weights, handle, out=out, **{way: True}
             )

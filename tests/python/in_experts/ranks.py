@@ -30,7 +30,7 @@ def make_buffer(group, **options):
 
 def assert_same(ours, expected):
     assert ours.dtype == expected.dtype
-    # The second takes a second to import, but says where they differ.
+    # assert_close says where they differ, but its first use takes a second.
     if not torch.equal(ours.cpu(), expected.cpu()):
         torch.testing.assert_close(ours.cpu(), expected.cpu(), rtol=0, atol=0)
 

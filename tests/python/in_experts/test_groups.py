@@ -93,9 +93,7 @@ def test_a_masked_rank_is_left_out_until_the_mask_is_cleaned(world):
     out = decode(buffer, batch)
     if RANK != 1:
         assert_same(out, layer_output(batch, RANK, dead=1))
-
-    if RANK != 1:  # Rank 1 falls behind.
-        for _ in range(3):
+        for _ in range(3):  # Rank 1 falls behind.
             assert_same(decode(buffer, batch), layer_output(batch, RANK, dead=1))
     anyshmem.synchronize()
     dist.barrier()

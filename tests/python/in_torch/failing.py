@@ -1,10 +1,9 @@
 """Two ranks fail in one way after another, and print what they are told. Rank 1 dies at the end.
 
-Usage: RANK=<0 or 1> WORLD_SIZE=2 python -m in_torch.failing <file for the store>
+Usage: RANK=<0 or 1> WORLD_SIZE=2 TEST_STORE=<file> python -m in_torch.failing
 """
 
 import os
-import sys
 import time
 from collections.abc import Callable
 from datetime import timedelta
@@ -14,7 +13,7 @@ import torch.distributed as dist
 
 from .ranks import RANK, full
 
-store = dist.FileStore(sys.argv[1])
+store = dist.FileStore(os.environ["TEST_STORE"])
 
 
 def impatient_group() -> dist.ProcessGroup:

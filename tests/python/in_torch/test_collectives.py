@@ -117,12 +117,12 @@ def test_lists_may_be_uneven_and_of_any_dtype(dtype: torch.dtype) -> None:
         return (torch.arange(rows_between(sender, receiver)) + sender).to(dtype).to(DEVICE)
 
     expected = [part(rank, RANK) for rank in range(SIZE)]
-    ours = [torch.empty_like(tensor) for tensor in expected]
+    ours = [torch.zeros_like(tensor) for tensor in expected]
     dist.all_to_all(ours, [part(RANK, rank) for rank in range(SIZE)])
     assert_same(ours, expected)
 
     expected = [part(rank, 0) for rank in range(SIZE)]
-    ours = [torch.empty_like(tensor) for tensor in expected]
+    ours = [torch.zeros_like(tensor) for tensor in expected]
     dist.all_gather(ours, part(RANK, 0))
     assert_same(ours, expected)
 

@@ -15,7 +15,7 @@ LONG = 1_200_001  # So many floats fill a slot several times.
 @pytest.mark.parametrize("way", ["send first", "receive first", "batch"])
 def test_a_ring_agrees_with_gloo(gloo: dist.ProcessGroup, way: str, count: int) -> None:
     def pass_on(sent: torch.Tensor, group: dist.ProcessGroup | None) -> torch.Tensor:
-        got = torch.empty_like(sent)
+        got = torch.full_like(sent, -1)
         ops = [
             dist.P2POp(dist.isend, sent, AFTER, group),
             dist.P2POp(dist.irecv, got, BEFORE, group),

@@ -57,8 +57,8 @@ CASES: list[tuple[str, type[Exception], str]] = [
 def test_a_bad_call_is_named_and_does_nothing(
     call: str, exception: type[Exception], message: str
 ) -> None:
-    array = symmetric([1, 2, 3, 4])
+    array, floats = symmetric([1, 2, 3, 4]), symmetric([5, 6, 7, 8], "float32")
     with pytest.raises(exception, match=message):
-        eval(call, vars(anyshmem) | {"np": np, "a": array, "f": anyshmem.zeros(4)})
+        eval(call, vars(anyshmem) | {"np": np, "a": array, "f": floats})
     anyshmem.barrier(stream=0)
-    assert read(array) == [1, 2, 3, 4]
+    assert (read(array), read(floats)) == ([1, 2, 3, 4], [5, 6, 7, 8])

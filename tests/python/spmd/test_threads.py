@@ -30,7 +30,7 @@ def test_a_new_thread_may_call() -> None:
 
 @pytest.mark.skipif(anyshmem.DEVICE != "cuda", reason="needs an NVIDIA GPU")
 def test_a_new_thread_is_left_with_no_context_and_opens_none() -> None:
-    """One GPU shows only the first half, since its context is the job's own."""
+    """It takes two GPUs to see a context that is opened, since the job has one on its own GPU."""
     driver = ctypes.CDLL("libcuda.so.1")
 
     def contexts() -> tuple[int | None, list[int]]:
