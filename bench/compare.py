@@ -107,7 +107,7 @@ def main() -> int:
         for comparison in options.run(options):
             runs += [*comparison.ours, comparison.peer]
             tables += comparison.tables
-            failed = failed or any(run.went_wrong() for run in comparison.ours)
+            failed = failed or comparison.went_wrong()
             print("\n".join(table.markdown() for table in comparison.tables), flush=True)
             if options.out:
                 write(options.out, runs, tables)

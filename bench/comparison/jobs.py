@@ -119,6 +119,8 @@ def run_bench(job: Job, cases: Sequence[str], options: Sequence[str], patience: 
         failure = launch(job, ["--json", "--only", names, *options], run, patience)
         points = [point for point in points if run.row(*point) is None]
         if not points:
+            if failure:
+                run.failures["*"] = f"{failure} after the last row"
             break
         if not run.setup or len(run.failures) == MAX_RESTARTS:
             run.failures["*"] = f"gave up ({failure})"

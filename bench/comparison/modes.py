@@ -21,6 +21,12 @@ class Comparison:
     ours: list[Run]
     peer: Run
     tables: list[Table]
+    peer_is_ours: bool = False
+
+    def went_wrong(self) -> bool:
+        """Whether anyshmem has failed. A rival's failures only show in the tables."""
+        own = [*self.ours, self.peer] if self.peer_is_ours else self.ours
+        return any(run.went_wrong() for run in own)
 
 
 Outcome = Iterator[Comparison]
@@ -151,7 +157,8 @@ def between_dialects(options: Namespace) -> Outcome:
     ]
     ours, peer = (median_of(each) for each in zip(*turns, strict=True))
     title = f"Through NVSHMEM's dialect, beside rocSHMEM's: {describe(ours)}"
-    yield Comparison([ours], peer, [compare(title, targets.dialects(peer), ours, peer)])
+    table = compare(title, targets.dialects(peer), ours, peer)
+    yield Comparison([ours], peer, [table], peer_is_ours=True)
 
 
 def beside_mpi(options: Namespace) -> Outcome:
@@ -174,7 +181,8 @@ def beside_mpi(options: Namespace) -> Outcome:
         alone = replace(job, label="anyshmem, no MPS", launcher=[*job.launcher, "--no-mps"])
         ours, peer = (run_bench(each, cases, [], options.timeout) for each in (alone, job))
         title = f"The proxy without MPS, beside itself under MPS: {describe(ours)}"
-        yield Comparison([ours], peer, [compare(title, targets.BUSY_TARGET, ours, peer)])
+        table = compare(title, targets.BUSY_TARGET, ours, peer)
+        yield Comparison([ours], peer, [table], peer_is_ours=True)
 
 
 def beside_oshmem(options: Namespace) -> Outcome:

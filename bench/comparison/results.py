@@ -76,7 +76,8 @@ def median_of(runs: Sequence[Run]) -> Run:
 def best_of(runs: Sequence[Run]) -> Run:
     """Of one program under several settings: each row's best right figure, with its `setting`.
 
-    The first run gives the label and the failures, and the others may have fewer rows.
+    The first run gives the label, and the others may have fewer rows. A failure of any run is kept,
+    since the row that it lost might have been the best.
     """
 
     def merit(row: Json) -> tuple[bool, float]:
@@ -88,7 +89,12 @@ def best_of(runs: Sequence[Run]) -> Run:
             marked = row if run is runs[0] else {**row, "setting": run.label}
             alike.setdefault((row["name"], row["bytes"]), []).append(marked)
     rows = [max(each, key=merit) for each in alike.values()]
-    return Run(runs[0].label, runs[0].setup, rows, runs[0].failures)
+    failures = {
+        name: why if run is runs[0] else f"{why} with {run.label}"
+        for run in reversed(runs)
+        for name, why in run.failures.items()
+    }
+    return Run(runs[0].label, runs[0].setup, rows, failures)
 
 
 def check_format(document: object) -> None:

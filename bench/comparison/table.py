@@ -99,8 +99,8 @@ def cells(line: Line) -> list[str]:
 
 def trouble_of(run: Run, name: str, size: int | None) -> str | None:
     row = run.row(name, size)
-    if row:
-        return None if row["verified"] else f"{run.label}: wrong data"
+    if row and not row["verified"]:
+        return f"{run.label}: wrong data"
     failure = run.failures.get(name) or run.failures.get("*")
     return f"{run.label}: {failure}" if failure else None
 

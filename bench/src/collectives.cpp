@@ -1,6 +1,7 @@
 // Collectives of all PEs, back to back on the same buffers. An alltoall's size is per pair.
 
-#include <algorithm>
+#include <chrono>
+#include <thread>
 
 #include "case.hpp"
 #include "staging.hpp"
@@ -49,32 +50,48 @@ void enqueue(Collective collective, float* dest, const float* source, std::size_
 }
 
 template <Collective kCollective, Caller kCaller>
-double run(Workspace& space, std::size_t bytes, int iterations) {
-  if constexpr (kCaller == Caller::kHost) {
-    return Workspace::time_host([&] {
-      for (int i = 0; i < iterations; ++i) nvshmem_barrier_all();
-    });
-  } else {
-    auto* dest = reinterpret_cast<float*>(space.dest());
-    const auto* source = reinterpret_cast<const float*>(space.source());
-    [[maybe_unused]] const std::size_t lent =
-        Staging::bytes_for(repeat_in_kernel<kCollective>, kThreads);
-    return space.time_stream([&] {
-      if constexpr (kCaller == Caller::kGroup) {
-        repeat_in_kernel<kCollective><<<1, kThreads, lent, space.stream()>>>(
-            dest, source, static_cast<int>(bytes / sizeof(float)), iterations);
-      } else {
-        for (int i = 0; i < iterations; ++i) {
-          enqueue(kCollective, dest, source, bytes, space.stream());
-        }
-      }
-    });
-  }
+auto calls(Workspace& space, std::size_t bytes, int iterations) {
+  auto* dest = reinterpret_cast<float*>(space.dest());
+  const auto* source = reinterpret_cast<const float*>(space.source());
+  const std::size_t lent = Staging::bytes_for(repeat_in_kernel<kCollective>, kThreads);
+  return [=, &space] {
+    if (kCaller == Caller::kGroup) {
+      repeat_in_kernel<kCollective><<<1, kThreads, lent, space.stream()>>>(
+          dest, source, static_cast<int>(bytes / sizeof(float)), iterations);
+      return;
+    }
+    for (int i = 0; i < iterations; ++i) {
+      kCaller == Caller::kHost ? nvshmem_barrier_all()
+                               : enqueue(kCollective, dest, source, bytes, space.stream());
+    }
+  };
 }
 
+template <Collective kCollective, Caller kCaller>
+double run(Workspace& space, std::size_t bytes, int iterations) {
+  const auto work = calls<kCollective, kCaller>(space, bytes, iterations);
+  return kCaller == Caller::kHost ? Workspace::time_host(work) : space.time_stream(work);
+}
+
+/// PE 0 comes late to one more barrier, before which it leaves a mark in every PE.
+template <Caller kCaller>
+bool barrier_waits(Workspace& space) {
+  space.clear_words();
+  nvshmem_barrier_all();
+  if (space.pe == 0) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    for (int pe = 0; pe < space.pes; ++pe) nvshmem_uint64_p(&space.words()->signal, 1, pe);
+    nvshmem_quiet();
+  }
+  calls<Collective::kBarrier, kCaller>(space, 0, 1)();
+  space.synchronize();
+  return space.read_words().signal == 1;
+}
+
+template <Caller kCaller>
 bool verify(Collective collective, Workspace& space, std::size_t bytes) {
   switch (collective) {
-    case Collective::kBarrier: return true;  // It moves no data.
+    case Collective::kBarrier: return barrier_waits<kCaller>(space);
     case Collective::kSum: return space.dest_holds({bytes, 0, space.pes});
     case Collective::kBroadcast: return space.dest_holds({bytes, 0});
     case Collective::kAlltoall: break;
@@ -93,7 +110,7 @@ Trial prepare(Workspace& space, std::size_t bytes) {
   return {
       kCaller == Caller::kGroup ? Grid{1, kThreads} : Grid{}, buffer * (sources + space.pes),
       [=, &space](int iterations) { return run<kCollective, kCaller>(space, bytes, iterations); },
-      [=, &space] { return verify(kCollective, space, bytes); }};
+      [=, &space] { return verify<kCaller>(kCollective, space, bytes); }};
 }
 
 template <Collective kCollective, Caller kCaller>

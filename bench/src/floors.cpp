@@ -9,8 +9,6 @@
 namespace bench {
 namespace {
 
-using Word = unsigned long long;  // NOLINT(google-runtime-int): the type of HIP's atomicAdd.
-
 /// Two work-groups take turns to count, with nothing ordered.
 __global__ void flag_round_trips(Word* word, int iterations) {
   volatile Word* flag = word;

@@ -34,6 +34,12 @@ class Settings(unittest.TestCase):
         lines = [line_of(name, run("ours", 1, 1), best) for name in ("put_wg", "sum_wg")]
         self.assertEqual([(each.peer, each.peer_setting) for each in lines], [(40, "TMA"), (4, "")])
 
+    def test_a_setting_that_failed_is_shown_beside_the_figure_of_another(self) -> None:
+        hung = Run("TMA", failures={"put_wg": "timed out"})
+        plain = run_with(("put_wg", targets.LONE, 10))
+        line = line_of("put_wg", plain, best_of([plain, hung]))
+        self.assertEqual((line.peer, line.trouble), (10, "run: timed out with TMA"))
+
 
 class Turns(unittest.TestCase):
     def test_each_row_takes_its_own_median(self) -> None:
@@ -57,6 +63,16 @@ class Failures(unittest.TestCase):
         self.assertEqual(
             run.failures, {"hangs": "timed out at 64 B", "crashes": "exit status 3 at 8 B"}
         )
+
+    def test_a_crash_after_the_last_row_is_a_failure(self) -> None:
+        job = Job("unreliable", [sys.executable], Path(__file__).with_name("unreliable_bench.py"))
+        run = run_bench(job, ["first"], [], patience=3)
+        self.assertEqual(len(run.rows), 2)
+        self.assertEqual(run.failures, {"*": "exit status 4 after the last row"})
+
+    def test_anyshmem_must_be_right_as_its_own_rival_too(self) -> None:
+        right, wrong = (run_with(("a", 8, 1), verified=each) for each in (True, False))
+        self.assertTrue(modes.Comparison([right], wrong, [], peer_is_ours=True).went_wrong())
 
     def test_a_failed_row_is_shown_and_misses_its_target(self) -> None:
         ours = Run("ours", failures={"put_signal": "timed out"})

@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Stands in for anyshmem-bench, with one case that hangs and one that crashes."""
+"""Stands in for anyshmem-bench, with one case that hangs and one that crashes.
+
+With only its first case, it fails after the last row.
+"""
 
 import argparse
 import json
@@ -25,3 +28,4 @@ for name, size in points:
     row = {"name": name, "bytes": size, "unit": "us", "median": 1, "verified": True}
     print("," + json.dumps(row), flush=True)
 print("]}")
+sys.exit(4 if options.only == "first" else 0)
