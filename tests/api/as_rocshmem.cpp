@@ -121,15 +121,21 @@ struct SignalAndNarrowTypes {
   }
 };
 
+// Each side has fresh memory, so that one cannot pass on what the other wrote.
 TEST(AsRocshmem, SignalsAndNarrowTypesWorkOnEachSide) {
-  const Words signals(2);
-  const Array<std::uint16_t> halves(std::vector<std::uint16_t>{std::uint16_t(0x3c00 + me()), 0});
-  const Array<std::int8_t> byte(1);
-  run_on_each_side(
-      SignalAndNarrowTypes{signals.at(), reinterpret_cast<__half*>(halves.at()), byte.at()});
-  EXPECT_EQ(signals.read(), (std::vector<std::uint64_t>{10U + previous(), 6}));
-  EXPECT_EQ(halves.read()[1], 0x3c00 + previous());
-  EXPECT_EQ(byte.read()[0], -1 - previous());
+  for (const bool on_host : {true, false}) {
+    SCOPED_TRACE(on_host ? "on the host" : "in a kernel");
+    const Words signals(2);
+    const Array<std::uint16_t> halves(std::vector<std::uint16_t>{std::uint16_t(0x3c00 + me()), 0});
+    const Array<std::int8_t> byte(1);
+    const SignalAndNarrowTypes body{signals.at(), reinterpret_cast<__half*>(halves.at()),
+                                    byte.at()};
+    on_host ? run_on_host(body) : run_in_kernel(body);
+    rocshmem_barrier_all();
+    EXPECT_EQ(signals.read(), (std::vector<std::uint64_t>{10U + previous(), 3}));
+    EXPECT_EQ(halves.read()[1], 0x3c00 + previous());
+    EXPECT_EQ(byte.read()[0], -1 - previous());
+  }
 }
 
 TEST(AsRocshmem, AStreamOrdersSignalsSyncsAndReductions) {

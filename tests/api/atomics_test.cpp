@@ -114,8 +114,10 @@ TEST(Atomics, HostsAndKernelsOfAllPesLoseNoUpdateOfOneCounter) {
   const std::uint64_t swaps = (kGroups + kOnHost) * Contend::kRounds * pes();
   EXPECT_EQ(counters.read(), (std::vector<std::uint64_t>{calls, 3 * calls, 5 * calls, swaps}));
   std::vector<bool> drawn(calls);
-  for (const std::uint64_t ticket : all_tickets.read()) drawn[ticket % calls] = true;
-  EXPECT_EQ(std::count(drawn.begin(), drawn.end(), false), 0) << "tickets were drawn twice";
+  for (const std::uint64_t ticket : all_tickets.read()) {
+    if (ticket < calls) drawn[ticket] = true;
+  }
+  EXPECT_EQ(std::count(drawn.begin(), drawn.end(), false), 0) << "tickets were never drawn";
 }
 
 /// Adds to a counter of this PE until it is told to stop, and reports how often it did.

@@ -303,7 +303,7 @@ void check_norm(const Team& team, std::size_t rows, std::size_t columns, Memory 
     }
   }
   EXPECT_EQ(wrong, 0U) << rows << " rows of " << columns;
-  EXPECT_EQ(difference(bytes_of(residual.read()).data(), bytes_of(after)), "");
+  EXPECT_EQ(difference(residual, after), "");
 }
 
 TEST(Channels, AFusedNormAddsToTheResidualAndNormalizesEachRow) {
@@ -350,14 +350,20 @@ TEST(Channels, ASymmetricArrayMayBePairedWithAMisalignedOne) {
   const OwnTeam team;
   constexpr std::size_t kPart = 300'000;
   const std::size_t count = kPart * pes();
-  const Array<float> symmetric(std::vector<float>(count, 1));
+  const Array<float> symmetric(numbers<float>(count, 1, team.rank()));
   const Array<float> odd(count + 1, Memory::kDevice);
   const Stream stream;
   reduce_scatter(team.handle, odd.at(1), symmetric.at(), kPart, Op::kSum, stream.get());
   all_gather(team.handle, symmetric.at(), odd.at(1), kPart, stream.get());
   alltoall(team.handle, odd.at(1), symmetric.at(), kPart, stream.get());
   stream.synchronize();
-  EXPECT_EQ(read(odd.at(1), count), std::vector<float>(count, float(pes())));
+  // Every member sends back this one's part of the sum.
+  const auto part = combined<float>(team, Op::kSum, 1, count, team.rank() * kPart, kPart);
+  std::vector<float> expected{0};
+  for (int rank = 0; rank < team.size(); ++rank) {
+    expected.insert(expected.end(), part.begin(), part.end());
+  }
+  EXPECT_EQ(difference(odd, expected), "");
 }
 
 TEST(Channels, RocshmemsStreamCallsTakeOrdinaryMemory) {

@@ -283,6 +283,7 @@ TEST(Collectives, ANodeAddsUpInRankOrderWhicheverWayTheOperandsTravel) {
   for (const Group group : {kHost, kWorkGroup, kStream}) {
     Script script(group);
     script.store(source.at(), bytes_of(inexact_operands(kCount, me())));
+    script.store(dest.at(), Bytes(kCount * sizeof(float)));
     for (float* result : {dest.at(), source.at()}) {
       script.reduce(Call::kReduce, Reduction::kFloatSum, node, result, source.at(), kCount);
       script.expect(result, bytes_of(sums), result == dest.at() ? "the sum" : "the sum in place");
@@ -297,6 +298,7 @@ TEST(Collectives, ARoundedSumHasTheSameBitsOnEveryPeAndInEveryRun) {
     const Array<float> dest(count);
     for (const Group group : all_groups()) {
       const auto sum = [&](Script& script) -> Script& {
+        script.store(dest.at(), Bytes(count * sizeof(float)));
         return script.reduce(Call::kReduce, Reduction::kFloatSum, ROCSHMEM_TEAM_WORLD, dest.at(),
                              source.at(), count);
       };

@@ -200,7 +200,7 @@ TEST(Copy, WavesAndDivergentThreadsOfAWorkGroupOfAnyShapeActIndependently) {
     const Array<short> dest(count);
     run_in_kernel(EachWaveItsSlice{dest.at(), source.at()}, 1, shape);
     rocshmem_barrier_all();
-    EXPECT_EQ(difference(bytes_of(dest.read()).data(), bytes_of(expected)), "");
+    EXPECT_EQ(difference(dest, expected), "");
   }
 }
 
@@ -228,7 +228,7 @@ TEST(Copy, AFloodOfSmallPutsFromAGridLosesNone) {
   rocshmem_sync_all();
   std::vector<int> expected(Scatter::kCount);
   std::iota(expected.begin(), expected.end(), previous());
-  EXPECT_EQ(difference(bytes_of(dest.read()).data(), bytes_of(expected)), "");
+  EXPECT_EQ(difference(dest, expected), "");
 }
 
 /// Typed calls count in elements, and leave the neighbouring elements alone.

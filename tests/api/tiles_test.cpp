@@ -222,7 +222,7 @@ TEST(Tiles, AReductionMayExceedTheScratchSpaceAndShareItsTensor) {
       expected[left + kWidth] = pe == 0 ? theirs[left] : expected[left + kWidth] + theirs[left];
     }
   }
-  EXPECT_EQ(difference(bytes_of(matrix.read()).data(), bytes_of(expected)), "");
+  EXPECT_EQ(difference(matrix, expected), "");
   rocshmem_team_destroy(team.handle);
 }
 

@@ -77,8 +77,10 @@ using Words = Array<std::uint64_t>;
 
 /// Empty if the bytes are equal, else where they first differ and how many do.
 std::string difference(const std::uint8_t* actual, const Bytes& expected);
-inline std::string difference(const Array<>& actual, const Bytes& expected) {
-  return difference(actual.read().data(), expected);
+template <typename T>
+std::string difference(const Array<T>& actual, const std::vector<T>& expected) {
+  if (actual.size() != expected.size()) return "the lengths differ";
+  return difference(bytes_of(actual.read()).data(), bytes_of(expected));
 }
 
 }  // namespace anyshmem::test

@@ -231,7 +231,7 @@ void enqueue_reduction(const Step& s, hipStream_t stream) {
   }
 }
 
-/// Only Python has a name for this.
+/// rocSHMEM has no name for this call.
 void enqueue_reduce_scatter(const Step& s, hipStream_t stream) {
   const detail::Reduce<int> sum{detail::Collective::kReduceScatter, detail::Reduction::kSum,
                                 static_cast<int*>(s.dest), static_cast<const int*>(s.source),
