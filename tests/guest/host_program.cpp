@@ -11,20 +11,14 @@
 #include <string>
 #include <vector>
 
-using namespace rocshmem;  // NOLINT(google-build-using-namespace)
+#include "../support/require.h"
 
-#define REQUIRE(condition) require_at(condition, __LINE__, #condition)
+using namespace rocshmem;  // NOLINT(google-build-using-namespace)
 
 namespace {
 
 constexpr long kMiB = 1 << 20;
 const char* program = nullptr;
-
-void require_at(bool holds, int line, const char* condition) {
-  if (holds) return;
-  std::fprintf(stderr, "line %d: %s is false\n", line, condition);
-  std::_Exit(3);
-}
 
 int next_pe() { return (rocshmem_my_pe() + 1) % rocshmem_n_pes(); }
 

@@ -10,7 +10,6 @@
 namespace {
 
 using namespace rocshmem;
-using test::require;
 
 /// The program's own start and end of MPI. Its errors are fatal by default.
 struct World {

@@ -8,13 +8,9 @@
 #include <map>
 #include <string>
 
-namespace test {
+#include "../support/require.h"
 
-inline void require(bool holds, const char* what) {
-  if (holds) return;
-  std::fprintf(stderr, "FAILED: %s\n", what);
-  std::_Exit(3);
-}
+namespace test {
 
 /// Passes numbers round the PEs, and says which of them this one reaches directly.
 inline void exchange() {

@@ -15,7 +15,6 @@
 namespace {
 
 using namespace rocshmem;
-using test::require;
 
 constexpr int kThreads = 64;
 constexpr int kAdds = 50;

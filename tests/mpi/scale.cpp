@@ -17,7 +17,6 @@
 namespace {
 
 using namespace rocshmem;
-using test::require;
 
 constexpr int kPesPerNode = 4;
 constexpr std::size_t kMiddling = 1 << 14;

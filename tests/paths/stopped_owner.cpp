@@ -14,17 +14,13 @@
 #include <string>
 #include <thread>
 
+#include "../support/require.h"
+
 namespace {
 
 using namespace rocshmem;  // NOLINT(google-build-using-namespace): as programs do.
 using namespace std::chrono_literals;
 using Word = std::uint64_t;
-
-void require(bool holds, const char* what) {
-  if (holds) return;
-  std::printf("FAILED: %s\n", what);
-  rocshmem_global_exit(1);
-}
 
 bool is_stopped(pid_t process) {
   for (const auto& task :

@@ -6,21 +6,14 @@ extern "C" {
 #include <rocshmem/rocshmem.hpp>
 
 #include <algorithm>
-#include <iostream>
 
-#define REQUIRE(condition) require(condition, #condition)
+#include "../support/require.h"
 
 namespace {
 
 double real;
 int whole;
 std::uint64_t signal_word;
-
-void require(bool holds, const char* text) {
-  if (holds) return;
-  std::cerr << "not so: " << text << '\n';
-  shmem_global_exit(1);
-}
 
 void use_overloads(int me, int other) {
   shmem_p(&real, me + 0.5, other);

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "require.h"
+#include "scenario.h"
 
 static long word;
 static long words[64];

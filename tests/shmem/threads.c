@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "require.h"
+#include "scenario.h"
 
 enum { kThreads = 3, kRounds = 12, kMostPes = 8 };
 

@@ -2,7 +2,7 @@
 #include <shmem.h>
 #include <string.h>
 
-#include "require.h"
+#include "../support/require.h"
 
 char spare[SPARE];
 #if VARIANT == 0

@@ -22,7 +22,6 @@ namespace {
 
 using namespace rocshmem;
 using namespace std::chrono_literals;
-using test::require;
 
 template <class T>
 T* allocate(std::size_t count) {
