@@ -124,7 +124,7 @@ def main() -> int:
     for name in missing:
         print(f"{arguments.listing.name} does not use {name}")
     print(f"the cpu device offers {len(names)} names")
-    return 1 if missing else 0
+    return 1 if missing or not names else 0
 
 
 if __name__ == "__main__":

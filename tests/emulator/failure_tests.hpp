@@ -140,7 +140,7 @@ TEST_F(FailureDeathTest, AStackOverflowNamesItsCure) {
       [] {
         setenv("ANYSHMEM_CPU_STACK", "4M", 1);
         run(1, 2, [] { VERIFY(recurse(1000) == 0); });
-        std::exit(0);
+        std::exit(HasFailure() ? 1 : 0);
       },
       0, "");
 }

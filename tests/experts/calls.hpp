@@ -116,6 +116,12 @@ class Dispatch {
     verify_rows();
   }
 
+  /// Resets the rows, so that the next run cannot pass on what this one has left.
+  void clear() const {
+    out_values_.write(std::vector<std::uint8_t>(batch_.capacity * row_bytes(), kUntouched));
+    out_scales_.write(std::vector<std::uint32_t>(batch_.capacity * args.scale_words, kUntouched));
+  }
+
   anyshmem_dispatch_args args{};
 
  private:

@@ -144,6 +144,8 @@ inline void replayed_calls(const Exchange& exchange, const Model& model) {
     dispatch.verify(times += replays);
     combine.verify();
     again.verify();
+    dispatch.clear();
+    again.clear();
   }
 }
 

@@ -3,7 +3,7 @@
 import re
 
 from cases import case, settings
-from jobs import OWN_FAILURE, Job, require
+from jobs import OWN_FAILURE, PEER_FAILURE, Job, require
 
 
 @case("64M", "0.0625g +cpu", "67108864 +cpu", "64MiB proxied +cpu")
@@ -29,7 +29,7 @@ def pes_with_different_settings_say_which(job: Job, _: str) -> None:
     job.make_id()
     for pe, words in enumerate(("", "chaos")):
         job.start_alone("late", {**settings(words), "SCENARIO_PE": str(pe), "SCENARIO_PES": "2"})
-    job.statuses()
+    job.ends_with(PEER_FAILURE, PEER_FAILURE)  # The scenario exits so when init returns an error.
     job.says("^anyshmem: PE .: rocshmem_init_attr: ANYSHMEM_CHAOS differs", times=2)
 
 

@@ -205,7 +205,8 @@ inline void no_finalize() {
   if (!has("child")) return;
   const pid_t child = ::fork();
   if (child == 0) std::exit(0);
-  REQUIRE(::waitpid(child, nullptr, 0) == child);
+  int status = -1;
+  REQUIRE(::waitpid(child, &status, 0) == child && status == 0);
   rocshmem_finalize();
 }
 

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <ctime>
 #include <iostream>
+#include <numeric>
 #include <thread>
 #include <vector>
 
@@ -123,7 +124,8 @@ void large() {
   auto* signal = static_cast<std::uint64_t*>(rocshmem_calloc(1, 8));
   auto* data = static_cast<long*>(rocshmem_malloc(kWords * 8));
   for (long round = 1; round <= 8; ++round) {
-    const std::vector<long> sent(kWords, round);
+    std::vector<long> sent(kWords);
+    std::iota(sent.begin(), sent.end(), round * long{kWords});
     std::vector<long> got(kWords);
     rocshmem_long_put_signal(data, sent.data(), kWords, signal, 1, ROCSHMEM_SIGNAL_ADD, other);
     rocshmem_ulong_wait_until(signal, ROCSHMEM_CMP_EQ, round);
@@ -143,7 +145,14 @@ void grow() {
   constexpr std::size_t kBytes = 8 << 20;
   rocshmem_init();
   if (kInOneStep) rocshmem_free(rocshmem_malloc(kBlocks * kBytes));
-  for (std::size_t block = 0; block < kBlocks; ++block) rocshmem_malloc(kBytes);
+  for (std::size_t count = 0; count < kBlocks; ++count) {
+    auto* block = static_cast<char*>(rocshmem_malloc(kBytes));
+    require(block != nullptr, "the heap grows");
+    char* last = block + kBytes - 1;
+    rocshmem_char_p(last, 7, 1 - rocshmem_my_pe());
+    rocshmem_barrier_all();
+    require(*last == 7, "a put reaches the end of each block");
+  }
   test::exchange();
   rocshmem_finalize();
 }
