@@ -38,6 +38,7 @@ function(add_hip_host_test name program filter)
   add_test(NAME hip-host-${name} COMMAND anyshmem-run -n 2 ${arg_THROUGH} $<TARGET_FILE:${program}>
                                          --gtest_filter=${filter})
   set_tests_properties(hip-host-${name} PROPERTIES LABELS "hip_host;${arg_LABELS}" TIMEOUT 300
+                       FAIL_REGULAR_EXPRESSION "Running 0 tests"
                        ENVIRONMENT "ANYSHMEM_TIMEOUT=20;TEST_HIP_HOST=1;${arg_SET}")
 endfunction()
 

@@ -18,7 +18,7 @@ expect_paths() {
   local times=$1 pe=0 paths
   shift
   for paths; do
-    (($(grep -cx "PE $pe of $#: $paths" output) == times)) || fail "PE $pe lacks $paths"
+    has_lines "$times" "^PE $pe of $#: $paths\$" || fail "PE $pe lacks $paths"
     pe=$((pe + 1))
   done
 }

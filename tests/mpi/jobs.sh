@@ -9,13 +9,15 @@ plain=$(command -v "mpi_plain-$DEVICE")
 beside=beside_$MPI-cpu
 export OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo UCX_NET_DEVICES=lo
 
+launched() { ANYSHMEM_MPIRUN=$MPIRUN timeout 100 anyshmem-run -n "$@"; }
+
 # job <PEs> <program>...
 job() {
   if [[ $DEVICE == cpu ]]; then
     # After a failure Open MPI may leave files, so it gets the test's own folder.
     TMPDIR=$PWD timeout 100 "$MPIRUN" -n "$@"
   else
-    ANYSHMEM_MPIRUN=$MPIRUN timeout 100 anyshmem-run -n "$@"
+    launched "$@"
   fi
 }
 
@@ -120,7 +122,6 @@ test_openmpi_threads_share_an_active_set() {
   succeeds proxied job 2 "$plain" threads_on_one_set
 }
 
-launched() { ANYSHMEM_MPIRUN=$MPIRUN timeout 100 anyshmem-run -n "$@"; }
 
 this_version='but this library is [0-9]+\.[0-9]+\.[0-9]+ \(ABI [0-9]+\)'
 
@@ -169,7 +170,7 @@ test_a_pe_that_leaves_early_never_gives_status_0() {
 test_a_global_exit_runs_every_pes_exit_handlers() {
   for start in launched job; do
     succeeds $start 2 "$plain" exit_with_handlers
-    (($(grep -cE '^PE [01] has (written|run its handler)$' output) == 4)) || fail "words were lost"
+    has_lines 4 '^PE [01] has (written|run its handler)$' || fail "words were lost"
   done
 }
 

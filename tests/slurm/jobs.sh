@@ -108,7 +108,7 @@ test_tasks_bound_to_their_own_cores() {
   ANYSHMEM_P2P=off succeeds one_node -n 2 --cpu-bind=cores \
     sh -c 'grep Cpus_allowed_list /proc/self/status; exec "$0" atomics' "$plain"
   expect_paths 1 dp pd
-  (($(grep -cE '^Cpus_allowed_list:\s*[0-9]+$' output) == 2)) || fail "the tasks are not bound"
+  has_lines 2 '^Cpus_allowed_list:\s*[0-9]+$' || fail "the tasks are not bound"
 }
 
 # expect_cells <count> <path>: in the matrix that anyshmem-info prints.

@@ -19,7 +19,7 @@ expect_status() {
 succeeds() { expect_status 0 "$@"; }
 
 expect_output() { grep -qE -- "$1" output || fail "no line matches: $1"; }
-expect_no_output() { ! grep -qE -- "$1" output || fail "a line matches: $1"; }
+expect_no_output() { has_lines 0 "$1" || fail "a line matches: $1"; }
 
 # has_lines <count> <pattern>
 has_lines() { (($(grep -cE -- "$2" output) == $1)); }

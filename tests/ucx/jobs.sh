@@ -83,7 +83,7 @@ test_gpu_data_is_staged_with_one_notice() {
   export TEST_HIP_HOST=1
   succeeds with_rma proxied job 2 hip-host-api-tests \
     '--gtest_filter=Ordering.Data*:Copy.AnyLength*:LifeCycle.Init*'
-  (($(grep -c 'PE 0: .*note: GPU data is staged through host memory, since UCX' output) == 1)) ||
+  has_lines 1 'PE 0: .*note: GPU data is staged through host memory, since UCX' ||
     fail "there must be one notice"
   expect_no_output 'PE 1: .*staged'
 }
