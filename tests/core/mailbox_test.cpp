@@ -1,4 +1,4 @@
-// How a GPU serves the host's errands, with OS threads for a work-group.
+// How a GPU serves the host's operations, with OS threads for a work-group.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -50,7 +50,7 @@ void serve_batch(Mailbox& mailbox, std::uint64_t count, unsigned threads, std::u
   EXPECT_EQ(mailbox.done, batch);
 }
 
-TEST(Mailbox, RunsEachErrandOnceAndEachPhaseBeforeTheNext) {
+TEST(Mailbox, RunsEachOperationOnceAndEachPhaseBeforeTheNext) {
   const auto mailbox = std::make_unique<Mailbox>();
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   for (const unsigned threads : {1, 2, 3, 5}) {
@@ -65,7 +65,7 @@ TEST(Mailbox, RunsEachErrandOnceAndEachPhaseBeforeTheNext) {
       serve_batch(*mailbox, count, threads);
       ASSERT_EQ(counter, count);
       for (unsigned i = 0; i < count; ++i) {
-        // The old value is the errand's place in time.
+        // The old value is the operation's place in time.
         ASSERT_EQ(phases.at(mailbox->entries[i].data[0]), phases[i]) << threads << " threads";
       }
     }
