@@ -122,7 +122,6 @@ test_openmpi_threads_share_an_active_set() {
   succeeds proxied job 2 "$plain" threads_on_one_set
 }
 
-
 this_version='but this library is [0-9]+\.[0-9]+\.[0-9]+ \(ABI [0-9]+\)'
 
 test_a_peer_of_another_version_is_refused() {

@@ -1,8 +1,8 @@
 // The check of the test programs that do without GoogleTest, in C or C++. It is for host code only.
 #pragma once
 
-#include <stdbool.h>  // NOLINT(modernize-deprecated-headers)
-#include <stdio.h>    // NOLINT(modernize-deprecated-headers): C includes this too.
+#include <stdbool.h>  // NOLINT(modernize-deprecated-headers): C includes this file too.
+#include <stdio.h>    // NOLINT(modernize-deprecated-headers)
 #include <unistd.h>
 
 /// Ends the process with status 3 unless the condition holds.
