@@ -21,7 +21,7 @@ void queue_collective(TeamHandle handle, const Team& team, const void* dest, con
 }
 
 /// How many work-groups should share a copy. 1 says that it is not worth more launches.
-unsigned groups_for(std::size_t bytes, std::size_t most_for_one = kOneGroupBytes) {
+unsigned groups_for(std::size_t bytes, std::size_t most_for_one) {
   constexpr std::size_t kBytesAtOnce =
       std::size_t{kernels::kThreads} * kVectorsInFlight * sizeof(Vector);
   constexpr std::size_t kGroupsEach = 16;  // Several waves of them, so that the last is short.
@@ -43,18 +43,19 @@ bool is_pageable(const void* local, std::size_t bytes, PeerAddress remote) {
               "proxy; use hipHostMalloc");
 }
 
-/// Moves the data of a transfer that one work-group should not. Returns whether it has.
+/// Moves the data of a transfer that one work-group should not. Returns whether it has. A signal
+/// after it would take a further launch.
 bool copy_otherwise(Opcode opcode, void* local, PeerAddress remote, std::size_t bytes,
-                    const StreamCall& queue) {
+                    bool has_signal, const StreamCall& queue) {
   void* to = opcode == Opcode::kPut ? remote.direct() : local;
   const void* from = opcode == Opcode::kPut ? local : remote.direct();
   if (is_pageable(local, bytes, remote)) {
     kernels::copy_pageable(to, from, bytes, queue.stream);
     return true;
   }
-  const unsigned groups = remote.is_direct() ? groups_for(bytes) : 1;
-  if (groups > 1) kernels::copy(to, from, bytes, groups, queue);
-  return groups > 1;
+  if (!remote.is_direct() || bytes <= (has_signal ? kOneGroupBytes : 0)) return false;
+  kernels::copy(to, from, bytes, groups_for(bytes, 0), queue);
+  return true;
 }
 
 /// The three steps of a large collective within one GPU's memory.
@@ -173,7 +174,10 @@ void host::put_on_stream(Call call, void* dest, const void* source, std::size_t 
                             to.pe);
     const StreamCall queue =
         queue_on(stream, {dest, source, signal != nullptr ? signal->address : nullptr});
-    if (copy_otherwise(Opcode::kPut, const_cast<void*>(source), to, bytes, queue)) bytes = 0;
+    if (copy_otherwise(Opcode::kPut, const_cast<void*>(source), to, bytes, signal != nullptr,
+                       queue)) {
+      bytes = 0;
+    }
     if (bytes != 0 || signal != nullptr) {
       kernels::put(dest, source, bytes, signal != nullptr ? *signal : Signal{}, pe, queue);
     }
@@ -187,7 +191,7 @@ void host::get_on_stream(Call call, void* dest, const void* source, std::size_t 
     check_buffer(call, dest, bytes);
     const TraceScope traced(HostThread{}, call, Activity::kGet, bytes, from.pe);
     const StreamCall queue = queue_on(stream, {dest, source});
-    if (bytes != 0 && !copy_otherwise(Opcode::kGet, dest, from, bytes, queue)) {
+    if (bytes != 0 && !copy_otherwise(Opcode::kGet, dest, from, bytes, false, queue)) {
       kernels::get(dest, source, bytes, pe, queue);
     }
   });

@@ -14,6 +14,7 @@ namespace anyshmem::detail::kernels {
 namespace {
 
 constexpr Shape kOneWave{1, 32};
+constexpr Shape kOneEarlyGroup{1, kThreads, true};
 
 ANYSHMEM_KERNEL put_kernel(Permit permit, void* dest, const void* source, std::size_t bytes,
                            Signal signal, int pe) {
@@ -67,6 +68,7 @@ ANYSHMEM_KERNEL barrier_kernel(Permit permit, TeamHandle team) {
 
 ANYSHMEM_KERNEL copy_collective_kernel(Permit permit, TeamHandle team, CopyCollective arguments) {
   if (!holds(permit)) return;
+  await_predecessor();
   [[maybe_unused]] const Uncounted counted_by_host;
   detail::copy_collective(Workgroup{}, {"a collective on a stream"}, team, arguments);
   count_finished(permit);
@@ -75,6 +77,7 @@ ANYSHMEM_KERNEL copy_collective_kernel(Permit permit, TeamHandle team, CopyColle
 template <class T>
 ANYSHMEM_KERNEL reduce_kernel(Permit permit, TeamHandle team, Reduce<T> arguments) {
   if (!holds(permit)) return;
+  await_predecessor();
   [[maybe_unused]] const Uncounted counted_by_host;
   detail::reduce(Workgroup{}, {"a reduction on a stream"}, team, arguments);
   count_finished(permit);
@@ -103,6 +106,7 @@ ANYSHMEM_KERNEL sync_nodes_kernel(Permit permit, Team* team, Signature signature
 
 ANYSHMEM_KERNEL copy_kernel(Permit permit, void* to, const void* from, std::size_t bytes) {
   if (!holds(permit)) return;
+  await_predecessor();
   detail::copy<Source::kPeer>(Grid{}, to, from, bytes);
 }
 
@@ -192,11 +196,11 @@ void barrier(TeamHandle team, const StreamCall& queue) {
   launch(barrier_kernel, kOneWave, queue.stream, queue.permit, team);
 }
 void copy_collective(TeamHandle team, CopyCollective args, const StreamCall& queue) {
-  launch(copy_collective_kernel, kOneGroup, queue.stream, queue.permit, team, args);
+  launch(copy_collective_kernel, kOneEarlyGroup, queue.stream, queue.permit, team, args);
 }
 template <class T>
 void reduce(TeamHandle team, Reduce<T> reduce, const StreamCall& queue) {
-  launch(reduce_kernel<T>, kOneGroup, queue.stream, queue.permit, team, reduce);
+  launch(reduce_kernel<T>, kOneEarlyGroup, queue.stream, queue.permit, team, reduce);
 }
 void copy_in_one_phase(Team* team, CopyCollective args, unsigned groups, const StreamCall& queue) {
   launch(one_phase_kernel, {groups, kThreads, true}, queue.stream, queue.permit, team, args);
@@ -209,7 +213,15 @@ void sync_across_nodes(Team* team, Signature signature, bool drains, const Strea
          signature, drains);
 }
 void copy(void* to, const void* from, std::size_t bytes, unsigned groups, const StreamCall& queue) {
-  launch(copy_kernel, {groups, kThreads}, queue.stream, queue.permit, to, from, bytes);
+  // A multiprocessor moves only 50 GB/s, so a short copy takes many small work-groups. Only they
+  // start early: a large grid would take the room of the peers that its predecessor waits for.
+  constexpr unsigned kFewThreads = 64;
+  constexpr std::size_t kBytesEach = std::size_t{kFewThreads} * kVectorsInFlight * sizeof(Vector);
+  const Shape shape =
+      bytes <= kWaitingGroups * kBytesEach
+          ? Shape{unsigned((bytes + kBytesEach - 1) / kBytesEach), kFewThreads, true}
+          : Shape{groups, kThreads};
+  launch(copy_kernel, shape, queue.stream, queue.permit, to, from, bytes);
 }
 void copy_pageable(void* to, const void* from, std::size_t bytes, void* stream) {
   check_hip(hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, static_cast<hipStream_t>(stream)),

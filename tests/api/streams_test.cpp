@@ -39,7 +39,7 @@ class Pipeline {
     for (int i = 0; i < static_cast<int>(count_); ++i) {
       sums[i] = pes() * (1000 * round + i) + pes() * (pes() - 1) / 2;
     }
-    EXPECT_EQ(difference(bytes_of(output_.read()).data(), bytes_of(sums)), "") << "round " << round;
+    EXPECT_EQ(difference(output_, sums), "") << "round " << round;
   }
 
  private:
@@ -170,17 +170,21 @@ TEST(Streams, KernelsLaunchForTheFirstTimeBehindAWait) {
 
 TEST(ManyStreams, DoNotHoldUpTheHostsCalls) {
   const Array<int> counts(20);
-  const Array<> data(1 << 20);
+  const Array<int> source(std::vector<int>(1 << 17, me() + 1));
+  const Array<int> dest(source.size());
+  rocshmem_barrier_all();
   const Gate gate;
   const std::vector<Stream> streams(counts.size());
   for (std::size_t i = 0; i < streams.size(); ++i) {
     gate.hold(streams[i]);
     increment_unaware(counts.at(i), streams[i].get());
   }
-  rocshmem_putmem(data.at(), data.at(data.size() / 2), data.size() / 2, next());
+  rocshmem_int_put(dest.at(), source.at(), source.size(), next());
   gate.open();
   check(hipDeviceSynchronize());
   EXPECT_EQ(counts.read(), std::vector<int>(counts.size(), 1));
+  rocshmem_barrier_all();
+  EXPECT_EQ(difference(dest, std::vector<int>(dest.size(), previous() + 1)), "");
 }
 
 }  // namespace

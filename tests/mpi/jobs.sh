@@ -198,6 +198,7 @@ test_an_idle_proxy_rests() {
 
 test_a_failure_on_another_node_ends_the_job() {
   fails proxied job 2 "$plain" fail
+  expect_output 'anyshmem: PE .*status 9'
   expect_status 9 proxied job 2 "$plain" global_exit
 }
 

@@ -7,7 +7,7 @@
 
 #include <vector>
 
-/// Ends the job with the line and the condition. Kernels can use it too.
+/// Ends the job with the line of a condition that does not hold. Kernels can use it too.
 #define EXPECT(...) ((__VA_ARGS__) ? void() : test::fail(__FILE__, __LINE__))
 
 namespace test {

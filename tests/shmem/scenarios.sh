@@ -242,6 +242,7 @@ test_same_results_as_oshmem() {
   # unsigned numbers as signed ones, and hangs in a contended shmem_test_lock.
   local its_faults='atomics.*count_u?int$|waits_compare_(u|size)|won_by_a_test'
   export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+  export OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo UCX_NET_DEVICES=lo
   succeeds oshcc -w "$SHMEM_TESTS"/standard/*.c -o theirs
   # A file for each PE, since launchers may split lines.
   # shellcheck disable=SC2016  # Each PE expands these.

@@ -39,7 +39,7 @@ foreach(device ${ANYSHMEM_DEVICES})
   add_test(NAME tools.hip_names.${device} COMMAND anyshmem-run -n 2 $<TARGET_FILE:hip_names-${device}>)
   set_tests_properties(tools.hip_names.${device} PROPERTIES TIMEOUT 60)
   if(NOT device STREQUAL "cpu")
-    set_tests_properties(tools.hip_names.${device} PROPERTIES LABELS gpu)
+    set_tests_properties(tools.hip_names.${device} PROPERTIES LABELS gpu RESOURCE_LOCK gpu)
   endif()
 endforeach()
 

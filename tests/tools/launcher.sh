@@ -172,7 +172,7 @@ test_deals_out_gpus_and_shares_them_by_mps() {
 }
 
 test_goes_through_mpirun_for_the_proxy() {
-  export ANYSHMEM_MPIRUN=$MPIRUN ROCSHMEM_BACKEND=ro
+  export ANYSHMEM_MPIRUN=$MPIRUN ROCSHMEM_BACKEND=ro OMPI_MCA_oob_tcp_if_include=lo
   local rank='${OMPI_COMM_WORLD_RANK:-$PMI_RANK}'
   FAKE_GPUS=2 succeeds pes 3 "echo $rank \$ANYSHMEM_GPU \${ANYSHMEM_PE:-none} \$(nproc)"
   expect_lines "0 0 none $(nproc)" "1 1 none $(nproc)" "2 0 none $(nproc)"

@@ -51,23 +51,23 @@ inline constexpr unsigned kRow = std::is_base_of_v<Thread, G> ? 1 : 32;
 /// Divides `count` items among the group, kInFlight to a thread at a time. It calls `work(first,
 /// left)`, whose items are `first + k * kRow<G>` for each k < kInFlight with `k * kRow<G> < left`.
 /// Since kRow is a constant, those are immediate offsets, which need no registers.
-template <unsigned kInFlight, class G, class Work>
-ANYSHMEM_INLINE void for_each_tile(G group, std::size_t count, Work work) {
+template <unsigned kInFlight, class G, class Size, class Work>
+ANYSHMEM_INLINE void for_each_tile(G group, Size count, Work work) {
   constexpr unsigned kTile = kRow<G> * kInFlight;
   ANYSHMEM_NO_UNROLL
-  for (std::size_t turn = group.rank();; turn += group.size()) {
-    const std::size_t first = turn / kRow<G> * kTile + turn % kRow<G>;
+  for (Size turn = group.rank();; turn += group.size()) {
+    const Size first = turn / kRow<G> * kTile + turn % kRow<G>;
     if (first >= count) return;
-    work(first, unsigned(smaller<std::size_t>(count - first, kTile)));
+    work(first, unsigned(smaller<Size>(count - first, kTile)));
   }
 }
 
 /// Stores `finish(load(from + i))` in vector i of `to`, with all of a thread's loads made first.
 /// `load` gives the fresh vectors that start at its argument.
-template <unsigned kInFlight, class G, class Load, class Finish>
-ANYSHMEM_INLINE void pipeline(G group, std::byte* to, const std::byte* from, std::size_t count,
-                              Load load, Finish finish) {
-  for_each_tile<kInFlight>(group, count, [=](std::size_t first, unsigned left) {
+template <unsigned kInFlight, class G, class Size, class Load, class Finish>
+ANYSHMEM_INLINE void pipeline(G group, std::byte* to, const std::byte* from, Size count, Load load,
+                              Finish finish) {
+  for_each_tile<kInFlight>(group, count, [=](Size first, unsigned left) {
     const Vector* source = reinterpret_cast<const Vector*>(from) + first;
     Vector* dest = reinterpret_cast<Vector*>(to) + first;
     decltype(load(source)) held[kInFlight] = {};
@@ -84,9 +84,8 @@ ANYSHMEM_INLINE void pipeline(G group, std::byte* to, const std::byte* from, std
   });
 }
 
-template <class G>
-ANYSHMEM_INLINE void copy_vectors(G group, std::byte* to, const std::byte* from,
-                                  std::size_t count) {
+template <class G, class Size>
+ANYSHMEM_INLINE void copy_vectors(G group, std::byte* to, const std::byte* from, Size count) {
   pipeline<kVectorsInFlight>(
       group, to, from, count, [](const Vector* at) { return device::load_fresh(at); },
       [](const Vector& vector) { return vector; });
@@ -143,11 +142,10 @@ ANYSHMEM_OUTLINE void copy_unaligned(G group, std::byte* to, const std::byte* fr
 }
 
 /// The copy of a GPU: every thread takes a share.
-template <Source kSource, class G>
-ANYSHMEM_INLINE void copy_shared_out(G group, std::byte* to, const std::byte* from,
-                                     std::size_t bytes) {
+template <Source kSource, class G, class Size>
+ANYSHMEM_INLINE void copy_shared_out(G group, std::byte* to, const std::byte* from, Size bytes) {
   if ((address_of(to) | address_of(from) | bytes) % 16 == 0) {
-    copy_vectors(group, to, from, bytes / sizeof(Vector));
+    copy_vectors(group, to, from, Size(bytes / sizeof(Vector)));
   } else if (bytes <= kShortCopyBytes) {
     copy_short<kSource>(group, to, from, unsigned(bytes));
   } else {
@@ -156,10 +154,13 @@ ANYSHMEM_INLINE void copy_shared_out(G group, std::byte* to, const std::byte* fr
   asm volatile("" ::: "memory");  // Another processor is watching: no store may be put off.
 }
 
+/// It counts in 32 bits where it can. With 64 the loop would spill some of its 32 registers, and
+/// those stores would take a sixth of the multiprocessor's bandwidth.
 template <Source kSource, class G>
 ANYSHMEM_OUTLINE void copy_by_call(G group, std::byte* to, const std::byte* from,
                                    std::size_t bytes) {
-  copy_shared_out<kSource>(group, to, from, bytes);
+  if (bytes >> 32 != 0) return copy_unaligned<kSource>(group, to, from, bytes);
+  copy_shared_out<kSource>(group, to, from, unsigned(bytes));
 }
 
 /// Relocatable code copies by a call, for which each thread first saves its registers in

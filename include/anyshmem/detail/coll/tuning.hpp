@@ -63,9 +63,9 @@ inline constexpr std::size_t kWorldScratchBytes = 1 << 20;
 inline constexpr std::size_t kTeamScratchBytes = 64 << 10;
 inline constexpr std::size_t kHostScratchBytes = 4 << 20;
 
-/// On a stream, one work-group copies this much in the time that two more launches take.
+/// On a stream, one work-group puts this much and signals in the time that a second launch takes.
 inline constexpr std::size_t kOneGroupBytes = 128 << 10;
-/// In a collective it does less in that time, since it takes one member after another.
+/// In a collective it takes one member after another, so a grid pays sooner.
 inline constexpr std::size_t kOneGroupCollectiveBytes = 32 << 10;
 static_assert(kWorldStagedBytes <= kOneGroupCollectiveBytes, "a grid cannot use the stages");
 /// A grid of up to this many work-groups makes the rounds around its copies itself, which saves two
