@@ -58,11 +58,11 @@ auto calls(Workspace& space, std::size_t bytes, int iterations) {
     if (kCaller == Caller::kGroup) {
       repeat_in_kernel<kCollective><<<1, kThreads, lent, space.stream()>>>(
           dest, source, static_cast<int>(bytes / sizeof(float)), iterations);
-      return;
-    }
-    for (int i = 0; i < iterations; ++i) {
-      kCaller == Caller::kHost ? nvshmem_barrier_all()
-                               : enqueue(kCollective, dest, source, bytes, space.stream());
+    } else {
+      for (int i = 0; i < iterations; ++i) {
+        kCaller == Caller::kHost ? nvshmem_barrier_all()
+                                 : enqueue(kCollective, dest, source, bytes, space.stream());
+      }
     }
   };
 }
