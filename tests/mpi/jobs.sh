@@ -197,8 +197,11 @@ test_an_idle_proxy_rests() {
 }
 
 test_a_failure_on_another_node_ends_the_job() {
-  fails proxied job 2 "$plain" fail
-  expect_output 'anyshmem: PE .*status 9'
+  # The launcher reports the PE's own status, unless its peer has noticed first and ended too.
+  local status=0
+  proxied job 2 "$plain" fail >output 2>&1 || status=$?
+  ((status != 0)) || fail "the job has succeeded"
+  ((status == 9)) || expect_output 'anyshmem: PE 0: PE 1 has died'
   expect_status 9 proxied job 2 "$plain" global_exit
 }
 
