@@ -142,9 +142,11 @@ TEST(LifeCycle, AModuleLoadedAtRunTimeWorksAfterEachInit) {
           hipModuleLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments.data(), nullptr));
     };
   };
+  check_greeting(launcher("greet_on_context"));
+  // Once prepared, a module holds the addresses of that job until it is prepared again.
   for (int life = 0; life < 2; ++life) {
-    check_greeting(launcher("greet_on_context"));
     anyshmem::module_init(module);
+    check_greeting(launcher("greet_on_context"));
     check_greeting(launcher("greet"));
     restart();
   }
