@@ -91,6 +91,8 @@ class Platform {
   /// The same, but the copy is only queued, on a hipStream_t that may be capturing. Null is the
   /// calling thread's stream. One thread at a time may call it, always with the same state.
   virtual void prepare_on_stream(void* module, const State& state, void* stream) = 0;
+  /// Takes `state` out of the modules that were given it, of which any may have been unloaded.
+  virtual void blank_modules(const State& state) = 0;
 
   /// Makes this PE's device the calling thread's for as long as the result lives.
   virtual std::shared_ptr<void> make_current() = 0;

@@ -71,6 +71,7 @@ LoadedModules::~LoadedModules() {
   registry().job = nullptr;
   try {
     for (const auto& [module, find] : registry().units) platform_.prepare(find, State{});
+    platform_.blank_modules(state_);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
     // The GPU has failed, which has been reported, and no kernel will read the State again.
   }

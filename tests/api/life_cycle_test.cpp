@@ -142,14 +142,40 @@ TEST(LifeCycle, AModuleLoadedAtRunTimeWorksAfterEachInit) {
           hipModuleLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments.data(), nullptr));
     };
   };
-  check_greeting(launcher("greet_on_context"));
-  // Once prepared, a module holds the addresses of that job until it is prepared again.
   for (int life = 0; life < 2; ++life) {
-    anyshmem::module_init(module);
     check_greeting(launcher("greet_on_context"));
+    anyshmem::module_init(module);
     check_greeting(launcher("greet"));
     restart();
   }
+}
+
+/// Whether a module holds some job's addresses. Kernels would show that only where those move.
+bool holds_a_job(hipModule_t module) {
+  hipDeviceptr_t address{};
+  std::size_t bytes = 0;
+  check(hipModuleGetGlobal(&address, &bytes, module, "anyshmem_state"));
+  detail::State state{};
+  check(hipMemcpy(&state, address, sizeof state, hipMemcpyDeviceToHost));
+  return state.job != nullptr;
+}
+
+TEST(LifeCycle, FinalizeBlanksTheModulesThatAreStillLoaded) {
+  std::array<hipModule_t, 4> modules{};
+  for (hipModule_t& module : modules) check(hipModuleLoad(&module, ANYSHMEM_TEST_MODULE));
+  const auto [gone, plain, on_stream, also_gone] = modules;
+  for (hipModule_t module : {gone, plain, also_gone}) anyshmem::module_init(module);
+  EXPECT_EQ(rocshmem_hipmodule_init(on_stream), ROCSHMEM_SUCCESS);
+  check(hipDeviceSynchronize());
+  for (hipModule_t module : modules) EXPECT_TRUE(holds_a_job(module));
+
+  for (hipModule_t module : {gone, also_gone}) check(hipModuleUnload(module));
+  restart();
+  for (hipModule_t module : {plain, on_stream}) {
+    EXPECT_FALSE(holds_a_job(module));
+    check(hipModuleUnload(module));
+  }
+  check_job_works();
 }
 #endif
 

@@ -48,6 +48,7 @@ class CpuPlatform final : public Platform {
   void prepare(Module::Symbols (* /*find*/)(), const State& /*state*/) override {}
   void prepare(void* /*module*/, const State& /*state*/) override {}
   void prepare_on_stream(void* /*module*/, const State& /*state*/, void* /*stream*/) override {}
+  void blank_modules(const State& /*state*/) override {}
 
   std::shared_ptr<void> make_current() override { return {}; }
   void synchronize() override { check_hip(hipDeviceSynchronize(), "a kernel has failed"); }

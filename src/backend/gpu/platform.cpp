@@ -2,7 +2,9 @@
 #include "backend/platform.hpp"
 #include "util/version.hpp"
 
+#include <algorithm>
 #include <optional>
+#include <set>
 
 #include "backend/gpu/blockage.hpp"
 #include "backend/gpu/gpu_access.hpp"
@@ -21,6 +23,12 @@ int count_gpus() {
   check_hip(hipGetDeviceCount(&count),
             "no GPU can be used (to run without one, build with --device=cpu)");
   return count;
+}
+
+bool is_copy_of(const State& found, const State& state) {
+  return found.job == state.job && found.job_serial == state.job_serial &&
+         std::ranges::equal(found.peer_offsets, state.peer_offsets) &&
+         std::ranges::equal(found.atomic_offsets, state.atomic_offsets);
 }
 
 class GpuPlatform final : public Platform {
@@ -136,6 +144,17 @@ class GpuPlatform final : public Platform {
               "cannot queue a copy into the module");
   }
 
+  // The handle of an unloaded module cannot be asked safely, and its memory may be gone or have
+  // another owner. So this goes by the address, and by what lies there.
+  void blank_modules(const State& state) override {
+    shared_.require_no_reset();
+    const Scope scope(shared_);
+    for (std::byte* address : module_states_) {
+      if (!is_own_memory(address) || !is_own_memory(address + sizeof state - 1)) continue;
+      if (is_copy_of(download<State>(address), state)) upload(address, State{});
+    }
+  }
+
   std::shared_ptr<void> make_current() override {
     shared_.require_no_reset();
     return shared_.is_current() ? nullptr : std::make_shared<Scope>(shared_);
@@ -156,11 +175,13 @@ class GpuPlatform final : public Platform {
     check_hip(
         hipModuleGetGlobal(&address, &bytes, static_cast<hipModule_t>(module), "anyshmem_state"),
         "the module was not built with anyshmem's headers");
-    Version headers{};
-    stream_.copy(&headers, address, sizeof headers);
-    stream_.synchronize();
-    require_version(headers, "the module");
+    require_version(download<Version>(address), "the module");
+    module_states_.insert(static_cast<std::byte*>(address));
     return address;
+  }
+
+  [[nodiscard]] bool is_own_memory(const void* pointer) const {
+    return vendor::memory_of(pointer, device_) == vendor::Memory::kOwnGpu;
   }
 
   /// A graph may copy from it at any later time, so it is never freed. It is blanked instead.
@@ -195,6 +216,14 @@ class GpuPlatform final : public Platform {
     stream_.synchronize();
   }
 
+  template <class T>
+  T download(const void* from) {
+    T value{};
+    stream_.copy(&value, from, sizeof value);
+    stream_.synchronize();
+    return value;
+  }
+
   int device_;
   bool wants_second_context_;
   bool shares_stream_ = false;
@@ -204,6 +233,7 @@ class GpuPlatform final : public Platform {
   vendor::Context shared_;
   Stream stream_;
   std::shared_ptr<State> queued_state_;
+  std::set<std::byte*> module_states_;
   std::optional<vendor::Context> private_;
   std::optional<MailboxClient> mailbox_client_;
   std::optional<BlockageHint> blockage_;
