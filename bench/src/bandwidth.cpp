@@ -1,17 +1,14 @@
 // How fast PE 0 moves data to or from PE 1, while the other PEs rest.
 
-#include "case.hpp"
+#include "move.hpp"
 #include "staging.hpp"
-#include "workspace.hpp"
 
 namespace bench {
 namespace {
 
-constexpr int kMaxThreads = 1024;
-
 /// Each work-group moves its own piece, to completion, `iterations` times.
 template <Move kMove>
-__global__ void __launch_bounds__(kMaxThreads)
+__global__ void __launch_bounds__(kMostThreadsOfAMove)
     transfer(char* dest, const char* source, std::size_t bytes, std::size_t piece, int iterations) {
   const std::size_t start = blockIdx.x * piece;
   if (start >= bytes) return;
@@ -34,25 +31,18 @@ __global__ void __launch_bounds__(kMaxThreads)
 
 template <Move kMove>
 Trial in_kernel(Workspace& space, std::size_t bytes, Grid grid, std::size_t dest_offset = 0) {
-  space.prepare(bytes);
   constexpr std::size_t kLine = 512;
   const std::size_t piece = (bytes + grid.groups * kLine - 1) / (grid.groups * kLine) * kLine;
   const std::size_t lent = Staging::bytes_for(transfer<kMove>, grid.threads);
-  const auto run = [=, &space](int iterations) {
+  return trial_of(kMove, space, bytes, grid, dest_offset, [=, &space](int iterations) {
     // Work-groups that repeated their pieces on their own would keep them in cache, so a grid is
     // launched anew for each iteration, as a memcpy is.
     const int launches = grid.groups > 1 ? iterations : 1;
-    return space.time_stream([&] {
-      for (int i = 0; i < launches && space.pe == 0; ++i) {
-        transfer<kMove><<<grid.groups, grid.threads, lent, space.stream()>>>(
-            space.dest() + dest_offset, space.source(), bytes, piece, iterations / launches);
-      }
-    });
-  };
-  const int sender = kMove == Move::kPutWave || kMove == Move::kPutGroup ? 0 : 1;
-  return {grid, 2 * bytes, run, [=, &space] {
-            return space.pe != 1 - sender || space.dest_holds({bytes, sender, 1, dest_offset});
-          }};
+    for (int i = 0; i < launches; ++i) {
+      transfer<kMove><<<grid.groups, grid.threads, lent, space.stream()>>>(
+          space.dest() + dest_offset, space.source(), bytes, piece, iterations / launches);
+    }
+  });
 }
 
 template <Move kMove>
@@ -67,7 +57,7 @@ Trial by_groups(Workspace& space, std::size_t bytes) {
 
 Trial by_full_grid(Workspace& space, std::size_t bytes) {
   return in_kernel<Move::kPutGroup>(space, bytes,
-                                    {4 * space.device.multiProcessorCount, kMaxThreads});
+                                    {4 * space.device.multiProcessorCount, kMostThreadsOfAMove});
 }
 
 Trial by_memcpy(Workspace& space, std::size_t bytes) {

@@ -36,9 +36,6 @@ struct Trial {
   bool calibrate = true;
 };
 
-/// How the cases of bandwidth move their data.
-enum class Move { kPutWave, kGetWave, kPutGroup, kGetGroup };
-
 enum class Sizes { kHeadlineOnly, kSweep };
 
 struct Case {

@@ -4,15 +4,12 @@
 
 #include <algorithm>
 
-#include "case.hpp"
-#include "workspace.hpp"
+#include "move.hpp"
 
 namespace bench {
 namespace {
 
 using namespace rocshmem;
-
-constexpr int kMaxThreads = 1024;
 
 struct Matrix {
   using element_type = char;
@@ -33,7 +30,7 @@ struct Corner {
 
 /// Moves a matrix as two tiles, its left half and its right half, so that no rows can be joined.
 template <Move kMove>
-__global__ void __launch_bounds__(kMaxThreads)
+__global__ void __launch_bounds__(kMostThreadsOfAMove)
     transfer_tiles(Matrix dest, Matrix source, std::size_t rows, int iterations) {
   const std::size_t width = dest.pitch / 2;
   for (int i = 0; i < 2 * iterations; ++i) {
@@ -53,21 +50,13 @@ __global__ void __launch_bounds__(kMaxThreads)
 
 template <Move kMove>
 Trial in_tiles(Workspace& space, std::size_t bytes) {
-  space.prepare(bytes);
   const bool is_wave = kMove == Move::kPutWave || kMove == Move::kGetWave;
   const Grid grid{1, is_wave ? space.device.warpSize : 256};
   const std::size_t pitch = std::min(2 * kKiB, bytes);
-  const auto run = [=, &space](int iterations) {
-    return space.time_stream([&] {
-      if (space.pe != 0) return;
-      transfer_tiles<kMove><<<grid.groups, grid.threads, 0, space.stream()>>>(
-          Matrix{space.dest(), pitch}, Matrix{space.source(), pitch}, bytes / pitch, iterations);
-    });
-  };
-  const int sender = kMove == Move::kPutWave || kMove == Move::kPutGroup ? 0 : 1;
-  return {grid, 2 * bytes, run, [=, &space] {
-            return space.pe != 1 - sender || space.dest_holds({bytes, sender});
-          }};
+  return trial_of(kMove, space, bytes, grid, 0, [=, &space](int iterations) {
+    transfer_tiles<kMove><<<grid.groups, grid.threads, 0, space.stream()>>>(
+        Matrix{space.dest(), pitch}, Matrix{space.source(), pitch}, bytes / pitch, iterations);
+  });
 }
 
 }  // namespace
