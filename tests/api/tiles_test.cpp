@@ -3,76 +3,10 @@
 #include <array>
 #include <cmath>
 
-#include "support/kernel.hpp"
+#include "tile_call.hpp"
 
 namespace anyshmem::test::tiles {
 namespace {
-
-constexpr int kDimensions = 3;
-using Floats = std::vector<float>;
-
-struct Coordinates {
-  long values[kDimensions];
-
-  [[nodiscard]] __host__ __device__ long get(int d) const { return values[d]; }
-};
-
-struct Tensor {
-  using element_type = float;
-  static constexpr int ndim = kDimensions;
-  float* data;
-  Coordinates strides;
-
-  [[nodiscard]] __device__ float* data_handle() const { return data; }
-  [[nodiscard]] __device__ long stride(int d) const { return strides.get(d); }
-};
-
-enum class Verb { kPut, kGet, kBroadcast, kAllgather, kSum, kMin, kMax };
-
-/// One call, with a context unless that is the default one.
-struct TileCall {
-  Verb verb;
-  Tensor dest;
-  Tensor source;
-  Coordinates start;
-  Coordinates end;
-  int pe = 0;  ///< Or the root.
-  rocshmem_team_t team = ROCSHMEM_TEAM_WORLD;
-  unsigned threads = 1;  ///< Up to 32 are a wave, and more a work-group.
-  bool has_context = false;
-  int result = ROCSHMEM_SUCCESS;
-
-#define TILE_CALL(name, ...)                                                          \
-  return has_context ? rocshmem_ctx_tile_##name(ROCSHMEM_CTX_DEFAULT, __VA_ARGS__, 0) \
-                     : rocshmem_tile_##name(__VA_ARGS__, 0)
-#define TILE_CALLS(scope)                                                                     \
-  [[nodiscard]] __device__ int call##scope() const {                                          \
-    switch (verb) {                                                                           \
-      case Verb::kPut: TILE_CALL(put##scope, dest, source, start, end, pe);                   \
-      case Verb::kGet: TILE_CALL(get##scope, dest, source, start, end, pe);                   \
-      case Verb::kBroadcast: TILE_CALL(broadcast##scope, team, dest, source, start, end, pe); \
-      case Verb::kAllgather: TILE_CALL(allgather##scope, team, dest, source, start, end);     \
-      case Verb::kSum: TILE_CALL(sum_reduce##scope, team, dest, source, start, end, pe);      \
-      case Verb::kMin: TILE_CALL(min_reduce##scope, team, dest, source, start, end, pe);      \
-      default: TILE_CALL(max_reduce##scope, team, dest, source, start, end, pe);              \
-    }                                                                                         \
-  }
-  TILE_CALLS()
-  TILE_CALLS(_wave)
-  TILE_CALLS(_wg)
-#undef TILE_CALLS
-#undef TILE_CALL
-
-  __device__ void operator()(Verifier verify) const {
-    verify((threads == 1 ? call() : threads <= 32 ? call_wave() : call_wg()) == result);
-    if (result != ROCSHMEM_SUCCESS || thread_in_group() != 0) return;
-    if (verb == Verb::kPut) rocshmem_quiet();
-    verify(rocshmem_tile_collective_wait(team, 0) == ROCSHMEM_SUCCESS);
-    verify(rocshmem_ctx_tile_collective_wait(ROCSHMEM_CTX_DEFAULT, team, 0) == ROCSHMEM_SUCCESS);
-  }
-
-  void run() const { run_in_kernel(*this, 1, threads); }
-};
 
 /// A PE's numbers. Their magnitudes differ so much that the order of a sum shows in its bits.
 Floats numbers(std::size_t count, int pe, unsigned variant) {
@@ -362,77 +296,6 @@ TEST(Tiles, FlagsCanNameTheTypeOfAReduction) {
   check_tag<std::uint64_t>(ROCSHMEM_TILE_ELEMENT_UINT64);
   check_tag<double>(ROCSHMEM_TILE_ELEMENT_DOUBLE);
 }
-
-/// A good call on two matrices of 4 by 8, which the tests below spoil.
-TileCall good_call(Verb verb, const Array<float>& dest, const Array<float>& source) {
-  return {verb, {dest.at(), {0, 8, 1}}, {source.at(), {0, 8, 1}}, {}, {1, 4, 8}};
-}
-
-#if defined(ANYSHMEM_DEVICE_CUDA) || defined(ANYSHMEM_DEVICE_HIP)
-
-TEST(Tiles, UncheckedCodeRefusesABadBoxPeOrTeam) {
-  const Array<float> dest(Floats(32, 1));
-  const Array<float> source(Floats(32, 2));
-  for (int turn = 0; turn < 7; ++turn) {
-    TileCall call = good_call(Verb(turn), dest, source);
-    call.result = ROCSHMEM_ERROR;
-    if (turn % 2 == 1) call.start.values[2] = turn == 1 ? -1 : 9;
-    if (turn % 2 == 0 && turn != 6) call.pe = pes();
-    if (turn == 6) call.team = ROCSHMEM_TEAM_INVALID;
-    call.run();
-  }
-  rocshmem_barrier_all();
-  EXPECT_EQ(dest.read(), Floats(32, 1));
-}
-
-#else
-
-/// Like the other tests of misuse, this runs alone and starts processes of its own.
-void check_tile_refused(Verb verb, void (*spoil)(TileCall& call), const std::string& message) {
-  const Array<float> dest(Floats(32, 1));
-  const Array<float> source(Floats(32, 2));
-  TileCall call = good_call(verb, dest, source);
-  spoil(call);
-  EXPECT_EXIT(call.run(), testing::ExitedWithCode(1),
-              "^anyshmem: PE 0: rocshmem_tile_[a-z_]*: [^\n]*" + message + "[^\n]*\n$");
-}
-
-TEST(Misuse, OfATile) {
-  check_tile_refused(
-      Verb::kPut, [](TileCall& call) { call.start.values[1] = 5; },
-      "in dimension 1 the tile starts at 5 and has the boundary 4");
-  check_tile_refused(
-      Verb::kGet, [](TileCall& call) { call.start.values[2] = -1; }, "starts at -1");
-  check_tile_refused(
-      Verb::kPut, [](TileCall& call) { call.end.values[1] = 5; }, "cannot access 160 bytes");
-  check_tile_refused(
-      Verb::kGet, [](TileCall& call) { call.pe = 77; }, "PE 77 is out of range");
-  check_tile_refused(
-      Verb::kGet, [](TileCall& call) { call.dest.strides.values[1] = 7; },
-      "a stride is 7, but must be at least 8");
-  check_tile_refused(
-      Verb::kPut, [](TileCall& call) { call.source.strides.values[1] = -8; }, "a stride is -8");
-  check_tile_refused(
-      Verb::kPut, [](TileCall& call) { call.source.strides.values[1] = 1L << 62; }, "absurdly");
-}
-
-TEST(Misuse, OfACollectiveOfTiles) {
-  check_tile_refused(
-      Verb::kBroadcast, [](TileCall& call) { call.pe = 1; }, "root 1 is out of range");
-  check_tile_refused(
-      Verb::kAllgather, [](TileCall& call) { call.team = ROCSHMEM_TEAM_INVALID; }, "TEAM_INVALID");
-  check_tile_refused(
-      Verb::kMin, [](TileCall& call) { call.source.strides.values[2] = 2; }, "run past its end");
-  check_tile_refused(
-      Verb::kSum,
-      [](TileCall& call) {
-        call.source.data = call.dest.data + 9;
-        call.end = {1, 2, 4};
-      },
-      "overlaps source");
-}
-
-#endif
 
 }  // namespace
 }  // namespace anyshmem::test::tiles

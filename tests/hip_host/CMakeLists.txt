@@ -50,7 +50,8 @@ add_hip_host_test(hidden hip-host-test "HiddenGpus.*"
                   THROUGH sh -c [[ANYSHMEM_CPU_VISIBLE_GPUS=$ANYSHMEM_PE exec "$0" "$@"]])
 
 # The library that one test loads is linked to the cpu device's.
-set(suite "-Scale.*:Large.*:Links.*:Misuse.*:Chaos.*:ManyStreams.*:NotStrict.*:*Loaded*")
+get_directory_property(special DIRECTORY ../api DEFINITION special)
+set(suite "-${special}:*Loaded*")
 add_hip_host_test(direct hip-host-api-tests ${suite})
 add_hip_host_test(proxied hip-host-api-tests ${suite}:UniqueId.* LABELS mpi SET ROCSHMEM_BACKEND=ro)
 

@@ -1,6 +1,6 @@
 anyshmem_suite_needs_gtest()
-add_executable(proxy_test flow_test.cpp idle_backoff_test.cpp isolation_test.cpp
-               semantics_test.cpp)
+add_executable(proxy_test chaos_test.cpp failure_test.cpp flow_test.cpp idle_backoff_test.cpp
+               isolation_test.cpp rma_test.cpp semantics_test.cpp)
 target_link_libraries(proxy_test PRIVATE anyshmem_internal anyshmem_proxy anyshmem_transport
                       anyshmem_bootstrap anyshmem_config GTest::gmock_main)
 set_target_properties(proxy_test PROPERTIES UNITY_BUILD ON)
