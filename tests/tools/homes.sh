@@ -21,6 +21,12 @@ test_refuses_bad_input_in_one_line() {
   refuses "--as needs a value" anyshmem-c++ a.cpp --as
 }
 
+test_the_device_may_stand_first() {
+  succeeds test "$(anyshmem-info --device=cpu --home nvshmem)" = "$nvshmem"
+  succeeds test "$(anyshmem-info --device=cpu --home=rocshmem)" = "$rocshmem"
+  refuses "unknown device 'gpu'" anyshmem-info --device=gpu --paths
+}
+
 test_one_include_folder_gives_every_header_and_the_declarations() {
   local part
   {

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <iomanip>
 #include <iostream>
 #include <thread>
@@ -135,13 +136,14 @@ void show_paths_apart(Words& problems) {
   }
 }
 
+constexpr std::string_view kDeviceOption = "--device=";
+
 std::optional<Device> take_device(Words& words) {
-  constexpr std::string_view kOption = "--device=";
   std::optional<Device> device;
   Words rest;
   for (const std::string& word : words) {
-    if (word.starts_with(kOption)) {
-      device = parse_device(word.substr(kOption.size()));
+    if (word.starts_with(kDeviceOption)) {
+      device = parse_device(word.substr(kDeviceOption.size()));
     } else {
       rest.push_back(word);
     }
@@ -194,8 +196,12 @@ int show_all() {
   return status;
 }
 
-int info_main(const Words& words) {
-  if (words.empty()) return show_all();
+int info_main(const Words& typed) {
+  if (typed.empty()) return show_all();
+  Words words = typed;
+  // The device may stand before the option that takes it.
+  std::ranges::stable_partition(
+      words, [](const std::string& word) { return !word.starts_with(kDeviceOption); });
   const std::string& option = words.front();
   const Words rest(words.begin() + 1, words.end());
   if (option == "--paths") return paths_main(rest);
